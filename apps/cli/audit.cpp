@@ -1,0 +1,183 @@
+#include "audit/audit.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/reading.hpp"
+#include "os/host.hpp"
+#include "text/strings.hpp"
+#include "text/times.hpp"
+
+namespace oncely::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// A terminal gets fewer rows of each list than --json does.
+constexpr std::size_t most_rows = 20;
+
+Result<std::uint64_t> parse_size(const std::string& text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string unit = lower(trim(text.substr(digits)));
+  unsigned shift = 0;
+  for (const std::string letter : {"", "k", "m", "g", "t"}) {
+    if (unit == letter || unit == letter + "b" || unit == letter + "ib") {
+      const auto count = parse_number(text.substr(0, digits), 1, std::uint64_t{1} << (40 - shift));
+      if (count && *count << shift >= 1U << 20U) return *count << shift;
+    }
+    shift += 10;
+  }
+  return Error(ErrorCode::invalid_argument,
+               in_quotes(text) + " is no size from 1MiB to 1TiB; write it like 256MiB or 4GiB");
+}
+
+std::string temp_folder(const Arguments& arguments) {
+  if (const auto folder = arguments.text("temp-dir")) {
+    // Said now, and not an hour into the input.
+    if (folder->empty() || access((*folder + "/.").c_str(), W_OK) != 0) {
+      wrong_usage(fmt::format("--temp-dir: cannot write in {}: {}", in_quotes(*folder),
+                              os::system_message(folder->empty() ? ENOENT : errno)));
+    }
+    return *folder;
+  }
+  const char* variable = std::getenv("TMPDIR");
+  return variable != nullptr && *variable != 0 ? variable : "/tmp";
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+void print_summary(const AuditReport& report) {
+  Rows rows{{"IDs", grouped(report.count)},
+            {"duplicates", grouped(report.duplicates)},
+            {"invalid", grouped(report.invalid)}};
+  if (report.duplicates > 0) rows[1][1] += ", of " + counted(report.repeated, "ID");
+  if (report.count > 0) {
+    rows.push_back({"kind", report.kind});
+    if (report.layout) rows.push_back({"layout", report.layout->name()});
+    if (report.earliest && report.latest) {
+      rows.push_back({"time", fmt::format("{} to {} ({})", format_time(*report.earliest),
+                                          format_time(*report.latest),
+                                          format_duration(*report.latest - *report.earliest))});
+    }
+    std::string order = grouped(report.out_of_order);
+    if (report.max_lag_line) {
+      order += fmt::format(", by up to {} ({})", format_duration(report.max_lag),
+                           describe(*report.max_lag_line));
+    }
+    rows.push_back({"out of order", order});
+  }
+  if (report.on_other_nodes > 0)
+    rows.push_back({"on unlisted nodes", grouped(report.on_other_nodes)});
+  if (!report.warning.empty()) rows.push_back({"warning", report.warning});
+  print_table(rows);
+}
+
+void print_list(std::string_view title, Rows rows, std::uint64_t total) {
+  if (rows.empty()) return;
+  rows.resize(std::min(rows.size(), most_rows));
+  print_line("");
+  print_line(title);
+  print_table(rows, "  ");
+  if (total > rows.size()) {
+    print_line(
+        fmt::format("  and {} more; --json has a longer list", grouped(total - rows.size())));
+  }
+}
+
+Rows node_rows(std::vector<AuditReport::Node> nodes) {
+  std::sort(nodes.begin(), nodes.end(), [](const auto& left, const auto& right) {
+    return left.count != right.count ? left.count > right.count : left.node < right.node;
+  });
+  Rows rows;
+  for (const auto& [node, count] : nodes) {
+    rows.push_back({fmt::format("node {}", node), grouped(count)});
+  }
+  return rows;
+}
+
+Rows repeat_rows(const std::vector<AuditReport::Repeat>& repeats) {
+  Rows rows;
+  for (const AuditReport::Repeat& repeat : repeats) {
+    auto& row = rows.emplace_back(std::vector{repeat.id, counted(repeat.occurrences, "time")});
+    if (repeat.node) row.push_back(fmt::format("node {}", *repeat.node));
+    if (repeat.time) row.push_back(format_time(*repeat.time));
+    std::vector<std::string> lines;
+    lines.reserve(repeat.lines.size() + 1);
+    for (const AuditReport::Line& line : repeat.lines) lines.push_back(describe(line));
+    if (repeat.occurrences > lines.size()) lines.emplace_back("...");
+    row.push_back("at " + join(lines, ", "));
+  }
+  return rows;
+}
+
+void print_for_people(const AuditReport& report) {
+  print_summary(report);
+  print_list("IDs per node", node_rows(report.nodes), report.nodes.size());
+  print_list("Repeated IDs", repeat_rows(report.repeats), report.repeated);
+  Rows invalid;
+  for (const auto& [line, input, error] : report.invalid_lines) {
+    invalid.push_back({describe(line), in_quotes(input) + ": " + error});
+  }
+  print_list("Lines that are no ID", invalid, report.invalid);
+}
+
+AuditReport audit_files(const std::vector<std::string>& paths, Arguments& arguments) {
+  std::optional<Progress> progress;
+  AuditOptions options;
+  options.memory = arguments.get("memory", parse_size).value_or(options.memory);
+  options.temp_folder = temp_folder(arguments);
+  options.layout = chosen_layout(arguments).layout;
+  options.progress = [&progress](std::uint64_t done) { progress->update(done); };
+  for (const std::string& path : paths) InputFile::check(path);
+  Audit audit(options);
+  progress.emplace("IDs read", std::nullopt, false);
+  for (const std::string& path : paths) {
+    InputFile file(path);
+    if (file.is_terminal()) note("reading IDs from the terminal; end them with Ctrl-D");
+    IdReader reader = id_reader(file, arguments);
+    audit.read(reader);
+  }
+  progress.emplace("IDs compared", audit.count(), false);
+  return audit.finish();
+}
+
+int run(Arguments& arguments) {
+  if (arguments.operands.empty()) arguments.operands.emplace_back("-");
+  const AuditReport report = audit_files(arguments.operands, arguments);
+  if (arguments.has("json")) {
+    print_line(to_json(report));
+  } else {
+    print_for_people(report);
+  }
+  return report.duplicates > 0 || report.invalid > 0 ? exit_failed : exit_done;
+}
+
+}  // namespace
+
+Command audit_command() {
+  const std::vector<Flag> own{
+      column_flag(),
+      {"memory", "SIZE", "Use at most this much, and a temporary file beyond (default: 1GiB)"},
+      {"temp-dir", "FOLDER", "Where that file goes (default: $TMPDIR, or /tmp)"}};
+  return {"audit",
+          "Find repeated IDs in files, and report nodes, times and order",
+          "FILE...",
+          "Lists, CSV, TSV, psql or mysql tables, or JSON lines; none or - is standard input",
+          own + layout_flags() + std::vector{json_flag()},
+          R"(The exit status is 1 if an ID is repeated or a line is no ID.
+
+Examples:
+  oncely new -n 100000 | oncely audit
+  (echo id; oncely new -n 5) | oncely audit --column id --json)",
+          run};
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,70 @@
+#include "cli/command.hpp"
+
+#include <oncely/result.hpp>
+
+#include <fmt/core.h>
+
+#include "text/strings.hpp"
+
+namespace oncely::cli {
+
+std::vector<Command> commands() {
+  return {
+      new_command(),
+      inspect_command(),
+      range_command(),
+      audit_command(),
+      layout_command(),
+      convert_command(),
+      mask_command(),
+      unmask_command(),
+      registry_init_command(),
+      registry_status_command(),
+      registry_recover_command(),
+      counter_init_command(),
+      counter_raise_command(),
+      doctor_command(),
+      sql_postgres_command(),
+      serve_command(),
+  };
+}
+
+void wrong_usage(std::string why) { Error(ErrorCode::invalid_argument, std::move(why)).raise(); }
+
+bool Arguments::has_flag(std::string_view name) const {
+  const auto found = given.find(name);
+  return found != given.end() && found->second.source == Source::flag;
+}
+
+std::optional<std::string> Arguments::text(std::string_view name) const {
+  const auto found = given.find(name);
+  if (found == given.end()) return std::nullopt;
+  if (found->second.values.size() != 1) wrong_usage(found->second.origin + " takes one value here");
+  return found->second.values.front();
+}
+
+std::optional<std::uint64_t> Arguments::number(std::string_view name, std::uint64_t least,
+                                               std::uint64_t most) const {
+  return get(name, [least, most](const std::string& text) -> Result<std::uint64_t> {
+    std::string digits = text;
+    std::erase_if(digits, [](char c) { return c == '_' || c == ','; });
+    const auto number = parse_number(digits, least, most);
+    // A comma must group thousands: "1,5" is a fraction to half the world.
+    if (number && (text.find(',') == std::string::npos || text == grouped(*number))) return *number;
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("{} is not a whole number from {} to {}", in_quotes(text),
+                             grouped(least), grouped(most)));
+  });
+}
+
+void Arguments::keep_one_of(std::string_view first, std::string_view second) {
+  const auto one = given.find(first);
+  const auto other = given.find(second);
+  if (one == given.end() || other == given.end()) return;
+  if (one->second.source == other->second.source) {
+    wrong_usage(fmt::format("give {} or {}, not both", one->second.origin, other->second.origin));
+  }
+  given.erase(one->second.source < other->second.source ? one : other);
+}
+
+}  // namespace oncely::cli

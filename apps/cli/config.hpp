@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace oncely::cli {
+
+/// Fills in the command's configurable options that no flag gave: from ONCELY_* variables, and then
+/// from the TOML file that --config or ONCELY_CONFIG names.
+void add_configuration(const Command& command, Arguments& arguments);
+
+}  // namespace oncely::cli

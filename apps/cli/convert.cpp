@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include "admin/any_id.hpp"
+#include "cli/options.hpp"
+#include "cli/translate.hpp"
+#include "text/strings.hpp"
+
+namespace oncely::cli {
+namespace {
+
+Result<std::string> convert(std::string_view text, const std::string& form) {
+  const auto id = parse_any_id(text);
+  if (!id) return id.error();
+  Uuid::Bytes bytes{};
+  if (const auto* uuid = std::get_if<Uuid>(&*id)) {
+    bytes = uuid->bytes();
+  } else if (const auto* ulid = std::get_if<Ulid>(&*id)) {
+    bytes = ulid->bytes();
+  } else {
+    return Error(
+        ErrorCode::invalid_id,
+        fmt::format(
+            "a {} does not have the 128 bits of a UUID or a ULID; oncely inspect shows its hex",
+            kind_name(*id)));
+  }
+  if (form == "hex") return to_hex(bytes);
+  return form == "uuid" ? Uuid(bytes).to_string() : Ulid(bytes).to_string();
+}
+
+int run(Arguments& arguments) {
+  const std::string form = lower(arguments.text("to").value_or(""));
+  if (form != "uuid" && form != "ulid" && form != "hex") {
+    wrong_usage("convert needs --to uuid, --to ulid or --to hex");
+  }
+  return translate_each(arguments, form,
+                        [&](std::string_view text) { return convert(text, form); });
+}
+
+}  // namespace
+
+Command convert_command() {
+  return {"convert",
+          "Write the same 128 bits as a UUID, a ULID or hex",
+          "ID...",
+          "With none, IDs are read from standard input",
+          {{"to", "FORM", "uuid, ulid or hex"}, json_flag()},
+          R"(No bit changes, so a ULID written as a UUID has no meaningful version.
+
+Examples:
+  oncely convert --to uuid 01ARZ3NDEKTSV4RRFFQ69G5FAV
+  oncely new uuid7 -n 2 | oncely convert --to ulid)",
+          run};
+}
+
+}  // namespace oncely::cli

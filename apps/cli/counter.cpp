@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include "admin/counters.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "text/json.hpp"
+
+namespace oncely::cli {
+namespace {
+
+std::string counter_name(const Arguments& arguments) {
+  if (arguments.operands.empty()) wrong_usage("give the counter's NAME, such as: invoices");
+  return arguments.operands.front();
+}
+
+void print_counter(const Arguments& arguments, const Place& place, const Counter& counter,
+                   std::string_view done, bool changed) {
+  const std::string name = counter_name(arguments);
+  if (arguments.has("json")) {
+    JsonWriter json;
+    json.text("registry", place.registry).text("namespace", place.name).flag(done, changed);
+    print_line(json.raw("counter", to_json(name, counter)).str());
+    return;
+  }
+  const std::string subject = describe_counter(name, place);
+  print_line(changed ? fmt::format("{} {}", done, subject) : subject + " exists already");
+  const auto next = next_ticket(counter);
+  print_table({{"next", next ? std::to_string(*next) : "none is left"},
+               {"stride", std::to_string(counter.stride)},
+               {"offset", std::to_string(counter.offset)}},
+              "  ");
+}
+
+int run_init(Arguments& arguments) {
+  const std::string name = counter_name(arguments);
+  const CounterRequest request{arguments.number("start", 1, Counter::largest_ticket),
+                               arguments.number("stride", 1, Counter::largest_stride),
+                               arguments.number("offset", 1, Counter::largest_stride)};
+  const auto registry = chosen_registry(arguments);
+  const auto [counter, created] =
+      init_counter(*registry, name, request, registry_timeout(arguments), note_event);
+  print_counter(arguments, registry->place(), counter, "created", created);
+  flush_output();
+  if (counter.frozen) note("it is frozen; " + raise_advice(name, registry->place()));
+  return exit_done;
+}
+
+int run_raise(Arguments& arguments) {
+  const std::string name = counter_name(arguments);
+  const auto to = arguments.number("to", 0, Counter::largest_ticket);
+  if (!to) wrong_usage("give --to N, a number that no ticket given out or held in a block exceeds");
+  const auto registry = chosen_registry(arguments);
+  const Counter counter = raise_counter(*registry, name, *to, registry_timeout(arguments));
+  print_counter(arguments, registry->place(), counter, "raised", true);
+  return exit_done;
+}
+
+}  // namespace
+
+Command counter_init_command() {
+  const std::vector<Flag> flags{
+      {"start", "N", "Give no ticket below this (default: 1)"},
+      {"stride", "N", "The step between tickets; the same on each of several registries"},
+      {"offset", "N", "From 1 to the stride, and different on each: gives N, N + stride, ..."},
+      json_flag()};
+  return {"counter init",
+          "Create a ticket counter; safe to repeat",
+          "NAME",
+          "The counter",
+          registry_flags() + flags,
+          R"(A counter lives in a namespace, which `oncely registry init` creates.
+
+Examples:
+  oncely counter init invoices --start 1000
+  oncely counter init photos --registry sqlite:ids.db --stride 2 --offset 1
+  oncely counter init photos --registry etcd://127.0.0.1:2379 --stride 2 --offset 2)",
+          run_init};
+}
+
+Command counter_raise_command() {
+  const std::vector<Flag> flags{{"to", "N", "Every later block lies above this"}, json_flag()};
+  return {
+      "counter raise",
+      "Skip a counter ahead, and thaw it after a recovery",
+      "NAME",
+      "The counter",
+      registry_flags() + flags,
+      R"(A counter never goes down. After a restore, N must exceed every ticket given out, and every
+one that a running generator still holds in a block: add a wide margin to the largest in use.
+
+Examples:
+  oncely counter raise invoices --to 5_000_000_000_000)",
+      run_raise};
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,70 @@
+#include "admin/doctor.hpp"
+
+#include <algorithm>
+
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+
+namespace oncely::cli {
+namespace {
+
+const char* verdict(Severity severity) {
+  switch (severity) {
+    case Severity::error: return "FAULT";
+    case Severity::warning: return "warning";
+    default: return "ok";
+  }
+}
+
+void print_for_people(const Place& place, const std::vector<Finding>& findings) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Finding& finding : findings) {
+    rows.push_back({verdict(finding.severity), finding.check, finding.message});
+    if (finding.advice.empty()) continue;
+    for (const std::string_view line : split(finding.advice, '\n')) {
+      rows.push_back({"", "", "-> " + std::string(trim(line))});
+    }
+  }
+  print_line(place.describe());
+  print_table(rows, "  ");
+}
+
+int run(Arguments& arguments) {
+  const auto registry = chosen_registry(arguments);
+  const Place& place = registry->place();
+  const std::vector<Finding> findings = diagnose(*registry, registry_timeout(arguments));
+  const bool healthy = std::none_of(findings.begin(), findings.end(), [](const Finding& finding) {
+    return finding.severity == Severity::error;
+  });
+  if (arguments.has("json")) {
+    std::vector<std::string> items;
+    items.reserve(findings.size());
+    for (const Finding& finding : findings) items.push_back(to_json(finding));
+    JsonWriter json;
+    json.text("registry", place.registry).text("namespace", place.name).flag("healthy", healthy);
+    print_line(json.raw("findings", json_array(items)).str());
+  } else {
+    print_for_people(place, findings);
+  }
+  return healthy ? exit_done : exit_failed;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {"doctor",
+          "Check this host's clock, a registry and a namespace",
+          "",
+          "",
+          registry_flags() + std::vector{json_flag()},
+          R"(It writes nothing. The exit status is 1 after a fault, and 0 after warnings alone.
+
+Examples:
+  oncely doctor
+  oncely doctor --registry etcd://127.0.0.1:2379 --json)",
+          run};
+}
+
+}  // namespace oncely::cli

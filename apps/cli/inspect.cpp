@@ -1,0 +1,125 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "admin/inspection.hpp"
+#include "cli/diagram.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/reading.hpp"
+#include "text/strings.hpp"
+#include "text/times.hpp"
+
+namespace oncely::cli {
+namespace {
+
+std::string age(WallTime time, WallTime now) {
+  return time <= now ? format_duration(now - time) + " ago" : "in " + format_duration(time - now);
+}
+
+void print_for_people(const Inspection& inspection, bool from_registry, WallTime now) {
+  std::vector<std::vector<std::string>> rows{{"kind", inspection.kind}};
+  if (inspection.layout) rows.push_back({"layout", inspection.layout->name()});
+  if (const auto time = inspection.time) {
+    rows.push_back({"time", fmt::format("{} ({})", format_time(*time), age(*time, now))});
+    rows.push_back({"unix_ms", std::to_string(time->time_since_epoch().count())});
+  }
+  for (const auto& [name, value] : inspection.numbers)
+    rows.push_back({name, std::to_string(value)});
+  for (const auto& [name, value] : inspection.words) rows.push_back({name, value});
+  if (const auto& holder = inspection.holder) {
+    rows.push_back({"holder", describe(*holder) + (holder->token.empty() ? " (released)" : "")});
+  } else if (from_registry && inspection.layout) {
+    rows.push_back(
+        {"holder", "unknown: this registry remembers only the latest holder of its own nodes"});
+  }
+  rows.push_back({"hex", inspection.hex});
+  if (!inspection.warning.empty()) rows.push_back({"warning", inspection.warning});
+  print_line(trim(inspection.input));
+  print_table(rows, "  ");
+  print_line("");
+  print_diagram(inspection.fields, "  ");
+}
+
+class Inspector {
+ public:
+  explicit Inspector(Arguments& arguments) : arguments_(arguments), json_(arguments.has("json")) {}
+
+  /// `problem`, if given, is why the reader refused the text.
+  void show(std::string_view text, std::string_view problem = {}) {
+    Inspection inspection = look_up(text);
+    if (!problem.empty()) inspection.error = Error(ErrorCode::invalid_id, std::string(problem));
+    if (inspection.error) status_ = exit_failed;
+    if (json_) {
+      print_line(to_json(inspection));
+    } else if (inspection.error) {
+      flush_output();
+      note(fmt::format("{} is no ID: {}", in_quotes(text), inspection.error->message()));
+    } else {
+      if (std::exchange(shown_, true)) print_line("");
+      print_for_people(inspection, chosen_ && chosen_->fleet, os::wall_now());
+    }
+  }
+
+  [[nodiscard]] int status() const { return status_; }
+
+ private:
+  /// The registry is read at the first ID and again for a newer one, since in a pipeline the
+  /// generator may claim its node after this process has started.
+  Inspection look_up(std::string_view text) {
+    if (!chosen_) {
+      // The wide kinds need no layout, and so no registry.
+      Inspection wide = inspect(text, Layout(), os::wall_now());
+      if (!wide.error && !wide.layout) return wide;
+      chosen_ = chosen_layout(arguments_);
+    }
+    const WallTime now = os::wall_now();
+    const auto& fleet = chosen_->fleet;
+    Inspection inspection = inspect(text, chosen_->layout, now, fleet ? &*fleet : nullptr);
+    const bool newer = fleet && inspection.layout && !inspection.holder &&
+                       inspection.time > fleet->now && inspection.time <= now;
+    if (!newer) return inspection;
+    chosen_ = chosen_layout(arguments_);
+    return inspect(text, chosen_->layout, now, &chosen_->fleet.value());
+  }
+
+  Arguments& arguments_;
+  std::optional<ChosenLayout> chosen_;
+  bool json_;
+  bool shown_ = false;
+  int status_ = exit_done;
+};
+
+int run(Arguments& arguments) {
+  if (arguments.has("column") && !arguments.operands.empty()) {
+    wrong_usage("--column applies to standard input; write: oncely inspect --column NAME < FILE");
+  }
+  Inspector inspector(arguments);
+  for (const std::string& operand : arguments.operands) inspector.show(operand);
+  if (arguments.operands.empty()) {
+    InputFile input("-");
+    IdReader reader = id_reader(input, arguments);
+    for (IdText item; reader.next(item);) inspector.show(item.text, item.problem);
+  }
+  return inspector.status();
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect",
+          "Show what is inside IDs",
+          "ID...",
+          "With none, IDs are read from standard input",
+          layout_flags() + std::vector{column_flag(), json_flag()},
+          R"(With a registry, it also names the process that minted an ID, if the slot still knows.
+
+Examples:
+  oncely inspect 1541815603606036480 --layout twitter
+  oncely inspect 017f22e2-79b0-7cc3-98c4-dc0c0c07398f 01ARZ3NDEKTSV4RRFFQ69G5FAV
+  oncely new -n 2 | oncely inspect --json
+  oncely new | oncely inspect --registry local)",
+          run};
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+
+#include "cli/diagram.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "protocol/lifetime.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+#include "text/times.hpp"
+
+namespace oncely::cli {
+namespace {
+
+std::uint64_t ids_per_second(const Layout& layout) {
+  return (std::uint64_t{1000} << layout.sequence_bits()) /
+         static_cast<std::uint64_t>(layout.tick().count());
+}
+
+void print_json(const Layout& layout, WallTime now) {
+  std::vector<std::string> fields;
+  for (const Layout::Field& field : layout.fields()) {
+    fields.push_back(JsonWriter()
+                         .text("name", field.name)
+                         .number("bits", field.bits)
+                         .number("shift", field.shift)
+                         .str());
+  }
+  JsonWriter json;
+  json.text("layout", layout.name()).text("spec", layout.spec()).raw("fields", json_array(fields));
+  json.text("epoch", format_time(layout.epoch())).number("tick_ms", layout.tick().count());
+  json.text("end", format_time(layout.end())).number("lifetime_used", layout.lifetime_used(now));
+  if (layout.mintable()) {
+    json.number("nodes", layout.max_node() + 1).number("ids_per_second", ids_per_second(layout));
+  }
+  print_line(json.str());
+}
+
+void print_for_people(const Layout& layout, WallTime now) {
+  std::vector<Inspection::Field> fields;
+  if (const int unused = 64 - layout.time_bits() - layout.time_shift(); unused > 0) {
+    fields.push_back({"", std::string(static_cast<std::size_t>(unused), '0'), ""});
+  }
+  for (const Layout::Field& field : layout.fields()) {
+    fields.push_back({std::string(field.name),
+                      std::string(static_cast<std::size_t>(field.bits), field.name.front()), ""});
+  }
+  std::vector<std::vector<std::string>> rows{{"spec", layout.spec()},
+                                             {"epoch", format_time(layout.epoch())}};
+  rows.push_back({"end", fmt::format("{} ({}, {:.1f}% used)", format_time(layout.end()),
+                                     format_duration(layout.end() - layout.epoch()),
+                                     layout.lifetime_used(now) * 100)});
+  if (layout.mintable()) {
+    rows.push_back({"nodes", grouped(layout.max_node() + 1)});
+    rows.push_back({"capacity", fmt::format("{} IDs a second on each node ({} every {})",
+                                            grouped(ids_per_second(layout)),
+                                            grouped(std::uint64_t{1} << layout.sequence_bits()),
+                                            format_duration(layout.tick()))});
+  }
+  print_line(layout.name());
+  print_table(rows, "  ");
+  print_line("");
+  print_diagram(fields, "  ");
+}
+
+int run(Arguments& arguments) {
+  const Layout layout =
+      arguments.operands.empty() ? Layout() : Layout::parse(arguments.operands.front()).value();
+  const WallTime now = os::wall_now();
+  (arguments.has("json") ? print_json : print_for_people)(layout, now);
+  flush_output();
+  if (const auto error = check_lifetime(layout, now)) {
+    note(error->message());
+  } else if (const auto warning = lifetime_warning(layout, now)) {
+    note(*warning);
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command layout_command() {
+  return {"layout",      "Show a layout's bits, capacity and end date",
+          "L",           "A spec, or one of: " + join(Layout::presets(), ", "),
+          {json_flag()},
+          R"(Examples:
+  oncely layout sonyflake
+  oncely layout time:41,node:12,sequence:10,epoch=2024-01-01,tick=1ms)",  run};
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,34 @@
+#include <exception>
+
+#include "cli/command.hpp"
+#include "cli/config.hpp"
+#include "cli/output.hpp"
+#include "cli/parser.hpp"
+#include "cli/signals.hpp"
+
+int main(int argc, char** argv) {
+  using namespace oncely;
+  using namespace oncely::cli;
+  int status = exit_failed;
+  try {
+    guard_standard_streams();
+    if (auto invocation = parse_command_line(argc, argv)) {
+      add_configuration(invocation->command, invocation->arguments);
+      status = invocation->command.run(invocation->arguments);
+    } else {
+      status = exit_done;
+    }
+    flush_output();
+  } catch (const Interrupted&) {
+    status = exit_failed;
+  } catch (const Error& error) {
+    if (!stop_requested()) report_failure(error.message());
+    status = error.code() == ErrorCode::invalid_argument ? exit_usage : exit_failed;
+  } catch (const std::exception& failure) {
+    report_failure(failure.what());
+    status = exit_failed;
+  }
+  // Generators have been destroyed by now, and their nodes released.
+  die_of_pending_signal();
+  return status;
+}

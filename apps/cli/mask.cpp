@@ -1,0 +1,91 @@
+// mask and unmask.
+
+#include <oncely/mask.hpp>
+
+#include "admin/any_id.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/translate.hpp"
+#include "text/json.hpp"
+
+namespace oncely::cli {
+namespace {
+
+std::vector<Flag> key_flags() {
+  return {{"key-file", "FILE", "One key a line: the first masks, and all unmask", true},
+          json_flag()};
+}
+
+Masker chosen_masker(const Arguments& arguments) {
+  const auto path = arguments.text("key-file");
+  if (!path)
+    wrong_usage(
+        "--key-file is needed; make one with: (umask 077; oncely mask --new-key > mask.key)");
+  const auto masker = Masker::try_open(*path);
+  if (masker) return *masker;
+  const Error& error = masker.error();
+  Error(error.code(), arguments.given.at("key-file").origin + ": " + error.what()).raise();
+}
+
+int print_new_key(const Arguments& arguments) {
+  if (arguments.has_flag("key-file") || !arguments.operands.empty()) {
+    wrong_usage(
+        "--new-key only prints a key; to rotate, add it as the last line on every host, then move "
+        "it first");
+  }
+  const std::string key = Masker::new_key();
+  print_line(arguments.has("json") ? JsonWriter().text("key", key).str() : key);
+  return exit_done;
+}
+
+int run_mask(Arguments& arguments) {
+  if (arguments.has("new-key")) return print_new_key(arguments);
+  const Masker masker = chosen_masker(arguments);
+  return translate_each(arguments, "token", [&](std::string_view text) -> Result<std::string> {
+    const auto id = parse_any_id(text);
+    if (!id) return id.error();
+    if (const auto* number = std::get_if<Id>(&*id)) return masker.try_mask(*number);
+    return Error(ErrorCode::invalid_id,
+                 "only a 64-bit ID can be masked; for 128 bits with nothing to hide, use uuid4");
+  });
+}
+
+int run_unmask(Arguments& arguments) {
+  const Masker masker = chosen_masker(arguments);
+  return translate_each(arguments, "id", [&](std::string_view token) -> Result<std::string> {
+    const auto id = masker.try_unmask(token);
+    if (!id) return id.error();
+    return id->to_string();
+  });
+}
+
+}  // namespace
+
+Command mask_command() {
+  return {"mask",
+          "Hide Snowflake IDs in opaque tokens",
+          "ID...",
+          "With none, IDs are read from standard input",
+          key_flags() + std::vector<Flag>{{"new-key", "", "Print a new random key instead"}},
+          R"(A token hides the ID's time, node and sequence. It is no access check.
+
+Examples:
+  (umask 077; oncely mask --new-key > mask.key)
+  oncely mask --key-file mask.key 1541815603606036480)",
+          run_mask};
+}
+
+Command unmask_command() {
+  return {"unmask",
+          "Turn tokens back into Snowflake IDs",
+          "TOKEN...",
+          "With none, tokens are read from standard input",
+          key_flags(),
+          R"(A token that was altered, or made under a key that is not in the file, is refused.
+
+Examples:
+  oncely new | oncely mask --key-file mask.key | oncely unmask --key-file mask.key)",
+          run_unmask};
+}
+
+}  // namespace oncely::cli

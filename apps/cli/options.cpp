@@ -1,0 +1,140 @@
+#include "cli/options.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/output.hpp"
+#include "mint/settings.hpp"
+#include "text/times.hpp"
+
+namespace oncely::cli {
+namespace {
+
+Flag registry_flag() {
+  return {"registry", "URL",
+          "local (default), sqlite:PATH, etcd://, zookeeper://, postgresql:// or mysql://", true};
+}
+
+Flag flag_for(const Setting& setting) {
+  return {std::string(setting.name), std::string(setting.value), std::string(setting.help), true};
+}
+
+}  // namespace
+
+std::vector<Flag> operator+(std::vector<Flag> flags, const std::vector<Flag>& more) {
+  flags.insert(flags.end(), more.begin(), more.end());
+  return flags;
+}
+
+Flag json_flag() { return {"json", "", "Print one JSON object a line"}; }
+
+std::vector<Flag> registry_flags() {
+  std::vector<Flag> flags{registry_flag()};
+  for (const Setting& setting : snowflake_settings()) {
+    if (setting.name == "namespace" || setting.name == "registry-timeout") {
+      flags.push_back(flag_for(setting));
+    }
+  }
+  return flags;
+}
+
+std::string registry_url(const Arguments& arguments) {
+  return arguments.text("registry").value_or("local");
+}
+
+std::chrono::milliseconds registry_timeout(const Arguments& arguments) {
+  const auto timeout = arguments.get("registry-timeout", parse_duration);
+  if (timeout && (timeout->count() == 0 || *timeout > std::chrono::hours(48))) {
+    wrong_usage("registry-timeout must be from 1ms to 48h");
+  }
+  return timeout.value_or(SnowflakeOptions().registry_timeout);
+}
+
+std::unique_ptr<Registry> chosen_registry(const Arguments& arguments) {
+  return open_registry(registry_url(arguments), arguments.text("namespace").value_or("default"))
+      .value();
+}
+
+std::vector<Flag> snowflake_flags() {
+  std::vector<Flag> flags{registry_flag()};
+  for (const Setting& setting : snowflake_settings()) flags.push_back(flag_for(setting));
+  return flags;
+}
+
+SnowflakeOptions snowflake_options(Arguments& arguments) {
+  arguments.keep_one_of("node", "nodes");
+  SnowflakeOptions options;
+  for (const Setting& setting : snowflake_settings()) {
+    static_cast<void>(arguments.get(setting.name, [&](const std::string& text) -> Result<bool> {
+      setting.apply(options, text);
+      return true;
+    }));
+  }
+  return options;
+}
+
+void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options) {
+  const auto nodes = options.node ? NodeRange{*options.node, *options.node} : options.nodes;
+  if (nodes && generators - 1 > nodes->last - nodes->first) {
+    wrong_usage("each generator needs a node of its own; give --nodes a range that large");
+  }
+}
+
+std::vector<Flag> layout_flags() {
+  std::vector<Flag> flags = registry_flags();
+  flags.front().help = "Take the layout from this registry's namespace";
+  return std::vector<Flag>{
+             {"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true}} +
+         flags;
+}
+
+ChosenLayout chosen_layout(Arguments& arguments) {
+  // A generator's configuration may well hold both, and then the registry knows best.
+  if (!arguments.has_flag("layout") &&
+      (arguments.has("registry") || arguments.has_flag("namespace"))) {
+    Fleet fleet = read_fleet(*chosen_registry(arguments), registry_timeout(arguments)).value();
+    const Layout layout = fleet.space.layout;
+    return {layout, std::move(fleet)};
+  }
+  arguments.keep_one_of("layout", "registry");
+  if (const auto layout = arguments.get("layout", Layout::parse)) return {*layout, std::nullopt};
+  // What a plain `oncely new` would mint with. Most hosts that only decode have no such registry.
+  if (const auto local = open_registry("local", arguments.text("namespace").value_or("default"))) {
+    const auto records =
+        (*local)->read({{std::string(Namespace::key)}}, Deadline(registry_timeout(arguments)));
+    const auto space = records ? namespace_in(*records, (*local)->place()) : records.error();
+    if (space) return {space->layout, std::nullopt};
+  }
+  return {};
+}
+
+std::optional<WallTime> time_option(const Arguments& arguments, std::string_view name,
+                                    WallTime now) {
+  return arguments.get(name, [now](const std::string& text) { return parse_time(text, now); });
+}
+
+void note_event(const Event& event) {
+  if (event.kind == EventKind::waiting) {
+    note("waiting: " + event.message);
+  } else if (event.kind == EventKind::registry_created || event.severity >= Severity::warning) {
+    note(event.message);
+  }
+}
+
+void note_finding(const Finding& finding) {
+  note("warning: " + finding.message + "\n  " + finding.advice);
+}
+
+void print_namespace(const Namespace& space) {
+  std::vector<std::vector<std::string>> rows{
+      {"layout", space.layout.name()},
+      {"lifetime",
+       fmt::format("{:.1f}% used; ends {}", space.layout.lifetime_used(os::wall_now()) * 100,
+                   format_time(space.layout.end()))},
+      {"nodes", fmt::format("{}-{}", space.nodes.first, space.nodes.last)},
+      {"lease", format_duration(space.lease)},
+      {"max-drift", format_duration(space.max_drift)}};
+  if (space.not_before != WallTime()) rows.push_back({"not-before", format_time(space.not_before)});
+  print_table(rows, "  ");
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,54 @@
+#pragma once
+
+// The flags that several commands share, and what they open.
+
+#include <oncely/snowflake.hpp>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "admin/fleet.hpp"
+#include "cli/command.hpp"
+#include "registry/registry.hpp"
+
+namespace oncely::cli {
+
+std::vector<Flag> operator+(std::vector<Flag> flags, const std::vector<Flag>& more);
+
+Flag json_flag();
+
+/// --registry, --namespace and --registry-timeout.
+std::vector<Flag> registry_flags();
+std::string registry_url(const Arguments& arguments);
+std::chrono::milliseconds registry_timeout(const Arguments& arguments);
+std::unique_ptr<Registry> chosen_registry(const Arguments& arguments);
+
+/// --registry, and every option of a generator.
+std::vector<Flag> snowflake_flags();
+SnowflakeOptions snowflake_options(Arguments& arguments);
+/// Refuses options that leave fewer nodes than there are generators.
+void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options);
+
+/// --layout, or the registry flags to take the layout from a namespace.
+std::vector<Flag> layout_flags();
+
+struct ChosenLayout {
+  Layout layout;
+  std::optional<Fleet> fleet;  ///< If the layout came from a registry.
+};
+ChosenLayout chosen_layout(Arguments& arguments);
+
+std::optional<WallTime> time_option(const Arguments& arguments, std::string_view name,
+                                    WallTime now);
+
+/// Notes the events that a person at a terminal should see.
+void note_event(const Event& event);
+
+void note_finding(const Finding& finding);
+
+/// Prints what a namespace pins.
+void print_namespace(const Namespace& space);
+
+}  // namespace oncely::cli

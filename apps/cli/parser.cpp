@@ -1,0 +1,145 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "cli/parser.hpp"
+
+#include <oncely/version.hpp>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+
+#include "cli/output.hpp"
+#include "registry/url.hpp"
+#include "text/strings.hpp"
+
+namespace oncely::cli {
+namespace {
+
+constexpr const char* overview = R"(Examples:
+  oncely new -n 3
+  oncely new | oncely inspect
+  oncely range --from -1h --to now --sql id
+  oncely registry init --registry etcd://127.0.0.1:2379
+
+`oncely COMMAND --help` has more. Exit status: 0 done, 1 failed or found a fault, 2 wrong usage.)";
+
+const std::map<std::string, std::string> groups{
+    {"registry", "Create, watch and repair a namespace"},
+    {"counter", "Create and raise ticket counters"},
+    {"sql", "Mint and decode IDs inside a database"},
+};
+
+// CLI11 would split an argument such as "[1,2]" into two. A zero byte in front, which no real
+// argument can hold, keeps it whole.
+std::vector<std::string> shielded(int argc, char** argv) {
+  std::vector<std::string> reversed;
+  for (int i = argc - 1; i > 0; --i) {
+    reversed.push_back(std::string(argv[i][0] == '[' ? 1 : 0, '\0') + argv[i]);
+  }
+  return reversed;
+}
+
+std::vector<std::string> unshielded(std::vector<std::string> values) {
+  for (std::string& value : values) std::erase(value, '\0');
+  return values;
+}
+
+bool reads_configuration(const Command& command) {
+  return std::any_of(command.flags.begin(), command.flags.end(),
+                     [](const Flag& flag) { return flag.configurable; });
+}
+
+CLI::App* declare(CLI::App& root, Command& command) {
+  CLI::App* parent = &root;
+  const auto words = split(command.name, ' ');
+  if (words.size() > 1) {
+    const std::string group(words.front());
+    const auto known =
+        root.get_subcommands([&](CLI::App* app) { return app->get_name() == group; });
+    parent = known.empty() ? root.add_subcommand(group, groups.at(group)) : known.front();
+  }
+  CLI::App* app = parent->add_subcommand(std::string(words.back()), command.summary);
+  if (reads_configuration(command)) {
+    command.flags.push_back(
+        {"config", "FILE", "Read options from a TOML file; flags and ONCELY_* variables beat it"});
+  }
+  for (const Flag& flag : command.flags) {
+    const std::string names =
+        (flag.letter != 0 ? std::string{'-', flag.letter, ','} : "") + "--" + flag.name;
+    if (flag.value.empty()) {
+      app->add_flag(names)->description(flag.help)->disable_flag_override();
+    } else {
+      CLI::Option* option = app->add_option(names)->description(flag.help)->type_name(flag.value);
+      if (flag.repeatable) option->take_all();
+    }
+  }
+  if (!command.operands.empty()) {
+    const std::string name = command.operands.substr(0, command.operands.find('.'));
+    CLI::Option* operands = app->add_option(name)->description(command.operands_help);
+    if (command.operands.ends_with("...")) operands->expected(-1)->allow_extra_args()->take_all();
+  }
+  app->footer(command.notes);
+  return app;
+}
+
+Arguments collect(const CLI::App& app, const Command& command) {
+  Arguments arguments;
+  for (const Flag& flag : command.flags) {
+    const CLI::Option* option = app.get_option("--" + flag.name);
+    if (option->count() == 0) continue;
+    const std::string origin = flag.letter != 0 ? std::string{'-', flag.letter} : "--" + flag.name;
+    auto values =
+        flag.value.empty() ? std::vector<std::string>{"true"} : unshielded(option->results());
+    if (values.size() > 1 && !flag.repeatable) wrong_usage(origin + " was given twice");
+    arguments.given[flag.name] = {std::move(values), Arguments::Source::flag, origin};
+  }
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_positional()) arguments.operands = unshielded(option->results());
+  }
+  return arguments;
+}
+
+/// "oncely registry", for the deepest command that was recognised.
+std::pair<const CLI::App*, std::string> reached(const CLI::App& root) {
+  std::pair<const CLI::App*, std::string> result{&root, "oncely"};
+  while (!result.first->get_subcommands().empty()) {
+    result.first = result.first->get_subcommands().front();
+    result.second += ' ' + result.first->get_name();
+  }
+  return result;
+}
+
+}  // namespace
+
+std::optional<Invocation> parse_command_line(int argc, char** argv) {
+  CLI::App root("Oncely mints IDs that never repeat, and decodes them.", "oncely");
+  root.set_version_flag("--version", std::string("oncely ") + version(),
+                        "Print the version and exit");
+  root.get_formatter()->column_width(28);
+  root.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  root.require_subcommand(0, 1);
+  std::vector<Command> all = commands();
+  std::map<const CLI::App*, const Command*> declared;
+  for (Command& command : all) declared[declare(root, command)] = &command;
+  root.footer(overview);
+  try {
+    root.parse(shielded(argc, argv));
+  } catch (const CLI::CallForHelp&) {
+    const auto [app, path] = reached(root);
+    const std::size_t cut = path.rfind(' ');
+    print_lines(app->help(cut == std::string::npos ? "" : path.substr(0, cut)));
+    return std::nullopt;
+  } catch (const CLI::CallForVersion& version) {
+    print_line(version.what());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    wrong_usage(printable(redact(error.what())) + "\n  see: " + reached(root).second + " --help");
+  }
+  const auto [app, path] = reached(root);
+  const auto chosen = declared.find(app);
+  if (chosen == declared.end()) wrong_usage(path + " needs a command\n\n" + app->help());
+  return Invocation{*chosen->second, collect(*app, *chosen->second)};
+}
+
+}  // namespace oncely::cli

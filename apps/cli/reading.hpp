@@ -1,0 +1,16 @@
+#pragma once
+
+// How `audit` and `inspect` read their input.
+
+#include "audit/id_reader.hpp"
+#include "audit/input_file.hpp"
+#include "cli/command.hpp"
+
+namespace oncely::cli {
+
+Flag column_flag();
+
+/// Results are flushed before each wait for input, so a line on a pipe is answered as it arrives.
+IdReader id_reader(InputFile& file, const Arguments& arguments);
+
+}  // namespace oncely::cli

@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include "admin/init.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "mint/settings.hpp"
+#include "protocol/lifetime.hpp"
+#include "text/json.hpp"
+#include "text/times.hpp"
+
+namespace oncely::cli {
+namespace {
+
+InitRequest read_request(Arguments& arguments) {
+  arguments.keep_one_of("nodes", "datacenter");
+  arguments.keep_one_of("not-before", "after-id");
+  if (arguments.has("datacenter-bits") && !arguments.has("datacenter")) {
+    wrong_usage("--datacenter-bits needs --datacenter, the number of this registry's datacenter");
+  }
+  InitRequest request;
+  request.layout = arguments.get("layout", Layout::parse);
+  request.lease = arguments.get("lease", parse_duration);
+  request.max_drift = arguments.get("max-drift", parse_duration);
+  request.nodes = arguments.get("nodes", parse_nodes);
+  if (const auto datacenter = arguments.number("datacenter", 0, UINT32_MAX)) {
+    request.datacenter = static_cast<std::uint32_t>(*datacenter);
+  }
+  if (const auto bits = arguments.number("datacenter-bits", 1, 23)) {
+    request.datacenter_bits = static_cast<int>(*bits);
+  }
+  request.not_before = time_option(arguments, "not-before", os::wall_now());
+  request.not_before_is_relative = !parse_fixed_time(arguments.text("not-before").value_or("0"));
+  request.after_id = arguments.get("after-id", Id::parse);
+  request.force = arguments.has("force");
+  return request;
+}
+
+int run(Arguments& arguments) {
+  const InitRequest request = read_request(arguments);
+  const auto registry = chosen_registry(arguments);
+  const Place& place = registry->place();
+  const auto [space, created] = init_namespace(*registry, request, registry_timeout(arguments));
+  if (arguments.has("json")) {
+    JsonWriter json;
+    json.text("registry", place.registry).text("namespace", place.name).flag("created", created);
+    print_line(json.raw("record", encode(space)).str());
+  } else {
+    print_line(created ? "created " + place.describe() : place.describe() + " exists already");
+    print_namespace(space);
+  }
+  flush_output();
+  const auto longest_grant = space.lease + space.max_drift;
+  if (created && request.not_before_is_relative && space.not_before > os::wall_now() &&
+      space.not_before < os::wall_now() + longest_grant) {
+    note(
+        fmt::format("warning: holders from a lost registry with this lease can mint for {} more, "
+                    "which --not-before does not cover; stop them before any generator starts",
+                    format_duration(longest_grant)));
+  }
+  for (const Finding& finding : registry->examine(Deadline(registry_timeout(arguments)))) {
+    if (finding.severity >= Severity::warning) note_finding(finding);
+  }
+  if (const auto warning = lifetime_warning(space.layout, os::wall_now())) note(*warning);
+  return exit_done;
+}
+
+}  // namespace
+
+Command registry_init_command() {
+  const std::vector<Flag> flags{
+      {"layout", "L", "A preset or a spec (default: default)", true},
+      {"lease", "D", "How far ahead a holder reserves; it renews every third (default: 30s)"},
+      {"max-drift", "D", "The most that any generator may run ahead of its clock (default: 1s)"},
+      {"nodes", "A-B", "The nodes that this registry owns (default: all)"},
+      {"datacenter", "N", "Own the nodes whose high bits are N"},
+      {"datacenter-bits", "B", "How many high bits of the node name the datacenter"},
+      {"not-before", "TIME", "Mint nothing before this time; +70s after losing a registry"},
+      {"after-id", "ID", "Mint only above this ID, the largest of an earlier generator"},
+      {"force", "", "Accept a time over an hour away, or a clock that the registry's contradicts"},
+      json_flag()};
+  return {
+      "registry init",
+      "Create a namespace; safe to repeat",
+      "",
+      "",
+      registry_flags() + flags,
+      R"(These settings are pinned: a later init refuses to change them. --nodes and --max-drift come
+only from flags here: as variables and in a file they configure a generator.
+
+Examples:
+  oncely registry init --registry sqlite:ids.db
+  oncely registry init --registry etcd://127.0.0.1:2379 --namespace orders --layout twitter
+  oncely registry init --registry sqlite:ids.db --namespace eu --datacenter 1 --datacenter-bits 2)",
+      run};
+}
+
+}  // namespace oncely::cli

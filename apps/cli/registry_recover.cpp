@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include "admin/recover.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "protocol/counter.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+#include "text/times.hpp"
+
+namespace oncely::cli {
+namespace {
+
+std::string to_json(const Recovered& result) {
+  std::vector<std::string> frozen;
+  frozen.reserve(result.frozen.size());
+  for (const std::string& name : result.frozen) frozen.push_back(json_string(name));
+  std::vector<std::string> skipped;
+  skipped.reserve(result.skipped.size());
+  for (const Error& error : result.skipped) skipped.push_back(json_string(error.message()));
+  JsonWriter json;
+  json.text("registry", result.place.registry).text("namespace", result.place.name);
+  json.number("quarantined", result.nodes);
+  if (result.nodes > 0) json.text("first_free", format_time(result.first_free));
+  return json.raw("frozen", json_array(frozen)).raw("errors", json_array(skipped)).str();
+}
+
+void print_for_people(const Recovered& result) {
+  print_line(fmt::format("quarantined {} {} of {}", grouped(result.nodes),
+                         result.nodes == 1 ? "node" : "nodes", result.place.describe()));
+  if (result.nodes > 0) {
+    const auto wait = std::max(result.first_free - os::wall_now(), std::chrono::milliseconds(0));
+    print_line(fmt::format("  minting resumes by itself at {}, in {}",
+                           format_time(result.first_free), format_duration(wait)));
+  }
+  for (const std::string& name : result.frozen) {
+    print_line("froze counter " + in_quotes(name));
+    print_line("  " + raise_advice(name, result.place));
+  }
+}
+
+Recovered recover_with_progress(const Arguments& arguments) {
+  std::optional<Progress> progress;
+  return recover({[&] { return chosen_registry(arguments); }, registry_timeout(arguments),
+                  arguments.has("force"),
+                  [&](std::uint64_t done, std::uint64_t total) {
+                    if (!progress) progress.emplace("writes", total, false);
+                    progress->update(done);
+                  }});
+}
+
+int run(Arguments& arguments) {
+  const Recovered result = recover_with_progress(arguments);
+  if (arguments.has("json")) {
+    print_line(to_json(result));
+  } else {
+    print_for_people(result);
+  }
+  flush_output();
+  for (const Error& error : result.skipped) note("left alone: " + std::string(error.message()));
+  return result.skipped.empty() ? exit_done : exit_failed;
+}
+
+}  // namespace
+
+Command registry_recover_command() {
+  const std::vector<Flag> flags{{"force", "", "Accept a clock that the registry's contradicts"},
+                                json_flag()};
+  return {
+      "registry recover",
+      "Make a namespace safe after a restore or a lossy failover",
+      "",
+      "",
+      registry_flags() + flags,
+      R"(Run it for each namespace, before generators can reconnect. Every node is quarantined for
+the lease + max-drift + 30s, so minting pauses for about that long, and every counter is frozen until
+`oncely counter raise`. It also rewrites corrupt slots. It is safe to repeat.
+
+Examples:
+  oncely registry recover --registry etcd://127.0.0.1:2379 --namespace orders)",
+      run};
+}
+
+}  // namespace oncely::cli

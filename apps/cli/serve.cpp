@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "cli/options.hpp"
+#include "cli/signals.hpp"
+#include "os/files.hpp"
+#include "server/limits.hpp"
+#include "server/server.hpp"
+#include "text/strings.hpp"
+#include "text/times.hpp"
+
+namespace oncely::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+Result<Endpoint> parse_address(const std::string& text) {
+  const std::size_t colon = text.rfind(':');
+  std::string host = text.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  const auto port =
+      colon == std::string::npos ? std::nullopt : parse_number(text.substr(colon + 1), 0, 65535);
+  if (port && !host.empty() && printable(host) == host &&
+      (bracketed || host.find(':') == std::string::npos)) {
+    return Endpoint{host, static_cast<std::uint16_t>(*port)};
+  }
+  return Error(
+      ErrorCode::invalid_argument,
+      in_quotes(text) +
+          " is no address; write HOST:PORT, such as 127.0.0.1:8080, 0.0.0.0:8080 or [::1]:8080");
+}
+
+Result<std::string> read_token(const std::string& path) {
+  const std::string content = os::read_small_file(path, 4096).value();
+  const std::string_view token =
+      trim(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  if (!token.empty() && token.size() <= server::limits::token &&
+      std::all_of(token.begin(), token.end(), [](char c) { return c > ' ' && c <= '~'; })) {
+    return std::string(token);
+  }
+  return Error(
+      ErrorCode::invalid_argument,
+      in_quotes(path) +
+          " must hold one word of 1 to 256 ASCII characters; make one with: openssl rand -hex 32");
+}
+
+server::Config read_config(Arguments& arguments) {
+  server::Config config;
+  config.http = arguments.get("http", parse_address);
+  config.resp = arguments.get("resp", parse_address);
+  if (!config.http && !config.resp) {
+    config.http = {"127.0.0.1", 8080};
+    config.resp = {"127.0.0.1", 6380};
+  }
+  config.threads = arguments.number("threads", 1, 256).value_or(config.threads);
+  config.max_connections =
+      arguments.number("max-connections", 1, 1'000'000).value_or(config.max_connections);
+  config.idle_timeout = arguments.get("idle-timeout", parse_duration).value_or(config.idle_timeout);
+  if (config.idle_timeout < 1s || config.idle_timeout > 24h)
+    wrong_usage("idle-timeout must be from 1s to 24h");
+  config.token = arguments.get("token-file", read_token).value_or("");
+  config.tls_certificate = arguments.text("tls-cert").value_or("");
+  config.tls_key = arguments.text("tls-key").value_or("");
+  if ((arguments.has("tls-cert") || arguments.has("tls-key")) &&
+      (config.tls_certificate.empty() || config.tls_key.empty())) {
+    wrong_usage("TLS needs both --tls-cert and --tls-key");
+  }
+  config.registry = arguments.text("registry");
+  config.snowflake = snowflake_options(arguments);
+  require_nodes_for(config.threads, config.snowflake);
+  config.stop_requested = stop_requested;
+  return config;
+}
+
+int run(Arguments& arguments) {
+  const server::Config config = read_config(arguments);
+#if ONCELY_WITH_SERVER
+  catch_stop_signals();
+  try {
+    server::serve(config);
+  } catch (const Error&) {
+    if (!stop_requested()) throw;
+  }
+  dismiss_stop_signal();
+  return exit_done;
+#else
+  Error(ErrorCode::not_built,
+        "this build leaves out the service; configure it with -DONCELY_WITH_SERVER=ON")
+      .raise();
+#endif
+}
+
+}  // namespace
+
+Command serve_command() {
+  const std::vector<Flag> flags{
+      {"http", "HOST:PORT", "Serve HTTP here; port 0 picks a free one", true},
+      {"resp", "HOST:PORT", "Serve the Redis protocol here", true},
+      {"threads", "K", "I/O threads, each with a node of its own (default: 1)", true},
+      {"token-file", "FILE", "Require this token, as a Bearer token or with AUTH", true},
+      {"tls-cert", "FILE", "Serve both protocols over TLS with this PEM certificate chain", true},
+      {"tls-key", "FILE", "Its key", true},
+      {"max-connections", "N", "Turn away connections beyond this many (default: 10,000)", true},
+      {"idle-timeout", "D", "Close a connection that is silent for this long (default: 5m)", true}};
+  return {"serve",
+          "Serve IDs over HTTP and the Redis protocol",
+          "",
+          "",
+          flags + snowflake_flags(),
+          R"(With neither --http nor --resp, it serves both, on 127.0.0.1:8080 and 127.0.0.1:6380.
+SIGTERM finishes the requests under way, releases the nodes and exits with status 0.
+
+Examples:
+  oncely serve
+  oncely serve --http 127.0.0.1:9000 --threads 2 --registry etcd://127.0.0.1:2379)",
+          run};
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,96 @@
+#include <oncely/snowflake.hpp>
+
+#include <array>
+#include <thread>
+
+#include "admin/closing.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/signals.hpp"
+#include "cli/sources.hpp"
+
+namespace oncely::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+class SnowflakeSource final : public Source {
+ public:
+  explicit SnowflakeSource(Arguments& arguments) {
+    SnowflakeOptions options = snowflake_options(arguments);
+    options.on_event = note_event;
+    options.cancelled = stop_requested;
+    const std::uint64_t count = arguments.number("generators", 1, 1024).value_or(1);
+    require_nodes_for(count, options);
+    for (std::uint64_t i = 0; i < count; ++i) {
+      generators_.push_back(Snowflake::open(registry_url(arguments), options));
+    }
+    max_wait_ = options.max_wait;
+    // Right after a claim, nine tenths of the lease are left.
+    outage_limit_ =
+        options.start_timeout.value_or(generators_.back().stats().lease_left * 10 / 9 + 15s);
+  }
+
+  ~SnowflakeSource() override {
+    std::vector<Snowflake*> all;
+    all.reserve(generators_.size());
+    for (Snowflake& generator : generators_) all.push_back(&generator);
+    close_together(all);
+  }
+
+  std::size_t mint(std::size_t want, const Sink& sink) override {
+    for (std::size_t tried = 1;; ++tried) {
+      Snowflake& generator = generators_[turn_++ % generators_.size()];
+      const Filled filled = generator.try_fill(std::span(batch_).first(want));
+      std::array<char, Id::max_chars> text{};
+      for (const Id id : std::span(batch_).first(filled.count)) {
+        sink({text.data(), id.to_chars(text.data())});
+      }
+      if (filled.count > 0) {
+        if (std::exchange(said_paused_, false)) note("minting has resumed");
+        refused_since_.reset();
+        return filled.count;
+      }
+      if (tried == generators_.size()) {
+        wait_out(filled.error.value(), generator.layout());
+        return 0;
+      }
+    }
+  }
+
+ private:
+  /// Sleeps a little if the refusal is one to sit out, and else throws it.
+  void wait_out(const Error& refusal, const Layout& layout) {
+    if (!refused_since_) refused_since_ = Clock::now();
+    const auto waited =
+        std::chrono::floor<std::chrono::milliseconds>(Clock::now() - *refused_since_);
+    const auto wait = refusal.retry_after().value_or(20ms);
+    if (refusal.code() == ErrorCode::clock_drift) {
+      // A full tick is the bit budget, and is always waited for. More is a step of the clock.
+      if (wait > layout.tick() && waited + wait > max_wait_) refusal.raise();
+    } else if (refusal.code() == ErrorCode::exhausted || waited > outage_limit_) {
+      refusal.raise();
+    } else if (!refusal.retry_after() && !std::exchange(said_paused_, true)) {
+      note(refusal.message());
+    }
+    if (wait > 1ms) flush_output();
+    std::this_thread::sleep_for(std::min<std::chrono::microseconds>(wait - 750us, 50ms));
+  }
+
+  std::vector<Snowflake> generators_;
+  std::array<Id, largest_batch> batch_{};
+  std::size_t turn_ = 0;
+  std::chrono::milliseconds max_wait_{};
+  std::chrono::milliseconds outage_limit_{};
+  std::optional<Clock::time_point> refused_since_;
+  bool said_paused_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> snowflake_source(Arguments& arguments) {
+  return std::make_unique<SnowflakeSource>(arguments);
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,149 @@
+// Fills in the @names@ of the script in sql/postgres.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sql_text.hpp>
+
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "id/tick.hpp"
+#include "os/clocks.hpp"
+#include "text/strings.hpp"
+#include "text/times.hpp"
+
+namespace oncely::cli {
+namespace {
+
+using Values = std::map<std::string_view, std::string>;
+
+constexpr int max_drift_ms = 1000;
+constexpr int max_wait_ms = 250;
+constexpr std::size_t longest_name = 63;  // PostgreSQL would cut a longer one short
+
+/// One pass, so that an @ in a value stays text.
+std::string filled(std::string_view text, const Values& values) {
+  std::string result;
+  bool is_name = false;
+  for (const std::string_view piece : split(text, '@')) {
+    result += is_name ? std::string_view(values.at(piece)) : piece;
+    is_name = !is_name;
+  }
+  return result;
+}
+
+/// In `quote`s, with each of the `special` characters doubled.
+std::string enclosed(std::string_view text, char quote, std::string_view special) {
+  std::string result(1, quote);
+  for (const char c : text) result.append(special.find(c) == std::string_view::npos ? 1 : 2, c);
+  return result + quote;
+}
+
+/// An E string reads the same whatever standard_conforming_strings says.
+std::string literal(std::string_view text) {
+  return (text.find('\\') == std::string_view::npos ? "" : "E") + enclosed(text, '\'', "'\\");
+}
+
+Result<std::string> parse_schema(const std::string& name) {
+  const auto refuse = [&name](std::string_view why) {
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("{} cannot name the schema: {}", in_quotes(name), why));
+  };
+  if (name.empty() || name.size() > longest_name) return refuse("it must have 1 to 63 bytes");
+  if (name.starts_with("pg_")) return refuse("PostgreSQL reserves names that start with pg_");
+  if (std::any_of(name.begin(), name.end(), [](unsigned char c) { return c < ' '; })) {
+    return refuse("it has a control character");
+  }
+  if (name.find("$body$") != std::string::npos || name.find("$install$") != std::string::npos) {
+    return refuse("the script uses $body$ and $install$ as quotes");
+  }
+  return name;
+}
+
+Result<Layout> parse_mintable_layout(const std::string& text) {
+  const Layout layout = Layout::parse(text).value();
+  if (!layout.mintable()) {
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("layout {} has no node, so it cannot mint", layout.name()));
+  }
+  if (const WallTime now = os::wall_now(); now < layout.epoch() || now >= layout.end()) {
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("layout {} cannot mint now: it runs from {} to {}", layout.name(),
+                             format_time(layout.epoch()), format_time(layout.end())));
+  }
+  return layout;
+}
+
+Values values_for(const Layout& layout, std::uint64_t node, const std::string& schema) {
+  using std::to_string;
+  const auto mask = [](int bits) { return ~std::uint64_t{0} >> (64 - bits); };
+  const int width = layout.time_bits() + layout.time_shift();
+  const std::string identifier = enclosed(schema, '"', "\"");
+  return {{"schema", identifier},
+          {"schema_text", literal(identifier)},
+          {"settings", literal(identifier + ".oncely_settings")},
+          {"position", literal(identifier + ".oncely_position")},
+          {"gate", literal(identifier + ".oncely_gate")},
+          {"flush", literal(identifier + ".oncely_flush")},
+          {"node", to_string(node)},
+          {"layout", layout.name()},
+          {"epoch_ms", to_string(layout.epoch().time_since_epoch().count())},
+          {"tick_ms", to_string(layout.tick().count())},
+          {"end", format_time(layout.end())},
+          {"end_tick", to_string(end_tick(layout).count)},
+          {"time_bits", to_string(layout.time_bits())},
+          {"time_shift", to_string(layout.time_shift())},
+          {"time_mask", to_string(mask(layout.time_bits()))},
+          {"node_bits", to_string(layout.node_bits())},
+          {"node_shift", to_string(layout.node_shift())},
+          {"node_mask", to_string(layout.max_node())},
+          {"sequence_bits", to_string(layout.sequence_bits())},
+          {"sequence_shift", to_string(layout.sequence_shift())},
+          {"sequence_mask", to_string((std::uint64_t{1} << layout.sequence_bits()) - 1)},
+          {"spare_bits", to_string(static_cast<std::int64_t>(~mask(width)))},
+          {"ids_a_tick", to_string(std::uint64_t{1} << layout.time_shift())},
+          {"last_id", to_string(mask(std::min(width, 63)))},
+          {"max_drift_ms", to_string(max_drift_ms)},
+          {"max_wait_ms", to_string(max_wait_ms)}};
+}
+
+int run(Arguments& arguments) {
+  const Layout layout = arguments.get("layout", parse_mintable_layout).value_or(Layout());
+  // Generators lease the lowest nodes first, so the highest is the least likely to be theirs.
+  const auto node = arguments.number("node", 0, layout.max_node());
+  Values values = values_for(layout, node.value_or(layout.max_node()),
+                             arguments.get("schema", parse_schema).value_or("oncely"));
+  if (!node) {
+    note("no --node was given, so this is node " + std::to_string(layout.max_node()) +
+         " of layout " + layout.name() +
+         "; keep it out of every registry's --nodes, and give each further shard its own");
+  }
+  values["minting"] = filled(sql_text::minting, values);
+  values["decoding"] = filled(sql_text::decoding, values);
+  values["uuids"] = filled(sql_text::uuids, values);
+  print_lines(filled(sql_text::install, values));
+  return exit_done;
+}
+
+}  // namespace
+
+Command sql_postgres_command() {
+  // Not ONCELY_NODE: that is a generator's node, which the database must not share.
+  return {
+      "sql postgres",
+      "Print a script that installs next_id() and its decoders in PostgreSQL",
+      "",
+      "",
+      {{"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true},
+       {"node", "N", "The node of this shard, which nothing else may use (default: the highest)"},
+       {"schema", "NAME", "The schema to install in, case and all (default: oncely)"}},
+      R"(Pipe the script into psql, or run it as one statement of a migration. After that, a column
+can be: id bigint PRIMARY KEY DEFAULT oncely.next_id()
+
+Examples:
+  oncely sql postgres --layout instagram --node 5
+  oncely sql postgres --node 6 --schema shard_6)",
+      run};
+}
+
+}  // namespace oncely::cli

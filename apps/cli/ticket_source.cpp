@@ -1,0 +1,83 @@
+#include <oncely/tickets.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/signals.hpp"
+#include "cli/sources.hpp"
+
+namespace oncely::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+TicketsOptions ticket_options(const Arguments& arguments) {
+  TicketsOptions options;
+  options.namespace_name = arguments.text("namespace").value_or("default");
+  options.registry_timeout = registry_timeout(arguments);
+  options.max_wait = std::min<std::chrono::milliseconds>(6 * options.registry_timeout, 48h);
+  options.on_event = note_event;
+  options.cancelled = stop_requested;
+  const std::uint64_t largest = options.max_block;
+  const std::uint64_t count = arguments.number("count", 0, UINT64_MAX).value_or(1);
+  const auto block = arguments.number("block", 1, largest);
+  const auto max_block = arguments.number("max-block", 1, largest);
+  // The count is known, so a run of one batch takes exactly that many, and leaves no gap.
+  const bool one_batch = count <= (arguments.has("rate") ? 1 : Source::largest_batch);
+  options.block =
+      block.value_or(one_batch ? 1 : std::min({options.block, count, max_block.value_or(largest)}));
+  options.max_block = max_block.value_or(std::clamp(count, options.block, largest));
+  return options;
+}
+
+Tickets open_tickets(const Arguments& arguments, const TicketsOptions& options) {
+  const auto counter = arguments.text("counter");
+  if (!counter) wrong_usage("tickets need --counter NAME; `oncely counter init NAME` creates one");
+  const auto urls = arguments.given.find("registry");
+  if (urls == arguments.given.end()) return Tickets::open("local", *counter, options);
+  return Tickets::open(urls->second.values, *counter, options);
+}
+
+class TicketSource final : public Source {
+ public:
+  TicketSource(const Arguments& arguments, const TicketsOptions& options)
+      : tickets_(open_tickets(arguments, options)), exact_(options.block == 1) {}
+
+  std::size_t mint(std::size_t want, const Sink& sink) override {
+    std::span<Ticket> batch = std::span(batch_).first(want);
+    if (const std::size_t count = tickets_.try_fill(batch).count; count > 0) {
+      return print(batch.first(count), sink);
+    }
+    flush_output();  // before a wait
+    if (!exact_) batch = batch.first(1);
+    std::fill(batch.begin(), batch.end(), Ticket());
+    try {
+      tickets_.fill(batch);
+    } catch (const Error&) {
+      print({batch.begin(), std::find(batch.begin(), batch.end(), Ticket())}, sink);
+      throw;
+    }
+    return print(batch, sink);
+  }
+
+ private:
+  static std::size_t print(std::span<const Ticket> tickets, const Sink& sink) {
+    std::array<char, Ticket::max_chars> text{};
+    for (const Ticket ticket : tickets) sink({text.data(), ticket.to_chars(text.data())});
+    return tickets.size();
+  }
+
+  Tickets tickets_;
+  bool exact_;
+  std::array<Ticket, largest_batch> batch_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Source> ticket_source(Arguments& arguments) {
+  return std::make_unique<TicketSource>(arguments, ticket_options(arguments));
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+// The loop of the commands that turn each ID into one other text.
+
+#include <oncely/result.hpp>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "cli/command.hpp"
+
+namespace oncely::cli {
+
+using Translation = std::function<Result<std::string>(std::string_view text)>;
+
+/// Prints the translation of each operand or, with none, of each line of standard input that is
+/// not blank. With --json it goes under `key`, beside `input`. An input that is refused is reported
+/// and the rest still run. Returns the exit status.
+int translate_each(const Arguments& arguments, std::string_view key, const Translation& translate);
+
+}  // namespace oncely::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <chrono>
+#include <memory>
+#include <unordered_set>
+
+#include "server/session.hpp"
+
+namespace boost::asio::ssl {
+class context;
+}
+
+namespace oncely::server {
+
+namespace asio = boost::asio;
+
+// With the executor's own type, no call goes through a type-erased one.
+using Executor = asio::io_context::executor_type;
+using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
+using Clock = std::chrono::steady_clock;
+using Timer = asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor>;
+
+class Connection {
+ public:
+  Connection() = default;
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  virtual ~Connection() = default;
+
+  /// Closes the connection if it is past a deadline, or has nothing to finish during a drain.
+  virtual void sweep() = 0;
+};
+
+/// One I/O thread's connections. They are swept for timeouts, which costs far less than arming a
+/// timer for each request.
+struct Loop {
+  Loop(Service& shared, Desk& own) : service(shared), desk(own) {}
+
+  Service& service;
+  Desk& desk;
+  std::unordered_set<Connection*> connections;
+  Clock::time_point now = Clock::now();  ///< As of the last sweep.
+  asio::io_context context{1};           // last, since its handlers own the connections
+};
+
+/// Runs a session on `socket`, under TLS if that is given. Call it on the loop's thread.
+void start_connection(Loop& loop, Socket socket, std::unique_ptr<Session> session,
+                      asio::ssl::context* tls);
+
+/// Throws Error if the certificate chain or its key cannot be used.
+std::shared_ptr<asio::ssl::context> load_tls(const std::string& certificate,
+                                             const std::string& key);
+
+}  // namespace oncely::server

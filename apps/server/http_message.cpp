@@ -1,0 +1,98 @@
+#include "server/http_message.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "registry/url.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+
+namespace oncely::server {
+namespace {
+
+std::string_view reason(int status) {
+  switch (status) {
+    case 200: return "OK";
+    case 400: return "Bad Request";
+    case 401: return "Unauthorized";
+    case 404: return "Not Found";
+    case 405: return "Method Not Allowed";
+    case 413: return "Content Too Large";
+    case 431: return "Request Header Fields Too Large";
+    default: return "Service Unavailable";
+  }
+}
+
+std::string_view date_header() {
+  static thread_local std::time_t cached = 0;
+  static thread_local std::array<char, 64> text{};
+  static thread_local std::size_t length = 0;
+  if (const std::time_t now = std::time(nullptr); now != cached) {
+    cached = now;
+    std::tm parts{};
+    length = std::strftime(text.data(), text.size(), "\r\nDate: %a, %d %b %Y %H:%M:%S GMT",
+                           gmtime_r(&now, &parts));
+  }
+  return {text.data(), length};
+}
+
+}  // namespace
+
+HttpReply problem(int status, std::string_view code, std::string_view detail, std::string headers) {
+  JsonWriter json;
+  json.text("title", reason(status))
+      .number("status", status)
+      .text("code", code)
+      .text("detail", detail);
+  return {status, "application/problem+json", json.str() + '\n', std::move(headers)};
+}
+
+void write_head(std::string& output, const HttpReply& reply, std::size_t length,
+                const HttpRequest& request) {
+  output.append("HTTP/1.1 ").append(std::to_string(reply.status)).append(1, ' ');
+  output.append(reason(reply.status)).append(date_header());
+  output.append("\r\nContent-Type: ").append(reply.type);
+  output.append("\r\nContent-Length: ").append(std::to_string(length));
+  // A cache that stored a reply would hand its IDs out twice.
+  output.append("\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
+  if (!request.keep_alive) output.append("Connection: close\r\n");
+  if (request.keep_alive && request.version_1_0) output.append("Connection: keep-alive\r\n");
+  output.append(reply.headers).append("\r\n");
+}
+
+Result<std::string> url_decode(std::string_view text) {
+  if (auto plain = percent_decode(text)) return std::move(*plain);
+  return Error(ErrorCode::invalid_argument,
+               in_quotes(text) + " has a % that is not followed by two hex digits, or a zero byte");
+}
+
+Result<Query> Query::parse(std::string_view text, std::initializer_list<std::string_view> known) {
+  Query query;
+  while (!text.empty()) {
+    const std::string_view pair = text.substr(0, text.find('&'));
+    text.remove_prefix(std::min(pair.size() + 1, text.size()));
+    const std::string_view name = pair.substr(0, pair.find('='));
+    if (name.empty() || name == "_") continue;  // the usual way to defeat a cache
+    const auto* listed = std::find(known.begin(), known.end(), name);
+    if (listed == known.end() || query.get(name)) {
+      return Error(ErrorCode::invalid_argument,
+                   "the parameter " + in_quotes(name) +
+                       " is unknown or comes twice; this route takes " +
+                       (known.size() == 0 ? "none" : join(known, ", ")));
+    }
+    auto value = url_decode(pair.substr(std::min(name.size() + 1, pair.size())));
+    if (!value) return value.error();
+    query.parameters_.emplace_back(*listed, std::move(*value));
+  }
+  return query;
+}
+
+std::optional<std::string_view> Query::get(std::string_view name) const {
+  for (const auto& [key, value] : parameters_) {
+    if (key == name) return value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace oncely::server

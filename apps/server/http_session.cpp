@@ -1,0 +1,244 @@
+// The HTTP routes.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "admin/inspection.hpp"
+#include "admin/kinds.hpp"
+#include "server/assets.hpp"
+#include "server/http_message.hpp"
+#include "server/limits.hpp"
+#include "server/order.hpp"
+#include "server/session.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+#include "text/times.hpp"
+
+namespace oncely::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view plain_text = "text/plain; charset=utf-8";
+
+HttpReply problem_for(const Error& error) {
+  if (is_callers_fault(error)) return problem(400, to_string(error.code()), error.message());
+  const auto wait = std::chrono::ceil<std::chrono::seconds>(error.retry_after().value_or(1s));
+  return problem(503, to_string(error.code()), error.message(),
+                 fmt::format("Retry-After: {}\r\n", std::max<std::int64_t>(wait.count(), 1)));
+}
+
+std::optional<HttpReply> page_file(std::string_view path) {
+  if (path == "/") {
+    return HttpReply{200, "text/html; charset=utf-8", std::string(asset("index.html")),
+                     "Content-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'; "
+                     "form-action 'none'; frame-ancestors 'none'\r\n"};
+  }
+  if (path == "/page.js")
+    return HttpReply{200, "text/javascript; charset=utf-8", std::string(asset("page.js"))};
+  if (path == "/page.css")
+    return HttpReply{200, "text/css; charset=utf-8", std::string(asset("page.css"))};
+  return std::nullopt;
+}
+
+/// Form encoding writes a space as +, and a person writes an offset's + as it is. Only the + that
+/// follows a whole date can be the first, and only a space before an offset can be the second.
+WallTime time_parameter(const Query& query, std::string_view name, WallTime now) {
+  const auto given = query.get(name);
+  if (!given) {
+    Error(ErrorCode::invalid_argument, "give from and to, such as from=-1h&to=now").raise();
+  }
+  std::string text(*given);
+  if (text.size() > 10 && text[10] == '+' && text[4] == '-') text[10] = ' ';
+  if (text.ends_with("+UTC")) text[text.size() - 4] = ' ';
+  return parse_time(text, now).value();
+}
+
+class HttpSession final : public Session {
+ public:
+  HttpSession(Service& service, Desk& desk)
+      : Session(service, desk, Protocol::http), order_(service, desk) {}
+
+  Next step(std::string_view& input, std::string& output) override {
+    if (pending_ != Pending::none) return resume(output, waited());
+    const HttpReader::State state = reader_.read(input);
+    if (state == HttpReader::State::partial) return Next::need_input;
+    begin_request();
+    if (state == HttpReader::State::refused) {
+      reader_.request() = {};
+      return send(reader_.refusal(), output);
+    }
+    try {
+      if (const auto reply = route(reader_.request())) return send(*reply, output);
+    } catch (const Error& error) {
+      return send(problem_for(error), output);
+    }
+    return resume(output, {});
+  }
+
+  [[nodiscard]] bool mid_request() const override { return reader_.mid_request(); }
+
+ private:
+  enum class Pending : std::uint8_t { none, ids, status };
+
+  /// The reply, or nothing once `pending_` is set. Throws Error on bad input.
+  std::optional<HttpReply> route(const HttpRequest& request) {
+    const std::string_view target = request.target;
+    const std::string_view path = target.substr(0, target.find('?'));
+    const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
+    const bool minting = path == "/v1/ids";
+    if (request.method != "GET" && request.method != (minting ? "POST" : "HEAD")) {
+      return problem(405, "method_not_allowed", "the Allow header lists this route's methods",
+                     minting ? "Allow: GET, POST\r\n" : "Allow: GET, HEAD\r\n");
+    }
+    if (auto reply = minting ? std::nullopt : open_route(path)) return reply;
+    if (!authorised(request.authorization)) {
+      desk_.tally.unauthorised.add();
+      return problem(401, "unauthorized", "send the token as: Authorization: Bearer TOKEN",
+                     "WWW-Authenticate: Bearer\r\n");
+    }
+    if (minting) {
+      place(Query::parse(query, {"kind", "count", "counter"}).value(), request.wants_text);
+      return std::nullopt;
+    }
+    if (path == "/v1/status") {
+      pending_ = Pending::status;
+      return std::nullopt;
+    }
+    if (constexpr std::string_view prefix = "/v1/ids/"; path.starts_with(prefix)) {
+      return inspection(url_decode(path.substr(prefix.size())).value(),
+                        Query::parse(query, {"layout", "bits"}).value());
+    }
+    if (path == "/v1/range")
+      return range(Query::parse(query, {"from", "to", "kind", "layout", "slack"}).value());
+    if (path == "/metrics")
+      return HttpReply{200, "text/plain; version=0.0.4; charset=utf-8", metrics_text(service_)};
+    if (path == "/openapi.json")
+      return HttpReply{200, "application/json", std::string(asset("openapi.json"))};
+    return problem(404, "not_found", "there is no such route; /openapi.json lists them");
+  }
+
+  /// The routes that need no token. They tell nothing of the registry or the fleet.
+  [[nodiscard]] std::optional<HttpReply> open_route(std::string_view path) const {
+    if (path == "/healthz") return HttpReply{200, plain_text, "ok\n"};
+    if (path != "/readyz") return page_file(path);
+    const std::string_view why = service_.unready();
+    if (why.empty()) return HttpReply{200, plain_text, "ready\n"};
+    return problem(503, why, "this instance should get no requests for Snowflake IDs now",
+                   "Retry-After: 1\r\n");
+  }
+
+  [[nodiscard]] bool authorised(std::string_view header) const {
+    constexpr std::string_view scheme = "bearer ";
+    return service_.config.token.empty() || (lower(header.substr(0, scheme.size())) == scheme &&
+                                             service_.accepts(trim(header.substr(scheme.size()))));
+  }
+
+  void place(const Query& query, bool as_text) {
+    const auto error =
+        order_.place(query.get("kind").value_or("snowflake"), query.get("count").value_or("1"),
+                     query.get("counter").value_or(""),
+                     as_text ? Order::Style::lines : Order::Style::json_items);
+    if (error) error->raise();
+    pending_ = Pending::ids;
+  }
+
+  [[nodiscard]] Layout layout_in(const Query& query) const {
+    const auto text = query.get("layout");
+    return text ? Layout::parse(*text).value() : desk_.generator.layout();
+  }
+
+  [[nodiscard]] HttpReply inspection(const std::string& text, const Query& query) const {
+    const Inspection found = inspect(text, layout_in(query), os::wall_now());
+    if (found.error) found.error->raise();
+    std::string body = to_json(found);
+    if (query.get("bits") == "true") {
+      std::vector<std::string> fields;
+      fields.reserve(found.fields.size());
+      for (const Inspection::Field& field : found.fields) {
+        fields.push_back(JsonWriter()
+                             .text("name", field.name)
+                             .text("bits", field.bits)
+                             .text("value", field.value)
+                             .str());
+      }
+      body.insert(body.size() - 1, R"(,"fields":)" + json_array(fields));
+    }
+    return {200, "application/json", body + '\n'};
+  }
+
+  [[nodiscard]] HttpReply range(const Query& query) const {
+    const WallTime now = os::wall_now();
+    const WallTime from = time_parameter(query, "from", now);
+    const WallTime to = time_parameter(query, "to", now);
+    const auto slack = parse_duration(query.get("slack").value_or("0")).value();
+    const auto bounds =
+        range_of_kind(query.get("kind").value_or("snowflake"), layout_in(query), from, to, slack);
+    // A window that holds no ID will hold none on a second try either.
+    if (!bounds)
+      return problem(400, to_string(ErrorCode::invalid_argument), bounds.error().message());
+    const auto& [first, last] = *bounds;
+    return {200, "application/json",
+            JsonWriter().text("first", first).text("last", last).str() + '\n'};
+  }
+
+  Next resume(std::string& output, Clock::duration so_far) {
+    if (pending_ == Pending::status) {
+      auto fleet = service_.errands.fleet();
+      if (!fleet && so_far < limits::pending) return Next::wait;
+      if (!fleet) fleet = Error::fixed(ErrorCode::not_ready, "the registry has not answered yet");
+      return send({200, "application/json", status_json(service_, *fleet) + '\n'}, output);
+    }
+    const Order::State state = order_.advance(so_far);
+    if (state == Order::State::waiting) return Next::wait;
+    Next next{};
+    if (state == Order::State::refused) {
+      next = send(problem_for(order_.error()), output);
+    } else if (reader_.request().wants_text) {
+      next = send({200, plain_text, {}}, output, {order_.text()});
+    } else {
+      next = send({}, output, {R"({"ids":[)", order_.text(), "]}\n"});
+    }
+    order_.clear();
+    return next;
+  }
+
+  /// The body is the reply's, followed by `pieces`, which spares a large batch one copy.
+  Next send(const HttpReply& reply, std::string& output,
+            std::initializer_list<std::string_view> pieces = {}) {
+    HttpRequest& request = reader_.request();
+    request.keep_alive = request.keep_alive && !service_.draining.load(std::memory_order_relaxed);
+    std::size_t length = reply.body.size();
+    for (const std::string_view piece : pieces) length += piece.size();
+    write_head(output, reply, length, request);
+    if (request.method != "HEAD") {
+      output += reply.body;
+      for (const std::string_view piece : pieces) output += piece;
+    }
+    pending_ = Pending::none;
+    end_request();
+    return request.keep_alive ? Next::more : Next::close;
+  }
+
+  HttpReader reader_;
+  Order order_;
+  Pending pending_ = Pending::none;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> http_session(Service& service, Desk& desk) {
+  return std::make_unique<HttpSession>(service, desk);
+}
+
+std::string too_many_connections_http() {
+  const HttpReply reply = problem(503, "too_many_connections",
+                                  "this instance is at its limit of connections (max-connections)",
+                                  "Retry-After: 1\r\n");
+  std::string output;
+  write_head(output, reply, reply.body.size(), {});
+  return output + reply.body;
+}
+
+}  // namespace oncely::server

@@ -1,0 +1,29 @@
+#pragma once
+
+// Every bound that the service puts on its callers. docs/service.md lists them.
+
+#include <chrono>
+#include <cstddef>
+
+namespace oncely::server::limits {
+
+inline constexpr std::size_t http_header = 8192;
+inline constexpr std::size_t http_body = 4096;
+inline constexpr std::size_t resp_frame = 4096;
+inline constexpr std::size_t resp_arguments = 16;
+inline constexpr std::size_t batch = 10'000;
+inline constexpr std::size_t token = 256;
+/// Once a connection has this much to send, none of its input is read until that has gone out.
+inline constexpr std::size_t unread_replies = std::size_t{64} * 1024;
+inline constexpr std::size_t open_counters = 64;
+inline constexpr std::size_t counters_opening = 16;
+
+/// For a TLS handshake, for a request once it has begun, and for a client to take a reply.
+inline constexpr std::chrono::seconds transfer{10};
+/// For a request's turn at the bit budget, a block of tickets, or a look at the fleet.
+inline constexpr std::chrono::seconds pending{5};
+inline constexpr std::chrono::seconds drain{6};
+/// For the client to read a last reply before its connection is closed.
+inline constexpr std::chrono::seconds linger{1};
+
+}  // namespace oncely::server::limits

@@ -1,0 +1,156 @@
+// GET /metrics. Labels come from fixed lists, never from a caller's text.
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <limits>
+
+#include "server/service.hpp"
+
+namespace oncely::server {
+namespace {
+
+using prometheus::MetricType;
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+double seconds(std::chrono::duration<double> span) { return span.count(); }
+
+class Metrics {
+ public:
+  explicit Metrics(const Service& service) : service_(service) {}
+
+  /// Starts a family. A name that ends in _total is a counter's.
+  void family(const std::string& name, const std::string& help) {
+    const MetricType type = name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge;
+    families_.push_back({"oncely_" + name, help, type, {}});
+  }
+
+  template <typename Number>
+  void value(Number number, Labels labels = {}) {
+    prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.counter.value = metric.gauge.value = static_cast<double>(number);
+  }
+
+  /// One count, added up over the threads.
+  template <typename Pick>
+  [[nodiscard]] std::uint64_t sum(Pick pick) const {
+    std::uint64_t total = 0;
+    for (const Desk& desk : service_.desks) total += pick(desk.tally).get();
+    return total;
+  }
+
+  void histogram(Protocol protocol, const char* name) {
+    families_.back().type = MetricType::Histogram;
+    value(0, {{"protocol", name}});
+    auto& histogram = families_.back().metric.back().histogram;
+    const auto of = [protocol](const Tally& tally) -> const Latencies& {
+      return tally.latencies.at(static_cast<std::size_t>(protocol));
+    };
+    const auto& bounds = Latencies::bounds_ns;
+    for (std::size_t i = 0; i <= bounds.size(); ++i) {
+      histogram.sample_count += sum([&](const Tally& t) -> auto& { return of(t).buckets.at(i); });
+      histogram.bucket.push_back(
+          {histogram.sample_count, i < bounds.size() ? static_cast<double>(bounds.at(i)) / 1e9
+                                                     : std::numeric_limits<double>::infinity()});
+    }
+    histogram.sample_sum =
+        static_cast<double>(sum([&](const Tally& t) -> auto& { return of(t).total_ns; })) / 1e9;
+  }
+
+  [[nodiscard]] std::string text() const {
+    return prometheus::TextSerializer().Serialize(families_);
+  }
+
+ private:
+  const Service& service_;
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void add_requests(Metrics& metrics, const Service& service) {
+  metrics.family("ready", "1 while Snowflake IDs can be minted and the service is not draining.");
+  metrics.value(service.unready().empty());
+  metrics.family("ids_total", "IDs handed out.");
+  for (std::size_t i = 0; i < kind_names.size(); ++i) {
+    metrics.value(metrics.sum([i](const Tally& t) -> auto& { return t.ids.at(i); }),
+                  {{"kind", std::string(kind_names.at(i))}});
+  }
+  metrics.family("refusals_total", "Well-formed requests for IDs that were refused.");
+  for (std::size_t i = 1; i < std::tuple_size_v<decltype(Tally::refusals)>; ++i) {
+    const auto code = static_cast<ErrorCode>(i);
+    const std::uint64_t count =
+        metrics.sum([i](const Tally& t) -> auto& { return t.refusals.at(i); });
+    // The usual reasons are there from the start, so that a rate sees the first refusal.
+    if (count > 0 || (code >= ErrorCode::clock_drift && code <= ErrorCode::exhausted)) {
+      metrics.value(count, {{"reason", to_string(code)}});
+    }
+  }
+  metrics.family("request_duration_seconds", "From a whole request to its finished reply.");
+  metrics.histogram(Protocol::http, "http");
+  metrics.histogram(Protocol::resp, "resp");
+  metrics.family("connections", "Open connections.");
+  metrics.value(service.connections.load());
+  metrics.family("connections_refused_total", "Connections turned away at the limit.");
+  metrics.value(metrics.sum([](const Tally& t) -> auto& { return t.connections_refused; }));
+  metrics.family("unauthorised_total", "Requests without the right token.");
+  metrics.value(metrics.sum([](const Tally& t) -> auto& { return t.unauthorised; }));
+}
+
+void add_generators(Metrics& metrics, const Service& service) {
+  std::vector<SnowflakeStats> all;
+  all.reserve(service.desks.size());
+  for (const Desk& desk : service.desks) all.push_back(desk.generator.stats());
+  using Stats = const SnowflakeStats&;
+  using Value = std::optional<double>;
+  const auto each = [&](const char* name, const char* help, Value (*pick)(Stats)) {
+    metrics.family(name, help);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (const Value value = pick(all[i])) metrics.value(*value, {{"thread", std::to_string(i)}});
+    }
+  };
+  each("node", "The node that this thread mints on.", [](Stats s) -> Value { return s.node; });
+  each("borrowed_seconds_total", "Ticks begun ahead of the clock.",
+       [](Stats s) -> Value { return seconds(s.borrowed); });
+  each("drift_seconds", "How far the last ID is ahead of the clock.",
+       [](Stats s) -> Value { return seconds(s.drift); });
+  each("lease_left_seconds", "How long minting would go on without a renewal.",
+       [](Stats s) -> Value { return seconds(s.lease_left); });
+  each("renewals_total", "Acknowledged renewals.",
+       [](Stats s) -> Value { return static_cast<double>(s.renewals); });
+  each("renewal_failures_total", "Failed attempts to renew or claim.",
+       [](Stats s) -> Value { return static_cast<double>(s.registry_failures); });
+  each("renewal_latency_seconds", "How long the last renewal took.",
+       [](Stats s) -> Value { return seconds(s.renewal_latency); });
+  each("clock_offset_seconds", "This host's clock minus the registry's.",
+       [](Stats s) { return s.clock_offset ? Value(seconds(*s.clock_offset)) : std::nullopt; });
+  each("lifetime_used_ratio", "The share of the layout's lifetime that has passed.",
+       [](Stats s) -> Value { return s.lifetime_used; });
+  each("registry_space_used_ratio", "The share of the registry's quota in use.",
+       [](Stats s) { return s.registry_space_used; });
+  each("registry_rolled_back",
+       "1 while the registry has lost writes and awaits `registry recover`.", [](Stats s) -> Value {
+         return s.trouble && s.trouble->code() == ErrorCode::registry_rolled_back ? 1 : 0;
+       });
+}
+
+void add_tickets(Metrics& metrics, const Service& service) {
+  const std::vector<TicketsStats> counters = service.errands.counter_stats();
+  std::uint64_t in_hand = 0;
+  for (const TicketsStats& stats : counters) in_hand += stats.in_hand;
+  metrics.family("tickets_left", "Tickets in hand, over all open counters.");
+  metrics.value(in_hand);
+  metrics.family("counters_open", "Counters that this instance has been asked for.");
+  metrics.value(counters.size());
+}
+
+}  // namespace
+
+std::string metrics_text(const Service& service) {
+  Metrics metrics(service);
+  add_requests(metrics, service);
+  add_generators(metrics, service);
+  add_tickets(metrics, service);
+  return metrics.text();
+}
+
+}  // namespace oncely::server

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "server/limits.hpp"
+
+namespace oncely::server {
+
+/// One command in the Redis protocol: an array of bulk strings, or a line of words as typed.
+struct RespCommand {
+  std::size_t size = 0;         ///< The bytes that it takes up. 0 if it is not whole yet.
+  const char* error = nullptr;  ///< If set, the input is malformed or over a limit.
+  std::size_t count = 0;        ///< 0 for a blank line or an empty array.
+  std::array<std::string_view, limits::resp_arguments> words;  ///< They point into the input.
+};
+
+/// Reads the first command of `input`. It allocates nothing, and decides within `resp_frame` bytes.
+RespCommand parse_resp(std::string_view input) noexcept;
+
+}  // namespace oncely::server

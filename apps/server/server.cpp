@@ -1,0 +1,248 @@
+// Listening, the I/O threads, and the drain.
+
+#include "server/server.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <boost/asio/post.hpp>
+#include <deque>
+#include <thread>
+
+#include "server/connection.hpp"
+#include "server/limits.hpp"
+#include "server/log.hpp"
+#include "text/json.hpp"
+
+namespace oncely::server {
+namespace {
+
+using namespace std::chrono_literals;
+using asio::ip::tcp;
+using Failure = boost::system::error_code;
+
+constexpr auto sweep_interval = 100ms;
+
+tcp::endpoint resolve(const Endpoint& wanted) {
+  asio::io_context context;
+  Failure failure;
+  const auto found = tcp::resolver(context).resolve(wanted.host, std::to_string(wanted.port),
+                                                    tcp::resolver::passive, failure);
+  if (failure) {
+    Error(ErrorCode::invalid_argument,
+          fmt::format("cannot listen on {}: {}", wanted.to_string(), failure.message()))
+        .raise();
+  }
+  for (const auto& entry : found) {
+    if (entry.endpoint().address().is_v4()) return entry.endpoint();
+  }
+  return *found.begin();
+}
+
+/// Keeps descriptors back for the registry, so that a crowd of clients cannot stop the renewals.
+std::size_t connection_limit(const Config& config) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  getrlimit(RLIMIT_NOFILE, &files);
+  const rlim_t reserve = 32 + 10 * config.threads + 4 * limits::open_counters;
+  const std::size_t room = files.rlim_cur - std::min(reserve, files.rlim_cur * 3 / 4);
+  if (room < config.max_connections) {
+    log(Severity::warning, "few_descriptors",
+        fmt::format("the limit of {} open files leaves room for {} connections", files.rlim_cur,
+                    room));
+  }
+  return std::min(room, config.max_connections);
+}
+
+/// A bound port. It is bound before nodes are claimed, so that a port in use fails at once.
+struct Port {
+  Port(asio::io_context& context, Protocol spoken, const tcp::endpoint& address)
+      : protocol(spoken), acceptor(context.get_executor()), pause(context.get_executor()) {
+    try {
+      acceptor.open(address.protocol());
+      acceptor.set_option(tcp::acceptor::reuse_address(true));
+      acceptor.bind(address);
+    } catch (const boost::system::system_error& error) {
+      fail(address, error);
+    }
+  }
+
+  void listen() {
+    try {
+      acceptor.listen();
+    } catch (const boost::system::system_error& error) {
+      fail(acceptor.local_endpoint(), error);
+    }
+  }
+
+  [[noreturn]] void fail(const tcp::endpoint& address,
+                         const boost::system::system_error& error) const {
+    Error(ErrorCode::system, fmt::format("cannot listen on {}: {}; choose another with --{}",
+                                         describe(address), error.code().message(), name()))
+        .raise();
+  }
+
+  static std::string describe(const tcp::endpoint& address) {
+    return Endpoint{address.address().to_string(), address.port()}.to_string();
+  }
+  [[nodiscard]] const char* name() const { return protocol == Protocol::http ? "http" : "resp"; }
+
+  Protocol protocol;
+  asio::basic_socket_acceptor<tcp, Executor> acceptor;
+  Timer pause;
+  std::size_t turn = 0;  ///< Which loop gets its next connection.
+};
+
+class Server {
+ public:
+  explicit Server(const Config& config)
+      : config_(config), most_connections_(connection_limit(config)) {
+    if (!config.tls_certificate.empty()) tls_ = load_tls(config.tls_certificate, config.tls_key);
+    if (config.http) bind(Protocol::http, *config.http);
+    if (config.resp) bind(Protocol::resp, *config.resp);
+    if (config.registry.value_or("local") == "local") {
+      log(Severity::info, "local_registry",
+          "the registry is local: IDs are unique among the processes that share its file; other "
+          "hosts and containers need a shared --registry, or each a distinct --node");
+    }
+    service_.emplace(config);
+    for (Desk& desk : service_->desks) loops_.emplace_back(*service_, desk);
+  }
+
+  /// This thread accepts, and hands each connection to the next loop.
+  void run() {
+    for (Port& port : ports_) port.listen();
+    std::vector<std::jthread> threads;
+    threads.reserve(loops_.size());
+    try {
+      for (Loop& loop : loops_) threads.emplace_back([this, &loop] { run_loop(loop); });
+      accept_until_stopped();
+    } catch (...) {
+      drain();  // or the threads that did start would never end
+      throw;
+    }
+    drain();
+  }
+
+ private:
+  void accept_until_stopped() {
+    for (Port& port : ports_) {
+      accept(port);
+      const std::string address = Port::describe(port.acceptor.local_endpoint());
+      const char* scheme = port.protocol == Protocol::http ? "http" : "redis";
+      log(Severity::info, "listening",
+          fmt::format("serving on {}{}://{}", scheme, tls_ ? "s" : "", address), port.name(),
+          json_string(address));
+    }
+    while (!config_.stop_requested()) context_.run_for(sweep_interval);
+    log(Severity::info, "draining", "finishing the requests under way");
+    context_.poll();
+  }
+
+  void drain() {
+    ports_.clear();
+    drain_ends_ = Clock::now() + limits::drain;
+    service_->draining = true;
+  }
+
+  void bind(Protocol protocol, const Endpoint& wanted) {
+    const tcp::endpoint address = resolve(wanted);
+    if (!address.address().is_loopback() && !config_.registry) {
+      Error(ErrorCode::invalid_argument,
+            wanted.to_string() +
+                " is not a loopback address, so the registry must be named: two hosts that each "
+                "fell back on `local` would mint the same IDs\n  give --registry URL, or "
+                "--registry local if this is the only host")
+          .raise();
+    }
+    if (!address.address().is_loopback() && config_.token.empty()) {
+      log(Severity::warning, "no_token",
+          "anyone who can reach " + wanted.to_string() +
+              " can mint IDs and see the fleet; give --token-file");
+    }
+    ports_.emplace_back(context_, protocol, address);
+  }
+
+  void accept(Port& port) {
+    Loop& loop = loops_[port.turn++ % loops_.size()];
+    port.acceptor.async_accept(
+        loop.context.get_executor(), [this, &port, &loop](const Failure& failure, Socket socket) {
+          if (!failure) {
+            admit(loop, port.protocol, std::move(socket));
+            return accept(port);
+          }
+          // Out of descriptors, most likely. Trying again at once would spin.
+          if (Clock::now() > std::exchange(quiet_until_, Clock::now() + 10s)) {
+            log(Severity::warning, "accept_failed", failure.message());
+          }
+          port.pause.expires_after(50ms);
+          port.pause.async_wait([this, &port](const Failure& /*failure*/) { accept(port); });
+        });
+  }
+
+  void admit(Loop& loop, Protocol protocol, Socket socket) {
+    const bool http = protocol == Protocol::http;
+    if (service_->connections >= most_connections_) {
+      Failure ignored;
+      static_cast<void>(socket.non_blocking(true, ignored));
+      std::array<char, limits::http_header> request{};
+      socket.read_some(asio::buffer(request),
+                       ignored);  // unread input would turn the close into a reset
+      if (!tls_)
+        socket.write_some(
+            asio::buffer(http ? too_many_connections_http() : too_many_connections_resp()),
+            ignored);
+      asio::post(loop.context, [&loop] { loop.desk.tally.connections_refused.add(); });
+      return;
+    }
+    ++service_->connections;
+    asio::post(loop.context, [this, &loop, http, socket = std::move(socket)]() mutable {
+      start_connection(loop, std::move(socket),
+                       (http ? http_session : resp_session)(*service_, loop.desk), tls_.get());
+    });
+  }
+
+  void run_loop(Loop& loop) {
+    Timer timer(loop.context.get_executor());
+    sweep(loop, timer);
+    while (!loop.context.stopped()) {
+      try {
+        loop.context.run();
+      } catch (const std::exception& failure) {
+        // The connection that threw is gone with its handler. The others carry on.
+        log(Severity::error, "request_failed", failure.what());
+      }
+    }
+  }
+
+  void sweep(Loop& loop, Timer& timer) {
+    loop.now = Clock::now();
+    for (Connection* connection : loop.connections) connection->sweep();
+    if (service_->draining && (service_->connections == 0 || loop.now > drain_ends_))
+      return loop.context.stop();
+    timer.expires_after(sweep_interval);
+    timer.async_wait([this, &loop, &timer](const Failure& /*failure*/) { sweep(loop, timer); });
+  }
+
+  const Config& config_;
+  const std::size_t most_connections_;
+  std::shared_ptr<asio::ssl::context> tls_;
+  std::optional<Service> service_;
+  std::deque<Loop> loops_;
+  asio::io_context context_{1};  // after the loops: a pending accept holds a socket of one
+  std::deque<Port> ports_;
+  Clock::time_point quiet_until_;
+  Clock::time_point drain_ends_;  // set before `draining`
+};
+
+}  // namespace
+
+void serve(const Config& config) {
+  const Log logging;
+  Server(config).run();
+  log(Severity::info, "stopped", "drained");
+}
+
+}  // namespace oncely::server

@@ -1,0 +1,86 @@
+#include "server/service.hpp"
+
+#include <oncely/version.hpp>
+
+#include <openssl/crypto.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "admin/closing.hpp"
+#include "os/host.hpp"
+#include "server/limits.hpp"
+#include "server/log.hpp"
+#include "text/json.hpp"
+
+namespace oncely::server {
+namespace {
+
+std::string to_json(const SnowflakeStats& stats) {
+  JsonWriter json;
+  json.flag("ready", stats.ready);
+  if (stats.node) json.number("node", *stats.node);
+  json.number("lease_left_ms", stats.lease_left.count()).number("drift_ms", stats.drift.count());
+  json.number("borrowed_ms", stats.borrowed.count()).number("lifetime_used", stats.lifetime_used);
+  json.number("renewals", stats.renewals).number("registry_failures", stats.registry_failures);
+  if (stats.clock_offset) json.number("clock_offset_ms", stats.clock_offset->count());
+  if (stats.trouble) json.text("trouble", stats.trouble->message());
+  return json.str();
+}
+
+}  // namespace
+
+Service::Service(const Config& settings)
+    : config(settings), errands(settings, settings.registry.value_or("local")) {
+  SnowflakeOptions options = config.snowflake;
+  options.on_event = log_event;
+  options.cancelled = config.stop_requested;
+  for (std::size_t i = 0; i < config.threads; ++i) {
+    desks.emplace_back(Snowflake::open(config.registry.value_or("local"), options));
+  }
+}
+
+Service::~Service() {
+  std::vector<Snowflake*> generators;
+  generators.reserve(desks.size());
+  for (Desk& desk : desks) generators.push_back(&desk.generator);
+  close_together(generators);
+}
+
+std::string_view Service::unready() const {
+  if (draining) return "draining";
+  for (const Desk& desk : desks) {
+    const SnowflakeStats stats = desk.generator.stats();
+    if (stats.ready) continue;
+    if (stats.lifetime_used >= 1) return "exhausted";
+    return stats.lease_left.count() > 0 ? "clock_drift" : "lease_expired";
+  }
+  return "";
+}
+
+bool Service::accepts(std::string_view offered) const {
+  // Padded to one size, so that not even the token's length shows in the time.
+  const auto padded = [](std::string_view text) {
+    std::array<char, limits::token + 2> bytes{};
+    const std::size_t length = text.copy(bytes.data(), limits::token + 1);
+    bytes.at(length) = 1;
+    return bytes;
+  };
+  const auto ours = padded(config.token);
+  return CRYPTO_memcmp(ours.data(), padded(offered).data(), ours.size()) == 0;
+}
+
+std::string status_json(const Service& service, const Result<std::string>& fleet) {
+  std::vector<std::string> generators;
+  generators.reserve(service.desks.size());
+  for (const Desk& desk : service.desks) generators.push_back(to_json(desk.generator.stats()));
+  JsonWriter json;
+  json.text("version", version()).text("host", os::host_name()).number("pid", getpid());
+  json.flag("ready", service.unready().empty());
+  json.text("layout", service.desks.front().generator.layout().name());
+  json.number("connections", service.connections.load()).raw("generators", json_array(generators));
+  return (fleet ? json.raw("fleet", *fleet) : json.text("fleet_error", fleet.error().message()))
+      .str();
+}
+
+}  // namespace oncely::server

@@ -1,0 +1,11 @@
+# Builds the files of sql/postgres into the program, as the strings of sql_text.hpp.
+set(sql_text "#pragma once\n\nnamespace oncely::cli::sql_text {\n")
+foreach(part install minting decoding uuids)
+  set(path ${PROJECT_SOURCE_DIR}/sql/postgres/${part}.sql)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} content)
+  string(APPEND sql_text "inline constexpr const char* ${part} = R\"sql(${content})sql\";\n")
+endforeach()
+string(APPEND sql_text "}\n")
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/sql/sql_text.hpp CONTENT "@sql_text@" @ONLY)
+target_include_directories(oncely_cli SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/sql)

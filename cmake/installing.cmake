@@ -1,0 +1,24 @@
+include(CMakePackageConfigHelpers)
+
+set(oncely_config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/oncely)
+
+# An export set each, so that a user of oncely::ids or oncely::c loads
+# no target that names a registry client.
+install(TARGETS oncely_ids EXPORT oncely-ids-targets)
+install(TARGETS oncely EXPORT oncely-targets)
+install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(ONCELY_BUILD_CLI)
+  install(TARGETS oncely_cli)
+endif()
+
+install(EXPORT oncely-ids-targets NAMESPACE oncely:: DESTINATION ${oncely_config_dir})
+install(EXPORT oncely-c-targets NAMESPACE oncely:: DESTINATION ${oncely_config_dir})
+install(EXPORT oncely-targets NAMESPACE oncely:: DESTINATION ${oncely_config_dir})
+configure_package_config_file(cmake/oncely-config.cmake.in oncely-config.cmake
+  INSTALL_DESTINATION ${oncely_config_dir})
+# Every later release keeps the interface of every earlier one.
+write_basic_package_version_file(oncely-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES
+  ${PROJECT_BINARY_DIR}/oncely-config.cmake
+  ${PROJECT_BINARY_DIR}/oncely-config-version.cmake
+  DESTINATION ${oncely_config_dir})

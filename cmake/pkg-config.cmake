@@ -1,0 +1,40 @@
+# oncely.pc for C, and oncely++.pc for the static C++ library. Their paths start from where they
+# lie, so an installed tree can be moved.
+function(oncely_pkg_config name description libraries)
+  set(folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  file(RELATIVE_PATH to_headers
+    ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  list(JOIN ARGN " " requires)
+  file(CONFIGURE OUTPUT ${name}.pc @ONLY CONTENT [[
+libdir=${pcfiledir}/..
+includedir=${pcfiledir}/@to_headers@
+
+Name: @name@
+Description: @description@
+Version: @PROJECT_VERSION@
+Requires: @requires@
+Cflags: -I${includedir}
+Libs: -L${libdir} @libraries@
+]])
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${folder})
+endfunction()
+
+oncely_pkg_config(oncely "${PROJECT_DESCRIPTION}, for C" -loncely)
+
+block()
+  set(libraries "-loncely++ -loncely-ids -pthread")
+  set(modules fmt libcrypto sqlite3)
+  if(ONCELY_WITH_ETCD)
+    list(APPEND modules libcurl)
+  endif()
+  if(ONCELY_WITH_POSTGRESQL)
+    list(APPEND modules libpq)
+  endif()
+  if(ONCELY_WITH_MYSQL)
+    list(APPEND modules libmariadb)
+  endif()
+  if(ONCELY_WITH_ZOOKEEPER)
+    string(APPEND libraries " -lzookeeper_mt")
+  endif()
+  oncely_pkg_config(oncely++ "${PROJECT_DESCRIPTION}, for C++20" "${libraries}" ${modules})
+endblock()

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <oncely/id.hpp>
+#include <oncely/range.hpp>
+#include <oncely/result.hpp>
+#include <oncely/time.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace oncely {
+
+/// The fields of one Snowflake ID.
+class Parts {
+ public:
+  constexpr Parts(WallTime time, std::uint32_t node, std::uint32_t sequence) noexcept
+      : time_(time), node_(node), sequence_(sequence) {}
+
+  /// The start of the ID's tick.
+  [[nodiscard]] constexpr WallTime time() const noexcept { return time_; }
+  /// The whole node field, datacenter bits included.
+  [[nodiscard]] constexpr std::uint32_t node() const noexcept { return node_; }
+  [[nodiscard]] constexpr std::uint32_t sequence() const noexcept { return sequence_; }
+
+  friend constexpr bool operator==(const Parts&, const Parts&) noexcept = default;
+
+ private:
+  WallTime time_;
+  std::uint32_t node_;
+  std::uint32_t sequence_;
+};
+
+/// The epoch, the tick length, and the order and widths of an ID's fields. The default:
+///
+///      63 62                                     22 21        12 11           0
+///     | 0 | time: 41 bits of 1 ms since 2024-01-01 | node: 10   | sequence: 12 |
+class Layout {
+ public:
+  /// A run of bits in an ID.
+  struct Field {
+    std::string_view name;  ///< time, node, datacenter, worker, process, sequence or hash
+    int bits = 0;
+    int shift = 0;
+
+    [[nodiscard]] constexpr std::uint64_t of(Id id) const noexcept {
+      return (id.value() >> shift) & ((std::uint64_t{1} << bits) - 1);
+    }
+  };
+
+  /// The share of its lifetime from which a generator warns that a layout will end.
+  static constexpr double lifetime_warning = 0.8;
+
+  constexpr Layout() noexcept = default;
+
+  /// Reads a preset's name (see `presets()`), or a spec with the high field first:
+  /// `time:41,node:13,sequence:10,epoch=2024-01-01,tick=1ms`.
+  static Result<Layout> parse(std::string_view text);
+  [[nodiscard]] static std::vector<std::string_view> presets();
+
+  /// The same layout, with the node's high `bits` read as a datacenter and the rest as a worker.
+  Result<Layout> with_datacenter_bits(int bits) const;
+
+  /// The preset's name if this is one, and else the spec.
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string spec() const;
+  /// High field first.
+  [[nodiscard]] std::vector<Field> fields() const;
+
+  [[nodiscard]] constexpr WallTime epoch() const noexcept { return epoch_; }
+  [[nodiscard]] constexpr std::chrono::milliseconds tick() const noexcept { return tick_; }
+  [[nodiscard]] constexpr int time_bits() const noexcept { return time_bits_; }
+  [[nodiscard]] constexpr int node_bits() const noexcept { return node_bits_; }
+  [[nodiscard]] constexpr int sequence_bits() const noexcept { return sequence_bits_; }
+  [[nodiscard]] constexpr int time_shift() const noexcept { return node_bits_ + sequence_bits_; }
+  [[nodiscard]] constexpr int node_shift() const noexcept { return node_low_ ? 0 : sequence_bits_; }
+  [[nodiscard]] constexpr int sequence_shift() const noexcept { return node_low_ ? node_bits_ : 0; }
+  [[nodiscard]] constexpr std::uint32_t max_node() const noexcept {
+    return (std::uint32_t{1} << node_bits_) - 1;
+  }
+
+  /// False for `mastodon`, whose low bits are a hash and hold no node.
+  [[nodiscard]] constexpr bool mintable() const noexcept { return node_bits_ > 0; }
+  /// When minting ends: the time field is full, or its next value would set the sign bit.
+  [[nodiscard]] WallTime end() const noexcept;
+  /// 0 at the epoch and 1 at `end()`.
+  [[nodiscard]] double lifetime_used(WallTime now) const noexcept;
+
+  /// Fails if the ID has bits above the layout's fields.
+  Result<Parts> try_decompose(Id id) const;
+  [[nodiscard]] Parts decompose(Id id) const { return try_decompose(id).value(); }
+
+  /// Fails if a part does not fit its field; nothing is ever masked. A composed ID is outside the
+  /// uniqueness guarantee, since no grant covers it.
+  Result<Id> try_compose(const Parts& parts) const;
+  [[nodiscard]] Id compose(const Parts& parts) const { return try_compose(parts).value(); }
+  [[nodiscard]] Id compose(WallTime time, std::uint32_t node, std::uint32_t sequence) const {
+    return compose(Parts(time, node, sequence));
+  }
+
+  /// Every ID whose tick overlaps `[from - slack, to + slack)`. Slack allows for borrowed time
+  /// and for clocks that differ between hosts.
+  [[nodiscard]] Range<Id> range(WallTime from, WallTime to,
+                                std::chrono::milliseconds slack = {}) const noexcept;
+
+  /// Whether both give the same bits for the same parts, however they name the node's halves.
+  [[nodiscard]] bool same_bits(const Layout& other) const noexcept;
+
+  friend constexpr bool operator==(const Layout&, const Layout&) noexcept = default;
+
+ private:
+  friend class LayoutReader;
+  enum class Split : std::uint8_t { none, datacenter_worker, worker_process };
+
+  WallTime epoch_{std::chrono::milliseconds(1'704'067'200'000)};
+  std::chrono::milliseconds tick_{1};
+  int time_bits_ = 41;
+  int node_bits_ = 10;
+  int sequence_bits_ = 12;
+  int split_high_bits_ = 0;
+  Split split_ = Split::none;
+  bool node_low_ = false;
+};
+
+}  // namespace oncely

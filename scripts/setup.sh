@@ -1,0 +1,88 @@
+# shellcheck shell=bash
+# Sourced by ./run, ./test and .ci/run: the Debian packages that they need, and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# The lists are used by the scripts that source this one.
+# shellcheck disable=SC2034
+{
+  build_packages=(g++ cmake ninja-build pkgconf libsqlite3-dev libssl-dev libcurl4-openssl-dev
+    libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libpq-dev libzookeeper-mt-dev
+    libmariadb-dev libboost-dev libspdlog-dev prometheus-cpp-dev)
+  quick_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libfaketime make
+    ccache python3-pytest python3-pytest-xdist strace spin uuid-dev python3-jsonschema python3-redis
+    python3-selenium openssl curl iproute2 pybind11-dev python3-dev gunicorn python3-build
+    python3-venv python3-setuptools python3-wheel python3-pip git dpkg-dev file groff-base zsh fish)
+  server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
+    openjdk-17-jre-headless mariadb-server-core mariadb-client-core nftables redis-tools
+    prometheus chromium chromium-driver systemd)
+  clang_packages=(clang-19 libclang-rt-19-dev)
+  lint_packages=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck node-typescript)
+}
+
+say() { echo "$(basename "$0"): $*" >&2; }
+
+is_debian_12() { grep -qx 'ID=debian' /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release; }
+
+# On Debian, the one that sees Debian's modules, whichever comes first in PATH.
+system_python() { if is_debian_12; then /usr/bin/python3 "$@"; else python3 "$@"; fi; }
+
+# Runs as root. Tests start servers of their own, so no package may start or enable a service.
+install_quietly() {
+  local policy=/usr/sbin/policy-rc.d units
+  if [[ ! -e $policy ]]; then
+    printf '#!/bin/sh\nexit 101\n' >"$policy" && chmod +x "$policy"
+    trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+  fi
+  units=$(ls /etc/systemd/system/multi-user.target.wants 2>/dev/null)
+  apt-get update -qq || true
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" || return
+  command -v systemctl >/dev/null || return 0
+  comm -13 <(echo "$units") <(ls /etc/systemd/system/multi-user.target.wants 2>/dev/null) |
+    xargs -r systemctl disable
+}
+
+need_packages() {
+  local package missing=() elevate=()
+  if ! is_debian_12 2>/dev/null; then
+    unchecked_packages+=("$@")
+    trap 'list_packages' ERR
+    return
+  fi
+  for package in "$@"; do
+    # shellcheck disable=SC2016
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing ${missing[*]}"
+  ((EUID == 0)) || elevate=(sudo)
+  "${elevate[@]}" bash -c "$(declare -f install_quietly); install_quietly \"\$@\"" - \
+    "${missing[@]}" >&2 </dev/null || {
+    say "that failed; as root, run: apt-get install ${missing[*]}"
+    exit 1
+  }
+}
+
+list_packages() {
+  say "this is not Debian 12, so nothing was installed. Install your system's equivalents of:"
+  echo "  ${unchecked_packages[*]}" >&2
+}
+
+# build PRESET [TARGET]...: says nothing if all is up to date.
+build() {
+  local preset=$1 folder=$root/build/$1 launcher=()
+  shift
+  mkdir -p "$folder"
+  (
+    flock 9 # two commands in one pipeline must not build at once
+    if [[ $root/CMakePresets.json -nt $folder/.configured ]]; then
+      command -v ccache >/dev/null && launcher=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+      cmake -S "$root" --preset "$preset" --log-level=WARNING "${launcher[@]}" || exit
+      touch "$folder/.configured"
+    fi
+    set -o pipefail
+    ninja -C "$folder" -j "$(nproc)" "$@" |
+      sed -u -E '/^ninja: (Entering|no work)|Re-checking globbed/d'
+  ) 9>"$folder/.lock" >&2 </dev/null
+}

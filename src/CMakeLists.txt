@@ -1,0 +1,41 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+
+function(oncely_library target file_name)
+  add_library(${target} STATIC ${ARGN})
+  oncely_target(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name} POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endfunction()
+
+# What needs no registry. It may use libcrypto and threads, and no other library.
+file(GLOB ids_sources CONFIGURE_DEPENDS wide/*.cpp
+  id/decimal.cpp id/error.cpp id/hex.cpp id/id.cpp id/version.cpp
+  os/aes.cpp os/entropy.cpp os/fast_clock.cpp os/fork.cpp os/random_pool.cpp)
+oncely_library(oncely_ids oncely-ids ${ids_sources})
+add_library(oncely::ids ALIAS oncely_ids)
+set_target_properties(oncely_ids PROPERTIES EXPORT_NAME ids)
+target_link_libraries(oncely_ids PRIVATE Threads::Threads OpenSSL::Crypto)
+
+file(GLOB sources CONFIGURE_DEPENDS id/*.cpp mint/*.cpp os/*.cpp protocol/*.cpp text/*.cpp)
+list(REMOVE_ITEM sources ${ids_sources})
+# liboncely.so is the name of the C library.
+oncely_library(oncely oncely++ ${sources})
+add_library(oncely::oncely ALIAS oncely)
+target_link_libraries(oncely PUBLIC oncely_ids)
+target_link_libraries(oncely PRIVATE
+  Threads::Threads fmt::fmt OpenSSL::Crypto
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+set_source_files_properties(id/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS ONCELY_VERSION="${PROJECT_VERSION}")
+
+include(registry/backends.cmake)
+
+# What only the apps need. It is not installed, so it is free to change.
+file(GLOB admin_sources CONFIGURE_DEPENDS admin/*.cpp audit/*.cpp)
+add_library(oncely_admin STATIC EXCLUDE_FROM_ALL ${admin_sources})
+oncely_target(oncely_admin)
+target_link_libraries(oncely_admin PUBLIC oncely fmt::fmt)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <oncely/snowflake.hpp>
+
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace oncely {
+
+/// Closes generators side by side, so that a registry that hangs costs one wait and not one each.
+inline void close_together(const std::vector<Snowflake*>& generators) {
+  std::vector<std::jthread> closing;
+  closing.reserve(generators.size());
+  for (Snowflake* generator : generators) {
+    try {
+      closing.emplace_back([generator] { generator->close(); });
+    } catch (const std::system_error&) {
+      generator->close();
+    }
+  }
+}
+
+}  // namespace oncely

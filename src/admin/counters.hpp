@@ -1,0 +1,41 @@
+#pragma once
+
+// What an operator does to ticket counters. Every function throws Error.
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/counter.hpp"
+#include "registry/registry.hpp"
+
+namespace oncely {
+
+/// What is left out takes its default in a new counter, and is not compared with an existing one.
+struct CounterRequest {
+  std::optional<std::uint64_t> start{};
+  std::optional<std::uint64_t> stride{};
+  std::optional<std::uint64_t> offset{};
+};
+
+struct InitialisedCounter {
+  Counter counter;
+  bool created = false;
+};
+
+/// Creates the counter, or finds that it exists as asked. It never changes one.
+InitialisedCounter init_counter(Registry& registry, std::string_view name,
+                                const CounterRequest& request, std::chrono::milliseconds timeout,
+                                const EventHandler& on_event = {});
+
+/// Makes every later ticket greater than `to`, and thaws the counter. It never lowers one.
+Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
+                      std::chrono::milliseconds timeout);
+
+/// The ticket that the next block would begin with, unless none is left.
+std::optional<std::uint64_t> next_ticket(const Counter& counter);
+
+std::string to_json(std::string_view name, const Counter& counter);
+
+}  // namespace oncely

@@ -1,0 +1,205 @@
+#include "admin/doctor.hpp"
+
+#include <fmt/core.h>
+#include <sys/timex.h>
+
+#include <algorithm>
+#include <array>
+
+#include "admin/counters.hpp"
+#include "protocol/clock_check.hpp"
+#include "protocol/lifetime.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+#include "text/times.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+/// Above what etcd's clock, which tells whole seconds, can be off by.
+constexpr milliseconds notable_offset = 2s;
+
+/// An error's first line says what happened, and any more say what to do.
+Finding fault(std::string check, const Error& error, std::string_view advice) {
+  const std::string_view text = error.message();
+  const std::size_t end = text.find('\n');
+  return {Severity::error, std::move(check), std::string(text.substr(0, end)),
+          std::string(end == std::string_view::npos ? advice : trim(text.substr(end + 1)))};
+}
+
+Finding judge_reach(Registry& registry, milliseconds timeout) {
+  std::array<std::chrono::duration<double, std::milli>, 5> times{};
+  for (auto& time : times) {
+    const BootTime sent = os::boot_now();
+    const auto answer = registry.read({{std::string(Namespace::key)}}, Deadline(timeout));
+    if (!answer) {
+      return fault("reachability", answer.error(),
+                   "check the URL, the credentials, the network and the server's log; holders "
+                   "stop minting when their lease runs out");
+    }
+    time = os::boot_now() - sent;
+  }
+  std::sort(times.begin(), times.end());
+  const auto median = times[times.size() / 2];
+  const bool slow = median > 250ms;
+  return {slow ? Severity::warning : Severity::info, "reachability",
+          fmt::format("{} answers a read in {:.1f} ms", registry.place().registry, median.count()),
+          slow ? "use a registry in this datacenter, or look at its load and its disk" : ""};
+}
+
+Finding judge_clock(const Fleet& fleet) {
+  if (!fleet.clock_offset) {
+    return {Severity::info, "clock", "the registry does not tell its time to a reader"};
+  }
+  if (fleet.place.registry == "local" || fleet.place.registry.starts_with("sqlite:")) {
+    return {Severity::info, "clock", "SQLite has no clock of its own to check this host's against"};
+  }
+  const milliseconds size = std::chrono::abs(*fleet.clock_offset);
+  Finding finding{Severity::info, "clock",
+                  fmt::format("this host's clock is {} {} the registry's", format_duration(size),
+                              *fleet.clock_offset < 0ms ? "behind" : "ahead of")};
+  if (size > notable_offset) {
+    finding.severity = size > clock_tolerance ? Severity::error : Severity::warning;
+    finding.advice = "run NTP on both hosts; beyond 10s a generator here may be refused a node";
+  }
+  return finding;
+}
+
+std::optional<Finding> judge_holders(const Fleet& fleet) {
+  std::uint64_t count = 0;
+  milliseconds worst = 0ms;
+  std::string who;
+  for (const auto& [node, slot] : fleet.slots) {
+    if (fleet.state(slot) != NodeState::held) continue;
+    const milliseconds size = std::chrono::abs(slot.holder.value().clock_offset.value_or(0ms));
+    if (size <= notable_offset) continue;
+    ++count;
+    if (size <= worst) continue;
+    worst = size;
+    who = fmt::format("{} on node {}", describe(slot.holder.value()), node);
+  }
+  if (count == 0) return std::nullopt;
+  return Finding{
+      Severity::warning, "holders",
+      fmt::format("the clocks of {} of {} holders differ from the registry's, by up to {} "
+                  "({})",
+                  count, fleet.count(NodeState::held), format_duration(worst), who),
+      "run NTP on those hosts; their IDs sort out of place by that much"};
+}
+
+Finding judge_nodes(const Fleet& fleet) {
+  const std::uint64_t free = fleet.count(NodeState::free);
+  const std::uint64_t all = std::uint64_t{fleet.space.nodes.last} - fleet.space.nodes.first + 1;
+  Finding finding{Severity::info, "nodes",
+                  fmt::format("{} of {} nodes are free; {} held, {} quarantined", free, all,
+                              fleet.count(NodeState::held), fleet.count(NodeState::quarantined))};
+  if (free * 5 < all) {
+    finding.severity = free == 0 ? Severity::error : Severity::warning;
+    finding.advice =
+        "quarantined nodes free themselves; if most are held, share one generator in each process. "
+        "To see which: oncely registry status " +
+        fleet.place.flags();
+  }
+  return finding;
+}
+
+Finding judge_lifetime(const Layout& layout, WallTime now) {
+  if (const auto error = check_lifetime(layout, now)) {
+    return fault("lifetime", *error, "set the clock if it is wrong, or move to another layout");
+  }
+  const bool late = lifetime_warning(layout, now).has_value();
+  return {late ? Severity::warning : Severity::info, "lifetime",
+          fmt::format("the layout has used {:.1f}% of its lifetime and ends at {}",
+                      layout.lifetime_used(now) * 100, format_time(layout.end())),
+          late ? "plan a move to another layout" : ""};
+}
+
+Finding judge_counter(const std::string& name, const Counter& counter, const Place& place) {
+  const std::string subject = "counter " + in_quotes(name);
+  if (counter.frozen) {
+    return {Severity::error, "counter", subject + " is frozen", raise_advice(name, place)};
+  }
+  const auto next = next_ticket(counter);
+  const char* advice = "move to another counter and column";
+  if (!next) return {Severity::error, "counter", subject + " has no ticket left", advice};
+  const bool late = *next > Counter::largest_ticket / 5 * 4;
+  return {late ? Severity::warning : Severity::info, "counter",
+          fmt::format("{} is at {}{}", subject, *next, late ? ", past 80% of int64" : ""),
+          late ? advice : ""};
+}
+
+std::vector<Finding> judge_namespace(Registry& registry, milliseconds timeout) {
+  const auto fleet = read_fleet(registry, timeout);
+  if (fleet) return judge_fleet(*fleet);
+  if (fleet.error().code() == ErrorCode::namespace_missing &&
+      registry.place().registry == "local") {
+    return {{Severity::info, "namespace",
+             registry.place().describe() + " does not exist yet; its first use creates it"}};
+  }
+  return {fault("namespace", fleet.error(), "mend that, and run doctor again")};
+}
+
+}  // namespace
+
+std::optional<NtpState> read_ntp_state() {
+  timex request{};  // with no mode bit set, it only reads
+  const int state = adjtimex(&request);
+  if (state < 0) return std::nullopt;
+  return NtpState{state != TIME_ERROR, std::chrono::microseconds(request.esterror)};
+}
+
+Finding judge_ntp(const std::optional<NtpState>& state) {
+  if (!state) {
+    return {Severity::warning, "ntp", "the kernel does not tell whether its clock is synchronised",
+            "check on the host, as with `chronyc tracking` or `timedatectl`"};
+  }
+  if (!state->synchronised) {
+    return {Severity::warning, "ntp", "the kernel says that its clock is not synchronised",
+            "run chrony (with rtcsync) or ntpd on the host, set to slew the clock and not step it"};
+  }
+  return {Severity::info, "ntp",
+          fmt::format("the clock is synchronised, with an estimated error of {}",
+                      format_duration(std::chrono::ceil<milliseconds>(state->estimated_error)))};
+}
+
+std::vector<Finding> judge_fleet(const Fleet& fleet) {
+  std::vector<Finding> findings{judge_clock(fleet)};
+  if (auto holders = judge_holders(fleet)) findings.push_back(std::move(*holders));
+  findings.push_back(judge_nodes(fleet));
+  findings.push_back(judge_lifetime(fleet.space.layout, fleet.now));
+  if (fleet.space.not_before > fleet.now + fleet.space.max_drift) {
+    findings.push_back({Severity::warning, "not-before",
+                        "no ID is minted before " + format_time(fleet.space.not_before),
+                        "start generators after that, or give them a longer --start-timeout"});
+  }
+  for (const auto& [name, counter] : fleet.counters) {
+    findings.push_back(judge_counter(name, counter, fleet.place));
+  }
+  for (const Error& error : fleet.errors()) {
+    findings.push_back(fault("records", error, "run doctor with the newest release in the fleet"));
+  }
+  return findings;
+}
+
+std::vector<Finding> diagnose(Registry& registry, milliseconds timeout) {
+  std::vector<Finding> findings{judge_reach(registry, timeout), judge_ntp(read_ntp_state())};
+  if (findings.front().severity == Severity::error) return findings;
+  for (const auto& more :
+       {judge_namespace(registry, timeout), registry.examine(Deadline(timeout))}) {
+    findings.insert(findings.end(), more.begin(), more.end());
+  }
+  return findings;
+}
+
+std::string to_json(const Finding& finding) {
+  JsonWriter json;
+  json.text("check", finding.check).text("severity", to_string(finding.severity));
+  json.text("message", finding.message);
+  if (!finding.advice.empty()) json.text("advice", finding.advice);
+  return json.str();
+}
+
+}  // namespace oncely

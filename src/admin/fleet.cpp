@@ -1,0 +1,134 @@
+#include "admin/fleet.hpp"
+
+#include <algorithm>
+
+#include "admin/counters.hpp"
+#include "mint/opening.hpp"
+#include "protocol/clock_check.hpp"
+#include "text/json.hpp"
+#include "text/times.hpp"
+
+namespace oncely {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+const char* to_string(NodeState state) {
+  switch (state) {
+    case NodeState::held: return "held";
+    case NodeState::quarantined: return "quarantined";
+    default: return "free";
+  }
+}
+
+milliseconds Fleet::frees_in(const Slot& slot) const {
+  return std::max(start_of(space.layout, slot.mark) - now, 0ms);
+}
+
+NodeState Fleet::state(const Slot& slot) const {
+  if (frees_in(slot) == 0ms) return NodeState::free;
+  // Past nine tenths of the lease a holder has fenced itself, whether it lives or not.
+  const bool leased = slot.held() && now - slot.holder.value().clock < space.lease * 9 / 10;
+  return leased ? NodeState::held : NodeState::quarantined;
+}
+
+std::uint64_t Fleet::count(NodeState wanted) const {
+  auto count =
+      static_cast<std::uint64_t>(std::count_if(slots.begin(), slots.end(), [&](const auto& entry) {
+        return state(entry.second) == wanted;
+      }));
+  if (wanted == NodeState::free) {
+    count += space.nodes.last - space.nodes.first + 1 - slots.size() - unreadable.size();
+  }
+  return count;
+}
+
+std::vector<Error> Fleet::errors() const {
+  std::vector<Error> all = unreadable;
+  all.insert(all.end(), unreadable_counters.begin(), unreadable_counters.end());
+  return all;
+}
+
+std::optional<Holder> Fleet::holder_of(const Parts& parts) const {
+  const auto found = slots.find(parts.node());
+  if (found == slots.end()) return std::nullopt;
+  const Slot& slot = found->second;
+  const Tick tick = tick_at(space.layout, parts.time());
+  if (!slot.holder || tick < slot.holder->from || tick >= slot.mark) return std::nullopt;
+  return slot.holder;
+}
+
+Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
+  // Connecting comes first, so that its time does not blur the clock offset.
+  auto snapshot = read_patiently(registry, {{std::string(Namespace::key)}}, timeout);
+  if (!snapshot) return snapshot.error();
+  const BootTime sent = os::boot_now();
+  snapshot = registry.read({}, Deadline(timeout));
+  if (!snapshot) return snapshot.error();
+  const auto space = namespace_in(*snapshot, registry.place());
+  if (!space) return space.error();
+  const Now now = os::now();
+  Fleet fleet{registry.place(), *space, {}, {}, now.wall, {}};
+  if (snapshot->clock) fleet.clock_offset = clock_offset(*snapshot->clock, sent, now);
+  for (const auto& [key, bytes] : snapshot->rows) {
+    if (const auto name = counter_of(key)) {
+      if (const auto counter = counter_in(*snapshot, *name, *space, fleet.place)) {
+        fleet.counters.emplace(*name, *counter);
+      } else {
+        fleet.unreadable_counters.push_back(counter.error());
+      }
+    }
+    const auto node = node_of(key);
+    if (!node || *node < space->nodes.first || *node > space->nodes.last) continue;
+    if (const auto slot = slot_in(*snapshot, *node, *space, fleet.place)) {
+      fleet.slots.emplace(*node, *slot);
+    } else {
+      fleet.unreadable.push_back(slot.error());
+    }
+  }
+  return fleet;
+}
+
+std::string to_json(const Holder& holder, const Layout& layout) {
+  JsonWriter json;
+  json.text("host", holder.host).number("pid", holder.pid).text("label", holder.label);
+  json.text("since", format_time(start_of(layout, holder.from)));
+  json.flag("released", holder.token.empty());
+  if (holder.clock_offset) json.number("clock_offset_ms", holder.clock_offset->count());
+  return json.str();
+}
+
+std::string to_json(const Fleet& fleet) {
+  const Namespace& space = fleet.space;
+  std::vector<std::string> slots;
+  for (const auto& [node, slot] : fleet.slots) {
+    if (fleet.state(slot) == NodeState::free) continue;
+    JsonWriter json;
+    json.number("node", node).text("state", to_string(fleet.state(slot)));
+    json.text("mark", format_time(start_of(space.layout, slot.mark)));
+    json.number("frees_in_ms", fleet.frees_in(slot).count());
+    if (slot.holder) json.raw("holder", to_json(*slot.holder, space.layout));
+    slots.push_back(json.str());
+  }
+  std::vector<std::string> errors;
+  for (const Error& error : fleet.errors()) errors.push_back(json_string(error.message()));
+  std::vector<std::string> counters;
+  counters.reserve(fleet.counters.size());
+  for (const auto& [name, counter] : fleet.counters) counters.push_back(to_json(name, counter));
+  JsonWriter json;
+  json.text("registry", fleet.place.registry).text("namespace", fleet.place.name);
+  json.text("layout", space.layout.name());
+  json.number("first_node", space.nodes.first).number("last_node", space.nodes.last);
+  json.number("lease_ms", space.lease.count()).number("max_drift_ms", space.max_drift.count());
+  if (space.not_before != WallTime()) json.text("not_before", format_time(space.not_before));
+  json.number("lifetime_used", space.layout.lifetime_used(fleet.now));
+  json.text("end", format_time(space.layout.end()));
+  if (fleet.clock_offset) json.number("clock_offset_ms", fleet.clock_offset->count());
+  for (const NodeState state : {NodeState::held, NodeState::quarantined, NodeState::free}) {
+    json.number(to_string(state), fleet.count(state));
+  }
+  json.raw("slots", json_array(slots)).raw("counters", json_array(counters));
+  return json.raw("errors", json_array(errors)).str();
+}
+
+}  // namespace oncely

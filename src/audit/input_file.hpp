@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+namespace oncely {
+
+/// A file, a FIFO, or standard input for the path "-". It is read once, from start to end.
+class InputFile {
+ public:
+  /// Throws the error that opening `path` would, without waiting for a FIFO's writer.
+  static void check(const std::string& path);
+
+  explicit InputFile(const std::string& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  /// Waits for at least one byte, and returns 0 at the end.
+  std::size_t read(std::span<char> into);
+
+  /// The path, or "stdin".
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_terminal() const;
+
+ private:
+  std::string name_;
+  int descriptor_;
+};
+
+}  // namespace oncely

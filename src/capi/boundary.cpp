@@ -1,0 +1,52 @@
+#include "capi/boundary.hpp"
+
+#include <oncely/version.hpp>
+
+#include <array>
+#include <new>
+#include <string>
+
+namespace oncely::capi {
+namespace {
+
+// Plain bytes, so that a failure allocates nothing and can be reported while a thread ends.
+constinit thread_local std::array<char, 2048> last_message{};
+constinit thread_local std::int64_t last_retry_after = -1;
+
+}  // namespace
+
+oncely_status fail(const Error& error) noexcept {
+  last_message[error.message().copy(last_message.data(), last_message.size() - 1)] = '\0';
+  last_retry_after = error.retry_after() ? error.retry_after()->count() : -1;
+  return static_cast<oncely_status>(error.code());
+}
+
+oncely_status fail_with_exception() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return fail(error);
+  } catch (const std::bad_alloc&) {
+    return fail(Error::fixed(ErrorCode::system, "out of memory"));
+  } catch (const std::exception& failure) {
+    return fail(Error::fixed(ErrorCode::system, failure.what()));
+  } catch (...) {
+    return fail(Error::fixed(ErrorCode::system, "a callback threw an exception"));
+  }
+}
+
+void refuse_null(const char* name) {
+  Error(ErrorCode::invalid_argument, std::string(name) + " must not be NULL").raise();
+}
+
+}  // namespace oncely::capi
+
+const char* oncely_status_name(int status) {
+  return status == ONCELY_OK ? "ok" : to_string(static_cast<oncely::ErrorCode>(status));
+}
+
+const char* oncely_last_error() { return oncely::capi::last_message.data(); }
+
+int64_t oncely_last_retry_after_ms() { return oncely::capi::last_retry_after; }
+
+const char* oncely_version() { return oncely::version(); }

@@ -1,0 +1,181 @@
+#include <initializer_list>
+#include <utility>
+
+#include "capi/boundary.hpp"
+#include "capi/options.hpp"
+#include "text/strings.hpp"
+
+using namespace oncely;
+using namespace oncely::capi;
+
+struct oncely_snowflake {
+  using Value = Id;
+  Snowflake generator;
+};
+
+struct oncely_tickets {
+  using Value = Ticket;
+  Tickets generator;
+};
+
+namespace {
+
+template <typename Handle>
+auto& generator(Handle* handle) {
+  return given(handle, "the generator")->generator;
+}
+
+template <typename Handle>
+oncely_status take(Handle* handle, uint64_t* out) noexcept {
+  return guarded([&] {
+    given(out, "the place for the result");
+    *out = generator(handle).next().value();
+  });
+}
+
+template <typename Handle>
+oncely_status try_take(Handle* handle, uint64_t* out) noexcept {
+  return guarded([&] {
+    given(out, "the place for the result");
+    const auto taken = generator(handle).try_next();
+    if (!taken) return fail(taken.error());
+    *out = taken->value();
+    return ONCELY_OK;
+  });
+}
+
+template <typename Handle>
+oncely_status fill(Handle* handle, uint64_t* batch, size_t count) noexcept {
+  return guarded([&] { generator(handle).fill(values<typename Handle::Value>(batch, count)); });
+}
+
+template <typename Handle>
+oncely_status try_fill(Handle* handle, uint64_t* batch, size_t count, size_t* filled) noexcept {
+  return guarded([&] {
+    *given(filled, "filled") = 0;
+    const Filled done = generator(handle).try_fill(values<typename Handle::Value>(batch, count));
+    *filled = done.count;
+    return done.error ? fail(*done.error) : ONCELY_OK;
+  });
+}
+
+struct Figure {
+  template <typename Number>
+  Figure(std::string_view its_name, Number number)
+      : name(its_name), value(static_cast<int64_t>(number)) {}
+
+  std::string_view name;
+  int64_t value;
+};
+
+int64_t pick(const char* name, std::initializer_list<Figure> figures) {
+  given(name, "name");
+  for (const Figure& figure : figures) {
+    if (figure.name == name) return figure.value;
+  }
+  Error(ErrorCode::invalid_argument, in_quotes(name) + " is no figure; oncely.h lists them")
+      .raise();
+}
+
+}  // namespace
+
+oncely_status oncely_snowflake_open(const char* url, const oncely_options* options,
+                                    oncely_snowflake** ids) {
+  return create(ids,
+                [&] { return Snowflake::open(given(url, "url"), snowflake_options(options)); });
+}
+
+oncely_status oncely_snowflake_from_environment(const oncely_options* options,
+                                                oncely_snowflake** ids) {
+  return create(ids, [&] { return Snowflake::from_environment(snowflake_options(options)); });
+}
+
+oncely_status oncely_snowflake_next(oncely_snowflake* ids, uint64_t* id) { return take(ids, id); }
+
+oncely_status oncely_snowflake_fill(oncely_snowflake* ids, uint64_t* batch, size_t count) {
+  return fill(ids, batch, count);
+}
+
+oncely_status oncely_snowflake_try_next(oncely_snowflake* ids, uint64_t* id) {
+  return try_take(ids, id);
+}
+
+oncely_status oncely_snowflake_try_fill(oncely_snowflake* ids, uint64_t* batch, size_t count,
+                                        size_t* filled) {
+  return try_fill(ids, batch, count, filled);
+}
+
+oncely_status oncely_snowflake_layout(const oncely_snowflake* ids, oncely_layout** layout) {
+  return create(layout, [&] { return generator(ids).layout(); });
+}
+
+oncely_status oncely_snowflake_stat(const oncely_snowflake* ids, const char* name, int64_t* value) {
+  return guarded([&] {
+    const SnowflakeStats stats = generator(ids).stats();
+    *given(value, "value") = pick(name, {{"ready", stats.ready},
+                                         {"node", stats.node ? int64_t{*stats.node} : -1},
+                                         {"borrowed_ms", stats.borrowed.count()},
+                                         {"drift_ms", stats.drift.count()},
+                                         {"lease_left_ms", stats.lease_left.count()},
+                                         {"refusals", stats.refusals.total()},
+                                         {"claims", stats.claims},
+                                         {"renewals", stats.renewals},
+                                         {"registry_writes", stats.registry_writes},
+                                         {"registry_failures", stats.registry_failures}});
+  });
+}
+
+oncely_status oncely_snowflake_close(oncely_snowflake* ids) {
+  return guarded([&] { generator(ids).close(); });
+}
+
+void oncely_snowflake_free(oncely_snowflake* ids) { delete ids; }
+
+oncely_status oncely_tickets_open(const char* const* urls, size_t url_count, const char* counter,
+                                  const oncely_options* options, oncely_tickets** tickets) {
+  return create(tickets, [&] {
+    std::vector<std::string> list;
+    for (const char* url : std::span(given(urls, "urls"), url_count)) {
+      list.emplace_back(given(url, "a URL"));
+    }
+    return Tickets::open(std::move(list), given(counter, "counter"), tickets_options(options));
+  });
+}
+
+oncely_status oncely_tickets_next(oncely_tickets* tickets, uint64_t* ticket) {
+  return take(tickets, ticket);
+}
+
+oncely_status oncely_tickets_fill(oncely_tickets* tickets, uint64_t* batch, size_t count) {
+  return fill(tickets, batch, count);
+}
+
+oncely_status oncely_tickets_try_next(oncely_tickets* tickets, uint64_t* ticket) {
+  return try_take(tickets, ticket);
+}
+
+oncely_status oncely_tickets_try_fill(oncely_tickets* tickets, uint64_t* batch, size_t count,
+                                      size_t* filled) {
+  return try_fill(tickets, batch, count, filled);
+}
+
+oncely_status oncely_tickets_stat(const oncely_tickets* tickets, const char* name, int64_t* value) {
+  return guarded([&] {
+    const TicketsStats stats = generator(tickets).stats();
+    *given(value, "value") = pick(name, {{"ready", stats.ready},
+                                         {"issued", stats.issued},
+                                         {"in_hand", stats.in_hand},
+                                         {"blocks", stats.blocks},
+                                         {"block_size", stats.block_size},
+                                         {"waits", stats.waits},
+                                         {"refusals", stats.refusals},
+                                         {"registry_writes", stats.registry_writes},
+                                         {"registry_failures", stats.registry_failures}});
+  });
+}
+
+oncely_status oncely_tickets_close(oncely_tickets* tickets) {
+  return guarded([&] { generator(tickets).close(); });
+}
+
+void oncely_tickets_free(oncely_tickets* tickets) { delete tickets; }

@@ -1,0 +1,118 @@
+#include <oncely/ksuid.hpp>
+#include <oncely/ulid.hpp>
+#include <oncely/uuid.hpp>
+
+#include <bit>
+#include <string>
+
+#include "capi/boundary.hpp"
+
+using namespace oncely;
+using namespace oncely::capi;
+
+namespace {
+
+static_assert(ONCELY_UUID_TEXT_SIZE == Uuid::max_chars + 1 &&
+              ONCELY_ULID_TEXT_SIZE == Ulid::max_chars + 1 &&
+              ONCELY_KSUID_TEXT_SIZE == Ksuid::max_chars + 1);
+
+template <typename Value, typename Plain>
+oncely_status format_as(const Plain* id, char* text, size_t size) noexcept {
+  return guarded([&] {
+    if (size <= Value::max_chars) {
+      Error(ErrorCode::invalid_argument,
+            "the text needs a buffer of " + std::to_string(Value::max_chars + 1) + " bytes")
+          .raise();
+    }
+    *std::bit_cast<Value>(*given(id, "id")).to_chars(given(text, "text")) = '\0';
+  });
+}
+
+template <typename Value, typename Plain>
+oncely_status parse_as(const char* text, Plain* id) noexcept {
+  return guarded(
+      [&] { *given(id, "id") = std::bit_cast<Plain>(Value::parse(given(text, "text")).value()); });
+}
+
+template <typename Value, typename Plain>
+oncely_status time_as(const Plain* id, int64_t* unix_ms) noexcept {
+  return guarded([&] {
+    const std::optional<WallTime> time = std::bit_cast<Value>(*given(id, "id")).time();
+    if (!time) {
+      Error::fixed(ErrorCode::invalid_id, "only UUIDs of versions 1, 6 and 7 hold a time").raise();
+    }
+    *given(unix_ms, "unix_ms") = time->time_since_epoch().count();
+  });
+}
+
+}  // namespace
+
+oncely_status oncely_new_uuid4(oncely_uuid* ids, size_t count) {
+  return guarded([&] { fill_uuid4(values<Uuid>(ids, count)); });
+}
+
+oncely_status oncely_new_uuid7(oncely_uuid* ids, size_t count) {
+  return guarded([&] { fill_uuid7(values<Uuid>(ids, count)); });
+}
+
+oncely_status oncely_new_ulid(oncely_ulid* ids, size_t count) {
+  return guarded([&] { fill_ulid(values<Ulid>(ids, count)); });
+}
+
+oncely_status oncely_new_monotonic_ulid(oncely_ulid* ids, size_t count) {
+  return guarded([&] { fill_monotonic_ulid(values<Ulid>(ids, count)); });
+}
+
+oncely_status oncely_new_ksuid(oncely_ksuid* ids, size_t count) {
+  return guarded([&] { fill_ksuid(values<Ksuid>(ids, count)); });
+}
+
+oncely_status oncely_new_uuid7_at(oncely_uuid* ids, size_t count, int64_t unix_ms) {
+  return guarded([&] { fill_uuid7_at(values<Uuid>(ids, count), wall_time(unix_ms)); });
+}
+
+oncely_status oncely_new_ulid_at(oncely_ulid* ids, size_t count, int64_t unix_ms) {
+  return guarded([&] { fill_ulid_at(values<Ulid>(ids, count), wall_time(unix_ms)); });
+}
+
+oncely_status oncely_new_ksuid_at(oncely_ksuid* ids, size_t count, int64_t unix_ms) {
+  return guarded([&] { fill_ksuid_at(values<Ksuid>(ids, count), wall_time(unix_ms)); });
+}
+
+oncely_status oncely_uuid_format(const oncely_uuid* id, char* text, size_t size) {
+  return format_as<Uuid>(id, text, size);
+}
+
+oncely_status oncely_uuid_parse(const char* text, oncely_uuid* id) {
+  return parse_as<Uuid>(text, id);
+}
+
+oncely_status oncely_uuid_time(const oncely_uuid* id, int64_t* unix_ms) {
+  return time_as<Uuid>(id, unix_ms);
+}
+
+oncely_status oncely_ulid_format(const oncely_ulid* id, char* text, size_t size) {
+  return format_as<Ulid>(id, text, size);
+}
+
+oncely_status oncely_ulid_parse(const char* text, oncely_ulid* id) {
+  return parse_as<Ulid>(text, id);
+}
+
+oncely_status oncely_ulid_time(const oncely_ulid* id, int64_t* unix_ms) {
+  return time_as<Ulid>(id, unix_ms);
+}
+
+oncely_status oncely_ksuid_format(const oncely_ksuid* id, char* text, size_t size) {
+  return format_as<Ksuid>(id, text, size);
+}
+
+oncely_status oncely_ksuid_parse(const char* text, oncely_ksuid* id) {
+  return parse_as<Ksuid>(text, id);
+}
+
+oncely_status oncely_ksuid_time(const oncely_ksuid* id, int64_t* unix_ms) {
+  return time_as<Ksuid>(id, unix_ms);
+}
+
+void oncely_reseed() { reseed(); }

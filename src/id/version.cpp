@@ -1,0 +1,7 @@
+#include <oncely/version.hpp>
+
+namespace oncely {
+
+const char* version() noexcept { return ONCELY_VERSION; }
+
+}  // namespace oncely

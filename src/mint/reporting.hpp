@@ -1,0 +1,32 @@
+#pragma once
+
+#include <oncely/event.hpp>
+#include <oncely/result.hpp>
+
+#include <exception>
+
+namespace oncely {
+
+/// Hands an event to the user's handler. A handler's failure must not stop a renewal.
+inline void deliver(const EventHandler& handler, const Event& event) noexcept {
+  try {
+    if (handler) handler(event);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
+  }
+}
+
+/// Runs `work`, which returns a Result, and turns what it throws into a failed one.
+template <typename Work>
+auto without_throwing(Work work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return Error::fixed(ErrorCode::system, "out of memory");
+  } catch (const std::exception& failure) {
+    return Error(ErrorCode::system, failure.what());
+  }
+}
+
+}  // namespace oncely

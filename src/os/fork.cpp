@@ -1,0 +1,114 @@
+#include "os/fork.hpp"
+
+#include <oncely/error.hpp>
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace oncely::os {
+namespace {
+
+constinit std::mutex list_mutex;
+constinit WipedMemory* list_head = nullptr;
+
+constinit std::atomic<int> threads_delaying{0};
+constinit std::atomic<int> forks_waiting{0};
+constinit thread_local int delay_depth = 0;
+
+void pause_briefly() noexcept { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
+
+// Each side announces itself and then looks for the other, so one of them always yields.
+void begin_delay() noexcept {
+  for (;;) {
+    ++threads_delaying;
+    if (forks_waiting == 0) return;
+    --threads_delaying;
+    pause_briefly();
+  }
+}
+
+}  // namespace
+
+struct ForkHandlers {
+  static void prepare() noexcept {
+    ++forks_waiting;
+    while (threads_delaying > 0) pause_briefly();
+    list_mutex.lock();
+  }
+
+  static void in_parent() noexcept {
+    list_mutex.unlock();
+    --forks_waiting;
+  }
+
+  static void in_child() noexcept {
+    for (WipedMemory* memory = list_head; memory != nullptr; memory = memory->next_) {
+      std::memset(memory->data_, 0, memory->size_);
+    }
+    list_mutex.unlock();
+    threads_delaying = 0;
+    forks_waiting = 0;
+  }
+
+  static bool install() noexcept {
+    // Unlike a static's guard, glibc's pthread_once survives a fork in the middle of it.
+    static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+    static constinit bool installed = false;
+    pthread_once(&once, [] { installed = pthread_atfork(prepare, in_parent, in_child) == 0; });
+    return installed;
+  }
+};
+
+namespace {
+// Child handlers run in the order of their registration, and a program's own may want an ID.
+[[gnu::constructor(101)]] void install_early() noexcept { ForkHandlers::install(); }
+}  // namespace
+
+WipedMemory::WipedMemory(std::size_t size) : data_(MAP_FAILED), size_(size) {
+  if (ForkHandlers::install()) {
+    data_ = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
+  if (data_ == MAP_FAILED) Error::fixed(ErrorCode::system, "out of memory").raise();
+  // The answer is ignored: some emulators accept the advice and do nothing, so the handler always
+  // wipes too.
+  madvise(data_, size, MADV_WIPEONFORK);
+  const std::lock_guard lock(list_mutex);
+  next_ = std::exchange(list_head, this);
+  if (next_ != nullptr) next_->previous_ = this;
+}
+
+WipedMemory::~WipedMemory() {
+  {
+    const std::lock_guard lock(list_mutex);
+    (previous_ != nullptr ? previous_->next_ : list_head) = next_;
+    if (next_ != nullptr) next_->previous_ = previous_;
+  }
+  munmap(data_, size_);
+}
+
+DelayFork::DelayFork() noexcept {
+  ForkHandlers::install();
+  if (delay_depth++ == 0) begin_delay();
+}
+
+DelayFork::~DelayFork() {
+  if (--delay_depth == 0) --threads_delaying;
+}
+
+AllowFork::AllowFork() noexcept : depth_(std::exchange(delay_depth, 0)) {
+  if (depth_ > 0) --threads_delaying;
+}
+
+AllowFork::~AllowFork() {
+  if (depth_ > 0) begin_delay();
+  delay_depth = depth_;
+}
+
+}  // namespace oncely::os

@@ -1,0 +1,76 @@
+#include "protocol/clock_check.hpp"
+
+#include <fmt/core.h>
+
+#include "text/times.hpp"
+
+namespace oncely {
+namespace {
+
+using std::chrono::milliseconds;
+
+milliseconds between(BootTime earlier, BootTime later) {
+  return std::chrono::ceil<milliseconds>(later - earlier);
+}
+
+struct Votes {
+  int live = 0;
+  int agreeing = 0;
+};
+
+Votes ask_holders(const Snapshot& snapshot, const Namespace& space, const Place& place,
+                  std::string_view own_token, BootTime sent, Now now) {
+  Votes votes;
+  for (const auto& [key, bytes] : snapshot.rows) {
+    const auto node = node_of(key);
+    if (!node) continue;
+    const auto slot = slot_in(snapshot, *node, space, place);
+    if (!slot || !slot->held() || slot->mark <= tick_at(space.layout, now.wall)) continue;
+    const Holder& holder = *slot->holder;
+    if (holder.token == own_token) continue;
+    ++votes.live;
+    // A live holder's report is at most one lease old, plus the time that this read took.
+    const milliseconds age = now.wall - holder.clock;
+    const milliseconds oldest = space.lease + between(sent, now.boot);
+    if (age >= -clock_tolerance && age <= oldest + clock_tolerance) ++votes.agreeing;
+  }
+  return votes;
+}
+
+}  // namespace
+
+milliseconds clock_offset(WallTime registry_clock, BootTime sent, Now now) {
+  return now.wall - between(sent, now.boot) / 2 - registry_clock;
+}
+
+bool registry_agrees(const Snapshot& snapshot, BootTime sent, Now now) {
+  return snapshot.clock && std::chrono::abs(clock_offset(*snapshot.clock, sent, now)) <=
+                               clock_tolerance + between(sent, now.boot) / 2;
+}
+
+std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
+                                 const Place& place, std::string_view own_token, BootTime sent,
+                                 Now now) {
+  if (registry_agrees(snapshot, sent, now)) return std::nullopt;
+  const Votes votes = ask_holders(snapshot, space, place, own_token, sent, now);
+  if (votes.agreeing * 2 > votes.live) return std::nullopt;
+  std::string registry = fmt::format("{} does not tell its time", place.registry);
+  if (snapshot.clock) {
+    const milliseconds offset = clock_offset(*snapshot.clock, sent, now);
+    registry = fmt::format("that is {} {} {}", format_duration(std::chrono::abs(offset)),
+                           offset.count() > 0 ? "ahead of" : "behind", place.registry);
+  }
+  return Error(
+      ErrorCode::clock_untrusted,
+      fmt::format("this host's clock says {}; {}, and {} of {} live holders agree with it\n"
+                  "  set the clock (is NTP running?); if it is the registry's that is "
+                  "wrong, pass --no-clock-check (--force to init and recover)",
+                  format_time(now.wall), registry, votes.agreeing, votes.live));
+}
+
+bool clock_moved(Now earlier, Now now) {
+  return std::chrono::abs(now.wall - earlier.wall - between(earlier.boot, now.boot)) >
+         clock_tolerance;
+}
+
+}  // namespace oncely

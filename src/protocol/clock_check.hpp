@@ -1,0 +1,35 @@
+#pragma once
+
+// A wrong clock cannot repeat an ID, but a host that thinks it is 2090 could reserve a node for 60
+// years. So before a mark is written, one witness must agree with the wall clock: the registry's
+// own clock, or most live holders. Either is enough, so one wrong clock cannot lock the fleet out.
+
+#include <oncely/error.hpp>
+
+#include <chrono>
+#include <optional>
+#include <string_view>
+
+#include "protocol/messages.hpp"
+#include "protocol/records.hpp"
+
+namespace oncely {
+
+inline constexpr std::chrono::seconds clock_tolerance{10};
+
+/// The wall clock minus the registry's, which was read at some time between `sent` and `now`.
+std::chrono::milliseconds clock_offset(WallTime registry_clock, BootTime sent, Now now);
+
+bool registry_agrees(const Snapshot& snapshot, BootTime sent, Now now);
+
+/// Asks both witnesses. `snapshot` holds the whole namespace; the holder of `own_token` has no
+/// vote.
+std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
+                                 const Place& place, std::string_view own_token, BootTime sent,
+                                 Now now);
+
+/// Whether the wall clock has moved against the boot clock, beyond the tolerance, between two
+/// readings.
+bool clock_moved(Now earlier, Now now);
+
+}  // namespace oncely

@@ -1,0 +1,48 @@
+#include "protocol/record_reader.hpp"
+
+#include <fmt/core.h>
+
+namespace oncely {
+
+RecordReader::RecordReader(std::string_view bytes) {
+  constexpr std::size_t longest_record = 8192;
+  auto fields = bytes.size() <= longest_record ? JsonFields::parse(bytes) : std::nullopt;
+  if (!fields) {
+    problem_ = "it is not a small JSON object";
+    return;
+  }
+  fields_ = std::move(*fields);
+  format_ = number("format", 1);
+  if (format_ > record_format) reject("format");
+}
+
+std::string RecordReader::text(std::string_view member) {
+  auto value = fields_.text(member);
+  if (value) return std::move(*value);
+  reject(member);
+  return {};
+}
+
+std::int64_t RecordReader::number(std::string_view member, std::int64_t least, std::int64_t most) {
+  const auto value = fields_.number(member);
+  if (value && *value >= least && *value <= most) return *value;
+  reject(member);
+  return least;
+}
+
+void RecordReader::reject(std::string_view member) {
+  if (!failed()) problem_ = fmt::format("its \"{}\" is missing or invalid", member);
+}
+
+Error RecordReader::error(std::string_view key, const Place& place, std::string_view remedy) const {
+  if (format_ > record_format) {
+    return {ErrorCode::format_too_new,
+            fmt::format("record \"{}\" of {} has format {}, and this release reads up to {}; "
+                        "upgrade Oncely on this host",
+                        key, place.describe(), format_, record_format)};
+  }
+  return {ErrorCode::registry_corrupt, fmt::format("record \"{}\" of {} is corrupt: {}\n  {}", key,
+                                                   place.describe(), problem_, remedy)};
+}
+
+}  // namespace oncely

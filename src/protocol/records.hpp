@@ -1,0 +1,87 @@
+#pragma once
+
+// What is stored in a registry: small JSON objects, each with a format number.
+
+#include <oncely/layout.hpp>
+#include <oncely/result.hpp>
+#include <oncely/snowflake.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "id/tick.hpp"
+#include "protocol/messages.hpp"
+
+namespace oncely {
+
+/// One ID space. Written once, by `registry init`.
+struct Namespace {
+  static constexpr std::string_view key = "namespace";
+  static constexpr std::chrono::milliseconds shortest_lease{500};
+  static constexpr std::chrono::milliseconds longest_lease = std::chrono::hours(24);
+  static constexpr std::chrono::milliseconds largest_drift = std::chrono::hours(1);
+
+  std::string identity;  ///< Random, so that a wiped and re-created namespace is another one.
+  Layout layout;
+  NodeRange nodes;
+  std::chrono::milliseconds lease{30'000};
+  std::chrono::milliseconds max_drift{1'000};
+  WallTime not_before;
+};
+
+struct Holder {
+  std::string token;  ///< Fresh for each claim. Empty once the node has been released.
+  std::string host;
+  std::int64_t pid = 0;
+  std::string label;
+  Tick from;                                              ///< The start of its grant.
+  WallTime clock;                                         ///< Its wall clock at its last write.
+  std::optional<std::chrono::milliseconds> clock_offset;  ///< That clock minus the registry's.
+};
+
+/// The record of one node.
+struct Slot {
+  std::string identity;  ///< The namespace's.
+  Tick mark;             ///< Every tick below it has been promised to someone.
+  std::int64_t writes = 0;
+  WallTime recovered;  ///< The last `registry recover`; zero if there was none.
+  /// Kept without its token after a release, so that an ID can still be traced to its host.
+  std::optional<Holder> holder;
+
+  [[nodiscard]] bool held() const { return holder && !holder->token.empty(); }
+};
+
+/// Where records come from, for messages. It holds no password.
+struct Place {
+  std::string registry;
+  std::string name;
+
+  /// `namespace "orders" on etcd://db1:2379`
+  [[nodiscard]] std::string describe() const;
+  /// `--registry etcd://db1:2379 --namespace orders`
+  [[nodiscard]] std::string flags() const;
+};
+
+std::string slot_key(std::uint32_t node);
+std::optional<std::uint32_t> node_of(std::string_view key);
+
+std::string encode(const Namespace& space);
+std::string encode(const Slot& slot);
+
+/// The namespace record in a snapshot. Its absence is an error that says how to create it.
+Result<Namespace> namespace_in(const Snapshot& snapshot, const Place& place);
+
+/// A corrupt record is an error, never a zero mark.
+Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node, const Place& place);
+
+/// The slot in a snapshot, which must belong to `space`. An absent one has promised nothing.
+Result<Slot> slot_in(const Snapshot& snapshot, std::uint32_t node, const Namespace& space,
+                     const Place& place);
+
+/// `web-3 pid 812 "orders-api"`
+std::string describe(const Holder& holder);
+
+}  // namespace oncely

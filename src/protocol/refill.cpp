@@ -1,0 +1,252 @@
+#include "protocol/refill.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "text/strings.hpp"
+
+namespace oncely {
+
+using namespace std::chrono_literals;
+
+Refill::Refill(Config config)
+    : config_(std::move(config)),
+      jitter_(config_.seed),
+      sources_(config_.places.size()),
+      surveying_(sources_.size() > 1),
+      size_(config_.block) {
+  config_.pins.resize(sources_.size());
+}
+
+Refill::Actions Refill::step(const Input& input, Now now) {
+  now_ = now.boot;
+  if (const auto* demand = std::get_if<Demand>(&input)) {
+    on_demand(*demand);
+  } else if (const auto* snapshot = std::get_if<Result<Snapshot>>(&input)) {
+    *snapshot ? on_snapshot(**snapshot) : fail(snapshot->error());
+  } else {
+    // After an error the outcome is unknown, and the pending block is never looked at again.
+    const auto& written = std::get<Result<Written>>(input);
+    written ? on_written(written->applied) : fail(written.error());
+  }
+  actions_.registry = current_;
+  return std::exchange(actions_, {});
+}
+
+void Refill::on_demand(const Demand& demand) {
+  wanted_ = demand.wanted;
+  if (wanted_ > 0 && !std::exchange(sized_, true)) resize(demand.issued);
+  if (now_ < wake_at_) {
+    actions_.next = Sleep{wake_at_};
+  } else if (wanted_ > 0 || status_.trouble || !status_.usable) {
+    read();
+  } else {
+    actions_.next = Sleep{BootTime::max()};
+  }
+}
+
+void Refill::resize(std::uint64_t issued) {
+  if (sample_ && config_.block > 1) {
+    const std::chrono::duration<double> elapsed =
+        std::max<std::chrono::nanoseconds>(now_ - sample_->at, 1us);
+    const double enough = static_cast<double>(issued - sample_->issued) * (horizon / elapsed);
+    const auto most = static_cast<double>(std::min(size_ * growth, config_.max_block));
+    size_ = std::max(static_cast<std::uint64_t>(std::min(enough, most)), config_.block);
+  }
+  sample_ = {now_, issued};
+}
+
+void Refill::on_snapshot(const Snapshot& snapshot) {
+  const auto counter = pinned_counter(snapshot);
+  if (!counter) return fail(counter.error());
+  Source& source = sources_[current_];
+  Counter desired = *counter;
+  if (counter->mark < source.acknowledged) {
+    // Either writes were lost or this read was stale. A CAS cannot be stale, so one settles it.
+    // It freezes the counter too: other generators may have lost more than we know of.
+    pending_.reset();
+    desired.mark = source.acknowledged;
+    desired.frozen = true;
+    return write(snapshot, desired);
+  }
+  source.rolled_back = source.rolled_back && counter->frozen;
+  if (const auto error = unfit(*counter)) return fail(*error);
+  if (surveying_) return survey_next();
+  if (wanted_ == 0) return succeed();
+  pending_ = counter->next_block(std::min(std::max(size_, wanted_), config_.max_block));
+  desired.mark = pending_->at(pending_->count - 1);
+  write(snapshot, desired);
+}
+
+void Refill::on_written(bool applied) {
+  Source& source = sources_[current_];
+  if (!applied) {
+    // Contention, and so no outage. Rivals that all came straight back would collide again.
+    status_.trouble.reset();
+    conflicts_ = std::min<std::uint64_t>(conflicts_ + 1, 16);
+    const auto took = std::min<std::chrono::nanoseconds>(now_ - read_sent_, 20ms);
+    return rest(took * static_cast<std::int64_t>(jitter_.below(conflicts_ * 50)) / 100);
+  }
+  if (!pending_) {
+    source.rolled_back = true;
+    return fail(rolled_back());
+  }
+  // The pending write is durable: the only place where a block is made.
+  const Block block = actions_.block.emplace(*pending_);
+  source.acknowledged = block.at(block.count - 1);
+  ++status_.blocks;
+  status_.block_size = block.count;
+  if (config_.block > 1) size_ = std::max(size_, block.count);
+  sized_ = false;
+  actions_.events.push_back(
+      {EventKind::claimed,
+       source.trouble || failed_in_round_ > 0 ? Severity::info : Severity::debug,
+       fmt::format("took the tickets {} to {} of {}", block.first, source.acknowledged, subject()),
+       {}});
+  succeed();
+}
+
+Result<Counter> Refill::pinned_counter(const Snapshot& snapshot) {
+  std::optional<Pin>& pin = config_.pins[current_];
+  const auto space = namespace_in(snapshot, place());
+  if (!space) return space.error();
+  if (pin && pin->identity != space->identity) {
+    return Error(ErrorCode::namespace_mismatch,
+                 place().describe() +
+                     " was created anew after this generator opened it; restart the program");
+  }
+  auto counter = counter_in(snapshot, config_.counter, *space, place());
+  if (!counter && pin && counter.error().code() == ErrorCode::counter_missing) {
+    return Error(
+        ErrorCode::registry_rolled_back,
+        fmt::format("{} has vanished\n  choose N well above every ticket given out, and "
+                    "run: oncely counter init {} --start N --stride {} --offset {} {}",
+                    subject(), config_.counter, pin->stride, pin->offset, place().flags()));
+  }
+  if (!counter) return counter;
+  if (auto error = clash(*counter)) return *error;
+  pin = {space->identity, counter->stride, counter->offset};
+  return counter;
+}
+
+/// Why this registry could give a ticket that another one gives, if it could.
+std::optional<Error> Refill::clash(const Counter& counter) const {
+  const auto mismatch = [&](const std::string& why) {
+    return Error(ErrorCode::counter_mismatch,
+                 fmt::format("{} has stride {} and offset {}, {}\n  each registry's counter needs "
+                             "the same --stride and its own --offset, or tickets would repeat",
+                             subject(), counter.stride, counter.offset, why));
+  };
+  if (counter.stride < sources_.size()) {
+    return mismatch(fmt::format("which leaves no room for {} registries", sources_.size()));
+  }
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    const auto& pin = config_.pins[i];
+    if (!pin) continue;
+    if (pin->stride == counter.stride && (pin->offset == counter.offset) == (i == current_))
+      continue;
+    return mismatch(fmt::format("and {} stride {} and offset {}",
+                                i == current_ ? "it had" : config_.places[i].registry + " has",
+                                pin->stride, pin->offset));
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> Refill::unfit(const Counter& counter) const {
+  if (sources_[current_].rolled_back) return rolled_back();
+  if (counter.frozen) {
+    return Error(ErrorCode::counter_frozen,
+                 fmt::format("{} is frozen, since the registry may have lost writes\n  {}",
+                             subject(), raise_advice(config_.counter, place())));
+  }
+  if (counter.next_block(1).count > 0) return std::nullopt;
+  return Error(ErrorCode::exhausted,
+               subject() + " has reached the end of int64 and has no ticket left");
+}
+
+Error Refill::rolled_back() const {
+  return {ErrorCode::registry_rolled_back,
+          fmt::format("{} went backwards, as after a restore or a failover, and is now frozen\n"
+                      "  run now: oncely registry recover {}\n  then {}",
+                      subject(), place().flags(), raise_advice(config_.counter, place()))};
+}
+
+void Refill::read() {
+  read_sent_ = now_;
+  actions_.next = Read{{counter_key(config_.counter), std::string(Namespace::key)}};
+}
+
+void Refill::write(const Snapshot& base, Counter desired) {
+  ++status_.writes;
+  ++desired.writes;
+  const std::string key = counter_key(config_.counter);
+  actions_.next = Write{key, base.find(key), encode(desired)};
+}
+
+void Refill::rest(std::chrono::nanoseconds span) {
+  wake_at_ = now_ + span;
+  actions_.next = Sleep{wake_at_};
+}
+
+void Refill::succeed() {
+  sources_[current_].trouble.reset();
+  status_.trouble.reset();
+  status_.usable = true;
+  failed_in_round_ = 0;
+  failed_rounds_ = 0;
+  conflicts_ = 0;
+  actions_.next = Sleep{BootTime::max()};
+}
+
+void Refill::fail(const Error& why) {
+  ++status_.failures;
+  std::optional<Error>& trouble = sources_[current_].trouble;
+  const bool news = !trouble || trouble->code() != why.code();
+  const bool lost = why.code() == ErrorCode::registry_rolled_back;
+  const Severity loud = lost ? Severity::error : Severity::warning;
+  actions_.events.push_back({lost ? EventKind::rolled_back : EventKind::registry_failed,
+                             news ? loud : Severity::debug,
+                             why.what(),
+                             {}});
+  trouble = why;
+  if (why.code() == ErrorCode::counter_mismatch) {
+    // Nothing tells which of the registries is the wrong one, so none is used again.
+    status_.trouble = why;
+    actions_.next = Stop{};
+  } else if (surveying_) {
+    survey_next();
+  } else {
+    current_ = (current_ + 1) % sources_.size();
+    ++failed_in_round_ < sources_.size() ? read() : give_up_round();
+  }
+}
+
+void Refill::survey_next() {
+  if (++current_ < sources_.size()) return read();
+  surveying_ = false;
+  for (current_ = 0; current_ < sources_.size(); ++current_) {
+    if (!sources_[current_].trouble) return read();
+  }
+  current_ = 0;
+  give_up_round();
+}
+
+/// Every registry has failed. If any may merely be out of reach, waiting is worth a caller's while.
+void Refill::give_up_round() {
+  ErrorCode code = sources_.front().trouble.value().code();
+  std::vector<std::string_view> reasons;
+  for (const Source& source : sources_) {
+    const Error& why = source.trouble.value();
+    if (why.code() == ErrorCode::registry_unavailable) code = why.code();
+    reasons.push_back(why.message());
+  }
+  if (!status_.trouble) status_.trouble_since = now_;
+  status_.trouble = Error(code, join(reasons, "\n  and: "));
+  failed_in_round_ = 0;
+  failed_rounds_ = std::min(failed_rounds_ + 1, 100);
+  rest(jitter_.backoff(failed_rounds_, 1s));
+}
+
+}  // namespace oncely

@@ -1,0 +1,313 @@
+// etcd, through its v3 JSON gateway. There keys and values are base64, 64-bit numbers are strings,
+// and zero, false and empty members are left out.
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "registry/backends.hpp"
+#include "registry/http_client.hpp"
+#include "registry/url.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+using nlohmann::json;
+
+// gRPC's status codes, as they come in error replies.
+constexpr int invalid_argument = 3;
+constexpr int permission_denied = 7;
+constexpr int resource_exhausted = 8;
+constexpr int failed_precondition = 9;
+constexpr int unauthenticated = 16;
+
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+
+std::string base64(std::string_view plain) {
+  std::string text((plain.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), bytes_of(plain),
+                  static_cast<int>(plain.size()));
+  return text;
+}
+
+std::string from_base64(std::string_view text) {
+  std::string plain(text.size(), '\0');
+  const int length = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(plain.data()), bytes_of(text),
+                                     static_cast<int>(text.size()));
+  const int padding = (text.ends_with('=') ? 1 : 0) + (text.ends_with("==") ? 1 : 0);
+  plain.resize(static_cast<std::size_t>(std::max(length - padding, 0)));
+  return plain;
+}
+
+const json null;
+
+/// A member, or null: replies come from the network, so no shape is taken for granted.
+const json& member(const json& object, const char* name) {
+  const auto found = object.find(name);
+  return found != object.end() ? *found : null;
+}
+
+std::string text_of(const json& value) { return value.is_string() ? value.get<std::string>() : ""; }
+
+bool mentions(std::string_view text, std::string_view words) {
+  return text.find(words) != std::string_view::npos;
+}
+
+/// What one member made of one request.
+struct Answer {
+  HttpClient::Reply http;
+  json body;
+
+  [[nodiscard]] bool ok() const { return http.status == 200 && member(body, "header").is_object(); }
+  [[nodiscard]] bool has_code(int code) const { return member(body, "code") == code; }
+  [[nodiscard]] std::string why() const {
+    if (http.status == 0) return http.failure;
+    const std::string message = text_of(member(body, "message"));
+    if (!message.empty()) return printable(message);
+    return fmt::format("HTTP {} {}", http.status, in_quotes(trim(http.body)));
+  }
+  /// etcd turns these down before it proposes anything.
+  [[nodiscard]] bool surely_not_applied() const {
+    return !http.maybe_sent || (!http.sent_twice && mentions(why(), "no leader"));
+  }
+  [[nodiscard]] bool token_refused() const {
+    return has_code(unauthenticated) || mentions(why(), "revision of auth store is old") ||
+           mentions(why(), "user name is empty");
+  }
+};
+
+class Etcd final : public Registry {
+ public:
+  Etcd(Url url, Place place)
+      : Registry(std::move(place)),
+        url_(std::move(url)),
+        prefix_((url_.path.empty() ? "/oncely" : url_.path) + '/' + this->place().name + '/'),
+        http_({url_.parameter("ca"), url_.parameter("cert"), url_.parameter("key")}) {}
+
+  Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
+    std::vector<std::string> ranges;
+    const auto add = [&ranges](const JsonWriter& range) {
+      ranges.push_back(JsonWriter().raw("request_range", range.str()).str());
+    };
+    for (const std::string& key : request.keys)
+      add(JsonWriter().text("key", base64(prefix_ + key)));
+    if (request.keys.empty()) {
+      const std::string end = prefix_.substr(0, prefix_.size() - 1) + static_cast<char>('/' + 1);
+      add(JsonWriter().text("key", base64(prefix_)).text("range_end", base64(end)));
+    }
+    const auto answer =
+        call("/v3/kv/txn", JsonWriter().raw("success", json_array(ranges)).str(), true, deadline);
+    if (!answer) return answer.error();
+    const json& responses = member(answer->body, "responses");
+    if (!responses.is_array() || responses.size() != ranges.size()) {
+      return Error(ErrorCode::registry_unavailable, place().registry + " answers unlike etcd");
+    }
+    Snapshot snapshot{{}, answer->http.date};
+    for (const json& response : responses) {
+      for (const json& row : member(member(response, "response_range"), "kvs")) {
+        const std::string key = from_base64(text_of(member(row, "key")));
+        // A slash would mean another namespace, under a prefix that extends ours.
+        if (!key.starts_with(prefix_) || key.find('/', prefix_.size()) != std::string::npos)
+          continue;
+        snapshot.rows[key.substr(prefix_.size())] = from_base64(text_of(member(row, "value")));
+      }
+    }
+    return snapshot;
+  }
+
+  Result<Written> cas(const Write& request, const Deadline& deadline) override {
+    // The gateway ignores members that it does not know: one misspelling here would make the write
+    // unconditional. The contract tests watch for that.
+    const std::string key = base64(prefix_ + request.key);
+    JsonWriter compare;
+    compare.text("key", key).text("result", "EQUAL");
+    if (request.expected) {
+      compare.text("target", "VALUE").text("value", base64(*request.expected));
+    } else {
+      compare.text("target", "CREATE").text("create_revision", "0");
+    }
+    const auto put = JsonWriter().text("key", key).text("value", base64(request.desired)).str();
+    const std::string body =
+        JsonWriter()
+            .raw("compare", json_array({compare.str()}))
+            .raw("success", json_array({JsonWriter().raw("request_put", put).str()}))
+            .str();
+    const auto answer = call("/v3/kv/txn", body, false, deadline);
+    if (!answer) return answer.error();
+    const bool applied = member(answer->body, "succeeded") == true;
+    if (!applied && answer->http.sent_twice) {
+      return Error(ErrorCode::registry_unavailable,
+                   place().registry + " dropped the connection during a write");
+    }
+    return Written{applied, answer->http.date};
+  }
+
+  std::optional<Usage> usage(const Deadline& deadline) override {
+    const auto status = call("/v3/maintenance/status", "{}", true, deadline);
+    if (!status) return std::nullopt;
+    const double size = std::strtod(text_of(member(status->body, "dbSize")).c_str(), nullptr);
+    // Only the metrics tell the quota, and they are costly, so a tiny database is not worth it.
+    constexpr double mebibyte = 1 << 20;
+    if (quota_ == 0 && size > mebibyte / 8) quota_ = read_quota(deadline);
+    const double quota = quota_ > 0 ? quota_ : 2048 * mebibyte;
+    Usage usage{size / quota,
+                {Severity::info, "space",
+                 fmt::format("{} uses {:.1f} MiB, {:.0f}% of its quota", place().registry,
+                             size / mebibyte, size / quota * 100)}};
+    if (usage.share >= 0.8) {
+      usage.finding.severity = Severity::warning;
+      usage.finding.advice = std::string("at the quota all renewals fail; ") + make_room;
+    }
+    return usage;
+  }
+
+  std::vector<Finding> examine(const Deadline& deadline) override {
+    std::vector<Finding> findings;
+    if (const auto space = usage(deadline)) findings.push_back(space->finding);
+    // etcd does not tell its flags, but it does refuse to read a revision that was compacted away.
+    const std::string oldest =
+        JsonWriter().text("key", base64(prefix_)).text("revision", "1").str();
+    const auto history = call("/v3/kv/range", oldest, true, deadline);
+    if (history) {
+      findings.push_back(
+          {Severity::warning, "compaction",
+           "this etcd has never been compacted; without auto-compaction it keeps every renewal "
+           "until its quota is full",
+           "start etcd with --auto-compaction-retention=1h, unless it has that and is still "
+           "young"});
+    } else if (mentions(history.error().message(), "compacted")) {
+      findings.push_back({Severity::info, "compaction", "this etcd's history has been compacted"});
+    }
+    return findings;
+  }
+
+ private:
+  static constexpr const char* make_room =
+      "run `etcdctl compact`, `defrag` and `alarm disarm`, and start etcd with "
+      "--auto-compaction-retention=1h";
+
+  /// Tries the endpoints in turn, from the last one that worked. A request that is not `repeatable`
+  /// moves on only if it surely had no effect.
+  Result<Answer> call(std::string_view path, const std::string& body, bool repeatable,
+                      const Deadline& deadline) {
+    std::vector<std::string> failures;
+    for (std::size_t left = url_.endpoints.size(); left > 0; --left) {
+      bool sent = false;
+      Answer answer = ask_member(path, body, deadline.share(left), sent);
+      if (answer.ok()) return answer;
+      if (auto refusal = lasting_refusal(answer)) return *refusal;
+      failures.push_back(url_.endpoints[current_].to_string() + ": " + answer.why());
+      current_ = (current_ + 1) % url_.endpoints.size();
+      if (!repeatable && sent && !answer.surely_not_applied()) break;
+    }
+    return Error(
+        ErrorCode::registry_unavailable,
+        fmt::format("cannot reach etcd at {}; check that it runs, and the URL's host, port "
+                    "and scheme (etcds:// for TLS)",
+                    join(failures, "; ")));
+  }
+
+  /// Logs in if need be, and once more if the token has expired meanwhile.
+  Answer ask_member(std::string_view path, const std::string& body, const Deadline& deadline,
+                    bool& sent) {
+    for (bool fresh = false;; token_.clear()) {
+      if (!url_.user.empty() && token_.empty()) {
+        const auto login = JsonWriter().text("name", url_.user).text("password", url_.password);
+        Answer answer = post("/v3/auth/authenticate", login.str(), deadline);
+        const bool auth_is_off = answer.has_code(failed_precondition);
+        if (!answer.ok() && !auth_is_off) return answer;
+        token_ = printable(text_of(member(answer.body, "token")), 8192);
+        fresh = true;
+      }
+      sent = true;
+      Answer answer = post(path, body, deadline);
+      if (fresh || url_.user.empty() || !answer.token_refused() || answer.http.sent_twice) {
+        return answer;
+      }
+    }
+  }
+
+  Answer post(std::string_view path, const std::string& body, const Deadline& deadline) {
+    // Without this header, a member cut off from its leader hangs instead of failing.
+    std::vector<std::string> headers{"Content-Type: application/json",
+                                     "Grpc-Metadata-Hasleader: true"};
+    if (!token_.empty()) headers.push_back("Authorization: " + token_);
+    Answer answer{http_.send(address(path), headers, body, deadline), {}};
+    answer.body = json::parse(answer.http.body, nullptr, false);
+    return answer;
+  }
+
+  [[nodiscard]] std::string address(std::string_view path) const {
+    return fmt::format("{}://{}{}", url_.scheme == "etcds" ? "https" : "http",
+                       url_.endpoints[current_].to_string(), path);
+  }
+
+  /// A refusal that every member would repeat.
+  [[nodiscard]] std::optional<Error> lasting_refusal(const Answer& answer) const {
+    const std::string why = answer.why();
+    const auto refusal = [&](ErrorCode code, std::string_view what, std::string_view advice) {
+      return Error(code, fmt::format("etcd at {} {} ({}); {}", url_.endpoints[current_].to_string(),
+                                     what, why, advice));
+    };
+    if (answer.has_code(resource_exhausted) && mentions(why, "space")) {
+      return refusal(ErrorCode::registry_full, "is full", make_room);
+    }
+    if (answer.has_code(permission_denied) || mentions(why, "user name is empty") ||
+        (answer.has_code(invalid_argument) && mentions(why, "authentication failed"))) {
+      return refusal(ErrorCode::registry_denied, "refused access",
+                     "give USER:PASSWORD@ in the URL, for a role that may read and write " +
+                         printable(prefix_));
+    }
+    if (mentions(answer.http.body, "CommonName")) {
+      return refusal(ErrorCode::registry_denied, "refused the client certificate",
+                     "with auth on, its gateway takes only a certificate without a CN");
+    }
+    if (answer.http.tls_refused) {
+      return refusal(ErrorCode::registry_denied, "failed the TLS handshake",
+                     "check the URL's ca=, cert= and key=, and the host name");
+    }
+    if (mentions(why, "compacted")) return Error(ErrorCode::registry_unavailable, why);
+    return std::nullopt;
+  }
+
+  /// The quota in bytes, or -1 if the metrics do not tell.
+  double read_quota(const Deadline& deadline) {
+    const HttpClient::Reply metrics = http_.send(address("/metrics"), {}, "", deadline);
+    constexpr std::string_view name = "\netcd_server_quota_backend_bytes ";
+    const std::size_t at = metrics.body.find(name);
+    if (at == std::string::npos) return metrics.status == 0 ? 0 : -1;
+    // As JSON, because strtod would follow the program's locale.
+    const std::size_t start = at + name.size();
+    const json quota = json::parse(
+        metrics.body.substr(start, metrics.body.find('\n', start) - start), nullptr, false);
+    return quota.is_number() && quota > 0 ? quota.get<double>() : -1;
+  }
+
+  Url url_;
+  std::string prefix_;
+  HttpClient http_;
+  std::size_t current_ = 0;
+  std::string token_;
+  double quota_ = 0;  // 0 until it has been asked for
+};
+
+}  // namespace
+
+Opened open_etcd(std::string_view url, Place place) {
+  auto parsed = Url::parse(url, 2379, {"ca", "cert", "key"});
+  if (!parsed) return parsed.error();
+  if (parsed->scheme == "etcd" &&
+      parsed->parameters.size() > parsed->parameters.count("password_file")) {
+    return Error(ErrorCode::invalid_argument,
+                 "ca=, cert= and key= need TLS: write etcds:// instead of etcd://");
+  }
+  return {std::make_unique<Etcd>(std::move(*parsed), std::move(place))};
+}
+
+}  // namespace oncely

@@ -1,0 +1,380 @@
+// PostgreSQL, through non-blocking libpq. A call is one simple query and so one transaction, and
+// sets nothing beyond it: behind a pooler, session state would leak between clients.
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <map>
+
+#include "os/files.hpp"
+#include "os/fork.hpp"
+#include "os/host.hpp"
+#include "registry/backends.hpp"
+#include "registry/network.hpp"
+#include "registry/sql_registry.hpp"
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+using Settings = std::map<std::string, std::string>;  // libpq's keywords
+constexpr auto npos = std::string_view::npos;
+
+// Under a stricter isolation a lost race would be an error. The warning of a cancelled wait for a
+// standby must reach us whatever the role's settings. Only remote_apply is stronger than on.
+constexpr const char* preamble =
+    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL client_min_messages = warning; "
+    "SET LOCAL lock_timeout = {}; "
+    "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint, pg_is_in_recovery()::int, "
+    "current_setting('synchronous_commit'), set_config('synchronous_commit', "
+    "CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' "
+    "ELSE 'on' END, true); {}";
+
+std::string text_of(const char* text) { return text != nullptr ? text : ""; }
+
+/// libpq's message without its hints and source locations.
+std::string one_line(std::string_view message) {
+  std::vector<std::string_view> lines;
+  for (std::string_view line : split(message, '\n')) {
+    constexpr std::string_view lead = " failed: ";
+    if (line.starts_with("connection to server") && line.find(lead) != npos) {
+      line.remove_prefix(line.find(lead) + lead.size());
+    }
+    if (line.empty() || line.starts_with('\t') || line.starts_with("LOCATION:")) continue;
+    if (lines.empty() || lines.back() != line) lines.push_back(line);
+  }
+  return printable(join(lines, "; "));
+}
+
+SqlFailure classify(std::string_view state, const std::string& why) {
+  if (state == "42P01") return {why, ErrorCode::namespace_missing, "", SqlFailure::Cause::no_table};
+  if (state == "42501" || state == "3F000") {
+    return {why, ErrorCode::registry_denied,
+            "the role needs SELECT, INSERT and UPDATE on oncely_records, and for the first init "
+            "CREATE on a schema in its search_path"};
+  }
+  if (state == "25006") {
+    return {why, ErrorCode::registry_read_only,
+            "name the primary in the URL, and check default_transaction_read_only"};
+  }
+  if (state == "53100") return {why, ErrorCode::registry_full, "free some space on its disk"};
+  if (state == "55P03") {
+    return {why, ErrorCode::registry_unavailable,
+            "look for an open transaction on oncely_records, or a missing synchronous standby"};
+  }
+  if (state == "42703" || state.starts_with("XX00")) {
+    return {why, ErrorCode::registry_corrupt, "check the table oncely_records"};
+  }
+  return {why};
+}
+
+/// While connecting there is only the message, which holds the SQLSTATE if the server sent one.
+SqlFailure classify_login(const std::string& why) {
+  const auto mentions = [&why](std::string_view words) { return why.find(words) != npos; };
+  if (mentions("53300:") || mentions("max_client_conn")) {
+    return {why, ErrorCode::registry_unavailable,
+            "each generator keeps a connection: raise max_connections, or use pgbouncer"};
+  }
+  if (mentions("certificate") || mentions("does not support SSL") || mentions("private key")) {
+    return {why, ErrorCode::registry_denied,
+            "check the URL's sslmode, sslrootcert, sslcert and sslkey, and the host name"};
+  }
+  for (const char* sign : {"28P01:", "28000:", "3D000:", "42501:", "authentication failed",
+                           "no password supplied", "no such database"}) {
+    if (mentions(sign)) {
+      return {why, ErrorCode::registry_denied,
+              "check the URL's user, password and database, and pg_hba.conf"};
+    }
+  }
+  if (mentions("invalid ") && mentions(" value")) {
+    return {why, ErrorCode::invalid_argument, "correct the URL"};
+  }
+  return {why};
+}
+
+class Connection final : public SqlConnection {
+ public:
+  explicit Connection(Settings settings) : settings_(std::move(settings)) {}
+  ~Connection() override {
+    const os::DelayFork delay;
+    PQfinish(handle_);
+  }
+
+  std::optional<SqlFailure> open(const Endpoint& server, const std::string& address,
+                                 const Deadline& deadline) override {
+    if (!server.host.empty()) settings_["host"] = server.host;
+    if (!server.host.empty()) settings_["port"] = std::to_string(server.port);
+    if (!address.empty()) settings_["hostaddr"] = address;
+    std::vector<const char*> names;
+    std::vector<const char*> values;
+    for (const auto& [name, value] : settings_) {
+      names.push_back(name.c_str());
+      values.push_back(value.c_str());
+    }
+    names.push_back(nullptr);
+    values.push_back(nullptr);
+
+    const os::DelayFork delay;
+    handle_ = PQconnectStartParams(names.data(), values.data(), 0);
+    PQsetNoticeReceiver(handle_, on_notice, this);
+    PQsetErrorVerbosity(handle_, PQERRORS_VERBOSE);
+    auto step = PQstatus(handle_) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+    for (; step != PGRES_POLLING_OK; step = PQconnectPoll(handle_)) {
+      if (step == PGRES_POLLING_FAILED) return classify_login(last_error());
+      if (await_socket(socket(), step == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline) == 0) {
+        return SqlFailure{no_answer};
+      }
+    }
+    if (PQsetnonblocking(handle_, 1) != 0) return SqlFailure{last_error()};
+    return std::nullopt;
+  }
+
+  SqlReply run(std::string_view statement, const Deadline& deadline) override {
+    // The lock timeout keeps abandoned statements from piling up on the server.
+    const auto lock_timeout = std::max<std::int64_t>(deadline.left().count() * 9 / 10, 1);
+    const std::string query = fmt::format(preamble, lock_timeout, statement);
+    const os::DelayFork delay;
+    warning_.clear();
+    SqlReply reply;
+    if (PQsendQuery(handle_, query.c_str()) == 0) return {{}, SqlFailure{last_error()}};
+    for (;;) {
+      if (auto failure = await_result(deadline)) {
+        // A server that ends the session says why first.
+        if (!reply.failed_for(SqlFailure::Cause::other)) reply.failure = std::move(failure);
+        return reply;
+      }
+      const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(handle_), PQclear);
+      if (!result) break;
+      collect(result.get(), reply);
+    }
+    // A commit whose wait for a standby was cancelled reports success, with only a warning.
+    if (!reply.failure && !warning_.empty()) {
+      reply.failure = {"the commit is in doubt: " + warning_, ErrorCode::registry_unavailable,
+                       "check its synchronous standbys"};
+    }
+    return reply;
+  }
+
+  [[nodiscard]] int socket() const override { return PQsocket(handle_); }
+
+ private:
+  static std::string message_of(const PGresult* result) {
+    const char* primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    return one_line(primary != nullptr ? primary : PQresultErrorMessage(result));
+  }
+
+  static void on_notice(void* self, const PGresult* notice) {
+    const std::string level = text_of(PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED));
+    if (level == "WARNING") static_cast<Connection*>(self)->warning_ = message_of(notice);
+  }
+
+  static void collect(const PGresult* result, SqlReply& reply) {
+    const ExecStatusType status = PQresultStatus(result);
+    if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK && !reply.failure) {
+      reply.failure =
+          classify(text_of(PQresultErrorField(result, PG_DIAG_SQLSTATE)), message_of(result));
+    }
+    for (int row = 0; row < PQntuples(result); ++row) {
+      SqlRow& cells = reply.rows.emplace_back();
+      for (int i = 0; i < PQnfields(result); ++i) cells.emplace_back(PQgetvalue(result, row, i));
+    }
+  }
+
+  std::optional<SqlFailure> await_result(const Deadline& deadline) {
+    for (;;) {
+      const int unsent = PQflush(handle_);
+      if (unsent < 0 || PQstatus(handle_) == CONNECTION_BAD) return SqlFailure{last_error()};
+      if (unsent == 0 && PQisBusy(handle_) == 0) return std::nullopt;
+      if (await_socket(socket(), unsent > 0 ? POLLIN | POLLOUT : POLLIN, deadline) == 0) {
+        return SqlFailure{no_answer, ErrorCode::registry_unavailable,
+                          "check that it runs, and its synchronous standbys if it has any"};
+      }
+      if (PQconsumeInput(handle_) == 0) return SqlFailure{last_error()};
+    }
+  }
+
+  [[nodiscard]] std::string last_error() const { return one_line(PQerrorMessage(handle_)); }
+
+  Settings settings_;
+  PGconn* handle_ = nullptr;
+  std::string warning_;
+};
+
+/// The servers of a URL. They are tried one at a time, since libpq would stay on a frozen one.
+struct Target {
+  Settings settings;
+  std::vector<Endpoint> servers;       // an empty host leaves the choice to libpq
+  std::vector<std::string> addresses;  // from hostaddr=, one for each server
+};
+
+class Postgres final : public SqlRegistry {
+ public:
+  Postgres(Target target, Place place)
+      : SqlRegistry("PostgreSQL", target.servers, std::move(place)), target_(std::move(target)) {}
+
+  std::vector<Finding> examine(const Deadline& deadline) override {
+    const auto reply = call(
+        "SELECT current_setting('fsync'), current_setting('full_page_writes'), "
+        "current_setting('synchronous_standby_names'), (SELECT count(*) FROM pg_stat_replication), "
+        "(SELECT relpersistence FROM pg_class WHERE oid = to_regclass('oncely_records'))",
+        true, deadline);
+    if (!reply) return {};
+    const auto fact = [&reply](std::size_t column) { return printable(reply->cell(1, column)); };
+    const std::string commit = printable(reply->cell(0, 2));
+    std::vector<Finding> findings{
+        durability("fsync", "fsync is " + fact(0), fact(0) != "on",
+                   "a power cut would lose acknowledged writes; set fsync = on"),
+        durability("full_page_writes", "full_page_writes is " + fact(1), fact(1) != "on",
+                   "set full_page_writes = on, unless the file system never tears a page"),
+        {Severity::info, "synchronous_commit",
+         fmt::format("synchronous_commit is {}; Oncely commits with {}", commit,
+                     printable(reply->cell(0, 3)))},
+        durability(
+            "replication",
+            fact(2).empty()
+                ? fmt::format("no standby is synchronous; asynchronous replicas: {}", fact(3))
+                : fmt::format("commits wait for {}; promote no other standby", in_quotes(fact(2))),
+            fact(2).empty() && fact(3) != "0",
+            "promoting one can roll marks back; set synchronous_standby_names, or run `oncely "
+            "registry recover` after every failover")};
+    if (fact(4) == "u") {
+      findings.push_back(durability("table", "oncely_records is unlogged, so a crash empties it",
+                                    true, "run ALTER TABLE oncely_records SET LOGGED"));
+    }
+    return findings;
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<SqlConnection> new_connection() const override {
+    return std::make_unique<Connection>(target_.settings);
+  }
+
+  [[nodiscard]] std::optional<std::string> given_address(std::size_t server) const override {
+    const std::string& host = target_.servers[server].host;
+    if (!target_.addresses[server].empty()) return target_.addresses[server];
+    const bool is_name = !host.empty() && host.front() != '/' && host.front() != '@';
+    return is_name ? std::nullopt : std::optional<std::string>("");
+  }
+
+  /// An escape string means the same under every setting and encoding.
+  [[nodiscard]] std::string literal(std::string_view bytes) const override {
+    std::string text = "E'";
+    for (const char c : bytes) {
+      const bool plain = c >= ' ' && c <= '~' && c != '\'' && c != '\\';
+      text += plain ? std::string(1, c) : fmt::format("\\x{:02x}", static_cast<std::uint8_t>(c));
+    }
+    return text + '\'';
+  }
+
+  [[nodiscard]] std::string_view create_table() const override {
+    return R"(CREATE TABLE IF NOT EXISTS oncely_records (namespace text COLLATE "C", )"
+           R"(name text COLLATE "C", value text COLLATE "C" NOT NULL, )"
+           "PRIMARY KEY (namespace, name))";
+  }
+
+  [[nodiscard]] std::string write(const Write& request) const override {
+    const std::string change =
+        request.expected
+            ? fmt::format("UPDATE oncely_records SET value = {} WHERE {} AND value = {}",
+                          literal(request.desired), row_of(request.key), literal(*request.expected))
+            : fmt::format(
+                  "INSERT INTO oncely_records (namespace, name, value) VALUES ({}, {}, {}) "
+                  "ON CONFLICT (namespace, name) DO NOTHING",
+                  literal(place().name), literal(request.key), literal(request.desired));
+    return fmt::format("WITH written AS ({} RETURNING 1) SELECT count(*) FROM written", change);
+  }
+
+  Target target_;
+};
+
+/// Never quotes libpq's own complaint, which may hold a piece of the password.
+Error malformed(const Place& place, std::string_view problem) {
+  return {ErrorCode::invalid_argument,
+          fmt::format("registry URL {} is malformed: {}", in_quotes(place.registry), problem)};
+}
+
+Result<Settings> read_settings(std::string url, const Place& place) {
+  // Else libpq would take a piece of the password for the host, port or database, and show it.
+  const std::string_view rest = std::string_view(url).substr(url.find("://") + 3);
+  const std::size_t path = std::min(rest.find('/'), rest.size());
+  const std::string_view before_query = rest.substr(0, rest.find('?', path));
+  if (const std::size_t at = before_query.rfind('@'); at != npos) {
+    if (at > path || at != before_query.find('@')) {
+      return malformed(place, "a / or @ in a password or a name must be written %2F or %40");
+    }
+  }
+  if (rest.substr(0, path).find('@', rest.find('?')) != npos) {
+    return malformed(place, "an @ or ? in a password or a parameter must be written %40 or %3F");
+  }
+  // libpq knows no password_file, so its value travels as the password.
+  const std::size_t file = std::min(url.find("?password_file="), url.find("&password_file="));
+  if (file != npos) url.replace(file + 1, std::string_view("password_file").size(), "password");
+
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  if (!options) {
+    return malformed(place,
+                     "libpq refuses it; check its parameters' names, brackets and % escapes");
+  }
+  Settings settings{{"fallback_application_name", "oncely"}};
+  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
+    if (option->val != nullptr) settings[option->keyword] = option->val;
+  }
+  settings["client_encoding"] = "SQL_ASCII";  // no conversion: records are bytes
+  if (file != npos) {
+    if (url.find("password=", file + 2) != npos) return malformed(place, "it has two passwords");
+    const auto content = os::read_small_file(settings["password"], 4096);
+    if (!content) return content.error();
+    settings["password"] = content->substr(0, content->find_first_of("\r\n"));
+  }
+  return settings;
+}
+
+Result<Target> read_target(Settings settings, const Place& place) {
+  // A service file may name the hosts and ports, and only libpq reads it.
+  if (settings.contains("service") || os::environment("PGSERVICE")) {
+    return Target{std::move(settings), {{}}, {""}};
+  }
+  const auto list = [&settings](const char* name, const char* variable) {
+    const auto given = settings.find(name);
+    const std::string text =
+        given != settings.end() ? given->second : os::environment(variable).value_or("");
+    const auto parts = split(text, ',');
+    return std::vector<std::string>(parts.begin(), parts.end());
+  };
+  auto hosts = list("host", "PGHOST");
+  auto ports = list("port", "PGPORT");
+  Target target{{}, {}, list("hostaddr", "PGHOSTADDR")};
+  const std::size_t count = std::max({hosts.size(), target.addresses.size(), std::size_t{1}});
+  if (ports.size() > 1 && ports.size() != count) {
+    return malformed(place, "give one port, or one for each host");
+  }
+  ports.resize(count, ports.empty() ? "" : std::string(ports.front()));
+  hosts.resize(count);
+  target.addresses.resize(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto port = parse_number(ports[i].empty() ? "5432" : ports[i], 1, 65535);
+    if (!port) return malformed(place, "a port must be a number from 1 to 65535");
+    target.servers.push_back(
+        {hosts[i].empty() ? target.addresses[i] : hosts[i], static_cast<std::uint16_t>(*port)});
+  }
+  settings.erase("host");
+  settings.erase("hostaddr");
+  settings["port"] = std::to_string(target.servers.front().port);
+  target.settings = std::move(settings);
+  return target;
+}
+
+}  // namespace
+
+Opened open_postgres(std::string_view url, Place place) {
+  const os::DelayFork delay;
+  auto settings = read_settings(std::string(url), place);
+  if (!settings) return settings.error();
+  auto target = read_target(std::move(*settings), place);
+  if (!target) return target.error();
+  return {std::make_unique<Postgres>(std::move(*target), std::move(place))};
+}
+
+}  // namespace oncely

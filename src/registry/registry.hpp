@@ -1,0 +1,66 @@
+#pragma once
+
+#include <oncely/event.hpp>
+#include <oncely/result.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/messages.hpp"
+#include "protocol/records.hpp"
+#include "registry/deadline.hpp"
+
+namespace oncely {
+
+/// Something that an operator should know about a registry or a host.
+struct Finding {
+  Severity severity = Severity::info;
+  std::string check;
+  std::string message;
+  std::string advice{};  ///< What to do; empty if all is well.
+};
+
+/// How much of its quota a registry uses.
+struct Usage {
+  double share = 0;
+  Finding finding;
+};
+
+/// One namespace in one store. It keeps bytes and decides nothing. One thread uses it at a time,
+/// it connects when it needs to, and no call outlasts its deadline.
+class Registry {
+ public:
+  explicit Registry(Place place) : place_(std::move(place)) {}
+  Registry(const Registry&) = delete;
+  Registry& operator=(const Registry&) = delete;
+  virtual ~Registry() = default;
+
+  /// A store that `prepare` has never touched reads as empty.
+  virtual Result<Snapshot> read(const Read& request, const Deadline& deadline) = 0;
+  virtual Result<Written> cas(const Write& request, const Deadline& deadline) = 0;
+
+  // The rest is for operators, and has no part in the guarantee.
+
+  /// Creates the file, table or path that records need. Safe to repeat, also at the same time.
+  virtual std::optional<Error> prepare(const Deadline& /*deadline*/) { return std::nullopt; }
+  /// Nothing if the store has no quota or does not tell.
+  virtual std::optional<Usage> usage(const Deadline& /*deadline*/) { return std::nullopt; }
+  /// The settings that bear on durability and space.
+  virtual std::vector<Finding> examine(const Deadline& deadline) = 0;
+
+  [[nodiscard]] const Place& place() const { return place_; }
+
+ private:
+  Place place_;
+};
+
+/// Checks the URL and the name, and connects to nothing yet.
+Result<std::unique_ptr<Registry>> open_registry(std::string_view url, std::string_view name);
+
+/// Checks the name of a namespace or a counter.
+std::optional<Error> check_name(std::string_view what, std::string_view name);
+
+}  // namespace oncely

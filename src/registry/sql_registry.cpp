@@ -1,0 +1,139 @@
+#include "registry/sql_registry.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include "registry/network.hpp"
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+using Cause = SqlFailure::Cause;
+
+std::optional<WallTime> clock_in(const SqlReply& reply) {
+  const auto unix_ms = parse_number(reply.cell(0, 0), 0, std::uint64_t{1} << 53);
+  if (!unix_ms) return std::nullopt;
+  return WallTime(std::chrono::milliseconds(static_cast<std::int64_t>(*unix_ms)));
+}
+
+/// An idle connection has nothing to read, unless the server has said goodbye.
+bool was_dropped(const SqlConnection& connection) {
+  pollfd watched{connection.socket(), POLLIN, 0};
+  return poll(&watched, 1, 0) != 0;
+}
+
+}  // namespace
+
+Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline) {
+  std::string query =
+      "SELECT name, value FROM oncely_records WHERE namespace = " + literal(place().name);
+  std::vector<std::string> keys;
+  keys.reserve(request.keys.size());
+  for (const std::string& key : request.keys) keys.push_back(literal(key));
+  if (!keys.empty()) query += fmt::format(" AND name IN ({})", join(keys, ", "));
+  const auto reply = call(query, true, deadline);
+  if (!reply) return reply.error();
+  Snapshot snapshot{{}, clock_in(*reply)};
+  for (std::size_t row = 1; row < reply->rows.size(); ++row) {
+    snapshot.rows[reply->cell(row, 0)] = reply->cell(row, 1);
+  }
+  return snapshot;
+}
+
+Result<Written> SqlRegistry::cas(const Write& request, const Deadline& deadline) {
+  const auto reply = call(write(request), false, deadline);
+  if (!reply) return reply.error();
+  if (const auto doubt = distrust(*reply)) return explain(*doubt);
+  if (reply->failed_for(Cause::no_table) && !request.expected) {
+    return explain(
+        {reply->failure->why, ErrorCode::namespace_missing, "run `oncely registry init`"});
+  }
+  const std::string count = reply->failure ? "0" : reply->cell(1, 0);
+  if (count == "0" || count == "1") return Written{count == "1", clock_in(*reply)};
+  return explain({"a write matched " + in_quotes(count) + " rows", ErrorCode::registry_corrupt,
+                  "oncely_records needs its primary key (namespace, name)"});
+}
+
+std::optional<Error> SqlRegistry::prepare(const Deadline& deadline) {
+  // Looking first spares a role the right to create tables.
+  constexpr std::string_view look = "SELECT 1 FROM oncely_records LIMIT 0";
+  const auto before = call(look, true, deadline);
+  if (!before) return before.error();
+  if (!before->failure) return std::nullopt;
+  const auto created = call(create_table(), true, deadline);
+  if (created) return std::nullopt;
+  // IF NOT EXISTS can still fail when another init creates the table at the same moment.
+  const auto after = call(look, true, deadline);
+  return after && !after->failure ? std::nullopt : std::optional(created.error());
+}
+
+std::string SqlRegistry::row_of(std::string_view key) const {
+  return fmt::format("namespace = {} AND name = {}", literal(place().name), literal(key));
+}
+
+Result<SqlReply> SqlRegistry::call(std::string_view statement, bool repeatable,
+                                   const Deadline& deadline) {
+  if (connection_ && was_dropped(*connection_)) connection_.reset();
+  std::vector<std::string> failures;
+  std::optional<SqlFailure> verdict;
+  for (std::size_t left = servers_.size(); left > 0;) {
+    const Deadline turn = deadline.share(left);
+    const bool kept = connection_ != nullptr;
+    SqlReply reply{{}, kept ? std::nullopt : connect(turn)};
+    const bool sent = !reply.failure;
+    if (sent) reply = run(statement, repeatable ? turn : deadline);
+    if (sent && !reply.failed_for(Cause::other)) return reply;
+    connection_.reset();
+    const SqlFailure& failure = reply.failure.value();
+    const bool unreachable = failure.code == ErrorCode::registry_unavailable;
+    if (!unreachable && failure.code != ErrorCode::registry_read_only) {
+      return explain(failure);
+    }
+    if (kept && repeatable && unreachable && !turn.passed()) continue;  // on a new connection
+    // Beside a replica, a server that is down may be the primary, and worth waiting for.
+    if (!verdict || unreachable) verdict = failure;
+    failures.push_back(current_server() + ": " + failure.why);
+    current_ = (current_ + 1) % servers_.size();
+    left = sent && !repeatable ? 0 : left - 1;
+  }
+  return Error(verdict.value().code, fmt::format("cannot use {} at {}; {}", product_,
+                                                 join(failures, "; "), verdict->advice));
+}
+
+std::optional<SqlFailure> SqlRegistry::connect(const Deadline& deadline) {
+  const Endpoint& server = servers_[current_];
+  const auto given = given_address(current_);
+  const auto addresses = given ? std::vector{*given} : resolve(server.host, deadline);
+  std::optional<SqlFailure> failure = SqlFailure{unknown_host};
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    connection_ = new_connection();
+    failure = connection_->open(server, addresses[i], deadline.share(addresses.size() - i));
+    if (!failure) return run("", deadline).failure;  // so that no write is spent on a replica
+    if (failure->code != ErrorCode::registry_unavailable) break;
+  }
+  return failure;
+}
+
+SqlReply SqlRegistry::run(std::string_view statement, const Deadline& deadline) {
+  SqlReply reply = connection_->run(statement, deadline);
+  if (reply.rows.empty()) {
+    if (!reply.failed_for(Cause::other)) reply.failure = {"it gave no status row"};
+  } else if (reply.cell(0, 1) != "0") {
+    reply.failure = {"it is a standby or a read-only replica, whose rows may be stale",
+                     ErrorCode::registry_read_only, "name the primary in the URL"};
+  }
+  return reply;
+}
+
+Error SqlRegistry::explain(const SqlFailure& failure) const {
+  return {failure.code, fmt::format("cannot use {} at {}: {}; {}", product_, current_server(),
+                                    failure.why, failure.advice)};
+}
+
+std::string SqlRegistry::current_server() const {
+  const Endpoint& server = servers_[current_];
+  return server.host.empty() ? place().registry : printable(server.to_string());
+}
+
+}  // namespace oncely

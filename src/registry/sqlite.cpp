@@ -1,0 +1,285 @@
+// SQLite: a connection per call, so that no descriptor or lock outlives one into a forked child.
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <thread>
+
+#include "os/entropy.hpp"
+#include "os/fork.hpp"
+#include "os/host.hpp"
+#include "protocol/jitter.hpp"
+#include "registry/backends.hpp"
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* create_table =
+    "CREATE TABLE IF NOT EXISTS oncely_records (namespace TEXT NOT NULL, name TEXT NOT NULL, "
+    "value TEXT NOT NULL, PRIMARY KEY (namespace, name)) WITHOUT ROWID";
+
+/// One connection. After a failure every later statement does nothing.
+class Database {
+ public:
+  Database(const std::string& path, bool create) {
+    sqlite3* handle = nullptr;
+    const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
+    const int status = sqlite3_open_v2(path.c_str(), &handle, flags, nullptr);
+    handle_.reset(handle);
+    if (!check(status)) return;
+    // Long enough for readers to leave during a commit. Longer waits happen with no lock held.
+    sqlite3_busy_timeout(handle, 50);
+    // FULL, and a sync of the folder once the journal is deleted, which is the moment of commit.
+    run("PRAGMA synchronous=EXTRA");
+  }
+
+  /// Runs a statement, and adds the first two columns of its rows to `rows`.
+  void run(const char* sql, std::initializer_list<std::string_view> values = {},
+           decltype(Snapshot::rows)* rows = nullptr) {
+    sqlite3_stmt* raw = nullptr;
+    if (failed() || !check(sqlite3_prepare_v2(handle_.get(), sql, -1, &raw, nullptr))) return;
+    const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> statement(raw,
+                                                                               sqlite3_finalize);
+    int index = 0;
+    for (const std::string_view value : values) {
+      if (!check(sqlite3_bind_text(raw, ++index, value.data(), static_cast<int>(value.size()),
+                                   nullptr))) {
+        return;
+      }
+    }
+    int status = SQLITE_ROW;
+    while ((status = sqlite3_step(raw)) == SQLITE_ROW) {
+      if (rows != nullptr) rows->emplace(column(raw, 0), column(raw, 1));
+    }
+    check(status == SQLITE_DONE ? SQLITE_OK : status);
+  }
+
+  [[nodiscard]] bool changed_a_row() const { return sqlite3_changes(handle_.get()) == 1; }
+
+  struct Outcome {
+    int status = SQLITE_OK;
+    int system_error = 0;
+    std::string message;
+  };
+  [[nodiscard]] const Outcome& outcome() const { return outcome_; }
+  [[nodiscard]] bool failed() const { return outcome_.status != SQLITE_OK; }
+
+ private:
+  static std::string column(sqlite3_stmt* statement, int index) {
+    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, index));
+    if (bytes == nullptr) return {};
+    return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement, index))};
+  }
+
+  bool check(int status) {
+    if (status == SQLITE_OK) return true;
+    outcome_ = {status, sqlite3_system_errno(handle_.get()), sqlite3_errmsg(handle_.get())};
+    return false;
+  }
+
+  os::DelayFork delay_;  // a child would inherit SQLite's locks and its idea of who holds them
+  std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
+  Outcome outcome_;
+};
+
+Error explain(const std::string& path, const Database::Outcome& outcome) {
+  const std::string file = "registry file " + printable(path);
+  const int cause = outcome.system_error;
+  if (outcome.status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
+    return {ErrorCode::registry_full,
+            fmt::format("cannot write {}: the disk is full, or a quota or size limit is reached; "
+                        "free some space",
+                        file)};
+  }
+  if (outcome.status == SQLITE_READONLY || cause == EROFS || cause == EACCES || cause == EPERM) {
+    return {ErrorCode::registry_read_only,
+            fmt::format("{} is read-only for this user; it needs write access to the file and to "
+                        "its folder",
+                        file)};
+  }
+  if (outcome.status == SQLITE_CORRUPT || outcome.status == SQLITE_NOTADB ||
+      outcome.status == SQLITE_ERROR) {
+    return {ErrorCode::registry_corrupt,
+            fmt::format("{} is corrupt ({})\n  stop its generators, move the file away, and run "
+                        "`oncely registry init` with --not-before +70s",
+                        file, outcome.message)};
+  }
+  if (outcome.status == SQLITE_BUSY) {
+    return {
+        ErrorCode::registry_unavailable,
+        fmt::format("{} stayed locked; look for a stopped process or an open transaction", file)};
+  }
+  return {outcome.status == SQLITE_CANTOPEN && cause != EMFILE ? ErrorCode::system
+                                                               : ErrorCode::registry_unavailable,
+          fmt::format("cannot use {}: {}; check the path", file,
+                      cause != 0 ? os::system_message(cause) : outcome.message)};
+}
+
+class Sqlite final : public Registry {
+ public:
+  Sqlite(std::string path, Place place) : Registry(std::move(place)), path_(std::move(path)) {}
+
+  Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
+    Snapshot snapshot;
+    const auto outcome = attempt(false, deadline, [&](Database& database) {
+      snapshot.rows.clear();
+      database.run("BEGIN");
+      if (request.keys.empty()) {
+        database.run("SELECT name, value FROM oncely_records WHERE namespace = ?", {place().name},
+                     &snapshot.rows);
+      }
+      for (const std::string& key : request.keys) {
+        database.run("SELECT name, value FROM oncely_records WHERE namespace = ? AND name = ?",
+                     {place().name, key}, &snapshot.rows);
+      }
+    });
+    if (outcome.status != SQLITE_OK && !never_prepared(outcome)) return explain(path_, outcome);
+    snapshot.clock = os::wall_now();  // SQLite has no clock but this host's
+    return snapshot;
+  }
+
+  Result<Written> cas(const Write& request, const Deadline& deadline) override {
+    bool applied = false;
+    const auto outcome = attempt(false, deadline, [&](Database& database) {
+      if (request.expected) {
+        database.run(
+            "UPDATE oncely_records SET value = ? WHERE namespace = ? AND name = ? AND "
+            "CAST(value AS BLOB) = CAST(? AS BLOB)",
+            {request.desired, place().name, request.key, *request.expected});
+      } else {
+        database.run("INSERT INTO oncely_records VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                     {place().name, request.key, request.desired});
+      }
+      applied = !database.failed() && database.changed_a_row();
+    });
+    if (request.expected && never_prepared(outcome)) return Written{false, os::wall_now()};
+    if (outcome.status != SQLITE_OK) return explain(path_, outcome);
+    return Written{applied, os::wall_now()};
+  }
+
+  std::optional<Error> prepare(const Deadline& deadline) override {
+    if (is_local()) {
+      const auto created = create_local_registry();
+      return created ? std::nullopt : std::optional(created.error());
+    }
+    const auto outcome = attempt(true, deadline, [](Database& db) { db.run(create_table); });
+    return outcome.status == SQLITE_OK ? std::nullopt : std::optional(explain(path_, outcome));
+  }
+
+  std::vector<Finding> examine(const Deadline& /*deadline*/) override {
+    struct statfs disk{};
+    if (statfs(path_.c_str(), &disk) != 0) return {};
+    const auto finding = [this](std::string_view where, std::string advice) {
+      return std::vector<Finding>{{advice.empty() ? Severity::info : Severity::warning,
+                                   "durability",
+                                   fmt::format("{} is on {}", printable(path_), where), advice}};
+    };
+    switch (static_cast<std::uint32_t>(disk.f_type)) {
+      case 0x6969:      // NFS
+      case 0xFF534D42:  // CIFS
+      case 0xFE534D42:  // SMB2
+        return finding("a network file system, whose locks SQLite cannot rely on",
+                       "move it to a local disk, or use a network registry");
+      case 0x01021994:  // tmpfs
+      case 0x794C7630:  // overlayfs
+        return finding("a file system that ends with the host or the container",
+                       "move it to a lasting volume");
+      default: return finding("a local disk", "");
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_local() const { return place().registry == "local"; }
+
+  /// `local` is born with its table, so there a file without one has been damaged.
+  [[nodiscard]] bool never_prepared(const Database::Outcome& outcome) const {
+    if (outcome.status == SQLITE_ERROR) {
+      return !is_local() && outcome.message.starts_with("no such table");
+    }
+    return outcome.status == SQLITE_CANTOPEN && outcome.system_error == ENOENT;
+  }
+
+  template <typename Work>
+  Database::Outcome attempt(bool create, const Deadline& deadline, Work work) {
+    for (int tries = 1;; ++tries) {
+      Database::Outcome outcome;
+      {
+        Database database(path_, create);
+        work(database);
+        outcome = database.outcome();
+      }
+      if (outcome.status != SQLITE_BUSY || deadline.passed()) return outcome;
+      std::this_thread::sleep_for(jitter_.backoff(tries, deadline.slice()));
+    }
+  }
+
+  std::string path_;
+  Jitter jitter_{os::random_number()};
+};
+
+}  // namespace
+
+Opened open_sqlite(std::string_view url, Place place) {
+  const std::string_view path = url.substr(url.find(':') + 1);
+  if (path.empty() || path.starts_with(":memory:") || path.starts_with("file:")) {
+    return Error(ErrorCode::invalid_argument,
+                 "a SQLite registry must be a file that outlives the process: sqlite:PATH");
+  }
+  if (path.starts_with("//") && !path.starts_with("///")) {
+    return Error(
+        ErrorCode::invalid_argument,
+        "write sqlite:PATH without the two slashes, such as sqlite:ids.db or sqlite:/var/ids.db");
+  }
+  // Absolute, since the program may change its folder between renewals.
+  std::error_code failure;
+  const auto absolute = std::filesystem::absolute(path, failure);
+  if (failure)
+    return Error(ErrorCode::system, "cannot find the current folder: " + failure.message());
+  return {std::make_unique<Sqlite>(absolute.string(), std::move(place))};
+}
+
+Result<std::string> local_registry_path() {
+  const auto state = os::environment("XDG_STATE_HOME");
+  if (state && state->starts_with('/')) return *state + "/oncely/registry.db";
+  if (const auto home = os::environment("HOME")) return *home + "/.local/state/oncely/registry.db";
+  return Error(ErrorCode::invalid_argument,
+               "the local registry needs XDG_STATE_HOME or HOME; set one, or use sqlite:PATH");
+}
+
+Result<bool> create_local_registry() {
+  const auto path = local_registry_path();
+  if (!path) return path.error();
+  if (access(path->c_str(), F_OK) == 0) return false;
+  std::error_code failure;
+  std::filesystem::create_directories(std::filesystem::path(*path).parent_path(), failure);
+  if (failure) return explain(*path, {SQLITE_CANTOPEN, failure.value(), ""});
+
+  // Built aside and moved in whole, so that an empty file always means damage, never a first use.
+  const std::string draft = *path + '.' + os::random_token();
+  Database::Outcome outcome;
+  {
+    Database database(draft, true);
+    database.run(create_table);
+    outcome = database.outcome();
+  }
+  if (outcome.status == SQLITE_OK &&
+      renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path->c_str(), RENAME_NOREPLACE) != 0 &&
+      link(draft.c_str(), path->c_str()) != 0) {
+    outcome = {SQLITE_CANTOPEN, errno, ""};
+  }
+  unlink(draft.c_str());
+  if (outcome.status == SQLITE_OK) return true;
+  if (outcome.system_error == EEXIST) return false;
+  return explain(*path, outcome);
+}
+
+}  // namespace oncely

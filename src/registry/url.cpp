@@ -1,0 +1,179 @@
+#include "registry/url.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "os/files.hpp"
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+constexpr std::size_t most_endpoints = 16;
+
+std::optional<Endpoint> parse_endpoint(std::string_view text, std::uint16_t default_port) {
+  const bool bracketed = text.starts_with('[');
+  const std::size_t end = bracketed ? text.find(']') : std::min(text.find(':'), text.size());
+  if (end == npos) return std::nullopt;
+  const std::string host(bracketed ? text.substr(1, end - 1) : text.substr(0, end));
+  const std::string_view allowed =
+      bracketed ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz.-_";
+  if (host.empty() || lower(host).find_first_not_of(allowed) != npos) return std::nullopt;
+  const std::string_view rest = text.substr(bracketed ? end + 1 : end);
+  if (rest.empty()) return Endpoint{host, default_port};
+  const auto port = rest.front() == ':' ? parse_number(rest.substr(1), 1, 65535) : std::nullopt;
+  if (!port) return std::nullopt;
+  return Endpoint{host, static_cast<std::uint16_t>(*port)};
+}
+
+/// Removes what follows the first `mark` from `text`, and returns it.
+std::string_view cut_after(std::string_view& text, char mark) {
+  const std::size_t at = text.find(mark);
+  if (at == npos) return {};
+  const std::string_view after = text.substr(at + 1);
+  text = text.substr(0, at);
+  return after;
+}
+
+// Each of these returns what is wrong, and never quotes the URL: it may hold a password.
+using Problem = std::optional<std::string>;
+constexpr const char* bad_escape = "a % must be followed by two hex digits (%25 for itself)";
+
+Problem read_authority(std::string_view text, std::uint16_t default_port, Url& url) {
+  if (const std::size_t at = text.rfind('@'); at != npos) {
+    std::string_view user = text.substr(0, at);
+    const auto password = percent_decode(cut_after(user, ':'));
+    const auto name = percent_decode(user);
+    if (!name || !password) return bad_escape;
+    url.user = *name;
+    url.password = *password;
+    text.remove_prefix(at + 1);
+  }
+  for (const std::string_view part : split(text, ',')) {
+    const auto endpoint = parse_endpoint(part, default_port);
+    if (!endpoint) {
+      return "each endpoint must be HOST or HOST:PORT, with a port from 1 to 65535 and an IPv6 "
+             "address in brackets";
+    }
+    url.endpoints.push_back(*endpoint);
+  }
+  if (url.endpoints.size() > most_endpoints) return "it has over 16 endpoints";
+  return std::nullopt;
+}
+
+Problem read_parameters(std::string_view query, std::initializer_list<std::string_view> known,
+                        Url& url) {
+  std::vector<std::string_view> names(known);
+  names.emplace_back("password_file");
+  for (std::string_view name : split(query, '&')) {
+    if (name.empty()) continue;
+    const auto value = percent_decode(cut_after(name, '='));
+    if (!value) return bad_escape;
+    if (std::find(names.begin(), names.end(), name) == names.end()) {
+      return "it has an unknown parameter; the known ones are " + join(names, ", ");
+    }
+    url.parameters[std::string(name)] = *value;
+  }
+  return std::nullopt;
+}
+
+Problem read_url(std::string_view text, std::uint16_t default_port,
+                 std::initializer_list<std::string_view> known, Url& url) {
+  const std::size_t scheme_end = text.find("://");
+  if (scheme_end == npos) return "it has no ://";
+  url.scheme = text.substr(0, scheme_end);
+  text.remove_prefix(scheme_end + 3);
+  // Else the start of a password such as "123/x" would be taken for a port, and shown as one.
+  if (text.find('@', std::min(text.find_first_of("/?"), text.size())) != npos) {
+    return "a / or ? in a password must be written %2F or %3F, and an @ after the host %40";
+  }
+  const std::string_view query = cut_after(text, '?');
+  auto path = percent_decode(cut_after(text, '/'));
+  if (!path) return bad_escape;
+  while (path->ends_with('/')) path->pop_back();
+  if (!path->empty()) url.path = '/' + *path;
+  if (auto problem = read_authority(text, default_port, url)) return problem;
+  return read_parameters(query, known, url);
+}
+
+}  // namespace
+
+std::optional<std::string> percent_decode(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    auto byte = static_cast<std::uint8_t>(text[i]);
+    if (byte == '%') {
+      const std::string_view digits = text.substr(i + 1, 2);
+      const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
+      if (parsed.ptr - digits.data() != 2) return std::nullopt;
+      i += 2;
+    }
+    if (byte == 0) return std::nullopt;
+    plain += static_cast<char>(byte);
+  }
+  return plain;
+}
+
+std::string Endpoint::to_string() const {
+  return host.find(':') == npos ? fmt::format("{}:{}", host, port)
+                                : fmt::format("[{}]:{}", host, port);
+}
+
+Result<Url> Url::parse(std::string_view text, std::uint16_t default_port,
+                       std::initializer_list<std::string_view> known) {
+  Url url;
+  if (const Problem problem = read_url(text, default_port, known, url)) {
+    // Without its parameters: a misspelt one may hold a password.
+    const std::string safe = redact(text);
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("registry URL {} is malformed: {}",
+                             in_quotes(safe.substr(0, safe.find('?'))), *problem));
+  }
+  if (const std::string file = url.parameter("password_file"); !file.empty()) {
+    const auto content = os::read_small_file(file, 4096);
+    if (!content) return content.error();
+    url.password = content->substr(0, content->find_first_of("\r\n"));
+  }
+  return url;
+}
+
+std::string Url::parameter(std::string_view name) const {
+  const auto found = parameters.find(name);
+  return found == parameters.end() ? "" : found->second;
+}
+
+std::string redact(std::string_view text) {
+  // Both kinds of password are looked for in the text as given. Hiding one first could remove the
+  // @ or the = that shows the other.
+  std::vector<std::pair<std::size_t, std::size_t>> hidden;
+  // A `password=` or `sslpassword=` parameter. Parameters after it may be the rest of a password
+  // with an unescaped &, unless they look like name=value.
+  const std::string plain = lower(text);
+  for (std::size_t at = 0; (at = plain.find("password=", at)) != npos;) {
+    at += std::string_view("password=").size();
+    std::size_t end = text.find('&', at);
+    while (end != npos && text.find('=', end) >= text.find('&', end + 1)) {
+      end = text.find('&', end + 1);
+    }
+    hidden.emplace_back(at, std::min(end, text.size()));
+  }
+  const std::size_t at = text.rfind('@');
+  const std::size_t scheme_end = text.find("://");
+  const std::size_t colon = text.find(':', scheme_end < at ? scheme_end + 3 : 0);
+  if (!text.starts_with("sqlite:") && at != npos && colon < at) hidden.emplace_back(colon + 1, at);
+
+  std::sort(hidden.begin(), hidden.end());
+  std::string safe;
+  std::size_t done = 0;
+  for (const auto& [from, to] : hidden) {
+    if (from > done) safe.append(text.substr(done, from - done)).append("***");
+    done = std::max(done, to);
+  }
+  return safe.append(text.substr(done));
+}
+
+}  // namespace oncely

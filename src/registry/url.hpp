@@ -1,0 +1,47 @@
+#pragma once
+
+#include <oncely/result.hpp>
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace oncely {
+
+struct Endpoint {
+  std::string host;  ///< An IPv6 address has no brackets here.
+  std::uint16_t port = 0;
+
+  [[nodiscard]] std::string to_string() const;
+};
+
+/// `scheme://[user[:password]@]host[:port][,host[:port]]...[/path][?name=value[&name=value]...]`
+/// General URL parsers refuse the list of hosts.
+struct Url {
+  std::string scheme;
+  std::string user;
+  std::string password;  ///< Also from `password_file=FILE`.
+  std::vector<Endpoint> endpoints;
+  std::string path;  ///< Empty, or with a slash first and none last.
+  std::map<std::string, std::string, std::less<>> parameters;
+
+  /// Refuses parameters other than `known` and `password_file`.
+  static Result<Url> parse(std::string_view text, std::uint16_t default_port,
+                           std::initializer_list<std::string_view> known);
+
+  /// Empty if it was not given.
+  [[nodiscard]] std::string parameter(std::string_view name) const;
+};
+
+/// Nothing if a % lacks its two hex digits, or if the result would hold a zero byte.
+std::optional<std::string> percent_decode(std::string_view text);
+
+/// `text` with `***` for whatever may be a password. It errs towards hiding more, since a URL that
+/// turns up in an error message is often a malformed one.
+std::string redact(std::string_view text);
+
+}  // namespace oncely

@@ -1,0 +1,264 @@
+// ZooKeeper: a persistent node for each record, at PATH/NAMESPACE/KEY. Nothing is ephemeral, so a
+// session is only a connection: after any trouble it is dropped, and the next member gets a new
+// one.
+
+#include <fmt/core.h>
+#include <zookeeper/zookeeper.h>
+
+#include "os/entropy.hpp"
+#include "registry/backends.hpp"
+#include "registry/network.hpp"
+#include "registry/zookeeper_session.hpp"
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+using Session = ZooKeeperSession;
+using Answer = Session::Answer;
+constexpr auto npos = std::string::npos;
+
+class ZooKeeper final : public Registry {
+ public:
+  ZooKeeper(Url url, Place place)
+      : Registry(std::move(place)),
+        url_(std::move(url)),
+        folder_((url_.path.empty() ? "/oncely" : url_.path) + '/' + this->place().name),
+        current_(os::random_number() % url_.endpoints.size()) {}  // spreads a fleet over members
+
+  Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
+    Snapshot snapshot;
+    const auto error = call(deadline, [&](Session& session, const Deadline& turn) {
+      snapshot = {};
+      return read_into(snapshot, request, session, turn);
+    });
+    if (error) return *error;
+    return snapshot;
+  }
+
+  Result<Written> cas(const Write& request, const Deadline& deadline) override {
+    const std::string path = folder_ + '/' + request.key;
+    for (;;) {
+      // This read also finds a member that answers. The write then goes out once, and only there.
+      Answer seen;
+      const auto error = call(deadline, [&](Session& session, const Deadline& turn) {
+        seen = session.await(session.get(path), turn);
+        return seen.code == ZNONODE ? ZOK : seen.code;
+      });
+      if (error) return *error;
+      if (request.expected != (seen.code == ZOK ? std::optional(seen.value) : std::nullopt)) {
+        return Written{};
+      }
+      const Answer written =
+          session_->await(request.expected ? session_->set(path, request.desired, seen.version)
+                                           : session_->create(path, request.desired),
+                          deadline);
+      if (written.code == ZOK) return Written{true, written.modified};
+      // Another write came between. It may have left the expected value, so compare again.
+      const bool vanished = written.code == ZNONODE && request.expected;
+      if (written.code == ZBADVERSION || written.code == ZNODEEXISTS || vanished) continue;
+      if (auto refusal = lasting_refusal(written.code)) return *refusal;
+      return unreachable({move_on(describe(written.code))});
+    }
+  }
+
+  std::optional<Error> prepare(const Deadline& deadline) override {
+    return call(deadline, [this](Session& session, const Deadline& turn) {
+      return create_path(folder_, session, turn);
+    });
+  }
+
+  std::vector<Finding> examine(const Deadline& deadline) override {
+    Answer config;
+    const auto error = call(deadline, [&config](Session& session, const Deadline& turn) {
+      config = session.await(session.get("/zookeeper/config"), turn);
+      return config.code == ZNONODE || config.code == ZNOAUTH ? ZOK : config.code;
+    });
+    if (error) return {};
+    std::vector<Finding> findings;
+    if (config.code == ZOK) {
+      const auto lines = split(config.value, '\n');
+      const auto voters = std::count_if(lines.begin(), lines.end(), [](std::string_view line) {
+        return line.starts_with("server.") && line.find(":observer") == npos;
+      });
+      findings.push_back(durability(
+          "ensemble",
+          voters == 0 ? "this ZooKeeper is standalone"
+                      : fmt::format("this ensemble has {} voting members", voters),
+          voters < 3, "losing one server stops the fleet, and its disk the marks; run 3 or 5"));
+    }
+    findings.push_back(examine_syncing(deadline));
+    return findings;
+  }
+
+ private:
+  int read_into(Snapshot& snapshot, const Read& request, Session& session,
+                const Deadline& deadline) const {
+    if (request.want_clock) {
+      // Only a write tells the time. The namespace's own node is no record, and holds nothing.
+      const Answer probe = session.await(session.set(folder_, "", -1), deadline);
+      if (probe.code != ZOK && probe.code != ZNONODE && probe.code != ZNOAUTH) return probe.code;
+      snapshot.clock = probe.modified;
+    }
+    std::vector<std::string> keys = request.keys;
+    if (keys.empty()) {
+      Answer listed = session.await(session.list(folder_), deadline);
+      if (listed.code != ZOK && listed.code != ZNONODE) return listed.code;
+      keys = std::move(listed.children);
+    }
+    constexpr std::size_t most_in_flight = 256;
+    for (std::size_t first = 0; first < keys.size(); first += most_in_flight) {
+      std::vector<Session::Pending> batch;
+      for (std::size_t i = first; i < std::min(first + most_in_flight, keys.size()); ++i) {
+        batch.push_back(session.get(folder_ + '/' + keys[i]));
+      }
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        Answer row = session.await(std::move(batch[i]), deadline);
+        if (row.code != ZOK && row.code != ZNONODE) return row.code;
+        // A node with children is another namespace, under a path that extends ours.
+        if (row.code == ZOK && !row.has_children) snapshot.rows[keys[first + i]] = row.value;
+      }
+    }
+    return ZOK;
+  }
+
+  /// Looks before it creates, and from the end, so that ancestors need allow nothing.
+  static int create_path(const std::string& path, Session& session, const Deadline& deadline) {
+    const int found = session.await(session.get(path), deadline).code;
+    if (found != ZNONODE) return found;
+    if (const std::size_t slash = path.rfind('/'); slash > 0) {
+      const int parent = create_path(path.substr(0, slash), session, deadline);
+      if (parent != ZOK && parent != ZNOAUTH) return parent;
+    }
+    const int created = session.await(session.create(path, ""), deadline).code;
+    return created == ZNODEEXISTS ? ZOK : created;
+  }
+
+  /// No command tells forceSync, but a server without it counts no fsync, even after a session.
+  [[nodiscard]] Finding examine_syncing(const Deadline& deadline) const {
+    const std::string metrics = send_and_receive(address_, "mntr", deadline.share(2));
+    constexpr std::string_view name = "zk_cnt_fsynctime\t";
+    const std::size_t at = metrics.find(name);
+    if (at == npos) {
+      return {Severity::info, "fsync",
+              "whether forceSync is on cannot be told, unless 4lw.commands.whitelist has mntr"};
+    }
+    const bool never = metrics.compare(at + name.size(), 2, "0\n") == 0;
+    return durability("fsync",
+                      fmt::format("{} {} its log", member(), never ? "never syncs" : "syncs"),
+                      never, "a power cut would lose acknowledged writes; remove forceSync=no");
+  }
+
+  /// Runs `work`, which must be safe to repeat, on a member that has caught up with the leader.
+  /// Tries the members in turn, from the last one that worked.
+  template <typename Work>
+  std::optional<Error> call(const Deadline& deadline, Work work) {
+    if (session_ && !session_->connected()) session_.reset();
+    std::vector<std::string> failures;
+    for (std::size_t left = url_.endpoints.size(); left > 0;) {
+      const Deadline turn = deadline.share(left);
+      const bool kept = session_.has_value();
+      const std::optional<int> reached = kept ? catch_up(turn) : connect(turn);
+      const int code = reached == ZOK ? work(*session_, turn) : reached.value_or(ZSYSTEMERROR);
+      if (code == ZOK) return std::nullopt;
+      if (auto refusal = lasting_refusal(code)) return refusal;
+      session_.reset();
+      if (kept && !turn.passed()) continue;  // it may only have expired
+      failures.push_back(move_on(reached ? describe(code) : unknown_host));
+      --left;
+    }
+    return unreachable(failures);
+  }
+
+  int catch_up(const Deadline& deadline) {
+    return session_->await(session_->sync(folder_), deadline).code;
+  }
+
+  /// Nothing if the host has no address.
+  std::optional<int> connect(const Deadline& deadline) {
+    const Endpoint& server = url_.endpoints[current_];
+    const std::vector<std::string> addresses = resolve(server.host, deadline);
+    std::optional<int> code;
+    for (std::size_t i = 0; i < addresses.size() && code != ZOK; ++i) {
+      address_ = {addresses[i], server.port};
+      session_.emplace(address_, url_.user.empty() ? "" : url_.user + ':' + url_.password);
+      code = catch_up(deadline.share(addresses.size() - i));
+    }
+    return code;
+  }
+
+  /// Leaves the current member, and returns the line that says why.
+  std::string move_on(std::string_view why) {
+    std::string line = fmt::format("{}: {}", member(), why);
+    session_.reset();
+    current_ = (current_ + 1) % url_.endpoints.size();
+    return line;
+  }
+
+  [[nodiscard]] std::string member() const { return url_.endpoints[current_].to_string(); }
+
+  static const char* describe(int code) {
+    if (code == ZCONNECTIONLOSS) return "the connection was refused or lost";
+    return code == ZOPERATIONTIMEOUT ? no_answer : zerror(code);
+  }
+
+  static Error unreachable(const std::vector<std::string>& failures) {
+    return {ErrorCode::registry_unavailable,
+            fmt::format("cannot reach ZooKeeper at {}; check that it runs and has a quorum, the "
+                        "URL's host and port, and maxClientCnxns",
+                        join(failures, "; "))};
+  }
+
+  /// A refusal that every member would repeat.
+  [[nodiscard]] std::optional<Error> lasting_refusal(int code) const {
+    const auto refusal = [this](ErrorCode kind, std::string_view what, std::string_view advice) {
+      return Error(kind, fmt::format("ZooKeeper at {} {} {}; {}", member(), what,
+                                     printable(folder_), advice));
+    };
+    // The C client has no names for these two.
+    constexpr int auth_required = -124;
+    constexpr int quota_exceeded = -125;
+    switch (code) {
+      case ZNOAUTH:
+      case ZAUTHFAILED:
+      case ZINVALIDACL:
+      case auth_required:
+        return refusal(ErrorCode::registry_denied, "refused access to",
+                       "give the USER:PASSWORD@ in the URL with which it was initialised, or for "
+                       "an init one that may create it");
+      case quota_exceeded:
+        return refusal(ErrorCode::registry_full, "has no quota left for", "raise it with setquota");
+      case ZNONODE:
+        return refusal(ErrorCode::namespace_missing, "has no node", "run `oncely registry init`");
+      case ZBADARGUMENTS:
+      case ZNOCHILDRENFOREPHEMERALS:
+        return refusal(ErrorCode::invalid_argument, "cannot hold records under",
+                       "choose another path");
+      default: return std::nullopt;
+    }
+  }
+
+  Url url_;
+  std::string folder_;
+  std::size_t current_;
+  Endpoint address_;  // the session's
+  std::optional<Session> session_;
+};
+
+}  // namespace
+
+Opened open_zookeeper(std::string_view url, Place place) {
+  auto parsed = Url::parse(url, 2181, {});
+  if (!parsed) return parsed.error();
+  const std::string path = parsed->path + '/';
+  if (path.find("//") != npos || path.find("/./") != npos || path.find("/../") != npos ||
+      path.starts_with("/zookeeper/") || printable(path, path.size()) != path) {
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("{} is no ZooKeeper path: it may have no empty, . or .. part, no "
+                             "control character, and not start with /zookeeper",
+                             in_quotes(parsed->path)));
+  }
+  return {std::make_unique<ZooKeeper>(std::move(*parsed), std::move(place))};
+}
+
+}  // namespace oncely

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "id/hex.hpp"
+
+namespace oncely {
+
+std::string_view trim(std::string_view text) noexcept;
+std::string lower(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+template <typename Strings>
+std::string join(const Strings& parts, std::string_view separator) {
+  std::string text;
+  std::string_view before;
+  for (const auto& part : parts) {
+    text.append(before).append(part);
+    before = separator;
+  }
+  return text;
+}
+
+/// Decimal digits that make a number in `[least, most]`.
+std::optional<std::uint64_t> parse_number(std::string_view text, std::uint64_t least,
+                                          std::uint64_t most) noexcept;
+
+/// 1234567 as "1,234,567".
+std::string grouped(std::uint64_t number);
+
+/// Other people's text, safe for a terminal or a log: control characters are escaped, and the text
+/// is cut after `limit` bytes.
+std::string printable(std::string_view text, std::size_t limit = 300);
+
+/// `printable`, cut shorter and in double quotes.
+std::string in_quotes(std::string_view text);
+
+}  // namespace oncely

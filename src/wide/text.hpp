@@ -1,0 +1,62 @@
+#pragma once
+
+// The canonical text forms. A reader is given exactly its form's length, and says only whether the
+// text was good; finding the fault is left to slower code.
+
+#include <oncely/error.hpp>
+
+#include <string_view>
+
+#include "id/alphabet.hpp"
+#include "wide/bits.hpp"
+
+namespace oncely::wide {
+
+namespace plain {
+char* write_uuid(const Bytes16& bytes, char* out) noexcept;
+bool read_uuid(const char* text, Bytes16& bytes) noexcept;
+char* write_ulid(const Bytes16& bytes, char* out) noexcept;
+bool read_ulid(const char* text, Bytes16& bytes) noexcept;
+}  // namespace plain
+
+#if defined(__x86_64__)
+/// The same in AVX2. Call them only if `available()`.
+namespace vector {
+inline bool available() noexcept { return __builtin_cpu_supports("avx2"); }
+char* write_uuid(const Bytes16& bytes, char* out) noexcept;
+bool read_uuid(const char* text, Bytes16& bytes) noexcept;
+char* write_ulid(const Bytes16& bytes, char* out) noexcept;
+bool read_ulid(const char* text, Bytes16& bytes) noexcept;
+}  // namespace vector
+#else
+namespace vector {
+constexpr bool available() noexcept { return false; }
+using namespace plain;
+}  // namespace vector
+#endif
+
+/// 27 digits. Reading fails above 160 bits.
+char* write_base62(const Bytes20& bytes, char* out) noexcept;
+bool read_base62(const char* text, Bytes20& bytes) noexcept;
+
+inline Error bad_text(const char* why, std::size_t position) noexcept {
+  return Error::fixed(ErrorCode::invalid_id, why).with_position(position);
+}
+
+/// A number that is written as a fixed count of digits, and what to say when it is not.
+struct FixedForm {
+  const Alphabet& alphabet;
+  std::size_t length;
+  const char* bad_digit;
+  const char* bad_length;
+  const char* too_large;
+
+  /// For text that a reader has refused.
+  [[nodiscard]] Error fault_in(std::string_view text) const noexcept {
+    const std::size_t good = alphabet.leading_digits(text.substr(0, length));
+    if (good < std::min(text.size(), length)) return bad_text(bad_digit, good);
+    return text.size() == length ? bad_text(too_large, 0) : bad_text(bad_length, good);
+  }
+};
+
+}  // namespace oncely::wide
