@@ -1,0 +1,196 @@
+#pragma once
+
+#include <oncely/snowflake.hpp>
+#include <oncely/tickets.hpp>
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "errors.hpp"
+#include "events.hpp"
+#include "waiting.hpp"
+
+namespace oncely::python {
+
+/// Destroying a generator closes it, which can take 3 s.
+struct Closer {
+  template <typename Generator>
+  void operator()(Generator* generator) const {
+    const WithoutGil released;
+    delete generator;
+  }
+};
+
+template <typename Generator>
+using Binding = py::class_<Generator, std::unique_ptr<Generator, Closer>>;
+
+template <typename Generator>
+using ValueOf = decltype(std::declval<Generator&>().next());
+
+/// Keeps the GIL for as long as nothing has to wait.
+template <typename Generator>
+void fill(Generator& generator, std::span<ValueOf<Generator>> values) {
+  const Filled filled = generator.try_fill(values);
+  if (!filled.error) return;
+  if (filled.error->code() == ErrorCode::closed) filled.error->raise();
+  // This may be a forked child, about to claim a node that it must log about and release.
+  py::module_::import("oncely._process").attr("attend")();
+  interruptibly([&] { generator.fill(values.subspan(filled.count)); });
+}
+
+/// Null after an `__init__` that failed, where pybind11's own cast would hand out raw memory.
+template <typename Generator>
+Generator* find_generator(PyObject* self) {
+  auto* instance = reinterpret_cast<py::detail::instance*>(self);
+  if (!instance->simple_layout) {
+    const auto held = instance->get_value_and_holder(py::detail::get_type_info(typeid(Generator)));
+    return held.holder_constructed() ? held.template value_ptr<Generator>() : nullptr;
+  }
+  if (!instance->simple_holder_constructed) return nullptr;
+  return static_cast<Generator*>(instance->simple_value_holder[0]);
+}
+
+template <typename Generator>
+Generator& generator_of(PyObject* self) {
+  Generator* generator = find_generator<Generator>(self);
+  if (generator == nullptr)
+    Error::fixed(ErrorCode::closed, "the generator was never opened").raise();
+  return *generator;
+}
+
+/// `self` of a method that pybind11 dispatches, which does not check the type of a handle.
+template <typename Generator>
+PyObject* own(py::handle self) {
+  if (!py::isinstance<Generator>(self)) throw py::type_error("this is another kind of object");
+  return self.ptr();
+}
+
+template <typename Generator>
+PyObject* next(PyObject* self, PyObject* /*unused*/) {
+  return translating([self] {
+    ValueOf<Generator> value;
+    fill(generator_of<Generator>(self), std::span(&value, 1));
+    return PyLong_FromUnsignedLongLong(value.value());
+  });
+}
+
+template <typename Generator>
+py::list batch(py::handle self, std::size_t count) {
+  auto& generator = generator_of<Generator>(own<Generator>(self));
+  constexpr std::size_t piece = 65536;
+  py::list list;
+  std::vector<ValueOf<Generator>> values;
+  for (; count > 0; count -= values.size()) {
+    values.resize(std::min(count, piece));
+    fill(generator, std::span(values));
+    for (const auto value : values) list.append(py::int_(value.value()));
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+  return list;
+}
+
+template <typename Generator>
+Binding<Generator> bind_generator(py::module_& module, const char* name) {
+  static PyMethodDef method{"next", next<Generator>, METH_NOARGS,
+                            "next($self, /)\n--\n\nOne number that was never given before."};
+  Binding<Generator> type(module, name);
+  type.attr("next") = py::reinterpret_steal<py::object>(
+      PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
+  type.def("_batch", batch<Generator>).def("_close", [](py::handle self) {
+    auto* generator = find_generator<Generator>(own<Generator>(self));
+    const WithoutGil released;
+    if (generator != nullptr) generator->close();
+  });
+  return type;
+}
+
+/// Takes an option that Python has checked, unless it is None.
+template <typename T>
+void take(const py::dict& given, const char* name, T& option) {
+  const py::object value = given[name];
+  if (value.is_none()) return;
+  if constexpr (std::is_assignable_v<T&, std::chrono::milliseconds>) {
+    option = std::chrono::milliseconds(value.cast<std::int64_t>());
+  } else {
+    option = value.cast<T>();
+  }
+}
+
+template <typename Options>
+Options common_options(const py::dict& given) {
+  Options options;
+  take(given, "namespace", options.namespace_name);
+  take(given, "max_wait", options.max_wait);
+  take(given, "registry_timeout", options.registry_timeout);
+  options.on_event = EventQueue::push;
+  options.cancelled = interrupted;
+  return options;
+}
+
+inline Snowflake open_snowflake(const std::optional<std::string>& url, const py::dict& given) {
+  auto options = common_options<SnowflakeOptions>(given);
+  take(given, "layout", options.layout);
+  take(given, "node", options.node);
+  take(given, "max_drift", options.max_drift);
+  take(given, "start_timeout", options.start_timeout);
+  take(given, "check_clock", options.check_clock);
+  take(given, "label", options.label);
+  options.probe = static_cast<Probe>(given["probe"].cast<int>());
+  if (const py::object nodes = given["nodes"]; !nodes.is_none()) {
+    const auto [first, last] = nodes.cast<std::pair<std::uint32_t, std::uint32_t>>();
+    options.nodes = NodeRange{first, last};
+  }
+  return interruptibly(
+      [&] { return url ? Snowflake::open(*url, options) : Snowflake::from_environment(options); });
+}
+
+inline Tickets open_tickets(const std::vector<std::string>& urls, const std::string& counter,
+                            const py::dict& given) {
+  auto options = common_options<TicketsOptions>(given);
+  take(given, "block", options.block);
+  take(given, "max_block", options.max_block);
+  return interruptibly([&] { return Tickets::open(urls, counter, options); });
+}
+
+inline py::object trouble_of(const std::optional<Error>& trouble) {
+  return trouble ? exception_for(*trouble) : py::none();
+}
+
+/// The fields of Python's class of the same name, in their order.
+inline py::tuple snowflake_stats(py::handle self) {
+  const SnowflakeStats stats = generator_of<Snowflake>(own<Snowflake>(self)).stats();
+  const auto delta = [timedelta = py::object(py::module_::import("datetime").attr("timedelta"))](
+                         std::chrono::microseconds span) { return timedelta(0, 0, span.count()); };
+  const auto& refusals = stats.refusals;
+  return py::make_tuple(
+      stats.ready, stats.node, delta(stats.borrowed), delta(stats.drift), delta(stats.lease_left),
+      stats.lifetime_used,
+      py::dict(py::arg("clock_drift") = refusals.clock_drift, py::arg("lease") = refusals.lease,
+               py::arg("exhausted") = refusals.exhausted, py::arg("closed") = refusals.closed),
+      stats.claims, stats.renewals, stats.registry_writes, stats.registry_failures,
+      delta(stats.renewal_latency), stats.clock_offset ? delta(*stats.clock_offset) : py::none(),
+      stats.registry_space_used, trouble_of(stats.trouble));
+}
+
+inline py::tuple tickets_stats(py::handle self) {
+  const TicketsStats stats = generator_of<Tickets>(own<Tickets>(self)).stats();
+  return py::make_tuple(stats.ready, stats.issued, stats.in_hand, stats.blocks, stats.block_size,
+                        stats.waits, stats.refusals, stats.registry_writes, stats.registry_failures,
+                        trouble_of(stats.trouble));
+}
+
+inline void bind_generators(py::module_& module) {
+  bind_generator<Snowflake>(module, "Snowflake")
+      .def(py::init(&open_snowflake))
+      .def("_layout",
+           [](py::handle self) { return generator_of<Snowflake>(own<Snowflake>(self)).layout(); })
+      .def("_stats", snowflake_stats);
+  bind_generator<Tickets>(module, "Tickets")
+      .def(py::init(&open_tickets))
+      .def("_stats", tickets_stats);
+}
+
+}  // namespace oncely::python

@@ -1,0 +1,47 @@
+// oncely._native. Its parts are headers because every file that includes pybind11 is slow to
+// compile. The Python package checks arguments and gives results their types.
+
+#include <oncely/version.hpp>
+
+#include <pthread.h>
+
+#include "generators.hpp"
+#include "values.hpp"
+
+namespace oncely::python {
+namespace {
+
+py::tuple take_events() {
+  const EventQueue::Contents contents = EventQueue::take();
+  py::list events;
+  for (const Event& event : contents.events) {
+    events.append(py::make_tuple(static_cast<int>(event.severity), to_string(event.kind),
+                                 text_of(event.message), event.node));
+  }
+  return py::make_tuple(events, contents.dropped);
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature
+void translate(std::exception_ptr thrown) {
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    set_exception(error);
+  }
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, extension) {
+  EventQueue::start();
+  if (pthread_atfork(nullptr, nullptr, EventQueue::start) != 0) throw std::bad_alloc();
+  py::register_local_exception_translator(translate);
+  extension.attr("version") = version();
+  extension.def("take_events", take_events);
+  bind_layout(extension);
+  bind_generators(extension);
+  bind_wide(extension);
+  bind_masker(extension);
+}
+
+}  // namespace oncely::python

@@ -1,0 +1,139 @@
+#pragma once
+
+// Layouts, the 128-bit kinds and masking. Times cross as Unix milliseconds.
+
+#include <oncely/ids.hpp>
+#include <oncely/layout.hpp>
+#include <oncely/mask.hpp>
+
+#include <pybind11/pybind11.h>
+
+#include <array>
+
+#include "errors.hpp"
+
+namespace oncely::python {
+
+using std::chrono::milliseconds;
+
+inline WallTime time_at(std::int64_t unix_ms) { return WallTime(milliseconds(unix_ms)); }
+inline std::int64_t unix_ms_of(WallTime time) { return time.time_since_epoch().count(); }
+
+/// What builds a uuid.UUID without its slow `__init__`. The references are never given back.
+struct UuidParts {
+  py::handle type, int_name, is_safe_name, unknown;
+};
+inline UuidParts uuid_parts;
+
+inline py::object owned(PyObject* object) {
+  if (object == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(object);
+}
+
+inline py::object object_of(const Uuid& id) {
+  auto* type = reinterpret_cast<PyTypeObject*>(uuid_parts.type.ptr());
+  py::object uuid = owned(type->tp_alloc(type, 0));
+  const py::object number = owned(_PyLong_FromByteArray(id.bytes().data(), 16, 0, 0));
+  if (PyObject_GenericSetAttr(uuid.ptr(), uuid_parts.int_name.ptr(), number.ptr()) != 0 ||
+      PyObject_GenericSetAttr(uuid.ptr(), uuid_parts.is_safe_name.ptr(),
+                              uuid_parts.unknown.ptr()) != 0) {
+    throw py::error_already_set();
+  }
+  return uuid;
+}
+
+inline py::object object_of(Id id) { return py::int_(id.value()); }
+
+template <typename Value>
+py::object object_of(const Value& id) {
+  std::array<char, Value::max_chars> text{};
+  id.to_chars(text.data());
+  return py::str(text.data(), text.size());
+}
+
+template <typename Value>
+py::tuple ends_of(Range<Value> range) {
+  return py::make_tuple(object_of(range.first()), object_of(range.last()));
+}
+
+template <auto Mint>
+PyObject* mint(PyObject* /*module*/, PyObject* /*unused*/) {
+  return translating([] { return object_of(Mint()).release().ptr(); });
+}
+
+template <typename Value, auto MintAt, auto RangeOf>
+void bind_kind(py::module_& module, const std::string& name) {
+  module.def((name + "_at").c_str(),
+             [](std::int64_t time) { return object_of(MintAt(time_at(time))); });
+  module.def((name + "_range").c_str(), [](std::int64_t from, std::int64_t to) {
+    return ends_of(RangeOf(time_at(from), time_at(to), {}));
+  });
+  module.def((name + "_time").c_str(), [](std::string_view text) {
+    const std::optional<WallTime> time = Value::parse(text)->time();
+    if (!time) {
+      Error::fixed(ErrorCode::invalid_id, "only UUIDs of versions 1, 6 and 7 hold a time").raise();
+    }
+    return unix_ms_of(*time);
+  });
+}
+
+inline void bind_wide(py::module_& module) {
+  const auto uuid = py::module_::import("uuid");
+  uuid_parts = {py::object(uuid.attr("UUID")).release(),
+                owned(PyUnicode_InternFromString("int")).release(),
+                owned(PyUnicode_InternFromString("is_safe")).release(),
+                py::object(uuid.attr("SafeUUID").attr("unknown")).release()};
+  static std::array<PyMethodDef, 6> functions{{
+      {"uuid4", mint<uuid4>, METH_NOARGS, "uuid4()\n--\n\nA random UUID."},
+      {"uuid7", mint<uuid7>, METH_NOARGS,
+       "uuid7()\n--\n\nA UUID that sorts by time, and after every earlier one of this process."},
+      {"ulid", mint<ulid>, METH_NOARGS, "ulid()\n--\n\nA ULID, in no order within a millisecond."},
+      {"monotonic_ulid", mint<monotonic_ulid>, METH_NOARGS,
+       "monotonic_ulid()\n--\n\nA ULID above every earlier one of this process. Easy to guess."},
+      {"ksuid", mint<ksuid>, METH_NOARGS, "ksuid()\n--\n\nA KSUID, in no order within a second."},
+      {},
+  }};
+  if (PyModule_AddFunctions(module.ptr(), functions.data()) != 0) throw py::error_already_set();
+  bind_kind<Uuid, uuid7_at, uuid7_range>(module, "uuid7");
+  bind_kind<Ulid, ulid_at, ulid_range>(module, "ulid");
+  bind_kind<Ksuid, ksuid_at, ksuid_range>(module, "ksuid");
+  module.def("reseed", reseed, "Call this when a VM or container resumes from a snapshot.");
+}
+
+inline void bind_layout(py::module_& module) {
+  py::class_<Layout>(module, "Layout")
+      .def(py::init([](std::string_view text) { return Layout::parse(text).value(); }))
+      .def("name", &Layout::name)
+      .def("times",
+           [](const Layout& layout) {
+             return py::make_tuple(unix_ms_of(layout.epoch()), layout.tick().count(),
+                                   unix_ms_of(layout.end()));
+           })
+      .def("decompose",
+           [](const Layout& layout, std::uint64_t id) {
+             const Parts parts = layout.decompose(Id(id));
+             return py::make_tuple(unix_ms_of(parts.time()), parts.node(), parts.sequence());
+           })
+      .def("compose",
+           [](const Layout& layout, std::int64_t time, std::uint32_t node, std::uint32_t sequence) {
+             return layout.compose(time_at(time), node, sequence).value();
+           })
+      .def("range", [](const Layout& layout, std::int64_t from, std::int64_t to) {
+        return ends_of(layout.range(time_at(from), time_at(to)));
+      });
+  module.def("parse_id", [](std::string_view text) { return Id::parse(text)->value(); });
+  module.def("partition", [](std::uint64_t id, std::uint64_t n) { return partition(Id(id), n); });
+}
+
+inline void bind_masker(py::module_& module) {
+  py::class_<Masker>(module, "Masker")
+      .def_static("parse", [](std::string_view keys) { return Masker::parse(keys).value(); })
+      .def_static("open", &Masker::open)
+      .def_static("new_key", &Masker::new_key)
+      .def("mask", [](const Masker& masker, std::uint64_t id) { return masker.mask(Id(id)); })
+      .def("unmask", [](const Masker& masker, std::string_view token) {
+        return masker.unmask(token).value();
+      });
+}
+
+}  // namespace oncely::python

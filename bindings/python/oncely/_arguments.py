@@ -1,0 +1,76 @@
+"""Python's values as the native module wants them, and back."""
+
+from __future__ import annotations
+
+import operator
+from datetime import datetime, timedelta, timezone
+
+from . import _native
+from ._errors import InvalidArgumentError, InvalidIdError
+
+MILLISECOND = timedelta(milliseconds=1)
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
+def whole(name: str, value: int, most: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an int, not {type(value).__name__}")
+    if not 0 <= value <= most:
+        raise InvalidArgumentError(f"{name} must be from 0 to {most:,}")
+    return operator.index(value)
+
+
+def text(name: str, value: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    if "\0" in value or any("\ud800" <= letter <= "\udfff" for letter in value):
+        raise InvalidArgumentError(f"{name} must be valid Unicode with no NUL character")
+    return value
+
+
+def snowflake_id(value: int | str) -> int:
+    """IDs travel through JSON as strings, so both forms are taken."""
+    if isinstance(value, str):
+        return _native.parse_id(text("the ID", value))
+    try:
+        return whole("a Snowflake ID", value, 2**64 - 1)
+    except InvalidArgumentError as error:
+        raise InvalidIdError(*error.args) from None
+
+
+def duration_ms(name: str, value: timedelta | float | None) -> int | None:
+    if value is None:
+        return None
+    seconds = value.total_seconds() if isinstance(value, timedelta) else value
+    if not isinstance(seconds, (int, float)):
+        raise TypeError(f"{name} must be a timedelta or seconds, not {type(value).__name__}")
+    if not 0 <= seconds <= 48 * 3600:
+        raise InvalidArgumentError(f"{name} must be from 0 to 48 hours")
+    return round(seconds * 1000)
+
+
+def _since_epoch(time: datetime) -> timedelta:
+    if not isinstance(time, datetime):
+        raise TypeError(f"a time must be a datetime, not {type(time).__name__}")
+    if time.utcoffset() is None:
+        raise InvalidArgumentError(
+            f"{time} is naive, so it could be any zone's; give it one, such as tzinfo=timezone.utc")
+    return time - _UNIX_EPOCH
+
+
+def unix_ms(time: datetime) -> int:
+    return _since_epoch(time) // MILLISECOND
+
+
+def span_ms(start: datetime, end: datetime, slack: timedelta | float) -> tuple[int, int]:
+    """Rounded outwards, so that a range never misses an ID."""
+    margin = duration_ms("slack", slack) or 0
+    return unix_ms(start) - margin, -(-_since_epoch(end) // MILLISECOND) + margin
+
+
+def time_of(milliseconds: int) -> datetime:
+    try:
+        return _UNIX_EPOCH + milliseconds * MILLISECOND
+    except OverflowError:
+        raise InvalidIdError(
+            f"the time, {milliseconds} ms after 1970, is beyond datetime's year 9999") from None

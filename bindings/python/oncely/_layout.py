@@ -1,0 +1,71 @@
+"""What the bits of a Snowflake ID mean."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from . import _native
+from ._arguments import MILLISECOND, snowflake_id, span_ms, text, time_of, unix_ms, whole
+
+
+class Parts(NamedTuple):
+    time: datetime
+    node: int
+    sequence: int
+
+
+class Layout:
+    """A preset such as "twitter", or a spec: "time:41,node:13,sequence:10,epoch=2024-01-01"."""
+
+    def __init__(self, name: str = "default") -> None:
+        self._core = _native.Layout(text("a layout", name))
+
+    @property
+    def name(self) -> str:
+        """The preset's name if this is one, and else the spec."""
+        return self._core.name()
+
+    @property
+    def epoch(self) -> datetime:
+        return time_of(self._core.times()[0])
+
+    @property
+    def tick(self) -> timedelta:
+        return self._core.times()[1] * MILLISECOND
+
+    @property
+    def end(self) -> datetime:
+        """When minting ends."""
+        return time_of(self._core.times()[2])
+
+    def decompose(self, id: int | str) -> Parts:
+        time, node, sequence = self._core.decompose(snowflake_id(id))
+        return Parts(time_of(time), node, sequence)
+
+    def compose(self, time: datetime, node: int, sequence: int) -> int:
+        """A composed ID is outside the uniqueness guarantee."""
+        return self._core.compose(unix_ms(time), whole("node", node, 2**32 - 1),
+                                  whole("sequence", sequence, 2**32 - 1))
+
+    def range(self, start: datetime, end: datetime,
+              slack: timedelta | float = 0) -> tuple[int, int]:
+        """The first and last ID of [start - slack, end + slack). If there is none, first > last."""
+        return self._core.range(*span_ms(start, end, slack))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __reduce__(self) -> tuple[type[Layout], tuple[str]]:
+        return Layout, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"Layout({self.name!r})"
+
+
+def partition(id: int | str, n: int) -> int:
+    """Spreads IDs evenly over range(n), which id % n does not."""
+    return _native.partition(snowflake_id(id), whole("n", n, 2**64 - 1))

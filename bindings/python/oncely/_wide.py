@@ -1,0 +1,49 @@
+"""The times in UUIDs, ULIDs and KSUIDs. A range is the first and last ID of [start, end)."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from . import _native
+from ._arguments import span_ms, text, time_of, unix_ms
+
+
+def uuid_time(id: UUID | str) -> datetime:
+    """For versions 1, 6 and 7."""
+    return time_of(_native.uuid7_time(id.hex if isinstance(id, UUID) else text("the ID", id)))
+
+
+def ulid_time(id: str) -> datetime:
+    return time_of(_native.ulid_time(text("the ID", id)))
+
+
+def ksuid_time(id: str) -> datetime:
+    return time_of(_native.ksuid_time(text("the ID", id)))
+
+
+def uuid7_at(time: datetime) -> UUID:
+    """For backfills: this time, and random bits."""
+    return _native.uuid7_at(unix_ms(time))
+
+
+def uuid7_range(start: datetime, end: datetime, slack: timedelta | float = 0) -> tuple[UUID, UUID]:
+    return _native.uuid7_range(*span_ms(start, end, slack))
+
+
+def ulid_at(time: datetime) -> str:
+    """For backfills: this time, and random bits."""
+    return _native.ulid_at(unix_ms(time))
+
+
+def ulid_range(start: datetime, end: datetime, slack: timedelta | float = 0) -> tuple[str, str]:
+    return _native.ulid_range(*span_ms(start, end, slack))
+
+
+def ksuid_at(time: datetime) -> str:
+    """For backfills: this time, and random bits."""
+    return _native.ksuid_at(unix_ms(time))
+
+
+def ksuid_range(start: datetime, end: datetime, slack: timedelta | float = 0) -> tuple[str, str]:
+    return _native.ksuid_range(*span_ms(start, end, slack))
