@@ -1,0 +1,159 @@
+#!/usr/bin/env python3
+"""The fleet benchmarks, on real registries that are started on loopback. Run `./test -k fleet`
+once first: it installs the servers and builds the programs. The exit status is 1 after a
+duplicate, a refusal or a generator without a node; times are only reported."""
+
+import argparse
+import contextlib
+import json
+import math
+import os
+import pathlib
+import resource
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[2] / "tests" / "system"))
+
+from harness import BIN  # noqa: E402
+from servers import NETWORK_BACKENDS  # noqa: E402
+
+PROGRAM = str(BIN / "bench_fleet")
+
+
+def initialise(url: str, nodes: int, lease: int) -> dict[str, str]:
+    """Creates a namespace, and returns the environment of its generators."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("ONCELY_")}
+    env.update(ONCELY_REGISTRY=url)
+    subprocess.run([BIN / "oncely", "registry", "init", "--nodes", f"0-{nodes - 1}",
+                    "--lease", f"{lease}s"], env=env, check=True, capture_output=True)
+    return env
+
+
+def result_of(*words: object, env: dict[str, str] | None = None) -> Any:
+    return json.loads(subprocess.run([PROGRAM, *map(str, words)], env=env, check=True,
+                                     stdout=subprocess.PIPE).stdout)
+
+
+def start_on(backend: str, options: argparse.Namespace) -> bool:
+    count = options.generators
+    # Each generator has a connection of its own. The test ZooKeeper has maxClientCnxns=0 already.
+    limit = {"postgresql": [f"max_connections={count + 50}"],
+             "mysql": [f"--max-connections={count + 50}", f"--back-log={count}"]
+             }.get(backend, [])
+    with NETWORK_BACKENDS[backend](*limit) as server:
+        env = initialise(server.url, count, options.lease)
+        env["ONCELY_REGISTRY_TIMEOUT"] = f"{options.registry_timeout}s"
+        try:
+            result = result_of("start", count, options.steady, env=env)
+        except subprocess.CalledProcessError:
+            print(f"{backend}: not all of {count} generators got and kept a node", flush=True)
+            return False
+    cpu = result["steady_cpu_ns"] / options.steady / count
+    print(f"{backend}: {count} generators, a connection each {' '.join(limit)}\n"
+          f"  distinct nodes     {result['distinct_nodes']} in {result['start_ms'] / 1000:.1f} s\n"
+          f"  writes a claim     {result['claim_writes'] / count:.2f}\n"
+          f"  writes a second    {result['steady_writes'] / options.steady:.1f}\n"
+          f"  failed calls       {result['registry_failures']}\n"
+          f"  idle CPU of each   {cpu / 1e3:.0f} us/s\n"
+          f"  one more           {result['one_more'] or 'GOT A NODE'}", flush=True)
+    return bool(result["distinct_nodes"] == count and result["one_more"])
+
+
+def start(options: argparse.Namespace) -> bool:
+    return all([start_on(backend, options) for backend in options.backend or NETWORK_BACKENDS])
+
+
+def next_line(process: "subprocess.Popen[bytes]") -> Any:
+    line = process.stdout.readline() if process.stdout else b""
+    if not line:
+        sys.exit("a generator failed")
+    return json.loads(line)
+
+
+def soak(options: argparse.Namespace) -> bool:
+    if options.outage >= options.seconds:
+        sys.exit("--outage must be shorter than --seconds")
+    with contextlib.ExitStack() as stack:
+        server = stack.enter_context(NETWORK_BACKENDS[options.backend]())
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        env = initialise(server.url, 1024, options.lease)
+        files = [f"{folder}/{index}" for index in range(options.processes)]
+        words = [math.ceil(options.rate / options.processes), options.seconds, options.idle]
+        fleet = []
+        for file in files:
+            fleet.append(stack.enter_context(subprocess.Popen(
+                [PROGRAM, "mint", *map(str, words), file], env=env, stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE)))
+            stack.callback(fleet[-1].kill)
+        costs = [next_line(process) for process in fleet]
+        for process in fleet:
+            if process.stdin:
+                process.stdin.close()
+        time.sleep((options.seconds - options.outage) / 2)
+        server.pause()
+        time.sleep(options.outage)
+        server.resume()
+        ends = [next_line(process) for process in fleet]
+        tally = result_of("tally", *files)
+    refusals, renewals, failures = (sum(end[name] for end in ends)
+                                    for name in ("refusals", "renewals", "registry_failures"))
+    memory, cpu = (statistics.mean(cost[name] for cost in costs)
+                   for name in ("memory_kib", "idle_cpu_ns"))
+    rate = tally["ids"] * 1000 / max(end["ms"] for end in ends)
+    print(f"{options.backend}: {options.processes} processes for {options.seconds} s, "
+          f"frozen for {options.outage} s\n"
+          f"  IDs                {tally['ids']:,}, {rate:,.0f} a second\n"
+          f"  refusals           {refusals}\n"
+          f"  duplicates         {tally['duplicates']}\n"
+          f"  renewals           {renewals}, and {failures} failed calls\n"
+          f"  a mint             p50 {tally['p50_ns']:,} ns, p99.9 {tally['p999_ns']:,} ns, "
+          f"max {tally['max_ns']:,} ns\n"
+          f"  a generator adds   {memory:.0f} KiB of private memory, "
+          f"{cpu / options.idle / 1e3:.0f} us/s of idle CPU")
+    return bool(refusals == 0 and tally["duplicates"] == 0)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    starting = commands.add_parser("start", help="many generators start at the same moment")
+    starting.set_defaults(run=start)
+    starting.add_argument("--backend", choices=NETWORK_BACKENDS, action="append",
+                          help="default: each in turn")
+    soaking = commands.add_parser("soak", help="many processes mint through a registry outage")
+    soaking.set_defaults(run=soak)
+    soaking.add_argument("--backend", choices=NETWORK_BACKENDS, default="etcd")
+    for command, flag, default, meaning in [
+            (starting, "--generators", 1024, "how many; the namespace has as many nodes"),
+            (starting, "--steady", 30, "seconds for which renewals are counted"),
+            (starting, "--registry-timeout", 30, "seconds that a first connection may take"),
+            (starting, "--lease", 30, "seconds"),
+            (soaking, "--processes", 256, "how many"),
+            (soaking, "--rate", 100000, "IDs a second between them"),
+            (soaking, "--seconds", 120, "how long they mint"),
+            (soaking, "--outage", 10, "seconds for which the registry is frozen, half way"),
+            (soaking, "--idle", 30, "seconds for which idle CPU is measured first"),
+            (soaking, "--lease", 30, "seconds")]:
+        command.add_argument(flag, type=positive, default=default,
+                             help=f"{meaning} (default: {default})")
+    options = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the servers are stopped
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # a generator needs up to five
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    return 0 if options.run(options) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,63 @@
+#!/usr/bin/python3
+"""Runs the Google Benchmark programs interleaved, and prints medians and ratios as a table."""
+
+import json
+import os
+import pathlib
+import subprocess
+
+PROGRAM = pathlib.Path(__file__).resolve().parents[1] / "build" / "dev" / "bin" / "bench_micro"
+CLOCK = "clock_read"
+
+# What is timed, what it is set beside, and the largest ratio that meets the target.
+ROWS = [
+    ("snowflake_next", CLOCK, 0.6), ("snowflake_try_next", CLOCK, 0.6),
+    ("snowflake_next/threads:2", "mutex_next/threads:2", 0.5), ("snowflake_fill", CLOCK, 0.05),
+    ("ticket_next", CLOCK, 0.3),
+    ("uuid4_new", "boost_uuid4_new", 0.5), ("uuid7_new", "boost_uuid7_new", 0.5),
+    ("uuid_format", "boost_uuid_format", 1.0), ("uuid_parse", "boost_uuid_parse", 1.0),
+    ("ulid_new", "uuid7_new", 1.2), ("ulid_format", CLOCK, 0.3), ("ulid_parse", CLOCK, 0.3),
+    ("ksuid_new", CLOCK, 1.5), ("ksuid_format", CLOCK, 1.5), ("ksuid_parse", CLOCK, 1.5),
+]
+
+
+def measure(pattern: str, **variables: str) -> dict[str, float]:
+    """Nanoseconds an item by benchmark. Other counters are under "benchmark counter"."""
+    text = subprocess.check_output(
+        [PROGRAM, f"--benchmark_filter={pattern}", "--benchmark_format=json",
+         "--benchmark_repetitions=5", "--benchmark_min_time=0.1",
+         "--benchmark_enable_random_interleaving=true"], env={**os.environ, **variables})
+    figures = {}
+    for run in json.loads(text)["benchmarks"]:
+        if run.get("aggregate_name") == "median":
+            name = run["run_name"].partition("/")[0]
+            name += f"/threads:{run['threads']}" if run["threads"] > 1 else ""
+            figures[name] = run["real_time"]
+            figures.update({f"{name} {key}": run[key] for key in ("waits", "blocks") if key in run})
+    return figures
+
+
+def row(figures: dict[str, float], name: str, peer: str, target: float, note: str = "") -> None:
+    if peer not in figures:
+        print(f"| {name} | {figures[name]:.2f} | {peer} is not in this build | | {target}x |")
+        return
+    ratio = figures[name] / figures[peer]
+    print(f"| {name}{note} | {figures[name]:.2f} | {peer}, {figures[peer]:.1f} | {ratio:.2f}x | "
+          f"{target}x{'' if ratio <= target else ', missed'} |")
+
+
+def main() -> None:
+    figures = measure(".")
+    print("| Operation | ns | Beside, ns | Ratio | At most |\n|---|---|---|---|---|")
+    for name, peer, target in ROWS:
+        row(figures, name, peer, target)
+    plain = measure("clock_read|snowflake_next.*:1$", ONCELY_CYCLE_COUNTER="0")
+    row(plain, "snowflake_next", CLOCK, 2.2, " without the cycle counter")
+    print(f"\nsustained: {1e9 / figures['snowflake_sustained']:,.0f} IDs a second")
+    listed = {name for entry in ROWS for name in entry[:2]}
+    for name in sorted(figures.keys() - listed):
+        print(f"{name}: {figures[name]:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+#include <oncely/ticket.hpp>
+
+#include <algorithm>
+
+#include "admin/inspection.hpp"
+#include "audit/audit_kinds.hpp"
+#include "audit/cells.hpp"
+#include "target.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+
+namespace oncely::fuzz {
+namespace {
+
+template <typename Value>
+void check_round_trip(std::string_view text) {
+  const auto id = Value::parse(text);
+  if (id) {
+    require(Value::parse(id->to_string()).value() == *id, "an ID reads back from its own text");
+  } else {
+    require(id.error().position().value_or(0) <= text.size(), "a bad character is in the text");
+  }
+}
+
+template <typename Value, typename Kind>
+void check_key(const Kind& kind, std::string_view text) {
+  typename Kind::Key key{};
+  const auto id = Value::parse(text);
+  require(kind.parse(text, key) == id.has_value(), "the auditor takes what the library takes");
+  require(!id || kind.text(key) == id->to_string(), "a key keeps every bit of its ID");
+}
+
+void check(std::string_view text) {
+  check_round_trip<Id>(text);
+  check_round_trip<Ticket>(text);
+  check_round_trip<Uuid>(text);
+  check_round_trip<Ulid>(text);
+  check_round_trip<Ksuid>(text);
+  if (const auto id = Id::parse(text)) {
+    const std::size_t zeros = std::min(text.find_first_not_of('0'), text.size() - 1);
+    require(id->to_string() == text.substr(zeros), "only an ID's own digits are read as that ID");
+  }
+  if (Id::parse(text) || Uuid::parse(text) || Ulid::parse(text)) {
+    require(likeness(text) != Likeness::words, "no ID passes for a header");
+  }
+  if (const auto id = Ulid::parse(text)) {
+    require(lower(id->to_string()) == lower(text), "a ULID has one spelling but for its case");
+  }
+  if (const auto id = Ksuid::parse(text)) {
+    require(id->to_string() == text, "a KSUID has one spelling");
+  }
+  static const Layout all_bits = Layout::parse("discord").value();
+  if (text.size() < Ulid::max_chars) check_key<Id>(SnowflakeKind(all_bits), text);
+  check_key<Uuid>(WideAuditKind<Uuid>(), text);
+  check_key<Ulid>(WideAuditKind<Ulid>(), text);
+  check_key<Ksuid>(WideAuditKind<Ksuid>(), text);
+  require(JsonFields::parse(to_json(inspect(text, Layout(), Layout().epoch()))).has_value(),
+          "inspect prints JSON for any text");
+}
+
+const Target target("ids", check,
+                    {"0", "209715200000004096", "9999999999999999999", "18446744073709551615",
+                     "1.75929E+17", "-1", "0195f3a2-7c1e-7b3d-8a4f-0123456789ab",
+                     "{ffffffff-ffff-ffff-ffff-ffffffffffff}", "0195f3a27c1e1b3d8a4f0123456789ab",
+                     "urn:uuid:0195f3a2-7c1e-6b3d-8a4f-0123456789ab", "7ZZZZZZZZZZZZZZZZZZZZZZZZZ",
+                     "2abcdefghijklmnopqrstuvwxyZ"});
+
+}  // namespace
+}  // namespace oncely::fuzz

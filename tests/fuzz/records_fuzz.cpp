@@ -1,0 +1,50 @@
+#include "protocol/counter.hpp"
+#include "protocol/records.hpp"
+#include "target.hpp"
+#include "text/json.hpp"
+
+namespace oncely::fuzz {
+namespace {
+
+const Place place{"local", "default"};
+
+template <typename Decode>
+void check_record(std::string_view bytes, Decode decode) {
+  const auto record = decode(bytes);
+  if (!record) {
+    const ErrorCode code = record.error().code();
+    require(code == ErrorCode::registry_corrupt || code == ErrorCode::format_too_new,
+            "a record that cannot be read is corrupt or too new");
+    return;
+  }
+  const std::string written = encode(*record);
+  const auto again = decode(written);
+  require(again && encode(*again) == written, "a record reads back from its own bytes");
+  for (const char* member : {"mark", "lease_ms", "not_before_ms"}) {
+    const auto kept = JsonFields::parse(written).value().number(member);
+    require(!kept || kept == JsonFields::parse(bytes).value().number(member),
+            "a mark or a limit is never made up");
+  }
+}
+
+void check(std::string_view input) {
+  check_record(input, [](std::string_view bytes) { return decode_slot(bytes, 1, place); });
+  check_record(input, [](std::string_view bytes) { return decode_counter(bytes, "c", place); });
+  check_record(input, [](std::string_view bytes) {
+    return namespace_in({{{std::string(Namespace::key), std::string(bytes)}}, {}}, place);
+  });
+}
+
+const std::string space =
+    encode(Namespace{.identity = "a1", .layout = {}, .nodes = {0, 1023}, .not_before = {}});
+const std::string counter = encode(Counter{.identity = "a1", .mark = 100, .frozen = true});
+const std::string held = R"({"format":1,"identity":"a1","mark":9,"writes":2,"recovered_ms":3,)"
+                         R"("token":"t","host":"h\u00e9","pid":7,"label":"l","from":4,)"
+                         R"("clock_ms":8,"offset_ms":-1})";
+
+const Target target("records", check,
+                    {space, counter, held, R"({"format":1,"identity":"a1","mark":5,"writes":1})",
+                     R"({"format":2,"more":[{"mark":1.5}]})"});
+
+}  // namespace
+}  // namespace oncely::fuzz

@@ -1,0 +1,43 @@
+#include "sim/recovery.hpp"
+
+#include "admin/recover.hpp"
+
+namespace oncely::sim {
+namespace {
+
+WallTime operators_clock;
+
+class Connection final : public Registry {
+ public:
+  // On `local`, recovery starts no threads.
+  explicit Connection(Store& store) : Registry({"local", "default"}), store_(store) {}
+
+  Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
+    return store_.read(request, deadline);
+  }
+  Result<Written> cas(const Write& request, const Deadline& deadline) override {
+    return store_.cas(request, deadline);
+  }
+  std::vector<Finding> examine(const Deadline& deadline) override {
+    return store_.examine(deadline);
+  }
+
+ private:
+  Store& store_;
+};
+
+}  // namespace
+
+void run_recover(Store& store, WallTime clock) {
+  operators_clock = clock;
+  recover({[&store] { return std::make_unique<Connection>(store); }});
+}
+
+}  // namespace oncely::sim
+
+/// The operator's commands read the clocks themselves, so the linker sends them here (`--wrap`).
+extern "C" int __wrap_clock_gettime(clockid_t clock, timespec* time) {
+  const auto wall = oncely::sim::operators_clock.time_since_epoch().count();
+  *time = clock == CLOCK_REALTIME ? timespec{wall / 1000, wall % 1000 * 1'000'000} : timespec{};
+  return 0;
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sim/store.hpp"
+
+namespace oncely::sim {
+
+/// Runs the production `registry recover` on a host whose wall clock says `clock`.
+void run_recover(Store& store, WallTime clock);
+
+}  // namespace oncely::sim

@@ -1,0 +1,262 @@
+#include "sim/scenario.hpp"
+
+#include <deque>
+
+#include "sim/recovery.hpp"
+#include "sim/service.hpp"
+
+namespace oncely::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// `recover` relies on clocks within 10 s. This leaves room for what they drift in a run.
+constexpr Span worst_clock_with_restores = 8s;
+
+Stage any_stage(World& world) {
+  const Span beat = world.dice.pick(std::array<Span, 5>{500ms, 500ms, 1s, 3s, 30s});
+  if (!world.dice.one_in(5)) return {world, beat, Restores::never};
+  return {world, beat, world.dice.one_in(3) ? Restores::recovered_late : Restores::recovered_first};
+}
+
+class Scenario {
+ public:
+  explicit Scenario(World& world)
+      : world_(world),
+        dice_(world.dice),
+        stage_(any_stage(world)),
+        storm_ends_(dice_.between(stage_.beat * 2, stage_.beat * 5)),
+        service_(dice_.one_in(4) ? ticket_service(stage_) : snowflake_service(stage_)) {}
+
+  void run() {
+    for (const auto& store : stage_.stores) store->finish_setup();
+    for (std::uint64_t left = 2 + dice_.below(4); left > 0; --left) {
+      Host& host = hosts_.emplace_back(world_, dice_.up_to(1000h));
+      if (dice_.one_in(2)) host.set_error(dice_.between(-stage_.beat / 4, stage_.beat / 4));
+      spawn(host, nullptr);
+    }
+    stage_.network.fault_percent = dice_.pick(std::array{0, 2, 5, 12});
+    plan_faults();
+    while (world_.advance(storm_ends_)) {
+    }
+    calm_down();
+    await_workers();
+  }
+
+ private:
+  using Fault = void (Scenario::*)(Worker&);
+
+  /// Each run leaves out some kinds of fault, so that the others strike more often.
+  void plan_faults() {
+    std::vector<Fault> kinds{&Scenario::close};
+    for (const Fault kind :
+         {&Scenario::step_clock, &Scenario::step_clock, &Scenario::drift_clock, &Scenario::pause,
+          &Scenario::suspend, &Scenario::crash, &Scenario::fork, &Scenario::cut_off_registry}) {
+      if (!dice_.one_in(3)) kinds.push_back(kind);
+    }
+    if (stage_.restores == Restores::never) {
+      for (const Fault kind :
+           {&Scenario::freeze_clock, &Scenario::wreck_clock, &Scenario::wreck_registry_clock}) {
+        if (dice_.one_in(2)) kinds.push_back(kind);
+      }
+    } else {
+      for (std::uint64_t left = 1 + dice_.below(2); left > 0; --left) plan(&Scenario::restore);
+    }
+    for (std::uint64_t left = 4 + dice_.below(20); left > 0; --left) {
+      plan(kinds[dice_.below(kinds.size())]);
+    }
+  }
+
+  void plan(Fault fault) {
+    world_.after(dice_.up_to(storm_ends_), nullptr, [this, fault] {
+      const std::vector<Worker*> victims = running();
+      if (!victims.empty()) (this->*fault)(*victims[dice_.below(victims.size())]);
+    });
+  }
+
+  [[nodiscard]] std::vector<Worker*> running() const {
+    std::vector<Worker*> found;
+    for (const auto& worker : workers_) {
+      if (worker->running()) found.push_back(worker.get());
+    }
+    return found;
+  }
+
+  void spawn(Host& host, const Worker* parent) {
+    workers_.push_back(service_->spawn(host, fmt::format("w{}", workers_.size() + 1), parent));
+    world_.note(workers_.back()->name, "starts, with its clock {:+.3f} s off",
+                seconds(host.error()));
+  }
+
+  /// How long a fault lasts. None outlasts the storm.
+  Span duration() {
+    const Span span = dice_.up_to(dice_.one_in(2) ? stage_.beat / 2 : stage_.beat * 3);
+    return std::min(span, storm_ends_ - world_.now());
+  }
+
+  Store& any_store() { return *stage_.stores[dice_.below(stage_.stores.size())]; }
+
+  void set_clock(Worker& worker, Span error) {
+    worker.host().set_error(error);
+    world_.note(worker.name, "has its host's clock set {:+.3f} s off", seconds(error));
+  }
+
+  void mend_clock_later(Worker& worker) {
+    world_.after(duration(), nullptr, [this, &worker] {
+      worker.host().set_rates(Host::true_rate, Host::true_rate);
+      set_clock(worker, 0s);
+    });
+  }
+
+  void step_clock(Worker& worker) {
+    world_.count(Tally::clock_steps);
+    const Span most = dice_.pick(std::array<Span, 4>{200ms, stage_.beat, stage_.beat * 2, 25s});
+    const Span error = worker.host().error() + dice_.between(-most, most);
+    const Span worst = stage_.restores == Restores::never ? Span::max() : worst_clock_with_restores;
+    set_clock(worker, std::clamp(error, -worst, worst));
+  }
+
+  void drift_clock(Worker& worker) {
+    world_.count(Tally::clock_drifts);
+    const int most = stage_.restores == Restores::never ? 300 : 10;
+    const int rate = Host::true_rate + most * (static_cast<int>(dice_.below(21)) - 10) / 10;
+    worker.host().set_rates(rate, dice_.one_in(2) ? rate : Host::true_rate);
+    world_.note(worker.name, "has its host's clock run at {}/1000 of the true rate", rate);
+  }
+
+  void freeze_clock(Worker& worker) {
+    world_.count(Tally::clock_freezes);
+    const bool both = dice_.one_in(2);
+    worker.host().set_rates(0, both ? 0 : Host::true_rate);
+    world_.note(worker.name, "has its host's {} frozen", both ? "two clocks" : "wall clock");
+    mend_clock_later(worker);
+  }
+
+  void wreck_clock(Worker& worker) {
+    world_.count(Tally::clocks_far_off);
+    const Span error = dice_.between(1h, dice_.one_in(4) ? 24h : 60 * 365 * 24h);
+    set_clock(worker, dice_.one_in(3) ? -error : error);
+    if (dice_.one_in(2)) mend_clock_later(worker);
+  }
+
+  /// Only behind: a registry and a worker that agreed on a future time would burn a node.
+  void wreck_registry_clock(Worker& /*worker*/) {
+    world_.count(Tally::registry_clocks_off);
+    Store& store = any_store();
+    store.clock_error = -dice_.between(1min, 365 * 24h);
+    world_.note(store.place().registry, "has its clock {:+.0f} s off", seconds(store.clock_error));
+    world_.after(duration(), nullptr, [&store] { store.clock_error = 0s; });
+  }
+
+  void pause(Worker& worker) {
+    world_.count(Tally::pauses);
+    worker.paused_until = std::max(worker.paused_until, world_.now() + duration());
+    world_.note(worker.name, "is paused until {:.6f}", seconds(worker.paused_until));
+  }
+
+  void suspend(Worker& worker) {
+    world_.count(Tally::suspends);
+    worker.suspend(duration());
+    world_.note(worker.name, "is suspended until {:.6f}", seconds(worker.paused_until));
+  }
+
+  void crash(Worker& worker) {
+    world_.count(Tally::crashes);
+    world_.note(worker.name, "crashes");
+    worker.dead = true;
+    spawn(worker.host(), nullptr);
+  }
+
+  void close(Worker& worker) {
+    world_.count(Tally::closes);
+    worker.close();
+    spawn(worker.host(), nullptr);
+    // A short-lived process, which may be closed in the middle of its claim.
+    if (!dice_.one_in(3)) return;
+    world_.after(std::min(dice_.up_to(stage_.beat / 8), storm_ends_ - world_.now()), nullptr,
+                 [this, &successor = *workers_.back()] {
+                   if (successor.running()) close(successor);
+                 });
+  }
+
+  void fork(Worker& worker) {
+    world_.count(Tally::forks);
+    world_.note(worker.name, "forks");
+    spawn(worker.host(), &worker);
+  }
+
+  void cut_off_registry(Worker& /*worker*/) {
+    world_.count(Tally::outages);
+    Store& store = any_store();
+    store.down_until = std::max(store.down_until, world_.now() + duration());
+    world_.note(store.place().registry, "is down until {:.6f}", seconds(store.down_until));
+  }
+
+  void restore(Worker& /*worker*/) {
+    world_.count(Tally::restores);
+    Store& store = any_store();
+    store.restore(store.some_past());
+    if (stage_.restores == Restores::recovered_first) return recover(store);
+    world_.count(Tally::late_recoveries);
+    world_.after(duration(), nullptr, [this, &store] { recover(store); });
+  }
+
+  void recover(Store& store) {
+    world_.note("operator", "runs registry recover");
+    const Span error = dice_.between(-worst_clock_with_restores, worst_clock_with_restores);
+    run_recover(store, world_.true_time() + std::chrono::floor<std::chrono::milliseconds>(error));
+    world_.after(duration(), nullptr, [this, &store] { service_->follow_up(store); });
+  }
+
+  void calm_down() {
+    world_.note("setup", "the faults stop, and every clock is set right");
+    stage_.calm = true;
+    stage_.network.fault_percent = 0;
+    for (Host& host : hosts_) {
+      host.set_rates(Host::true_rate, Host::true_rate);
+      host.set_error(0s);
+    }
+  }
+
+  /// A worker closes once it has minted under a fresh grant or block.
+  void await_workers() {
+    const std::vector<Worker*> waiting = running();
+    const int workers = static_cast<int>(waiting.size());
+    // Each may oversleep once in its background thread and once in a minting thread.
+    const Span turn = 2 * Worker::most_oversleep + stage_.beat;
+    const Span bound =
+        stage_.network.latest() + service_->time_to_serve(workers) + (workers + 1) * turn;
+    for (const Worker* worker : waiting) {
+      while (worker->running()) {
+        if (world_.advance(storm_ends_ + bound)) continue;
+        throw Violation{"stuck", fmt::format("{} did not mint within {:.1f} s of the calm, and "
+                                             "complains of: {}",
+                                             worker->name, seconds(bound), worker->trouble())};
+      }
+    }
+  }
+
+  World& world_;
+  Dice& dice_;
+  Stage stage_;
+  Span storm_ends_;
+  std::unique_ptr<Service> service_;
+  std::deque<Host> hosts_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+};
+
+}  // namespace
+
+std::optional<Violation> simulate(std::uint64_t seed, bool tracing, Totals& totals) {
+  World world(seed, tracing, totals);
+  try {
+    Scenario(world).run();
+  } catch (const Violation& violation) {
+    return violation;
+  } catch (const std::exception& error) {
+    return Violation{"exception", error.what()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace oncely::sim

@@ -1,0 +1,193 @@
+// Workers that drive the production Refill, TicketStock and TicketWord, in the stocker's place.
+
+#include "admin/counters.hpp"
+#include "mint/ticket_word.hpp"
+#include "protocol/refill.hpp"
+#include "sim/service.hpp"
+
+namespace oncely::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+const std::string counter_name = "orders";
+
+struct Counters {
+  Refill::Config config;
+  std::uint64_t start = 1;
+  std::uint64_t highest_mark = 0;  ///< Of all that were ever sent, to any registry.
+};
+
+class TicketWorker final : public Worker {
+ public:
+  TicketWorker(Stage& stage, Host& host, std::string process_name, Counters& counters,
+               const TicketWorker* parent)
+      : Worker(stage, host, std::move(process_name)), counters_(counters), refill_(config(parent)) {
+    start_minting();
+  }
+
+  [[nodiscard]] std::string trouble() const override {
+    return refill_.status().trouble ? refill_.status().trouble->what() : "nothing";
+  }
+
+ private:
+  struct Attempt {
+    TicketWord::View view;
+    Block run;
+    std::uint64_t want = 0;
+  };
+
+  Refill::Config config(const TicketWorker* parent) {
+    Refill::Config config = counters_.config;
+    config.seed = world_.dice.next();
+    for (std::size_t i = 0; parent != nullptr && i < config.places.size(); ++i) {
+      config.pins.push_back(parent->refill_.pin(i));
+    }
+    return config;
+  }
+
+  void on_close() override { stock_.close(); }
+
+  void on_wake() override {
+    step(Refill::Demand{stock_.wants_block() ? 1U : 0U, word_.position()});
+  }
+
+  void step(const Refill::Input& input) {
+    if (!running()) return;
+    Refill::Actions actions = refill_.step(input, host().now());
+    if (actions.block) {
+      world_.count(Tally::blocks);
+      stock_.add(*actions.block);
+      served_ = sent_in_calm_;
+    }
+    // Until `counter raise`, a recovered counter is still below what its generators have seen.
+    hear(actions.events, stage_.restores != Restores::never);
+    const auto& trouble = refill_.status().trouble;
+    if (stage_.calm && trouble && trouble->code() == ErrorCode::exhausted &&
+        counters_.highest_mark > Counter::largest_ticket - 10) {
+      return close();
+    }
+    if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
+      awaits_demand_ = sleep->until == BootTime::max();
+      if (!awaits_demand_) sleep_until(sleep->until, trouble.has_value());
+      ask_for_block();
+    } else if (auto* read = std::get_if<Read>(&actions.next)) {
+      send(actions.registry, std::move(*read));
+    } else if (auto* write = std::get_if<Write>(&actions.next)) {
+      counters_.highest_mark = std::max(counters_.highest_mark, mark_in(*write));
+      send(actions.registry, std::move(*write));
+    }
+  }
+
+  void ask_for_block() {
+    if (stock_.wants_block() && std::exchange(awaits_demand_, false)) {
+      sleep_until(host().now().boot, false);
+    }
+  }
+
+  void send(std::size_t registry, Network::Request request) {
+    sent_in_calm_ = stage_.calm;
+    stage_.network.call(*this, *stage_.stores[registry], std::move(request),
+                        [this](Network::Reply reply) {
+                          std::visit([this](auto& result) { step(std::move(result)); }, reply);
+                        });
+  }
+
+  void look(std::size_t thread) override { attempts_[thread].view = word_.look(); }
+
+  /// A look is four loads, and the block may change after the first or the second.
+  void look_further(std::size_t thread) override {
+    TicketWord::View& view = attempts_[thread].view;
+    const TicketWord::View early = std::exchange(view, word_.look());
+    view.position = early.position;
+    if (world_.dice.one_in(2)) view.limit = early.limit;
+  }
+
+  bool plan(std::size_t thread, std::uint64_t want) override {
+    Attempt& attempt = attempts_[thread];
+    // At the end, it has to get through its stock to show that it gets more.
+    attempt.want = stage_.calm ? counters_.config.max_block : want;
+    attempt.run = TicketWord::plan(attempt.view, attempt.want);
+    return attempt.run.count > 0 || stock_.in_hand() > 0;
+  }
+
+  bool commit(std::size_t thread) override {
+    auto& [view, run, want] = attempts_[thread];
+    if (run.count == 0) {
+      run = stock_.take(want);
+      ask_for_block();
+    } else if (!word_.commit(view, run)) {
+      return false;
+    }
+    if (run.count == 0) return false;
+    world_.count(Tally::tickets, run.count);
+    world_.note(name, "takes {} tickets: {} to {}", run.count, run.first, run.at(run.count - 1));
+    if (run.first < counters_.start) {
+      throw Violation{"range", fmt::format("{} took {}, below the start", name, run.first)};
+    }
+    // Two registries count independently, so tickets may fall at a failover.
+    const bool must_rise = stage_.stores.size() == 1 && !stage_.repeats_possible();
+    for (std::uint64_t i = 0; i < run.count; ++i) record(run.at(i), must_rise);
+    return true;
+  }
+
+  TicketWord word_;
+  TicketStock stock_{word_};
+  Counters& counters_;
+  Refill refill_;
+  std::array<Attempt, threads> attempts_{};
+  bool awaits_demand_ = false;
+  bool sent_in_calm_ = false;
+};
+
+class TicketService final : public Service {
+ public:
+  explicit TicketService(Stage& stage) : stage_(stage) {
+    Dice& dice = stage.world.dice;
+    Refill::Config& config = counters_.config;
+    config.counter = counter_name;
+    config.block = dice.pick(std::array{1U, 2U, 7U, 20U});
+    config.max_block = config.block * dice.pick(std::array{1U, 8U});
+    if (dice.one_in(10)) counters_.start = Counter::largest_ticket - 20 - dice.below(200);
+    counters_.highest_mark = counters_.start;
+    stage.world.note("setup", "tickets, in blocks of {} to {}", config.block, config.max_block);
+
+    const std::uint64_t registries = dice.pick(std::array{1U, 1U, 2U, 3U});
+    Counter counter{"sim", counters_.start - 1, counters_.start, registries + dice.below(2)};
+    for (counter.offset = 1; counter.offset <= registries; ++counter.offset) {
+      const Namespace space{counter.identity, Layout(), {0, 0}, 30s, 1s, {}};
+      const std::string name = fmt::format("registry-{}", counter.offset);
+      Store& store = *stage.stores.emplace_back(std::make_unique<Store>(stage.world, name, space));
+      store.apply({counter_key(counter_name), {}, encode(counter)});
+      config.places.push_back(store.place());
+    }
+  }
+
+  std::unique_ptr<Worker> spawn(Host& host, std::string name, const Worker* parent) override {
+    return std::make_unique<TicketWorker>(stage_, host, std::move(name), counters_,
+                                          dynamic_cast<const TicketWorker*>(parent));
+  }
+
+  /// The lowest number that the advice allows: above every ticket given out or still held in a
+  /// block.
+  void follow_up(Store& store) override {
+    const std::uint64_t to = std::min(counters_.highest_mark + 1, Counter::largest_ticket);
+    stage_.world.note("operator", "runs counter raise --to {}", to);
+    raise_counter(store, counter_name, to, 1h);
+    counters_.highest_mark = to;
+  }
+
+  [[nodiscard]] Span time_to_serve(int /*workers*/) const override { return stage_.beat * 4; }
+
+ private:
+  Stage& stage_;
+  Counters counters_;
+};
+
+}  // namespace
+
+std::unique_ptr<Service> ticket_service(Stage& stage) {
+  return std::make_unique<TicketService>(stage);
+}
+
+}  // namespace oncely::sim

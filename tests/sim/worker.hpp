@@ -1,0 +1,79 @@
+#pragma once
+
+// A process with one generator: a background thread that runs the protocol, and minting threads.
+
+#include <oncely/event.hpp>
+
+#include <optional>
+
+#include "sim/host.hpp"
+#include "sim/stage.hpp"
+
+namespace oncely::sim {
+
+class Worker : public Actor {
+ public:
+  static constexpr std::size_t threads = 2;
+  /// A worker that cannot mint oversleeps by up to this much, or polling would be most of a run.
+  static constexpr Span most_oversleep = std::chrono::seconds(3);
+
+  Worker(Stage& stage, Host& host, std::string process_name);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  virtual ~Worker() = default;
+
+  /// Closes the generator. Its threads go on trying for a while.
+  void close();
+  /// As a pause, but the background thread's timer stands still as well.
+  void suspend(Span span);
+
+  [[nodiscard]] Host& host() const { return host_; }
+  [[nodiscard]] bool running() const { return !dead && !closed_; }
+  /// What it last complained of.
+  [[nodiscard]] virtual std::string trouble() const = 0;
+
+ protected:
+  // The background thread.
+  virtual void on_wake() = 0;
+  virtual void on_close() = 0;
+  void sleep_until(BootTime until, bool in_trouble);
+  void wake();
+  void hear(const std::vector<Event>& events, bool rollback_possible);
+
+  // A minting thread. Anything can happen between two of its steps.
+  virtual void look(std::size_t thread) = 0;
+  virtual void look_further(std::size_t thread) = 0;
+  /// False if it was refused.
+  virtual bool plan(std::size_t thread, std::uint64_t want) = 0;
+  /// False if another thread came first.
+  virtual bool commit(std::size_t thread) = 0;
+  void start_minting();
+
+  /// Checks one ID, in the order of the commits.
+  void record(std::uint64_t id, bool must_rise);
+
+  Stage& stage_;
+  World& world_;
+  /// The registry has given it a grant or a block that it asked for after the faults stopped.
+  bool served_ = false;
+
+ private:
+  enum class Step : std::uint8_t { look, look_further, plan, commit };
+
+  void set_alarm(Span delay);
+  void idle(std::size_t thread);
+  void run(std::size_t thread);
+  bool take_step(std::size_t thread);
+
+  Host& host_;
+  bool closed_ = false;
+  bool minting_ = false;
+  std::array<Step, threads> steps_{};
+  std::uint64_t last_id_ = 0;
+  int refusals_ = 0;  // in a row
+
+  std::optional<Span> alarm_;  // set while the background thread sleeps
+  Span oversleep_{};
+};
+
+}  // namespace oncely::sim

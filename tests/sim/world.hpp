@@ -1,0 +1,88 @@
+#pragma once
+
+// True time, the queue of what happens next, and the trace. All chance comes from one seed.
+
+#include <fmt/core.h>
+
+#include <oncely/time.hpp>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sim/dice.hpp"
+#include "sim/totals.hpp"
+
+namespace oncely::sim {
+
+/// Thrown when a check fails.
+struct Violation {
+  std::string check;
+  std::string detail;
+};
+
+/// Something whose steps can be held up, or ended.
+struct Actor {
+  std::string name;
+  bool dead = false;
+  Span paused_until{};
+};
+
+class World {
+ public:
+  /// The true time at which every run starts: 2030-01-01.
+  static constexpr WallTime origin{std::chrono::milliseconds(1'893'456'000'000)};
+
+  World(std::uint64_t seed, bool tracing, Totals& totals)
+      : dice(seed), tracing_(tracing), totals_(totals) {}
+
+  [[nodiscard]] Span now() const { return now_; }
+  [[nodiscard]] WallTime true_time() const {
+    return origin + std::chrono::floor<std::chrono::milliseconds>(now_);
+  }
+
+  /// `step` waits while `actor`, if there is one, is paused, and is dropped if it has died.
+  void after(Span delay, const Actor* actor, std::function<void()> step);
+  /// Takes the next step, unless there is none before `limit`.
+  bool advance(Span limit);
+
+  void count(Tally what, std::uint64_t more = 1) {
+    totals_[static_cast<std::size_t>(what)] += more;
+  }
+
+  [[nodiscard]] bool tracing() const { return tracing_; }
+  template <typename... Values>
+  void note(std::string_view who, fmt::format_string<const Values&...> text,
+            const Values&... values) const {
+    if (tracing_) print(who, fmt::vformat(text, fmt::make_format_args(values...)));
+  }
+
+  Dice dice;
+
+ private:
+  struct Entry {
+    Span at;
+    std::size_t step;  // also breaks ties, so that the order is the same in every library
+
+    bool operator<(const Entry& other) const {
+      return at != other.at ? at > other.at : step > other.step;
+    }
+  };
+
+  struct Step {
+    const Actor* actor;
+    std::function<void()> run;
+  };
+
+  void print(std::string_view who, std::string_view text) const;
+
+  bool tracing_;
+  Totals& totals_;
+  Span now_{};
+  std::vector<Entry> queue_;
+  std::vector<Step> steps_;
+};
+
+inline double seconds(Span span) { return std::chrono::duration<double>(span).count(); }
+
+}  // namespace oncely::sim

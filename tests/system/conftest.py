@@ -1,0 +1,50 @@
+import contextlib
+import uuid
+
+import pytest
+
+from harness import Sandbox
+from javascript import javascript  # noqa: F401 (a fixture)
+from servers import NETWORK_BACKENDS
+
+NETWORK = [pytest.param(name, marks=pytest.mark.server) for name in NETWORK_BACKENDS]
+
+
+@pytest.fixture
+def box(tmp_path):
+    with contextlib.closing(Sandbox(tmp_path)) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def launch():
+    """Starts a server for this test alone: launch(Etcd(...)). It is stopped afterwards."""
+    with contextlib.ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture(scope="session")
+def shared_server():
+    """One running server of a kind for all tests that do it no harm: shared_server("etcd")."""
+    running = {}
+    with contextlib.ExitStack() as stack:
+        def get(name):
+            if name not in running:
+                running[name] = stack.enter_context(NETWORK_BACKENDS[name]())
+            return running[name]
+        yield get
+
+
+@pytest.fixture(params=["sqlite", *NETWORK])
+def registry(request, box, shared_server):
+    """The URL of each kind of registry. The sandbox's programs use a namespace of their own."""
+    box.env["ONCELY_NAMESPACE"] = f"test-{uuid.uuid4().hex}"
+    if request.param == "sqlite":
+        return f"sqlite:{box.folder}/ids.db"
+    return shared_server(request.param).url
+
+
+@pytest.fixture(params=NETWORK)
+def server(request, launch):
+    """Each kind of network registry, for a test that stops or freezes it."""
+    return launch(NETWORK_BACKENDS[request.param]())

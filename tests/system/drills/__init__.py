@@ -1,0 +1,1 @@
+"""Fault drills: real workers and real registries, hurt on purpose."""

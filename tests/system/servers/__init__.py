@@ -1,0 +1,8 @@
+"""Real servers on loopback. A missing program fails the test; nothing is skipped."""
+
+from .etcd import Etcd
+from .mysql import Mysql
+from .postgres import Postgres
+from .zookeeper import ZooKeeper
+
+NETWORK_BACKENDS = {"etcd": Etcd, "postgresql": Postgres, "zookeeper": ZooKeeper, "mysql": Mysql}

@@ -1,0 +1,81 @@
+"""The README's commands and examples, the help's examples, and the docs' links."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import BIN, ROOT
+from servers.etcd import Etcd
+
+README = (ROOT / "README.md").read_text()
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", README, re.S)
+
+
+def anchors(page):
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)]
+
+
+def help_examples(box, *words):
+    text = box.run(*words, "--help").stdout
+    listed = text.partition("Subcommands:")[2].partition("\n\n")[0]
+    examples = re.findall(r"^  (.*oncely .*)", text.partition("Examples:")[2], re.M)
+    assert examples or listed, f"{words} has no example"
+    for name in re.findall(r"^  (\w+)", listed, re.M):
+        examples += help_examples(box, *words, name)
+    return examples
+
+
+def run_all(box, lines, etcd):
+    for line in lines:
+        script = line.replace("127.0.0.1:2379", etcd.endpoint).replace("./run ", "oncely ")
+        if script.startswith("oncely serve"):
+            words = script.replace(":9000", ":0").split()
+            service = box.start(words, {"ONCELY_HTTP": "127.0.0.1:0"}, stderr=subprocess.PIPE)
+            assert any(b'"listening"' in line for line in service.stderr)
+            service.terminate()
+            assert service.wait(20) == 0
+        else:
+            box.execute(["bash", "-e", "-o", "pipefail", "-c", script])
+
+
+@pytest.mark.server
+def test_the_readmes_commands_work(box, launch):
+    lines = [line for block in blocks("sh") for line in block.splitlines()
+             if not line.startswith(("./test", "cmake"))]  # run by CI and by test_install.py
+    assert len(lines) > 3
+    run_all(box, ["\n".join(lines)], launch(Etcd()))
+
+
+@pytest.mark.server
+def test_the_helps_examples_work(box, launch):
+    examples = help_examples(box)
+    inits = [line for line in examples if " init " in line]
+    run_all(box, sorted(inits, key=lambda line: "counter" in line) + examples, launch(Etcd()))
+
+
+def test_the_readmes_cpp_is_the_example_that_is_built_and_run(box):
+    source = (ROOT / "examples" / "mint.cpp").read_text()
+    assert all(line.strip() in source for line in blocks("cpp")[0].splitlines())
+    result = box.execute([BIN / "example_mint"], env={"ONCELY_REGISTRY": "local"})
+    assert re.fullmatch(r"\d{18,19} from node 0\n", result.stdout)
+
+
+def test_run_builds_and_keeps_its_chatter_off_stdout(box):
+    result = box.execute([ROOT / "run", "new", "-n", "3"], timeout=1200)
+    assert re.fullmatch(r"(\d{18,19}\n){3}", result.stdout)
+    assert re.fullmatch(r"oncely \d+\.\d+\.\d+\n", box.execute([ROOT / "run", "--version"]).stdout)
+
+
+def test_every_page_is_listed_and_every_link_leads_somewhere():
+    pages = list((ROOT / "docs").glob("*.md"))
+    assert all(f"docs/{page.name}" in README for page in pages)
+    for page in [*pages, *ROOT.glob("*.md")]:
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {name}#{anchor}"

@@ -1,0 +1,58 @@
+import contextlib
+import os
+import warnings
+
+import pytest
+
+from drills import timeline
+from drills.drill import Drill, audit
+from drills.network import private_network
+from harness import ROOT
+from servers import NETWORK_BACKENDS
+from servers.etcd import etcd_cluster
+from servers.zookeeper import zookeeper_cluster
+
+CLUSTERS = {"etcd": etcd_cluster, "zookeeper": zookeeper_cluster}
+SEED = int(os.environ.get("ONCELY_DRILL_SEED", "1"))
+
+
+def run_drill(box, name, batch, **length):
+    with private_network() as network, contextlib.ExitStack() as stack:
+        if not network:
+            warnings.warn("no privilege to make a network namespace: partitions were left out")
+        if name in CLUSTERS:
+            members = stack.enter_context(CLUSTERS[name]())
+            url = f"{name}://" + ",".join(f"127.0.0.1:{member.port}" for member in members)
+        else:
+            members = [stack.enter_context(NETWORK_BACKENDS[name]())]
+            url = members[0].url
+        drill = Drill(box, name, members, url, network, batch, SEED)
+        drill.run(**length)
+    assert {"kill -9", "SIGSTOP", "clock step"} <= {what for what, _, _ in drill.faults}
+    assert drill.reasons["lease_expired"] and drill.reasons["clock_drift"], "no fault had effect"
+    assert sum(len(logs) > 1 for logs in drill.holders.values()) >= 2, "few nodes changed hands"
+    for what, start, end in drill.faults:
+        if what == "registry crash":  # it outlasts the lease
+            quarters = range(int(start * 4), int(end * 4) + 1)
+            assert not all(drill.ids[quarter] for quarter in quarters), "minting never stopped"
+    return drill
+
+
+@pytest.mark.server
+@pytest.mark.parametrize("name", NETWORK_BACKENDS)
+def test_no_id_repeats_in_a_short_drill(box, name):
+    drill = run_drill(box, name, batch=20, rounds=1)
+    report = audit(box, drill.logs)
+    assert (report["count"], report["duplicates"]) == (sum(drill.ids.values()), 0)
+    assert audit(box, drill.logs[:1] * 2)["duplicates"] > 0  # the audit can fail
+
+
+@pytest.mark.long
+def test_no_id_repeats_in_a_billion(box):
+    drills = [run_drill(box, name, batch=3500, rounds=1, at_least=250_000_000)
+              for name in NETWORK_BACKENDS]
+    reports = [audit(box, drill.logs) for drill in drills]
+    total = {key: sum(report[key] for report in reports) for key in ("count", "duplicates")}
+    (ROOT / "build" / "drill.svg").write_text(timeline.draw(drills, total))
+    assert total["count"] == sum(sum(drill.ids.values()) for drill in drills) >= 10**9
+    assert total["duplicates"] == 0

@@ -1,0 +1,113 @@
+"""Each guard is cut out of a copy of the source, and the simulator must object."""
+
+import collections
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from harness import BIN, ROOT
+
+BUILD = BIN.parent
+MOST_SEEDS = 30_000
+
+# `check` must catch it. `user` is the simulator's one file that includes a header.
+Guard = collections.namedtuple("Guard", "file text without check user", defaults=[None])
+WORD = {"file": "src/mint/word.hpp", "user": "tests/sim/snowflake.cpp"}
+LEASE, HOLD, REFILL = (f"src/protocol/{name}.cpp" for name in ("lease", "lease_hold", "refill"))
+
+GUARDS = {
+    "the-cas": Guard(LEASE, "on_claim(written.applied);", "on_claim(true);", "repeat"),
+    "the-until-check": Guard(
+        text="return {word, until, deadline_",
+        without="return {word, Tick{until.count + (1ULL << 50)}, deadline_",
+        check="repeat", **WORD),
+    "seeding-at-from": Guard(
+        text="std::max(grant.from, shape.tick(closed_at_) + 1);",
+        without="shape.tick(closed_at_) + 1;", check="repeat", **WORD),
+    "closing-before-release": Guard(
+        text="sealed_ = true;\n    close();",
+        without="sealed_ = true;\n    if (word_ != 0) closed_at_ = word_;",
+        check="repeat", **WORD),
+    "acknowledged-only": Guard(
+        LEASE, "    if (tenure_) tenure_->current.reset();\n"
+               "    retry_later(EventKind::registry_failed, written.error());",
+        "    on_written({true, {}});", "repeat"),
+    "the-lower-bound-of-a-release": Guard(
+        HOLD, "std::max(self.from, std::min(*first_unused_, desired.mark));",
+        "std::min(*first_unused_, desired.mark);", "repeat"),
+    "the-deadline": Guard(
+        text="if (now.boot >= view.deadline) return {{}, Refusal::fenced};", without="",
+        check="deadline", **WORD),
+    # The rest show that each of the other checks can fail too.
+    "reopening-above-the-old-word": Guard(
+        text="std::max(grant.from, shape.tick(closed_at_) + 1);", without="grant.from;",
+        check="order", **WORD),
+    "the-drift-limit": Guard(
+        text="std::min(view.until, clock + shape.drift_ticks() + 1);", without="view.until;",
+        check="drift", **WORD),
+    "the-clock-check": Guard(
+        LEASE, "return config_.check_clock && (", "return false && (", "burnt node"),
+    "claiming-again": Guard(
+        HOLD, "  failures_ = 0;\n  read_page();", "  actions_.next = Stop{};", "stuck"),
+    "the-quarantine-of-recover": Guard(
+        "src/admin/recover.cpp", "std::max(slot.mark, safe)", "slot.mark", "repeat"),
+    "acknowledged-only-for-tickets": Guard(
+        REFILL, "on_written(written->applied) : fail(written.error());",
+        "on_written(written->applied) : on_written(pending_.has_value());",
+        "repeat"),
+}
+
+
+@pytest.fixture(scope="module")
+def commands():
+    """How the simulator was built. The last command links it."""
+    listing = subprocess.check_output(["ninja", "-t", "commands", "oncely_sim"], cwd=BUILD)
+    return [[word for word in shlex.split(line) if word not in (":", "&&")]
+            for line in listing.decode().splitlines()]
+
+
+def build_without(guard, commands, box):
+    """Compiles the one file that changes, and links it with the rest of the existing build."""
+    for folder in ("src", "tests/sim"):
+        shutil.copytree(ROOT / folder, box.folder / folder)
+    edited = box.folder / guard.file
+    source = edited.read_text()
+    assert source.count(guard.text) == 1, f"{guard.file} has changed: update this guard's text"
+    edited.write_text(source.replace(guard.text, guard.without))
+
+    unit = guard.user or guard.file
+    original = next(words for words in commands if words[-1] == str(ROOT / unit))
+    old_object, new_object = original[original.index("-o") + 1], box.folder / "unguarded.o"
+    link = commands[-1]
+    flags = [word for word in original if re.match("-[ID]|-std", word)]
+    box.execute([link[0], f"-I{box.folder}/src", *flags, "-O0", "-w", "-c", unit, "-o", new_object],
+                timeout=600)
+    # An object comes before the libraries, and so takes the place of their member.
+    program = box.folder / "unguarded_sim"
+    rest = [word for word in link[1:] if word != old_object]
+    rest[rest.index("-o") + 1] = program
+    box.execute([link[0], new_object, *rest], cwd=BUILD, timeout=600)
+    return program
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", GUARDS)
+def test_the_simulator_catches_the_removal_of(name, commands, box, capsys):
+    program = build_without(GUARDS[name], commands, box)
+    report = box.execute([program, "--seeds", MOST_SEEDS, "--find", GUARDS[name].check], status=1,
+                         timeout=1800).stdout
+    seed, check = re.match(r"seed (\d+) FAILED: ([^:]+):", report).groups()
+    with capsys.disabled():
+        print(f"\nwithout {name}: {report.splitlines()[0]}")
+    assert check == GUARDS[name].check
+    replay = box.execute([program, "--seed", seed], status=1).stdout
+    assert replay.splitlines()[-1] == report.splitlines()[0]
+    box.execute([BIN / "oncely_sim", "--seed", seed])
+
+
+@pytest.mark.parametrize("name", GUARDS)
+def test_the_text_of_the_guard_is_still_in_the_source(name):
+    assert (ROOT / GUARDS[name].file).read_text().count(GUARDS[name].text) == 1

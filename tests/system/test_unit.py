@@ -1,0 +1,20 @@
+import pytest
+
+from harness import BIN, ROOT
+
+
+def test_the_unit_tests_pass(box):
+    result = box.execute([BIN / "unit_tests", "--gtest_brief=1"], None, cwd=ROOT, timeout=600)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_millisecond_is_exact_without_the_cycle_counter_too(box):
+    result = box.execute([BIN / "unit_tests", "--gtest_filter=*ExactMillisecond"],
+                         env={"ONCELY_CYCLE_COUNTER": "0"})
+    assert "[  PASSED  ] 1 test." in result.stdout
+
+
+def test_the_public_known_answers_were_there_to_check():
+    if not (ROOT.parent / "shared" / "vectors").is_dir():
+        pytest.skip("../shared/vectors is not beside this clone: no known answers were checked")
+    assert (ROOT.parent / "shared" / "vectors" / "snowflake.tsv").read_text().count("\n") > 1

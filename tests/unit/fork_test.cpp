@@ -1,0 +1,79 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <set>
+#include <thread>
+
+#include "admin/fleet.hpp"
+#include "unit/support.hpp"
+
+namespace oncely {
+namespace {
+
+std::string node_of_next(Snowflake& generator) {
+  return std::to_string(generator.layout().decompose(generator.next()).node());
+}
+
+TEST(Fork, ChildAndGrandchildRefuseUntilTheyHaveANodeOfTheirOwn) {
+  const TestRegistry registry;
+  auto generator = Snowflake::open(registry.url());
+  EXPECT_EQ(node_of_next(generator), "0");
+  const std::string nodes = in_child([&] {
+    EXPECT_TRUE(fails(generator.try_next(), ErrorCode::not_ready, "forked"));
+    const std::string own = node_of_next(generator);
+    EXPECT_TRUE(generator.try_next());
+    return own + in_child([&] { return node_of_next(generator); });
+  });
+  EXPECT_EQ(nodes, "12");
+  EXPECT_EQ(node_of_next(generator), "0");
+}
+
+TEST(Fork, AChildThatClosesLeavesItsParentsLeaseAlone) {
+  const TestRegistry registry;
+  auto generator = Snowflake::open(registry.url());
+  in_child([&] {
+    const Snowflake doomed = std::move(generator);
+    return "";
+  });
+  EXPECT_TRUE(read_fleet(*registry.connect(), 5s)->slots.at(0).held());
+}
+
+TEST(Fork, TheThreadsOfAChildShareOneNewNode) {
+  const TestRegistry registry;
+  auto generator = Snowflake::open(registry.url());
+  in_child([&] {
+    std::vector<std::jthread> threads;
+    threads.reserve(8);
+    for (int i = 0; i < 8; ++i)
+      threads.emplace_back([&] { EXPECT_EQ(node_of_next(generator), "1"); });
+    return "";
+  });
+}
+
+TEST(Fork, AForkThatSkipsTheHandlersStillGetsNoId) {
+  const TestRegistry registry;
+  auto generator = Snowflake::open(registry.url());
+  const pid_t child = _Fork();
+  if (child == 0) _exit(generator.try_next() ? 1 : 0);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Fork, AForkDuringASqliteCallLeavesTheChildAbleToClaim) {
+  const TestRegistry registry;
+  auto generator = Snowflake::open(registry.url());
+  const std::jthread writer([&](const std::stop_token& stop) {
+    const auto connection = registry.connect("busy");
+    for (int i = 0; !stop.stop_requested(); ++i) {
+      EXPECT_TRUE(connection->cas({std::to_string(i), {}, "value"}, Deadline(20s)));
+      std::this_thread::sleep_for(300us);
+    }
+  });
+  std::set<std::string> nodes;
+  for (int i = 0; i < 20; ++i) nodes.insert(in_child([&] { return node_of_next(generator); }));
+  EXPECT_EQ(nodes.size(), 20U);
+}
+
+}  // namespace
+}  // namespace oncely

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <oncely/oncely.hpp>
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "admin/init.hpp"
+
+namespace oncely {
+
+using namespace std::chrono_literals;
+
+/// A SQLite registry in a temporary folder, with an initialised default namespace.
+class TestRegistry {
+ public:
+  explicit TestRegistry(const InitRequest& request = {});
+  TestRegistry(const TestRegistry&) = delete;
+  TestRegistry& operator=(const TestRegistry&) = delete;
+  ~TestRegistry();
+
+  [[nodiscard]] std::string url() const { return "sqlite:" + (folder_ / "ids.db").string(); }
+  [[nodiscard]] std::unique_ptr<Registry> connect(std::string_view name = "default") const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+InitRequest with_layout(std::string_view spec);
+
+/// The rows of a file of public known answers, by column name. They are not part of this project:
+/// if `../shared/vectors` is not beside it, there are none, and the test says so and is skipped.
+using Row = std::map<std::string, std::string>;
+std::vector<Row> known_answers(const std::string& file);
+
+#define SKIP_WITHOUT(rows) \
+  if ((rows).empty()) GTEST_SKIP() << "no public known answers in ../shared/vectors"
+
+/// Runs `work` in a forked child and returns what it returned. A child that fails fails the test.
+std::string in_child(const std::function<std::string()>& work);
+
+/// How often this thread has called `operator new`.
+std::size_t allocations();
+
+inline bool mentions(const Error& error, std::string_view words) {
+  return error.message().find(words) != std::string_view::npos;
+}
+
+template <typename T>
+testing::AssertionResult fails(const Result<T>& result, ErrorCode code,
+                               std::string_view words = "") {
+  if (result) return testing::AssertionFailure() << "it succeeded";
+  if (result.error().code() == code && mentions(result.error(), words)) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure()
+         << to_string(result.error().code()) << ": " << result.error().what();
+}
+
+}  // namespace oncely
