@@ -17,6 +17,7 @@ struct HttpRequest {
   std::string method;
   std::string target;
   std::string authorization;
+  std::string body;
   bool wants_text = false;
   bool keep_alive = false;
   bool version_1_0 = false;

@@ -12,7 +12,7 @@ namespace http = boost::beast::http;
 using Failure = boost::beast::error_code;
 using Text = boost::beast::string_view;
 
-/// Keeps the few headers that matter, and no body.
+/// Keeps the few headers that matter, and the body.
 class Parser final : public http::basic_parser<true> {
  public:
   explicit Parser(HttpRequest& request) : request_(request) {
@@ -26,6 +26,7 @@ class Parser final : public http::basic_parser<true> {
     request_.method.assign(method.data(), method.size());
     request_.target.assign(target.data(), target.size());
     request_.authorization.clear();
+    request_.body.clear();
     request_.wants_text = false;
     request_.version_1_0 = version == 10;
   }
@@ -44,9 +45,12 @@ class Parser final : public http::basic_parser<true> {
     }
   }
 
-  std::size_t on_body_impl(Text body, Failure& /*failure*/) override { return body.size(); }
-  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text body, Failure& /*failure*/) override {
+  std::size_t on_body_impl(Text body, Failure& /*failure*/) override {
+    request_.body.append(body.data(), body.size());
     return body.size();
+  }
+  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text body, Failure& failure) override {
+    return on_body_impl(body, failure);
   }
   void on_response_impl(int /*status*/, Text /*reason*/, int /*version*/,
                         Failure& /*failure*/) override {}

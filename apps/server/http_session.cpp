@@ -55,6 +55,18 @@ WallTime time_parameter(const Query& query, std::string_view name, WallTime now)
   return parse_time(text, now).value();
 }
 
+/// Bodies are not read, so a caller who put a parameter in one, as a form or as JSON, would get
+/// other IDs than it asked for.
+void refuse_parameters_in(std::string_view body) {
+  if (body.empty()) return;
+  for (const std::string name : {"kind", "count", "counter"}) {
+    if (body.find(name + '=') == body.npos && body.find('"' + name + '"') == body.npos) continue;
+    Error(ErrorCode::invalid_argument,
+          name + " belongs in the query string, not in the body: /v1/ids?" + name + "=...")
+        .raise();
+  }
+}
+
 class HttpSession final : public Session {
  public:
   HttpSession(Service& service, Desk& desk)
@@ -99,6 +111,7 @@ class HttpSession final : public Session {
                      "WWW-Authenticate: Bearer\r\n");
     }
     if (minting) {
+      refuse_parameters_in(request.body);
       place(Query::parse(query, {"kind", "count", "counter"}).value(), request.wants_text);
       return std::nullopt;
     }

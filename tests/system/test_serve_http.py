@@ -51,6 +51,16 @@ def test_text_is_given_only_to_those_who_prefer_it_and_nothing_may_be_cached(ser
     assert service.request("/v1/ids", Accept="application/json, text/plain, */*").json()["ids"]
 
 
+def test_a_parameter_in_a_body_is_refused_rather_than_ignored(service):
+    chunks = [b'{"cou', b'nter": "orders"}']
+    for name, body in (("count", b"count=5"), ("kind", b'{"kind": "uuid7"}'), ("counter", chunks)):
+        reply = service.request("/v1/ids", "POST", body)
+        assert reply.status == 400 and f"/v1/ids?{name}=" in reply.json()["detail"]
+    replies = service.exchange(b"POST /v1/ids HTTP/1.1\r\nContent-Length: 7\r\n\r\ncount=5"
+                               b"GET /v1/ids HTTP/1.1\r\nConnection: close\r\n\r\n")
+    assert re.findall(rb"HTTP/1.1 (\d+)", replies) == [b"400", b"200"]
+
+
 def test_requests_share_a_connection_in_any_framing(service):
     requests = (b"GET /v1/ids HTTP/1.0\r\nConnection: keep-alive\r\n\r\n"
                 b"POST /v1/ids HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}\r\n"

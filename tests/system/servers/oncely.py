@@ -35,10 +35,10 @@ class Service:
         lines = [line for line in self.log.read_text().split("\n")[:-1] if line.startswith("{")]
         return [event for event in map(json.loads, lines) if event["event"] == name]
 
-    def request(self, path, method="GET", **headers):
+    def request(self, path, method="GET", body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.http_port, timeout=30)
         try:
-            connection.request(method, path, headers=headers)
+            connection.request(method, path, body, headers)
             return Reply(connection.getresponse())
         finally:
             connection.close()
