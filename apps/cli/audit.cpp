@@ -134,7 +134,11 @@ AuditReport audit_files(const std::vector<std::string>& paths, Arguments& argume
   AuditOptions options;
   options.memory = arguments.get("memory", parse_size).value_or(options.memory);
   options.temp_folder = temp_folder(arguments);
-  options.layout = chosen_layout(arguments).layout;
+  options.layout = [&arguments] { return chosen_layout(arguments).layout; };
+  if (arguments.has_flag("layout") || arguments.has_flag("registry")) {
+    // A mistake in a flag is said whatever the input holds.
+    options.layout = [layout = options.layout()] { return layout; };
+  }
   options.progress = [&progress](std::uint64_t done) { progress->update(done); };
   for (const std::string& path : paths) InputFile::check(path);
   Audit audit(options);

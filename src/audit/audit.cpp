@@ -147,8 +147,13 @@ bool Audit::try_kind(Kind kind, std::string_view text) {
 }
 
 bool Audit::choose_kind(std::string_view text) {
-  return try_kind(SnowflakeKind(options_.layout), text) || try_kind(WideAuditKind<Uuid>(), text) ||
-         try_kind(WideAuditKind<Ulid>(), text) || try_kind(WideAuditKind<Ksuid>(), text);
+  if (try_kind(WideAuditKind<Uuid>(), text) || try_kind(WideAuditKind<Ulid>(), text) ||
+      try_kind(WideAuditKind<Ksuid>(), text)) {
+    return true;
+  }
+  if (!Id::parse(text)) return false;
+  if (!layout_) layout_ = options_.layout();
+  return try_kind(SnowflakeKind(*layout_), text);
 }
 
 void Audit::read(IdReader& reader) {
@@ -166,10 +171,10 @@ void Audit::read(IdReader& reader) {
 AuditReport Audit::finish() {
   if (!tally_) return report_;
   tally_->finish();
-  if (report_.kind == SnowflakeKind::name) {
-    report_.layout = options_.layout;
+  if (layout_ && report_.kind == SnowflakeKind::name) {
+    report_.layout = layout_;
     for (const std::string& id : {report_.highest, report_.lowest}) {
-      const std::string warning = inspect(id, options_.layout, os::wall_now()).warning;
+      const std::string warning = inspect(id, *layout_, os::wall_now()).warning;
       if (!warning.empty()) report_.warning = fmt::format("ID {}: {}", id, warning);
     }
   }
@@ -180,7 +185,7 @@ void Audit::refuse(const IdText& item) {
   if (++report_.invalid > AuditReport::most_listed) return;
   std::string why(item.problem);
   if (why.empty()) {
-    const Inspection inspection = inspect(item.text, options_.layout, os::wall_now());
+    const Inspection inspection = inspect(item.text, layout_.value_or(Layout()), os::wall_now());
     if (inspection.error) {
       why = inspection.error->message();
     } else if (tally_ && inspection.kind != report_.kind) {

@@ -113,6 +113,16 @@ WIDE = {
 }
 
 
+def test_a_configured_registry_is_needed_only_for_snowflake_ids(box):
+    missing = f"sqlite:{box.folder}/missing.db"
+    configured = {"ONCELY_REGISTRY": missing}
+    wide = lines(box.run("new", "uuid7", "-n", "3").stdout.split())
+    assert box.json("audit", stdin=wide, env=configured)["count"] == 3
+    assert "missing.db" in box.fails("audit", stdin=lines([A]), env=configured)
+    assert "missing.db" in box.fails("audit", "--registry", missing, stdin=wide)
+    assert "--layout" in box.fails("audit", "--layout", "twiter", stdin=wide, status=2)
+
+
 @pytest.mark.parametrize("kind", WIDE)
 def test_wide_ids_are_compared_by_all_their_bits(box, kind):
     bits, text = WIDE[kind]
