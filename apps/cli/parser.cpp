@@ -110,6 +110,21 @@ std::pair<const CLI::App*, std::string> reached(const CLI::App& root) {
   return result;
 }
 
+/// For a word where `path` wants a command. `oncely init` is pointed to `oncely registry init`.
+[[noreturn]] void unknown_command(const std::string& word, const std::string& path,
+                                  const std::vector<Command>& all) {
+  std::vector<std::string> meant;
+  std::vector<std::string> beneath;
+  for (const Command& command : all) {
+    const std::string full = "oncely " + command.name;
+    if (full.ends_with(' ' + lower(word))) meant.push_back(full);
+    if (full.starts_with(path + ' ')) beneath.push_back(full.substr(path.size() + 1));
+  }
+  wrong_usage(in_quotes(redact(word)) + " is no command of " + path +
+              (meant.empty() ? "; use one of: " + join(beneath, ", ")
+                             : "; did you mean: " + join(meant, ", or ")));
+}
+
 }  // namespace
 
 std::optional<Invocation> parse_command_line(int argc, char** argv) {
@@ -134,7 +149,12 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
     print_line(version.what());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    wrong_usage(printable(redact(error.what())) + "\n  see: " + reached(root).second + " --help");
+    const auto [app, path] = reached(root);
+    const auto extra = unshielded(app->remaining());
+    if (!declared.contains(app) && !extra.empty() && !extra.front().starts_with('-')) {
+      unknown_command(extra.front(), path, all);
+    }
+    wrong_usage(printable(redact(error.what())) + "\n  see: " + path + " --help");
   }
   const auto [app, path] = reached(root);
   const auto chosen = declared.find(app);

@@ -71,3 +71,16 @@ def test_zsh_completes_at_a_terminal(box):
         os.write(ours, "".join(f"{typed}\t\x02" for typed, _ in COMPLETIONS).encode())
         lines = wait_until(completed, 120, "completion")
     assert [line.split()[-1] for line in lines] == [word for _, word in COMPLETIONS]
+
+
+@pytest.mark.parametrize("words, advice", [
+    (["init", "--registry", "local"], "did you mean: oncely registry init, or oncely counter init"),
+    (["counter", "status"], "did you mean: oncely registry status"),
+    (["registry", "list"], "use one of: init, status, recover\n"),
+    (["generate"], "use one of: new, inspect, "),
+    (["mysql://app:hunter2@db/ids"], "is no command of oncely"),
+    (["new", "uuid7", "extra"], "see: oncely new --help"),
+])
+def test_a_word_that_is_no_command_gets_advice(box, words, advice):
+    message = box.fails(*words, status=2)
+    assert advice in message and "hunter2" not in message
