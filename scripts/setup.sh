@@ -16,8 +16,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
   server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
     openjdk-17-jre-headless mariadb-server-core mariadb-client-core nftables redis-tools
     prometheus chromium chromium-driver systemd)
-  clang_packages=(clang-19 libclang-rt-19-dev)
-  lint_packages=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck node-typescript)
+  clang_packages=(clang-22 libclang-rt-22-dev)
+  lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript)
 }
 
 say() { echo "$(basename "$0"): $*" >&2; }

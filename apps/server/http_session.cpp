@@ -62,7 +62,7 @@ void refuse_parameters_in(std::string_view body) {
   for (const std::string name : {"kind", "count", "counter"}) {
     if (body.find(name + '=') == body.npos && body.find('"' + name + '"') == body.npos) continue;
     Error(ErrorCode::invalid_argument,
-          name + " belongs in the query string, not in the body: /v1/ids?" + name + "=...")
+          fmt::format("{0} belongs in the query string, not in the body: /v1/ids?{0}=...", name))
         .raise();
   }
 }
