@@ -78,7 +78,8 @@ build() {
     flock 9 # two commands in one pipeline must not build at once
     if [[ $root/CMakePresets.json -nt $folder/.configured ]]; then
       command -v ccache >/dev/null && launcher=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
-      cmake -S "$root" --preset "$preset" --log-level=WARNING "${launcher[@]}" || exit
+      # Without --fresh, a change of compiler makes CMake drop the preset's other variables.
+      cmake -S "$root" --fresh --preset "$preset" --log-level=WARNING "${launcher[@]}" || exit
       touch "$folder/.configured"
     fi
     set -o pipefail
