@@ -134,10 +134,10 @@ AuditReport audit_files(const std::vector<std::string>& paths, Arguments& argume
   AuditOptions options;
   options.memory = arguments.get("memory", parse_size).value_or(options.memory);
   options.temp_folder = temp_folder(arguments);
-  options.layout = [&arguments] { return chosen_layout(arguments).layout; };
-  if (arguments.has_flag("layout") || arguments.has_flag("registry")) {
+  options.find_layout = [&arguments] { return chosen_layout(arguments).layout; };
+  for (const Flag& flag : layout_flags()) {
     // A mistake in a flag is said whatever the input holds.
-    options.layout = [layout = options.layout()] { return layout; };
+    if (!options.layout && arguments.has_flag(flag.name)) options.layout = options.find_layout();
   }
   options.progress = [&progress](std::uint64_t done) { progress->update(done); };
   for (const std::string& path : paths) InputFile::check(path);

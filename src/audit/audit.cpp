@@ -152,8 +152,8 @@ bool Audit::choose_kind(std::string_view text) {
     return true;
   }
   if (!Id::parse(text)) return false;
-  if (!layout_) layout_ = options_.layout();
-  return try_kind(SnowflakeKind(*layout_), text);
+  if (!options_.layout) options_.layout = options_.find_layout();
+  return try_kind(SnowflakeKind(*options_.layout), text);
 }
 
 void Audit::read(IdReader& reader) {
@@ -171,10 +171,10 @@ void Audit::read(IdReader& reader) {
 AuditReport Audit::finish() {
   if (!tally_) return report_;
   tally_->finish();
-  if (layout_ && report_.kind == SnowflakeKind::name) {
-    report_.layout = layout_;
+  if (report_.kind == SnowflakeKind::name) {
+    report_.layout = options_.layout;
     for (const std::string& id : {report_.highest, report_.lowest}) {
-      const std::string warning = inspect(id, *layout_, os::wall_now()).warning;
+      const std::string warning = inspect(id, *options_.layout, os::wall_now()).warning;
       if (!warning.empty()) report_.warning = fmt::format("ID {}: {}", id, warning);
     }
   }
@@ -185,7 +185,8 @@ void Audit::refuse(const IdText& item) {
   if (++report_.invalid > AuditReport::most_listed) return;
   std::string why(item.problem);
   if (why.empty()) {
-    const Inspection inspection = inspect(item.text, layout_.value_or(Layout()), os::wall_now());
+    const Inspection inspection =
+        inspect(item.text, options_.layout.value_or(Layout()), os::wall_now());
     if (inspection.error) {
       why = inspection.error->message();
     } else if (tally_ && inspection.kind != report_.kind) {

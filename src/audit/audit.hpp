@@ -15,8 +15,9 @@
 namespace oncely {
 
 struct AuditOptions {
-  /// Is asked at most once, and not for the wide kinds, since it may have to read a registry.
-  std::function<Layout()> layout = [] { return Layout(); };
+  std::optional<Layout> layout;
+  /// Is asked for a missing `layout` once a line looks like a Snowflake ID. It may read a registry.
+  std::function<Layout()> find_layout = [] { return Layout(); };
   std::uint64_t memory = std::uint64_t{1} << 30U;
   std::string temp_folder = "/tmp";
   /// Is told now and then how many IDs have been read, and later how many compared.
@@ -53,7 +54,6 @@ class Audit {
   [[nodiscard]] AuditReport::Line line_at(std::uint64_t place) const;
 
   AuditOptions options_;
-  std::optional<Layout> layout_;  ///< Once a line has looked like a Snowflake ID.
   AuditReport report_;
   std::vector<File> files_;
   std::uint64_t lines_ = 0;  ///< Of the files that have been read to their end.

@@ -120,7 +120,14 @@ def test_a_configured_registry_is_needed_only_for_snowflake_ids(box):
     assert box.json("audit", stdin=wide, env=configured)["count"] == 3
     assert "missing.db" in box.fails("audit", stdin=lines([A]), env=configured)
     assert "missing.db" in box.fails("audit", "--registry", missing, stdin=wide)
-    assert "--layout" in box.fails("audit", "--layout", "twiter", stdin=wide, status=2)
+    for flag in ("--layout", "--registry-timeout"):
+        assert flag in box.fails("audit", flag, "twiter", stdin=wide, status=2)
+
+
+def test_a_stray_snowflake_among_wide_ids_is_read_by_the_given_layout(box):
+    stdin = lines([uuid.uuid4(), 2**64 - 1])
+    report = box.run("audit", "--layout", "discord", stdin=stdin, status=1).stdout
+    assert "it is a snowflake, but the first ID was a uuid" in report
 
 
 @pytest.mark.parametrize("kind", WIDE)
