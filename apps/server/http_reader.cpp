@@ -113,7 +113,7 @@ HttpReply HttpReader::refusal() const {
   }
   if (parsing_->failure == http::error::body_limit) {
     return problem(413, "body_too_large",
-                   "a body may have at most 4,096 bytes, and is ignored; use the query string");
+                   "a body may have at most 4,096 bytes; parameters go in the query string");
   }
   return problem(400, "malformed_request", "this is not HTTP/1.1: " + parsing_->failure.message());
 }

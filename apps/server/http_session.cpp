@@ -55,12 +55,24 @@ WallTime time_parameter(const Query& query, std::string_view name, WallTime now)
   return parse_time(text, now).value();
 }
 
-/// Bodies are not read, so a caller who put a parameter in one, as a form or as JSON, would get
-/// other IDs than it asked for.
+/// Whether `body` looks like a form, a multipart form or JSON with a field of this name.
+bool has_field(std::string_view body, std::string_view name) {
+  for (auto at = body.find(name); at != body.npos; at = body.find(name, at + 1)) {
+    const std::string_view before = body.substr(0, at);
+    const std::string_view after = body.substr(at + name.size());
+    if ((before.empty() || before.ends_with('&')) && after.starts_with('=')) return true;
+    if (before.ends_with('"') && after.starts_with('"') &&
+        (before.ends_with(" name=\"") || trim(after.substr(1)).starts_with(':'))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// A caller who put a parameter in the body would otherwise get other IDs than it asked for.
 void refuse_parameters_in(std::string_view body) {
-  if (body.empty()) return;
-  for (const std::string name : {"kind", "count", "counter"}) {
-    if (body.find(name + '=') == body.npos && body.find('"' + name + '"') == body.npos) continue;
+  for (const std::string_view name : {"kind", "count", "counter"}) {
+    if (!has_field(body, name)) continue;
     Error(ErrorCode::invalid_argument,
           fmt::format("{0} belongs in the query string, not in the body: /v1/ids?{0}=...", name))
         .raise();

@@ -10,6 +10,7 @@ from harness import parts, rising
 from servers.oncely import Service
 
 KINDS = {"snowflake": r"\d{18,19}", "uuid7": r"[0-9a-f-]{14}7[0-9a-f-]{21}",
+         "uuid7-precise": r"[0-9a-f-]{14}7[0-9a-f-]{21}",
          "uuid4": r"[0-9a-f-]{14}4[0-9a-f-]{21}", "ulid": r"[0-9A-Z]{26}",
          "ulid-monotonic": r"[0-9A-Z]{26}", "ksuid": r"[0-9A-Za-z]{27}"}
 
@@ -53,9 +54,13 @@ def test_text_is_given_only_to_those_who_prefer_it_and_nothing_may_be_cached(ser
 
 def test_a_parameter_in_a_body_is_refused_rather_than_ignored(service):
     chunks = [b'{"cou', b'nter": "orders"}']
-    for name, body in (("count", b"count=5"), ("kind", b'{"kind": "uuid7"}'), ("counter", chunks)):
+    part = b'--b\r\nContent-Disposition: form-data; name="count"\r\n\r\n5\r\n--b--\r\n'
+    for name, body in (("count", b"account=1&count=5"), ("kind", b'{"kind" : "uuid7"}'),
+                       ("counter", chunks), ("count", part)):
         reply = service.request("/v1/ids", "POST", body)
         assert reply.status == 400 and f"/v1/ids?{name}=" in reply.json()["detail"]
+    for body in (b"account=42", b'{"event": "count", "discount": 1}', b"count", b'"kind'):
+        assert service.request("/v1/ids", "POST", body).status == 200
     replies = service.exchange(b"POST /v1/ids HTTP/1.1\r\nContent-Length: 7\r\n\r\ncount=5"
                                b"GET /v1/ids HTTP/1.1\r\nConnection: close\r\n\r\n")
     assert re.findall(rb"HTTP/1.1 (\d+)", replies) == [b"400", b"200"]
@@ -172,6 +177,8 @@ def test_real_replies_fit_the_openapi_document(box):
                 call(route, route, method, **headers)
             call(route, route + "?count=x", method, **token)
     call("/v1/range", "/v1/range?from=-1h&to=now&slack=1s", **token)
+    for described in spec["paths"]["/v1/ids"].values():
+        assert set(described["parameters"][0]["schema"]["enum"]) == {*KINDS, "ticket"}
     for kind in KINDS:
         [text] = call("/v1/ids", f"/v1/ids?kind={kind}", **token).json()["ids"]
         call("/v1/ids/{id}", f"/v1/ids/{text}?bits=true", **token)
