@@ -9,7 +9,7 @@ namespace oncely {
 
 /// The list only grows, so give a `switch` over it a default.
 enum class EventKind : int {
-  registry_created = 1,  ///< The `local` registry's file was created.
+  registry_created = 1,  ///< The `local` registry's file, or a namespace in it, was created.
   waiting = 2,           ///< No node is free yet; the message says when one will be.
   claimed = 3,
   renewed = 4,

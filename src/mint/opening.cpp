@@ -148,6 +148,14 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
     const auto written =
         registry.cas({request.keys.front(), {}, encode(new_namespace(layout))}, Deadline(timeout));
     if (!written) return written.error();
+    // The name may be a typing mistake.
+    if (written->applied && registry.place().name != "default") {
+      deliver(on_event, {EventKind::registry_created,
+                         Severity::info,
+                         fmt::format("created {}. Its IDs may collide with another namespace's.",
+                                     registry.place().describe()),
+                         {}});
+    }
     snapshot = registry.read(request, Deadline(timeout));
   }
   if (!snapshot) return snapshot.error();

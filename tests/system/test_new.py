@@ -174,3 +174,10 @@ def test_a_full_disk_is_an_error(box):
     message = box.fails("new", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
     assert "disk is full" in message
     assert len(box.ids()) == 1
+
+
+def test_a_further_local_namespace_is_announced_once(box):
+    box.run("new")
+    said = box.run("new", "--namespace", "ordres").stderr
+    assert "created" in said and "ordres" in said and "may collide" in said
+    assert box.run("new", "--namespace", "ordres").stderr == ""
