@@ -113,6 +113,9 @@ int run(Arguments& arguments) {
   const auto node = arguments.number("node", 0, layout.max_node());
   Values values = values_for(layout, node.value_or(layout.max_node()),
                              arguments.get("schema", parse_schema).value_or("oncely"));
+  if (!arguments.has("layout")) {
+    note("no --layout was given, so this is layout default; no registry is asked for its own");
+  }
   if (!node) {
     note("no --node was given, so this is node " + std::to_string(layout.max_node()) +
          " of layout " + layout.name() +

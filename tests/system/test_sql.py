@@ -222,3 +222,8 @@ def test_uuid_time_agrees_with_the_command_line(box, shard):
         FROM unnest(ARRAY{values}::uuid[]) AS id""").split()
     assert rows == [str(each.get("unix_ms", "none")) for each in inspected(box, values)]
     assert len(set(rows)) > 50
+
+
+def test_a_layout_that_was_not_chosen_is_pointed_out(box):
+    assert "no --layout" in box.run("sql", "postgres", "--node", 3).stderr
+    assert box.run("sql", "postgres", "--node", 3, env={"ONCELY_LAYOUT": "twitter"}).stderr == ""
