@@ -32,7 +32,7 @@ int run(Arguments& arguments) {
   if (form != "uuid" && form != "ulid" && form != "hex") {
     wrong_usage("convert needs --to uuid, --to ulid or --to hex");
   }
-  return translate_each(arguments, form,
+  return translate_each(arguments, "id", form,
                         [&](std::string_view text) { return convert(text, form); });
 }
 

@@ -41,22 +41,25 @@ int print_new_key(const Arguments& arguments) {
 int run_mask(Arguments& arguments) {
   if (arguments.has("new-key")) return print_new_key(arguments);
   const Masker masker = chosen_masker(arguments);
-  return translate_each(arguments, "token", [&](std::string_view text) -> Result<std::string> {
-    const auto id = parse_any_id(text);
-    if (!id) return id.error();
-    if (const auto* number = std::get_if<Id>(&*id)) return masker.try_mask(*number);
-    return Error(ErrorCode::invalid_id,
-                 "only a 64-bit ID can be masked; for 128 bits with nothing to hide, use uuid4");
-  });
+  return translate_each(
+      arguments, "id", "token", [&](std::string_view text) -> Result<std::string> {
+        const auto id = parse_any_id(text);
+        if (!id) return id.error();
+        if (const auto* number = std::get_if<Id>(&*id)) return masker.try_mask(*number);
+        return Error(
+            ErrorCode::invalid_id,
+            "only a 64-bit ID can be masked; for 128 bits with nothing to hide, use uuid4");
+      });
 }
 
 int run_unmask(Arguments& arguments) {
   const Masker masker = chosen_masker(arguments);
-  return translate_each(arguments, "id", [&](std::string_view token) -> Result<std::string> {
-    const auto id = masker.try_unmask(token);
-    if (!id) return id.error();
-    return id->to_string();
-  });
+  return translate_each(arguments, "token", "id",
+                        [&](std::string_view token) -> Result<std::string> {
+                          const auto id = masker.try_unmask(token);
+                          if (!id) return id.error();
+                          return id->to_string();
+                        });
 }
 
 }  // namespace

@@ -9,18 +9,33 @@
 #include "text/strings.hpp"
 
 namespace oncely::cli {
+namespace {
 
-int translate_each(const Arguments& arguments, std::string_view key, const Translation& translate) {
+Result<std::string> translate_one(std::string_view text, std::string_view member,
+                                  const Translation& translate) {
+  const auto fields = text.starts_with('{') ? JsonFields::parse(text) : std::nullopt;
+  if (!fields) return translate(text);
+  if (const auto value = fields->text(member)) return translate(*value);
+  if (const auto value = fields->number(member)) return translate(std::to_string(*value));
+  return Error(
+      ErrorCode::invalid_id,
+      fmt::format("the object has no member \"{}\" that is a string or a whole number", member));
+}
+
+}  // namespace
+
+int translate_each(const Arguments& arguments, std::string_view from, std::string_view to,
+                   const Translation& translate) {
   const bool json = arguments.has("json");
   int status = exit_done;
   const auto show = [&](std::string_view text) {
-    const Result<std::string> result = translate(trim(text));
+    const Result<std::string> result = translate_one(trim(text), from, translate);
     if (!result && result.error().code() != ErrorCode::invalid_id) result.error().raise();
     if (!result) status = exit_failed;
     if (json) {
       print_line(JsonWriter()
                      .text("input", text)
-                     .text(result ? key : "error", result ? *result : result.error().message())
+                     .text(result ? to : "error", result ? *result : result.error().message())
                      .str());
     } else if (result) {
       print_line(*result);

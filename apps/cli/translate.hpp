@@ -15,8 +15,10 @@ namespace oncely::cli {
 using Translation = std::function<Result<std::string>(std::string_view text)>;
 
 /// Prints the translation of each operand or, with none, of each line of standard input that is
-/// not blank. With --json it goes under `key`, beside `input`. An input that is refused is reported
-/// and the rest still run. Returns the exit status.
-int translate_each(const Arguments& arguments, std::string_view key, const Translation& translate);
+/// not blank. Of a JSON object it takes the member `from`. With --json the result goes under `to`,
+/// beside `input`. An input that is refused is reported and the rest still run. Returns the exit
+/// status.
+int translate_each(const Arguments& arguments, std::string_view from, std::string_view to,
+                   const Translation& translate);
 
 }  // namespace oncely::cli

@@ -49,3 +49,13 @@ def test_bad_input_is_refused_and_no_key_reaches_a_message(box):
     keys = key_file(box, "keys", key)
     assert "digits were lost" in box.fails("mask", *keys, "1.75929E+17")
     assert "64-bit" in box.fails("mask", *keys, "0" * 26)
+
+
+def test_the_commands_read_each_others_json(box):
+    keys = key_file(box, "keys", new_key(box))
+    minted = box.run("new", "--json").stdout
+    tokens = box.run("mask", *keys, "--json", stdin=minted + '{"id": 7}').stdout
+    assert box.run("unmask", *keys, stdin=tokens).stdout.split() == [minted.split('"')[3], "7"]
+    assert 'no member "token"' in box.fails("unmask", *keys, stdin=minted)
+    wide = '{"id": "%s"}\n{00000000-0000-0000-0000-000000000000}' % ("0" * 26)
+    assert box.run("convert", "--to", "hex", stdin=wide).stdout.split() == ["0" * 32] * 2
