@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <utility>
 
 #include "admin/inspection.hpp"
@@ -45,8 +46,8 @@ class Inspector {
  public:
   explicit Inspector(Arguments& arguments) : arguments_(arguments), json_(arguments.has("json")) {}
 
-  /// `problem`, if given, is why the reader refused the text.
-  void show(std::string_view text, std::string_view problem = {}) {
+  /// `problem`, if given, is why the reader refused the text. False if it is no ID.
+  bool show(std::string_view text, std::string_view problem = {}) {
     Inspection inspection = look_up(text);
     if (!problem.empty()) inspection.error = Error(ErrorCode::invalid_id, std::string(problem));
     if (inspection.error) status_ = exit_failed;
@@ -59,6 +60,7 @@ class Inspector {
       if (std::exchange(shown_, true)) print_line("");
       print_for_people(inspection, chosen_ && chosen_->fleet, os::wall_now());
     }
+    return !inspection.error;
   }
 
   [[nodiscard]] int status() const { return status_; }
@@ -95,7 +97,12 @@ int run(Arguments& arguments) {
     wrong_usage("--column applies to standard input; write: oncely inspect --column NAME < FILE");
   }
   Inspector inspector(arguments);
-  for (const std::string& operand : arguments.operands) inspector.show(operand);
+  for (const std::string& operand : arguments.operands) {
+    std::error_code unreadable;
+    if (!inspector.show(operand) && std::filesystem::is_regular_file(operand, unreadable)) {
+      note("to read the IDs in that file, write: oncely inspect < " + printable(operand));
+    }
+  }
   if (arguments.operands.empty()) {
     InputFile input("-");
     IdReader reader = id_reader(input, arguments);

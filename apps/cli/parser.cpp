@@ -125,6 +125,11 @@ std::pair<const CLI::App*, std::string> reached(const CLI::App& root) {
                              : "; did you mean: " + join(meant, ", or ")));
 }
 
+std::string help_of(const CLI::App& app, const std::string& path) {
+  const std::size_t cut = path.rfind(' ');
+  return app.help(cut == std::string::npos ? "" : path.substr(0, cut));
+}
+
 }  // namespace
 
 std::optional<Invocation> parse_command_line(int argc, char** argv) {
@@ -142,8 +147,7 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
     root.parse(shielded(argc, argv));
   } catch (const CLI::CallForHelp&) {
     const auto [app, path] = reached(root);
-    const std::size_t cut = path.rfind(' ');
-    print_lines(app->help(cut == std::string::npos ? "" : path.substr(0, cut)));
+    print_lines(help_of(*app, path));
     return std::nullopt;
   } catch (const CLI::CallForVersion& version) {
     print_line(version.what());
@@ -154,11 +158,16 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
     if (!declared.contains(app) && !extra.empty() && !extra.front().starts_with('-')) {
       unknown_command(extra.front(), path, all);
     }
-    wrong_usage(printable(redact(error.what())) + "\n  see: " + path + " --help");
+    // CLI11's own message lists them backwards.
+    const std::string why =
+        dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && !extra.empty()
+            ? path + " does not take: " + join(extra, " ")
+            : error.what();
+    wrong_usage(printable(redact(why)) + "\n  see: " + path + " --help");
   }
   const auto [app, path] = reached(root);
   const auto chosen = declared.find(app);
-  if (chosen == declared.end()) wrong_usage(path + " needs a command\n\n" + app->help());
+  if (chosen == declared.end()) wrong_usage(path + " needs a command\n\n" + help_of(*app, path));
   return Invocation{*chosen->second, collect(*app, *chosen->second)};
 }
 

@@ -31,13 +31,13 @@ bool is_callers_fault(const Error& error) {
 
 std::optional<Error> Order::place(std::string_view kind, std::string_view count,
                                   std::string_view counter, Style style) {
+  const auto number = parse_number(count, 1, limits::batch);
+  if (!number) return invalid("the count must be from 1 to 10,000, not " + in_quotes(count));
   kind_ = find_kind(kind);
   if (kind_ == kind_names.size()) kind_ = find_kind(lower(kind));
   if (kind_ == kind_names.size()) {
     return invalid(in_quotes(kind) + " is no kind of ID; use " + join(kind_names, ", "));
   }
-  const auto number = parse_number(count, 1, limits::batch);
-  if (!number) return invalid("the count must be from 1 to 10,000, not " + in_quotes(count));
   if (counter.empty() == (kind_ == ticket)) {
     return invalid(counter.empty() ? "tickets need the name of a counter"
                                    : "a counter applies only to the kind ticket");

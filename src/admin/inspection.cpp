@@ -59,6 +59,8 @@ void inspect_snowflake(Inspection& result, Id id, const Layout& layout, WallTime
         fmt::format("this date is implausible ({}), so layout {} may be the wrong one{}",
                     parts->time() > now ? "in the future" : "too early", layout.name(),
                     other_readings(id, layout, now));
+    if (parts->time() < layout.epoch() + 1min)
+      result.warning += "; if it is a ticket, it has no date";
   }
 }
 

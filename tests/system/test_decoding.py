@@ -20,10 +20,17 @@ def test_inspect_shows_the_fields_the_bits_and_the_time(box):
         "worker": 26, "sequence": 5, "hex": f"{int(TWEET):016x}"}
 
 
+def test_a_file_given_for_an_id_gets_advice(box):
+    (box.folder / "ids.txt").write_text(TWEET)
+    assert "oncely inspect < ids.txt" in box.fails("inspect", "ids.txt")
+    assert "<" not in box.fails("inspect", "absent.txt")
+
+
 def test_the_wrong_epoch_is_pointed_out(box):
     found = box.json("inspect", str(int(TWEET) * 4))
     assert found["layout"] == "default" and "implausible" in found["warning"]
     assert "twitter (2022-06-28)" in box.json("inspect", TWEET, "--layout", "sonyflake2")["warning"]
+    assert "ticket" in box.json("inspect", 1000)["warning"] and "ticket" not in found["warning"]
 
 
 def test_what_is_no_id_is_reported_and_the_rest_still_run(box):

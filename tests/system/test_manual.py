@@ -80,7 +80,10 @@ def test_zsh_completes_at_a_terminal(box):
     (["generate"], "use one of: new, inspect, "),
     (["mysql://app:hunter2@db/ids"], "is no command of oncely"),
     (["new", "uuid7", "extra"], "see: oncely new --help"),
+    (["serve", "--port", "80"], "oncely serve does not take: --port 80\n"),
+    (["doctor", "--db", "mysql://app:hunter2@db/ids"], "does not take: --db"),
+    (["sql"], "Usage: oncely sql "),
 ])
-def test_a_word_that_is_no_command_gets_advice(box, words, advice):
+def test_a_word_that_does_not_fit_gets_advice(box, words, advice):
     message = box.fails(*words, status=2)
     assert advice in message and "hunter2" not in message

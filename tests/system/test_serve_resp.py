@@ -31,6 +31,8 @@ def test_python_redis_with_default_settings(box, service):
                     ["ID.INSPECT", "x"], ["ID.NEXT", "ticket", "absent"]):
         with pytest.raises(redis.ResponseError):
             client.execute_command(*command)
+    with pytest.raises(redis.ResponseError, match='the count must be .* not "uuid7"'):
+        client.execute_command("ID.BATCH", "uuid7", 2)
     assert client.echo("still in step") == b"still in step"
 
 
