@@ -15,8 +15,7 @@ Result<std::string> translate_one(std::string_view text, std::string_view member
                                   const Translation& translate) {
   const auto fields = text.starts_with('{') ? JsonFields::parse(text) : std::nullopt;
   if (!fields) return translate(text);
-  if (const auto value = fields->text(member)) return translate(*value);
-  if (const auto value = fields->number(member)) return translate(std::to_string(*value));
+  if (const auto value = fields->as_text(member)) return translate(*value);
   return Error(
       ErrorCode::invalid_id,
       fmt::format("the object has no member \"{}\" that is a string or a whole number", member));

@@ -55,6 +55,8 @@ WallTime time_parameter(const Query& query, std::string_view name, WallTime now)
   return parse_time(text, now).value();
 }
 
+const std::initializer_list<std::string_view> minting_parameters{"kind", "count", "counter"};
+
 /// Whether `body` looks like a form, a multipart form or JSON with a field of this name.
 bool has_field(std::string_view body, std::string_view name) {
   for (auto at = body.find(name); at != body.npos; at = body.find(name, at + 1)) {
@@ -71,7 +73,7 @@ bool has_field(std::string_view body, std::string_view name) {
 
 /// A caller who put a parameter in the body would otherwise get other IDs than it asked for.
 void refuse_parameters_in(std::string_view body) {
-  for (const std::string_view name : {"kind", "count", "counter"}) {
+  for (const std::string_view name : minting_parameters) {
     if (!has_field(body, name)) continue;
     Error(ErrorCode::invalid_argument,
           fmt::format("{0} belongs in the query string, not in the body: /v1/ids?{0}=...", name))
@@ -124,7 +126,7 @@ class HttpSession final : public Session {
     }
     if (minting) {
       refuse_parameters_in(request.body);
-      place(Query::parse(query, {"kind", "count", "counter"}).value(), request.wants_text);
+      place(Query::parse(query, minting_parameters).value(), request.wants_text);
       return std::nullopt;
     }
     if (path == "/v1/status") {

@@ -13,10 +13,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// A layout's first minute is where small numbers land.
+bool is_small_number(WallTime time, const Layout& layout) { return time < layout.epoch() + 1min; }
+
 bool plausible(WallTime time, const Layout& layout, WallTime now) {
-  // No Snowflake is older than Twitter's, and a layout's first minute is where small numbers land.
+  // No Snowflake is older than Twitter's.
   constexpr auto oldest = std::chrono::sys_days(std::chrono::year(2010) / 1 / 1);
-  return time <= now + 24h && time >= oldest && time >= layout.epoch() + 1min;
+  return time <= now + 24h && time >= oldest && !is_small_number(time, layout);
 }
 
 /// The other presets that give the ID a believable date, as the end of a sentence.
@@ -59,7 +62,7 @@ void inspect_snowflake(Inspection& result, Id id, const Layout& layout, WallTime
         fmt::format("this date is implausible ({}), so layout {} may be the wrong one{}",
                     parts->time() > now ? "in the future" : "too early", layout.name(),
                     other_readings(id, layout, now));
-    if (parts->time() < layout.epoch() + 1min)
+    if (is_small_number(parts->time(), layout))
       result.warning += "; if it is a ticket, it has no date";
   }
 }

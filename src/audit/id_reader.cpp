@@ -273,11 +273,7 @@ bool IdReader::join_quoted_lines(IdText& row) {
 void IdReader::read_json(IdText& row) {
   const std::string key = options_.column.value_or("id");
   const auto fields = JsonFields::parse(bare(row.text));
-  auto value = fields ? fields->text(key) : std::nullopt;
-  if (const auto number = fields ? fields->number(key) : std::nullopt) {
-    value = std::to_string(*number);
-  }
-  if (value) {
+  if (auto value = fields ? fields->as_text(key) : std::nullopt) {
     row_text_ = std::move(*value);
     row.text = row_text_;
     return;

@@ -50,6 +50,8 @@ class JsonFields {
   [[nodiscard]] bool has(std::string_view key) const { return find(key) != nullptr; }
   [[nodiscard]] std::optional<std::string> text(std::string_view key) const;
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view key) const;
+  /// A string as it is, or an integer in decimal.
+  [[nodiscard]] std::optional<std::string> as_text(std::string_view key) const;
 
  private:
   [[nodiscard]] const Value* find(std::string_view key) const;
