@@ -7,7 +7,6 @@ import argparse
 import contextlib
 import json
 import math
-import os
 import pathlib
 import resource
 import signal
@@ -20,7 +19,7 @@ from typing import Any
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[2] / "tests" / "system"))
 
-from harness import BIN  # noqa: E402
+from harness import BIN, plain_environment  # noqa: E402
 from servers import NETWORK_BACKENDS  # noqa: E402
 
 PROGRAM = str(BIN / "bench_fleet")
@@ -28,8 +27,7 @@ PROGRAM = str(BIN / "bench_fleet")
 
 def initialise(url: str, nodes: int, lease: int) -> dict[str, str]:
     """Creates a namespace, and returns the environment of its generators."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("ONCELY_")}
-    env.update(ONCELY_REGISTRY=url)
+    env = {**plain_environment(), "ONCELY_REGISTRY": url}
     subprocess.run([BIN / "oncely", "registry", "init", "--nodes", f"0-{nodes - 1}",
                     "--lease", f"{lease}s"], env=env, check=True, capture_output=True)
     return env

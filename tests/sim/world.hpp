@@ -50,7 +50,6 @@ class World {
     totals_[static_cast<std::size_t>(what)] += more;
   }
 
-  [[nodiscard]] bool tracing() const { return tracing_; }
   template <typename... Values>
   void note(std::string_view who, fmt::format_string<const Values&...> text,
             const Values&... values) const {

@@ -24,6 +24,11 @@ def rising(ids):
     return all(earlier < later for earlier, later in zip(ids, ids[1:]))
 
 
+def plain_environment():
+    """The caller's, without its settings for Oncely."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("ONCELY_")}
+
+
 def wait_until(condition, seconds=30, what="the condition"):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -64,8 +69,11 @@ class FakeClock:
         }
 
     def set(self, offset_seconds):
+        self.write(f"{offset_seconds:+}")
+
+    def write(self, setting):
         draft = self.path.with_suffix(".new")
-        draft.write_text(f"{offset_seconds:+}\n")
+        draft.write_text(f"{setting}\n")
         draft.rename(self.path)
 
 
@@ -114,7 +122,7 @@ class Sandbox:
     def __init__(self, folder):
         self.folder = folder
         self.processes = []
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith("ONCELY_")}
+        self.env = plain_environment()
         self.env.update(XDG_STATE_HOME=str(folder / "state"), PATH=f"{BIN}:{os.environ['PATH']}")
         self.local_file = folder / "state" / "oncely" / "registry.db"
 

@@ -4,11 +4,12 @@ import signal
 import subprocess
 import time
 
-from harness import BIN, ONCELY, parts, rising, wait_until
+from backends import keeps_the_contract
+from harness import ONCELY, parts, rising, wait_until
 
 
 def test_the_back_end_keeps_the_contract(box, registry):
-    box.execute([BIN / "registry_contract"], env={"ONCELY_TEST_REGISTRY": registry}, timeout=300)
+    keeps_the_contract(box, registry)
 
 
 def test_a_worker_never_creates_a_namespace(box, registry):

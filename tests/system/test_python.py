@@ -297,6 +297,5 @@ def test_a_generator_that_failed_to_open_can_still_be_closed(box):
                 call()
             except oncely.Error as error:
                 print(error)"""
-    result = box.execute([sys.executable, "-c", script],
-                         env={"PYTHONPATH": str(BIN.parent / "python")})
+    result = box.execute([sys.executable, "-c", script])
     assert result.stdout.count("never opened") == 3

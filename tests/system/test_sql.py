@@ -59,7 +59,7 @@ def test_the_manuals_commands_work(shard, running):
     for language, text in blocks:
         if language == "sql":
             shard.sql(text)
-        elif "bench/" not in text:
+        else:
             text = text.replace("| psql", f"| {program('psql')}")
             result = shard.box.execute(["bash", "-e", "-o", "pipefail", "-c", text], env=env)
             assert "ERROR" not in result.stderr and "WARNING" not in result.stderr

@@ -12,10 +12,6 @@
 namespace oncely {
 namespace {
 
-bool strictly_rising(const std::vector<Id>& ids) {
-  return std::adjacent_find(ids.begin(), ids.end(), std::greater_equal()) == ids.end();
-}
-
 std::uint64_t held(const TestRegistry& registry, std::string_view name = "default") {
   return read_fleet(*registry.connect(name), 5s)->count(NodeState::held);
 }
@@ -39,11 +35,11 @@ TEST(Snowflake, ThreadsGetDistinctRisingIdsAndAreNeverTakenForAClockStep) {
   threads.clear();
   std::vector<Id> all;
   for (const auto& own : ids) {
-    EXPECT_TRUE(strictly_rising(own));
+    EXPECT_TRUE(rising(own));
     all.insert(all.end(), own.begin(), own.end());
   }
   std::sort(all.begin(), all.end());
-  EXPECT_TRUE(strictly_rising(all));
+  EXPECT_TRUE(rising(all));
 }
 
 TEST(Snowflake, AnIdCarriesTheExactMillisecond) {
@@ -69,7 +65,7 @@ TEST(Snowflake, BorrowsUpToTheDriftLimitThenRefusesOrPaces) {
   EXPECT_EQ(generator.stats().refusals.clock_drift, 1U);
   ids.resize(filled.count + 1000);
   generator.fill(std::span(ids).last(1000));
-  EXPECT_TRUE(strictly_rising(ids));
+  EXPECT_TRUE(rising(ids));
   EXPECT_LE(generator.layout().decompose(ids.back()).time(), os::wall_now() + 500ms);
   EXPECT_TRUE(generator.stats().ready);
 }

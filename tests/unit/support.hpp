@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -46,6 +47,12 @@ std::string in_child(const std::function<std::string()>& work);
 
 /// How often this thread has called `operator new`.
 std::size_t allocations();
+
+/// Strictly.
+template <typename Ids>
+bool rising(const Ids& ids) {
+  return std::adjacent_find(ids.begin(), ids.end(), std::greater_equal<>()) == ids.end();
+}
 
 inline bool mentions(const Error& error, std::string_view words) {
   return error.message().find(words) != std::string_view::npos;

@@ -22,11 +22,6 @@
 namespace oncely {
 namespace {
 
-template <typename Ids>
-bool rising(const Ids& ids) {
-  return std::adjacent_find(ids.begin(), ids.end(), std::greater_equal<>()) == ids.end();
-}
-
 template <typename T>
 void expect_rising_across_threads(T (*mint)(), void (*fill)(std::span<T>)) {
   std::array<std::vector<T>, 4> minted;

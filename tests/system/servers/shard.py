@@ -5,7 +5,7 @@ import os
 import select
 import subprocess
 
-from harness import ONCELY, FakeClock, read_line, wait_until
+from harness import ONCELY, FakeClock, plain_environment, read_line, wait_until
 
 from .postgres import Postgres, program
 
@@ -29,7 +29,7 @@ def well_known(sequence_bits=10):
 
 
 def script(*options):
-    env = {name: value for name, value in os.environ.items() if not name.startswith("ONCELY_")}
+    env = plain_environment()
     return subprocess.run([ONCELY, "sql", "postgres", *map(str, options)], env=env, check=True,
                           stdout=subprocess.PIPE, text=True).stdout
 
@@ -45,9 +45,7 @@ class ClockedPostgres(Postgres):
 
     def freeze(self, seconds=0):
         """Stops the clock, so that time cannot keep IDs apart."""
-        draft = self.folder / "clock.new"
-        draft.write_text(f"{self.base + datetime.timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S}\n")
-        draft.rename(self.clock.path)
+        self.clock.write(f"{self.base + datetime.timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S}")
 
 
 class Shard:
