@@ -69,7 +69,7 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   if (!space) return space.error();
   const Now now = os::now();
   Fleet fleet{registry.place(), *space, {}, {}, now.wall, {}};
-  if (snapshot->clock) fleet.clock_offset = clock_offset(*snapshot->clock, sent, now);
+  if (snapshot->store.clock) fleet.clock_offset = clock_offset(*snapshot->store.clock, sent, now);
   for (const auto& [key, bytes] : snapshot->rows) {
     if (const auto name = counter_of(key)) {
       if (const auto counter = counter_in(*snapshot, *name, *space, fleet.place)) {

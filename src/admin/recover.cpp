@@ -200,7 +200,7 @@ Recovered recover(const RecoverRequest& request) {
   if (!request.force) {
     // The holders in a backup are no witnesses: a clock that is as old as they are agrees with
     // them, and is just the clock that would set the marks too low.
-    if (const auto error = check_clock({{}, all.clock}, space, place, "", sent, os::now())) {
+    if (const auto error = check_clock({{}, all.store}, space, place, "", sent, os::now())) {
       error->raise();
     }
   }

@@ -44,8 +44,8 @@ milliseconds clock_offset(WallTime registry_clock, BootTime sent, Now now) {
 }
 
 bool registry_agrees(const Snapshot& snapshot, BootTime sent, Now now) {
-  return snapshot.clock && std::chrono::abs(clock_offset(*snapshot.clock, sent, now)) <=
-                               clock_tolerance + between(sent, now.boot) / 2;
+  return snapshot.store.clock && std::chrono::abs(clock_offset(*snapshot.store.clock, sent, now)) <=
+                                     clock_tolerance + between(sent, now.boot) / 2;
 }
 
 std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
@@ -55,8 +55,8 @@ std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& spac
   const Votes votes = ask_holders(snapshot, space, place, own_token, sent, now);
   if (votes.agreeing * 2 > votes.live) return std::nullopt;
   std::string registry = fmt::format("{} does not tell its time", place.registry);
-  if (snapshot.clock) {
-    const milliseconds offset = clock_offset(*snapshot.clock, sent, now);
+  if (snapshot.store.clock) {
+    const milliseconds offset = clock_offset(*snapshot.store.clock, sent, now);
     registry = fmt::format("that is {} {} {}", format_duration(std::chrono::abs(offset)),
                            offset.count() > 0 ? "ahead of" : "behind", place.registry);
   }

@@ -53,7 +53,7 @@ void Lease::on_wake() {
 }
 
 void Lease::on_snapshot(const Snapshot& snapshot) {
-  note_clock(snapshot.clock);
+  note_clock(snapshot.store.clock);
   if (const auto changed = namespace_changed(snapshot)) {
     retry_later(EventKind::rolled_back, *changed);
   } else if (phase_ == Phase::asking_witnesses) {
@@ -66,7 +66,7 @@ void Lease::on_snapshot(const Snapshot& snapshot) {
 }
 
 void Lease::on_written(const Written& written) {
-  note_clock(written.clock);
+  note_clock(written.store.clock);
   if (!tenure_) {
     on_claim(written.applied);
   } else if (phase_ == Phase::renewing) {

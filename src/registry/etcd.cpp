@@ -108,7 +108,7 @@ class Etcd final : public Registry {
     if (!responses.is_array() || responses.size() != ranges.size()) {
       return Error(ErrorCode::registry_unavailable, place().registry + " answers unlike etcd");
     }
-    Snapshot snapshot{{}, answer->http.date};
+    Snapshot snapshot{{}, {answer->http.date}};
     for (const json& response : responses) {
       for (const json& row : member(member(response, "response_range"), "kvs")) {
         const std::string key = from_base64(text_of(member(row, "key")));
@@ -145,7 +145,7 @@ class Etcd final : public Registry {
       return Error(ErrorCode::registry_unavailable,
                    place().registry + " dropped the connection during a write");
     }
-    return Written{applied, answer->http.date};
+    return Written{applied, {answer->http.date}};
   }
 
   std::optional<Usage> usage(const Deadline& deadline) override {

@@ -34,7 +34,7 @@ Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline
   if (!keys.empty()) query += fmt::format(" AND name IN ({})", join(keys, ", "));
   const auto reply = call(query, true, deadline);
   if (!reply) return reply.error();
-  Snapshot snapshot{{}, clock_in(*reply)};
+  Snapshot snapshot{{}, {clock_in(*reply)}};
   for (std::size_t row = 1; row < reply->rows.size(); ++row) {
     snapshot.rows[reply->cell(row, 0)] = reply->cell(row, 1);
   }
@@ -50,7 +50,7 @@ Result<Written> SqlRegistry::cas(const Write& request, const Deadline& deadline)
         {reply->failure->why, ErrorCode::namespace_missing, "run `oncely registry init`"});
   }
   const std::string count = reply->failure ? "0" : reply->cell(1, 0);
-  if (count == "0" || count == "1") return Written{count == "1", clock_in(*reply)};
+  if (count == "0" || count == "1") return Written{count == "1", {clock_in(*reply)}};
   return explain({"a write matched " + in_quotes(count) + " rows", ErrorCode::registry_corrupt,
                   "oncely_records needs its primary key (namespace, name)"});
 }

@@ -143,7 +143,7 @@ class Sqlite final : public Registry {
       }
     });
     if (outcome.status != SQLITE_OK && !never_prepared(outcome)) return explain(path_, outcome);
-    snapshot.clock = os::wall_now();  // SQLite has no clock but this host's
+    snapshot.store.clock = os::wall_now();  // SQLite has no clock but this host's
     return snapshot;
   }
 
@@ -161,9 +161,9 @@ class Sqlite final : public Registry {
       }
       applied = !database.failed() && database.changed_a_row();
     });
-    if (request.expected && never_prepared(outcome)) return Written{false, os::wall_now()};
+    if (request.expected && never_prepared(outcome)) return Written{false, {os::wall_now()}};
     if (outcome.status != SQLITE_OK) return explain(path_, outcome);
-    return Written{applied, os::wall_now()};
+    return Written{applied, {os::wall_now()}};
   }
 
   std::optional<Error> prepare(const Deadline& deadline) override {

@@ -53,7 +53,7 @@ class ZooKeeper final : public Registry {
           session_->await(request.expected ? session_->set(path, request.desired, seen.version)
                                            : session_->create(path, request.desired),
                           deadline);
-      if (written.code == ZOK) return Written{true, written.modified};
+      if (written.code == ZOK) return Written{true, {written.modified}};
       // Another write came between. It may have left the expected value, so compare again.
       const bool vanished = written.code == ZNONODE && request.expected;
       if (written.code == ZBADVERSION || written.code == ZNODEEXISTS || vanished) continue;
@@ -98,7 +98,7 @@ class ZooKeeper final : public Registry {
       // Only a write tells the time. The namespace's own node is no record, and holds nothing.
       const Answer probe = session.await(session.set(folder_, "", -1), deadline);
       if (probe.code != ZOK && probe.code != ZNONODE && probe.code != ZNOAUTH) return probe.code;
-      snapshot.clock = probe.modified;
+      snapshot.store.clock = probe.modified;
     }
     std::vector<std::string> keys = request.keys;
     if (keys.empty()) {

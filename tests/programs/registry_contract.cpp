@@ -135,9 +135,9 @@ TEST_F(Contract, NamespacesAndKeysAreSeparateEvenByCaseOrPrefix) {
 }
 
 TEST_F(Contract, TellsItsClock) {
-  const auto clock = registry_->read({{"k"}, true}, Deadline(20s))->clock;
+  const auto clock = registry_->read({{"k"}, true}, Deadline(20s))->store.clock;
   EXPECT_LT(std::chrono::abs(clock.value() - os::wall_now()), 5s);
-  const auto at_write = registry_->cas({"k", std::nullopt, "v"}, Deadline(20s))->clock;
+  const auto at_write = registry_->cas({"k", std::nullopt, "v"}, Deadline(20s))->store.clock;
   EXPECT_LT(std::chrono::abs(at_write.value() - os::wall_now()), 5s);
 }
 

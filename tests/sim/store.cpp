@@ -26,7 +26,7 @@ Snapshot Store::read_as_of(const Read& request, std::uint64_t writes) const {
     if (!keys.empty() && std::find(keys.begin(), keys.end(), key) == keys.end()) continue;
     if (const auto& value = value_as_of(history, writes)) snapshot.rows.emplace(key, *value);
   }
-  if (request.want_clock || volunteers_clock_) snapshot.clock = clock();
+  if (request.want_clock || volunteers_clock_) snapshot.store.clock = clock();
   return snapshot;
 }
 
@@ -36,7 +36,7 @@ Written Store::apply(const Write& request) {
   if (matches) history.push_back({++writes_, request.desired});
   world_.note(place().registry, "{} {} {}", matches ? "sets" : "refuses", request.key,
               request.desired);
-  return {matches, volunteers_clock_ ? std::optional(clock()) : std::nullopt};
+  return {matches, {volunteers_clock_ ? std::optional(clock()) : std::nullopt}};
 }
 
 std::uint64_t Store::some_past() {

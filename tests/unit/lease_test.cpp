@@ -55,7 +55,8 @@ class Worker {
     give(input);
     for (int steps = 0; steps < 1000; ++steps) {
       if (std::holds_alternative<Read>(last_.next)) {
-        give(Result<Snapshot>({world_.store.rows, world_.now.wall + world_.registry_clock_error}));
+        give(
+            Result<Snapshot>({world_.store.rows, {world_.now.wall + world_.registry_clock_error}}));
       } else if (std::holds_alternative<Write>(last_.next) && !stop_at_write) {
         give(Result<Written>(world_.apply(pending())));
       } else {
