@@ -14,7 +14,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     python3-selenium openssl curl iproute2 pybind11-dev python3-dev gunicorn python3-build
     python3-venv python3-setuptools python3-wheel python3-pip git dpkg-dev file groff-base zsh fish)
   server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
-    openjdk-17-jre-headless mariadb-server-core mariadb-client-core nftables redis-tools
+    openjdk-17-jre-headless mariadb-server-core mariadb-client nftables redis-tools
     prometheus chromium chromium-driver systemd)
   clang_packages=(clang-22 libclang-rt-22-dev)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript)
@@ -62,6 +62,35 @@ need_packages() {
     say "that failed; as root, run: apt-get install ${missing[*]}"
     exit 1
   }
+}
+
+# Debian has no build of Oracle's MySQL, so the tests take conda-forge's. It goes where the user
+# `nobody` can run it, which a home folder may not allow. tests/system/servers/mysql.py looks there.
+need_oracle_mysql() {
+  local folder=/var/tmp/oncely-mysql-8.4-$EUID
+  [[ -z ${ONCELY_TEST_MYSQL_BIN:-} ]] || return 0
+  if [[ -L $folder || (-e $folder && ! -O $folder) ]]; then
+    say "$folder is a link or another user's; remove it, or set ONCELY_TEST_MYSQL_BIN"
+    exit 1
+  fi
+  [[ ! -e $folder/.complete || ! -x $folder/bin/mysqld ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    if [[ ${CI:-} == true ]]; then
+      say "the tests need Oracle's MySQL; install micromamba, or set ONCELY_TEST_MYSQL_BIN"
+      exit 1
+    fi
+    say "leaving out the tests on Oracle's MySQL, because micromamba is not installed"
+    export ONCELY_TEST_WITHOUT_ORACLE_MYSQL=1
+    return
+  fi
+  say "installing Oracle's MySQL 8.4 in $folder"
+  rm -rf "$folder"
+  (umask 022 && micromamba create -q -y -p "$folder" -c conda-forge --override-channels \
+    mysql-server=8.4 mysql-client=8.4) >&2 </dev/null || {
+    say "that failed; try again, or set ONCELY_TEST_MYSQL_BIN to the bin folder of a MySQL 8.4"
+    exit 1
+  }
+  touch "$folder/.complete"
 }
 
 list_packages() {

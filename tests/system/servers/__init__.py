@@ -1,4 +1,4 @@
-"""Real servers on loopback. A missing program fails the test; nothing is skipped."""
+"""Real servers on loopback. A missing program fails the test, unless ./test has left it out."""
 
 from .etcd import Etcd
 from .mysql import Mysql

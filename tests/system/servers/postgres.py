@@ -52,7 +52,7 @@ class Postgres(Server):
     def command(self):
         settings = ["listen_addresses=127.0.0.1", f"unix_socket_directories={self.folder}",
                     "max_connections=200", "shared_buffers=16MB", "dynamic_shared_memory_type=mmap",
-                    *self.settings]
+                    "wal_keep_size=256MB", *self.settings]
         return [program("postgres"), "-D", self.data, "-p", self.port,
                 *(word for setting in settings for word in ("-c", setting))]
 
@@ -85,6 +85,26 @@ class Postgres(Server):
         """Runs statements as the superuser. Gives a line a row, with | between columns."""
         return self.client("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-d", database,
                            stdin=statement).strip()
+
+    def lag(self):
+        """The standby receives nothing more until catch_up()."""
+        self.follow("")
+        wait_until(lambda: self.sql("SELECT current_setting('primary_conninfo') = '' AND "
+                                    "NOT EXISTS (SELECT FROM pg_stat_wal_receiver)") == "t")
+
+    def catch_up(self):
+        """The standby receives again. Waits until it has applied all that the primary has now."""
+        self.follow(f"host=127.0.0.1 port={self.primary.port} user=postgres")
+        position = self.primary.sql("SELECT pg_current_wal_flush_lsn()")
+        wait_until(lambda: self.sql(f"SELECT pg_last_wal_replay_lsn() >= '{position}'") == "t", 60)
+
+    def follow(self, conninfo):
+        self.sql(f"ALTER SYSTEM SET primary_conninfo = '{conninfo}'; SELECT pg_reload_conf()")
+
+    def promote(self):
+        """The standby applies what it has received, and takes writes. The old primary runs on."""
+        assert self.sql("SELECT pg_promote()") == "t"
+        self.primary = None
 
     def backup(self):
         """A pg_dump of the database, for restore()."""
