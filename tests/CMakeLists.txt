@@ -22,6 +22,7 @@ add_test(NAME unit COMMAND unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # Run by the system tests, which start the servers.
 oncely_gtest_program(registry_contract programs/registry_contract.cpp)
+oncely_test_program(registry_probe programs/registry_probe.cpp)
 oncely_test_program(worker programs/worker.cpp)
 
 # System tests build these against the installed package. Here they only get flags for the linter.

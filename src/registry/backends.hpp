@@ -12,6 +12,9 @@ namespace oncely {
 
 using Opened = Result<std::unique_ptr<Registry>>;
 
+/// Checks a `sqlite:` URL, and gives it with an absolute path, as `open_sqlite` needs it.
+Result<std::string> locate_sqlite(std::string_view url);
+
 Opened open_sqlite(std::string_view url, Place place);
 Opened open_etcd(std::string_view url, Place place);
 Opened open_postgres(std::string_view url, Place place);

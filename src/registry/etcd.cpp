@@ -66,6 +66,12 @@ struct Answer {
 
   [[nodiscard]] bool ok() const { return http.status == 200 && member(body, "header").is_object(); }
   [[nodiscard]] bool has_code(int code) const { return member(body, "code") == code; }
+  /// The Date header is written after the transaction, and tells whole seconds.
+  [[nodiscard]] StoreState store() const {
+    return {.clock = http.date,
+            .incarnation = {.cluster = text_of(member(member(body, "header"), "cluster_id"))},
+            .clock_step = std::chrono::seconds(1)};
+  }
   [[nodiscard]] std::string why() const {
     if (http.status == 0) return http.failure;
     const std::string message = text_of(member(body, "message"));
@@ -108,7 +114,7 @@ class Etcd final : public Registry {
     if (!responses.is_array() || responses.size() != ranges.size()) {
       return Error(ErrorCode::registry_unavailable, place().registry + " answers unlike etcd");
     }
-    Snapshot snapshot{{}, {answer->http.date}};
+    Snapshot snapshot{{}, answer->store()};
     for (const json& response : responses) {
       for (const json& row : member(member(response, "response_range"), "kvs")) {
         const std::string key = from_base64(text_of(member(row, "key")));
@@ -145,7 +151,7 @@ class Etcd final : public Registry {
       return Error(ErrorCode::registry_unavailable,
                    place().registry + " dropped the connection during a write");
     }
-    return Written{applied, {answer->http.date}};
+    return Written{applied, answer->store()};
   }
 
   std::optional<Usage> usage(const Deadline& deadline) override {

@@ -28,9 +28,27 @@ constexpr std::string_view session_settings =
     "sql_select_limit = 18446744073709551615; "
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
 
-constexpr std::string_view takes_writes = "CAST(@@global.read_only AS BINARY) IN ('0', 'OFF')";
-// No session can ask for a durable commit: this setting is the server's alone. 3 is MariaDB's.
-constexpr std::string_view syncs_commits = "@@global.innodb_flush_log_at_trx_commit IN (1, 3)";
+constexpr std::string_view is_replica =
+    "(CAST(@@global.read_only AS BINARY) NOT IN ('0', 'OFF') OR "
+    "CAST(@@global.innodb_read_only AS BINARY) NOT IN ('0', 'OFF'))";
+
+// A write tests these user variables, whose values the binary log carries. Under
+// binlog_format=STATEMENT a replica would read a system variable again, and skip the write.
+// No session can ask for a durable commit: that setting is the server's alone. 3 is MariaDB's.
+constexpr const char* preamble =
+    "SET @oncely_replica = {}, "
+    "@oncely_synced = @@global.innodb_flush_log_at_trx_commit IN (1, 3); "
+    "SELECT @oncely_replica, @oncely_synced; ";
+
+// MariaDB skips the versioned comment, and lists a table that it cannot open with no engine. The
+// clock has a statement of its own, because NOW is the time at which its statement began.
+constexpr const char* postscript =
+    "SELECT {}, CONCAT(@@global.server_id /*!50700 , '/', @@global.server_uuid */), "
+    "CONCAT(@@global.hostname, ':', @@global.port, '/', UUID_SHORT() >> 24), "
+    "COUNT(*), MAX(create_time) FROM information_schema.tables "
+    "WHERE table_schema = DATABASE() AND table_name = 'oncely_records' "
+    "AND (engine IS NOT NULL OR table_type = 'VIEW'); "
+    "SELECT FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000)";
 
 SqlFailure classify(unsigned int code, const std::string& why) {
   constexpr unsigned int read_only_transaction = 1792;
@@ -155,9 +173,22 @@ class Connection final : public SqlConnection {
 
   SqlReply run(std::string_view statement, const Deadline& deadline) override {
     const Entered entered(deadline);
-    return query(fmt::format("SELECT FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000), NOT ({}), {}{}{}",
-                             takes_writes, syncs_commits, statement.empty() ? "" : "; ", statement),
-                 deadline);
+    SqlReply reply =
+        query(fmt::format(preamble, is_replica) + std::string(statement) +
+                  (statement.empty() ? "" : "; ") + fmt::format(postscript, is_replica),
+              deadline);
+    if (reply.failure) return reply;
+    if (reply.rows.size() < 3) return {};
+    const std::size_t own_rows = reply.rows.size() - 2;
+    const auto told = [&](std::size_t column) { return reply.cell(own_rows, column); };
+    // A server that was demoted during a write may have handed over before the write landed.
+    if (told(0) != "0") reply.failure = replica_failure();
+    reply.store = {.clock = clock_in(reply.cell(own_rows + 1, 0)),
+                   .incarnation = {.primary = told(1), .copy = told(4)},
+                   .server = told(2)};
+    reply.table_gone = told(3) == "0";
+    reply.rows.resize(own_rows);
+    return reply;
   }
 
   [[nodiscard]] int socket() const override { return mysql_get_socket(handle_); }
@@ -271,7 +302,7 @@ class Mysql final : public SqlRegistry {
     const auto fact = [&reply](std::size_t column) { return printable(reply->cell(1, column)); };
     std::vector<Finding> findings{durability(
         "innodb_flush_log_at_trx_commit", "innodb_flush_log_at_trx_commit is " + fact(0),
-        reply->cell(0, 2) != "1", "a crash would lose acknowledged writes; set it to 1")};
+        reply->cell(0, 1) != "1", "a crash would lose acknowledged writes; set it to 1")};
     if (!fact(3).empty() && fact(3) != "InnoDB") {
       findings.push_back(durability("table", "oncely_records uses the engine " + fact(3), true,
                                     "run ALTER TABLE oncely_records ENGINE = InnoDB"));
@@ -322,7 +353,7 @@ class Mysql final : public SqlRegistry {
   /// The statement checks the server itself: an administrator may write even to a read-only one.
   [[nodiscard]] std::string write(const Write& request) const override {
     const std::string safe =
-        fmt::format("{} AND {}", takes_writes, allows_unsynced() ? "TRUE" : syncs_commits);
+        allows_unsynced() ? "@oncely_replica = 0" : "@oncely_replica = 0 AND @oncely_synced = 1";
     const std::string change =
         request.expected
             ? fmt::format("UPDATE oncely_records SET value = {} WHERE {} AND value = {} AND {}",
@@ -336,7 +367,7 @@ class Mysql final : public SqlRegistry {
   }
 
   [[nodiscard]] std::optional<SqlFailure> distrust(const SqlReply& reply) const override {
-    if (allows_unsynced() || reply.cell(0, 2) == "1") return std::nullopt;
+    if (allows_unsynced() || reply.cell(0, 1) == "1") return std::nullopt;
     return SqlFailure{"it acknowledges commits that a crash would lose, so IDs could repeat",
                       ErrorCode::registry_denied,
                       "set innodb_flush_log_at_trx_commit = 1, or take that risk with "

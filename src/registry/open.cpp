@@ -10,6 +10,8 @@
 namespace oncely {
 namespace {
 
+constexpr auto npos = std::string_view::npos;
+
 struct Backend {
   std::string_view prefix;
   std::string_view cmake_option;
@@ -48,6 +50,70 @@ constexpr std::array backends{
     Backend{"mysqls://", "ONCELY_WITH_MYSQL", mysql},
 };
 
+/// The parameters of all back ends whose values are paths.
+constexpr std::array<std::string_view, 11> file_parameters{
+    "password_file", "ca",          "cert",   "key",       "passfile",     "sslcert",
+    "sslkey",        "sslrootcert", "sslcrl", "sslcrldir", "sslkeylogfile"};
+
+/// The client libraries give some values a meaning other than a file.
+bool is_relative_file(std::string_view name, std::string_view value) {
+  if (std::find(file_parameters.begin(), file_parameters.end(), name) == file_parameters.end()) {
+    return false;
+  }
+  const bool special = (name == "sslrootcert" && value == "system") ||
+                       (name == "sslkey" && value.find(':') != npos) ||  // ENGINE:KEY
+                       ((name == "cert" || name == "key") && value.starts_with("pkcs11:"));
+  return !special && !value.empty() && !value.starts_with('/');
+}
+
+/// `url` with the values that `change(name, value)` gives. The rest is kept byte for byte.
+template <typename Change>
+std::string with_parameters(std::string_view url, Change change) {
+  const std::size_t query = url.find('?');
+  if (query == npos) return std::string(url);
+  std::vector<std::string> parameters;
+  for (const std::string_view parameter : split(url.substr(query + 1), '&')) {
+    const std::size_t equals = parameter.find('=');
+    const auto name = percent_decode(parameter.substr(0, equals));
+    const auto value = equals == npos ? std::nullopt : percent_decode(parameter.substr(equals + 1));
+    const std::optional<std::string> changed = name && value ? change(*name, *value) : std::nullopt;
+    parameters.emplace_back(parameter);
+    if (changed) parameters.back().replace(equals + 1, npos, percent_encode(*changed));
+  }
+  return std::string(url.substr(0, query + 1)) + join(parameters, "&");
+}
+
+Result<std::string> locate_server(std::string_view url, const Place& place) {
+  using Value = std::optional<std::string>;
+  // Opening is the check. It must not read the password, which may come through a pipe.
+  const std::string trial = with_parameters(url, [](const auto& name, const auto& value) {
+    return name == "password_file" && !value.empty() ? Value("/dev/null") : std::nullopt;
+  });
+  if (const Opened opened = open_registry({trial, place}); !opened) return opened.error();
+
+  std::optional<Error> failure;
+  std::string located = with_parameters(url, [&](const auto& name, const auto& value) -> Value {
+    if (!is_relative_file(name, value)) return std::nullopt;
+    const auto absolute = absolute_path(value);
+    if (!absolute) failure = absolute.error();
+    // With a colon in the folder's name, libpq would take the path for ENGINE:KEY.
+    if (!absolute || (name == "sslkey" && absolute->find(':') != npos)) return std::nullopt;
+    return *absolute;
+  });
+  if (failure) return *failure;
+  return located;
+}
+
+Result<std::string> locate(std::string_view url, const Place& place) {
+  if (url.starts_with("sqlite:")) return locate_sqlite(url);
+  if (url != "local") return locate_server(url, place);
+  const auto path = local_registry_path();
+  if (!path) return path.error();
+  const auto absolute = absolute_path(*path);
+  if (!absolute) return absolute.error();
+  return "sqlite:" + *absolute;
+}
+
 }  // namespace
 
 std::optional<Error> check_name(std::string_view what, std::string_view name) {
@@ -65,7 +131,7 @@ std::optional<Error> check_name(std::string_view what, std::string_view name) {
                            in_quotes(redact(name)), what));
 }
 
-Opened open_registry(std::string_view url, std::string_view name) {
+Result<RegistryAddress> locate_registry(std::string_view url, std::string_view name) {
   constexpr std::size_t longest_url = 4096;
   if (auto error = check_name("namespace", name)) return *error;
   if (url.size() > longest_url || url.find('\0') != std::string_view::npos) {
@@ -73,14 +139,22 @@ Opened open_registry(std::string_view url, std::string_view name) {
                  "the registry URL is over 4,096 bytes long or holds a zero byte");
   }
   Place place{printable(redact(url), longest_url), std::string(name)};
-  if (url == "local") {
-    const auto path = local_registry_path();
-    if (!path) return path.error();
-    return open_sqlite("sqlite:" + *path, std::move(place));
-  }
+  auto located = locate(url, place);
+  if (!located) return located.error();
+  return RegistryAddress{std::move(*located), std::move(place)};
+}
+
+Opened open_registry(std::string_view url, std::string_view name) {
+  const auto address = locate_registry(url, name);
+  if (!address) return address.error();
+  return open_registry(*address);
+}
+
+Opened open_registry(const RegistryAddress& address) {
+  const auto& [url, place] = address;
   for (const Backend& backend : backends) {
     if (!url.starts_with(backend.prefix)) continue;
-    if (backend.open != nullptr) return backend.open(url, std::move(place));
+    if (backend.open != nullptr) return backend.open(url, place);
     return Error(ErrorCode::not_built,
                  fmt::format("this build leaves out {} registries; configure it with -D{}=ON",
                              backend.prefix, backend.cmake_option));

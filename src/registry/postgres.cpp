@@ -5,6 +5,7 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include <array>
 #include <map>
 
 #include "os/files.hpp"
@@ -26,10 +27,31 @@ constexpr auto npos = std::string_view::npos;
 constexpr const char* preamble =
     "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL client_min_messages = warning; "
     "SET LOCAL lock_timeout = {}; "
-    "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint, pg_is_in_recovery()::int, "
+    "SELECT pg_is_in_recovery()::int, "
     "current_setting('synchronous_commit'), set_config('synchronous_commit', "
     "CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' "
     "ELSE 'on' END, true); {}";
+
+// This follows the statement in its transaction. The statement's lock is then held, so the name
+// still means the table that it used, even if a restore swapped tables while it waited.
+constexpr const char* postscript =
+    "; SELECT {}, to_regclass('oncely_records')::oid, "
+    "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+
+/// The cluster, the timeline and the server process. A service or a role may refuse any of them.
+using Identifiers = std::array<std::string_view, 3>;
+constexpr Identifiers all_identifiers{
+    "(SELECT system_identifier FROM pg_control_system())",
+    "CASE WHEN NOT pg_is_in_recovery() THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END",
+    "(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint"};
+
+/// Whether the same statement would fail again. The other classes are a broken connection, a
+/// rollback, a lack of resources, an operator's intervention and a system error.
+bool is_refusal(std::string_view state) {
+  const std::string_view kind = state.substr(0, 2);
+  return !kind.empty() && kind != "08" && kind != "40" && kind != "53" && kind != "57" &&
+         kind != "58";
+}
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
@@ -127,29 +149,26 @@ class Connection final : public SqlConnection {
       }
     }
     if (PQsetnonblocking(handle_, 1) != 0) return SqlFailure{last_error()};
-    return std::nullopt;
+    return choose_identifiers(deadline);
   }
 
   SqlReply run(std::string_view statement, const Deadline& deadline) override {
     // The lock timeout keeps abandoned statements from piling up on the server.
     const auto lock_timeout = std::max<std::int64_t>(deadline.left().count() * 9 / 10, 1);
-    const std::string query = fmt::format(preamble, lock_timeout, statement);
-    const os::DelayFork delay;
-    warning_.clear();
-    SqlReply reply;
-    if (PQsendQuery(handle_, query.c_str()) == 0) return {{}, SqlFailure{last_error()}};
-    for (;;) {
-      if (auto failure = await_result(deadline)) {
-        // A server that ends the session says why first.
-        if (!reply.failed_for(SqlFailure::Cause::other)) reply.failure = std::move(failure);
-        return reply;
-      }
-      const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(handle_), PQclear);
-      if (!result) break;
-      collect(result.get(), reply);
-    }
+    SqlReply reply = exchange(fmt::format(preamble, lock_timeout, statement) +
+                                  fmt::format(postscript, join(identifiers_, ", ")),
+                              deadline);
+    if (reply.failure || reply.rows.empty()) return reply;
+    const auto told = [&reply](std::size_t column) {
+      return reply.cell(reply.rows.size() - 1, column);
+    };
+    reply.store = {.clock = clock_in(told(4)),
+                   .incarnation = {.cluster = told(0), .table = told(3), .primary = told(1)},
+                   .server = told(2)};
+    reply.table_gone = told(3).empty();
+    reply.rows.pop_back();
     // A commit whose wait for a standby was cancelled reports success, with only a warning.
-    if (!reply.failure && !warning_.empty()) {
+    if (!warning_.empty()) {
       reply.failure = {"the commit is in doubt: " + warning_, ErrorCode::registry_unavailable,
                        "check its synchronous standbys"};
     }
@@ -159,6 +178,37 @@ class Connection final : public SqlConnection {
   [[nodiscard]] int socket() const override { return PQsocket(handle_); }
 
  private:
+  /// Puts NULL in place of each identifier that this server refuses to this role. A passing fault
+  /// fails the connection instead, since it would hide promotions for as long as that is kept.
+  std::optional<SqlFailure> choose_identifiers(const Deadline& deadline) {
+    auto failure = exchange("SELECT " + join(identifiers_, ", "), deadline).failure;
+    if (!failure || !is_refusal(sql_state_)) return failure;
+    for (std::string_view& identifier : identifiers_) {
+      failure = exchange(fmt::format("SELECT {}", identifier), deadline).failure;
+      if (failure && !is_refusal(sql_state_)) return failure;
+      if (failure) identifier = "NULL";
+    }
+    return std::nullopt;
+  }
+
+  SqlReply exchange(const std::string& query, const Deadline& deadline) {
+    const os::DelayFork delay;
+    warning_.clear();
+    sql_state_.clear();
+    SqlReply reply;
+    if (PQsendQuery(handle_, query.c_str()) == 0) return {{}, SqlFailure{last_error()}};
+    for (;;) {
+      if (auto failure = await_result(deadline)) {
+        // A server that ends the session says why first.
+        if (!reply.failed_for(SqlFailure::Cause::other)) reply.failure = std::move(failure);
+        return reply;
+      }
+      const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(handle_), PQclear);
+      if (!result) return reply;
+      collect(result.get(), reply);
+    }
+  }
+
   static std::string message_of(const PGresult* result) {
     const char* primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     return one_line(primary != nullptr ? primary : PQresultErrorMessage(result));
@@ -169,11 +219,11 @@ class Connection final : public SqlConnection {
     if (level == "WARNING") static_cast<Connection*>(self)->warning_ = message_of(notice);
   }
 
-  static void collect(const PGresult* result, SqlReply& reply) {
+  void collect(const PGresult* result, SqlReply& reply) {
     const ExecStatusType status = PQresultStatus(result);
     if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK && !reply.failure) {
-      reply.failure =
-          classify(text_of(PQresultErrorField(result, PG_DIAG_SQLSTATE)), message_of(result));
+      sql_state_ = text_of(PQresultErrorField(result, PG_DIAG_SQLSTATE));
+      reply.failure = classify(sql_state_, message_of(result));
     }
     for (int row = 0; row < PQntuples(result); ++row) {
       SqlRow& cells = reply.rows.emplace_back();
@@ -198,7 +248,9 @@ class Connection final : public SqlConnection {
 
   Settings settings_;
   PGconn* handle_ = nullptr;
-  std::string warning_;
+  Identifiers identifiers_ = all_identifiers;
+  std::string warning_;    // of the last exchange
+  std::string sql_state_;  // likewise
 };
 
 /// The servers of a URL. They are tried one at a time, since libpq would stay on a frozen one.
@@ -221,7 +273,7 @@ class Postgres final : public SqlRegistry {
         true, deadline);
     if (!reply) return {};
     const auto fact = [&reply](std::size_t column) { return printable(reply->cell(1, column)); };
-    const std::string commit = printable(reply->cell(0, 2));
+    const std::string commit = printable(reply->cell(0, 1));
     std::vector<Finding> findings{
         durability("fsync", "fsync is " + fact(0), fact(0) != "on",
                    "a power cut would lose acknowledged writes; set fsync = on"),
@@ -229,7 +281,7 @@ class Postgres final : public SqlRegistry {
                    "set full_page_writes = on, unless the file system never tears a page"),
         {Severity::info, "synchronous_commit",
          fmt::format("synchronous_commit is {}; Oncely commits with {}", commit,
-                     printable(reply->cell(0, 3)))},
+                     printable(reply->cell(0, 2)))},
         durability(
             "replication",
             fact(2).empty()

@@ -57,7 +57,19 @@ class Registry {
   Place place_;
 };
 
-/// Checks the URL and the name, and connects to nothing yet.
+/// Where a namespace is, whatever the current folder and `local` come to mean later.
+struct RegistryAddress {
+  std::string url;  ///< Every path in it is absolute. It may hold a password, so never show it.
+  Place place;      ///< Shows the URL as the user gave it.
+};
+
+/// Checks the URL and the name. It connects to nothing, and reads no password file.
+Result<RegistryAddress> locate_registry(std::string_view url, std::string_view name);
+
+/// Reads the URL's password file, and connects to nothing yet.
+Result<std::unique_ptr<Registry>> open_registry(const RegistryAddress& address);
+
+/// Locates the registry and opens it.
 Result<std::unique_ptr<Registry>> open_registry(std::string_view url, std::string_view name);
 
 /// Checks the name of a namespace or a counter.

@@ -11,12 +11,6 @@ namespace {
 
 using Cause = SqlFailure::Cause;
 
-std::optional<WallTime> clock_in(const SqlReply& reply) {
-  const auto unix_ms = parse_number(reply.cell(0, 0), 0, std::uint64_t{1} << 53);
-  if (!unix_ms) return std::nullopt;
-  return WallTime(std::chrono::milliseconds(static_cast<std::int64_t>(*unix_ms)));
-}
-
 /// An idle connection has nothing to read, unless the server has said goodbye.
 bool was_dropped(const SqlConnection& connection) {
   pollfd watched{connection.socket(), POLLIN, 0};
@@ -24,6 +18,17 @@ bool was_dropped(const SqlConnection& connection) {
 }
 
 }  // namespace
+
+std::optional<WallTime> clock_in(std::string_view cell) {
+  const auto unix_ms = parse_number(cell, 0, std::uint64_t{1} << 53);
+  if (!unix_ms) return std::nullopt;
+  return WallTime(std::chrono::milliseconds(static_cast<std::int64_t>(*unix_ms)));
+}
+
+SqlFailure replica_failure() {
+  return {"it is a standby or a read-only replica, whose rows may be stale",
+          ErrorCode::registry_read_only, "name the primary in the URL"};
+}
 
 Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline) {
   std::string query =
@@ -34,11 +39,22 @@ Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline
   if (!keys.empty()) query += fmt::format(" AND name IN ({})", join(keys, ", "));
   const auto reply = call(query, true, deadline);
   if (!reply) return reply.error();
-  Snapshot snapshot{{}, {clock_in(*reply)}};
+  if (reply->failure || reply->table_gone) return read_without_table(deadline);
+  Snapshot snapshot{{}, reply->store};
   for (std::size_t row = 1; row < reply->rows.size(); ++row) {
     snapshot.rows[reply->cell(row, 0)] = reply->cell(row, 1);
   }
   return snapshot;
+}
+
+Result<Snapshot> SqlRegistry::read_without_table(const Deadline& deadline) {
+  const auto reply = call("", true, deadline);
+  if (!reply) return reply.error();
+  Snapshot empty{{}, reply->store};
+  // A table that has been created meanwhile is not the one that was found to hold nothing.
+  empty.store.incarnation.table.clear();
+  empty.store.incarnation.copy.clear();
+  return empty;
 }
 
 Result<Written> SqlRegistry::cas(const Write& request, const Deadline& deadline) {
@@ -49,8 +65,12 @@ Result<Written> SqlRegistry::cas(const Write& request, const Deadline& deadline)
     return explain(
         {reply->failure->why, ErrorCode::namespace_missing, "run `oncely registry init`"});
   }
+  if (reply->table_gone) {
+    return explain({"oncely_records was dropped during a write", ErrorCode::registry_unavailable,
+                    "let the restore finish, if one is running"});
+  }
   const std::string count = reply->failure ? "0" : reply->cell(1, 0);
-  if (count == "0" || count == "1") return Written{count == "1", {clock_in(*reply)}};
+  if (count == "0" || count == "1") return Written{count == "1", reply->store};
   return explain({"a write matched " + in_quotes(count) + " rows", ErrorCode::registry_corrupt,
                   "oncely_records needs its primary key (namespace, name)"});
 }
@@ -119,9 +139,8 @@ SqlReply SqlRegistry::run(std::string_view statement, const Deadline& deadline) 
   SqlReply reply = connection_->run(statement, deadline);
   if (reply.rows.empty()) {
     if (!reply.failed_for(Cause::other)) reply.failure = {"it gave no status row"};
-  } else if (reply.cell(0, 1) != "0") {
-    reply.failure = {"it is a standby or a read-only replica, whose rows may be stale",
-                     ErrorCode::registry_read_only, "name the primary in the URL"};
+  } else if (reply.cell(0, 0) != "0") {
+    reply.failure = replica_failure();
   }
   return reply;
 }

@@ -29,6 +29,8 @@ using SqlRow = std::vector<std::string>;
 struct SqlReply {
   std::vector<SqlRow> rows;  ///< Of all statements, up to a failure. NULL is empty.
   std::optional<SqlFailure> failure;
+  StoreState store{};       ///< As it was after the statement.
+  bool table_gone = false;  ///< oncely_records did not exist at that moment.
 
   [[nodiscard]] bool failed_for(SqlFailure::Cause cause) const {
     return failure && failure->cause == cause;
@@ -38,6 +40,12 @@ struct SqlReply {
     return row < rows.size() && column < rows[row].size() ? rows[row][column] : "";
   }
 };
+
+/// The time in a cell that holds Unix milliseconds.
+std::optional<WallTime> clock_in(std::string_view cell);
+
+/// The failure of a server that takes no writes, and whose rows therefore cannot be believed.
+SqlFailure replica_failure();
 
 class SqlConnection {
  public:
@@ -50,7 +58,8 @@ class SqlConnection {
   virtual std::optional<SqlFailure> open(const Endpoint& server, const std::string& address,
                                          const Deadline& deadline) = 0;
   /// Runs and commits the statement, if any. Ahead of its rows comes a status row: the server's
-  /// clock in Unix ms, then 0 unless the server is a replica.
+  /// refusal of writes (0 unless it is a replica), then what the back end adds. The reply's `store`
+  /// is filled in unless the statement failed.
   virtual SqlReply run(std::string_view statement, const Deadline& deadline) = 0;
   [[nodiscard]] virtual int socket() const = 0;
 };
@@ -87,6 +96,7 @@ class SqlRegistry : public Registry {
     return std::nullopt;
   }
 
+  Result<Snapshot> read_without_table(const Deadline& deadline);
   std::optional<SqlFailure> connect(const Deadline& deadline);
   SqlReply run(std::string_view statement, const Deadline& deadline);
   [[nodiscard]] Error explain(const SqlFailure& failure) const;

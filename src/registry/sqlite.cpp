@@ -16,6 +16,7 @@
 #include "os/host.hpp"
 #include "protocol/jitter.hpp"
 #include "registry/backends.hpp"
+#include "registry/url.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
@@ -124,31 +125,44 @@ Error explain(const std::string& path, const Database::Outcome& outcome) {
                       cause != 0 ? os::system_message(cause) : outcome.message)};
 }
 
+/// When the file was created: empty if its file system does not tell, and nothing if there is no
+/// file. Device and inode numbers would not do, since some file systems change them at each mount.
+std::optional<std::string> birth_of(const std::string& path) {
+  struct statx file{};
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &file) != 0) return std::nullopt;
+  if ((file.stx_mask & STATX_BTIME) == 0) return "";
+  return fmt::format("{}.{:09}", file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
+}
+
+/// SQLite has no clock but this host's.
+StoreState state_of(const std::optional<std::string>& birth) {
+  return {os::wall_now(), {.table = birth.value_or("")}};
+}
+
 class Sqlite final : public Registry {
  public:
   Sqlite(std::string path, Place place) : Registry(std::move(place)), path_(std::move(path)) {}
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
-    Snapshot snapshot;
-    const auto outcome = attempt(false, deadline, [&](Database& database) {
-      snapshot.rows.clear();
-      database.run("BEGIN");
-      if (request.keys.empty()) {
-        database.run("SELECT name, value FROM oncely_records WHERE namespace = ?", {place().name},
-                     &snapshot.rows);
-      }
-      for (const std::string& key : request.keys) {
-        database.run("SELECT name, value FROM oncely_records WHERE namespace = ? AND name = ?",
-                     {place().name, key}, &snapshot.rows);
-      }
-    });
-    if (outcome.status != SQLITE_OK && !never_prepared(outcome)) return explain(path_, outcome);
-    snapshot.store.clock = os::wall_now();  // SQLite has no clock but this host's
-    return snapshot;
+    // A read that meets the creation of the file is simply made again.
+    for (int tries = 0; tries < 3; ++tries) {
+      const auto birth = birth_of(path_);
+      Snapshot snapshot;
+      const auto outcome = attempt(false, deadline, [&](Database& database) {
+        snapshot.rows.clear();
+        select(request, database, snapshot);
+      });
+      if (outcome.status != SQLITE_OK && !never_prepared(outcome)) return explain(path_, outcome);
+      if (birth_of(path_) != birth) continue;
+      snapshot.store = state_of(birth);
+      return snapshot;
+    }
+    return replaced();
   }
 
   Result<Written> cas(const Write& request, const Deadline& deadline) override {
     bool applied = false;
+    const auto birth = birth_of(path_);
     const auto outcome = attempt(false, deadline, [&](Database& database) {
       if (request.expected) {
         database.run(
@@ -161,9 +175,10 @@ class Sqlite final : public Registry {
       }
       applied = !database.failed() && database.changed_a_row();
     });
-    if (request.expected && never_prepared(outcome)) return Written{false, {os::wall_now()}};
+    if (request.expected && never_prepared(outcome)) return Written{false, state_of(birth)};
     if (outcome.status != SQLITE_OK) return explain(path_, outcome);
-    return Written{applied, {os::wall_now()}};
+    if (birth_of(path_) != birth) return replaced();
+    return Written{applied, state_of(birth)};
   }
 
   std::optional<Error> prepare(const Deadline& deadline) override {
@@ -198,6 +213,25 @@ class Sqlite final : public Registry {
   }
 
  private:
+  void select(const Read& request, Database& database, Snapshot& snapshot) const {
+    database.run("BEGIN");
+    if (request.keys.empty()) {
+      database.run("SELECT name, value FROM oncely_records WHERE namespace = ?", {place().name},
+                   &snapshot.rows);
+    }
+    for (const std::string& key : request.keys) {
+      database.run("SELECT name, value FROM oncely_records WHERE namespace = ? AND name = ?",
+                   {place().name, key}, &snapshot.rows);
+    }
+  }
+
+  [[nodiscard]] Error replaced() const {
+    return {ErrorCode::registry_unavailable,
+            fmt::format("registry file {} was replaced or deleted while in use; leave it in place "
+                        "while generators run",
+                        printable(path_))};
+  }
+
   [[nodiscard]] bool is_local() const { return place().registry == "local"; }
 
   /// `local` is born with its table, so there a file without one has been damaged.
@@ -228,7 +262,7 @@ class Sqlite final : public Registry {
 
 }  // namespace
 
-Opened open_sqlite(std::string_view url, Place place) {
+Result<std::string> locate_sqlite(std::string_view url) {
   const std::string_view path = url.substr(url.find(':') + 1);
   if (path.empty() || path.starts_with(":memory:") || path.starts_with("file:")) {
     return Error(ErrorCode::invalid_argument,
@@ -239,12 +273,13 @@ Opened open_sqlite(std::string_view url, Place place) {
         ErrorCode::invalid_argument,
         "write sqlite:PATH without the two slashes, such as sqlite:ids.db or sqlite:/var/ids.db");
   }
-  // Absolute, since the program may change its folder between renewals.
-  std::error_code failure;
-  const auto absolute = std::filesystem::absolute(path, failure);
-  if (failure)
-    return Error(ErrorCode::system, "cannot find the current folder: " + failure.message());
-  return {std::make_unique<Sqlite>(absolute.string(), std::move(place))};
+  const auto absolute = absolute_path(path);
+  if (!absolute) return absolute.error();
+  return "sqlite:" + *absolute;
+}
+
+Opened open_sqlite(std::string_view url, Place place) {
+  return {std::make_unique<Sqlite>(std::string(url.substr(url.find(':') + 1)), std::move(place))};
 }
 
 Result<std::string> local_registry_path() {

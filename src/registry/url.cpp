@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <optional>
 
 #include "os/files.hpp"
@@ -116,6 +117,27 @@ std::optional<std::string> percent_decode(std::string_view text) {
     plain += static_cast<char>(byte);
   }
   return plain;
+}
+
+std::string percent_encode(std::string_view text) {
+  constexpr std::string_view plain =
+      "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ/-._";
+  std::string encoded;
+  for (const char c : text) {
+    encoded += plain.find(c) != npos ? std::string(1, c)
+                                     : fmt::format("%{:02X}", static_cast<std::uint8_t>(c));
+  }
+  return encoded;
+}
+
+Result<std::string> absolute_path(std::string_view path) {
+  std::error_code failure;
+  const auto absolute = std::filesystem::absolute(path, failure);
+  if (!failure) return absolute.string();
+  return Error(ErrorCode::system,
+               fmt::format("cannot find the current folder: {}; use absolute paths in the "
+                           "registry URL",
+                           failure.message()));
 }
 
 std::string Endpoint::to_string() const {

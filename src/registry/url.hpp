@@ -40,6 +40,12 @@ struct Url {
 /// Nothing if a % lacks its two hex digits, or if the result would hold a zero byte.
 std::optional<std::string> percent_decode(std::string_view text);
 
+/// Every byte but letters, digits and `/-._` as %XX.
+std::string percent_encode(std::string_view text);
+
+/// `path` from the current folder, unless it is absolute already.
+Result<std::string> absolute_path(std::string_view path);
+
 /// `text` with `***` for whatever may be a password. It errs towards hiding more, since a URL that
 /// turns up in an error message is often a malformed one.
 std::string redact(std::string_view text);

@@ -18,6 +18,17 @@ using Session = ZooKeeperSession;
 using Answer = Session::Answer;
 constexpr auto npos = std::string::npos;
 
+/// `folder` is the namespace's node, and was read after the write that told `clock`. If the folder
+/// was replaced in between, its creation is the later reading of the clock.
+StoreState state_of(const Answer& folder, std::optional<WallTime> clock) {
+  if (folder.code != ZOK) return {clock};
+  if (clock) clock = std::max(*clock, folder.created);
+  const auto created = std::chrono::floor<std::chrono::milliseconds>(folder.created);
+  return {
+      clock,
+      {.table = fmt::format("{:x}/{}", folder.creating_zxid, created.time_since_epoch().count())}};
+}
+
 class ZooKeeper final : public Registry {
  public:
   ZooKeeper(Url url, Place place)
@@ -49,11 +60,17 @@ class ZooKeeper final : public Registry {
       if (request.expected != (seen.code == ZOK ? std::optional(seen.value) : std::nullopt)) {
         return Written{};
       }
-      const Answer written =
-          session_->await(request.expected ? session_->set(path, request.desired, seen.version)
-                                           : session_->create(path, request.desired),
-                          deadline);
-      if (written.code == ZOK) return Written{true, {written.modified}};
+      auto writing = request.expected ? session_->set(path, request.desired, seen.version)
+                                      : session_->create(path, request.desired);
+      auto looking = session_->get(folder_);
+      const Answer written = session_->await(std::move(writing), deadline);
+      if (written.code == ZOK) {
+        const Answer folder = session_->await(std::move(looking), deadline);
+        if (folder.code != ZOK && folder.code != ZNOAUTH) {
+          return unreachable({move_on(describe(folder.code))});
+        }
+        return Written{true, state_of(folder, written.modified)};
+      }
       // Another write came between. It may have left the expected value, so compare again.
       const bool vanished = written.code == ZNONODE && request.expected;
       if (written.code == ZBADVERSION || written.code == ZNODEEXISTS || vanished) continue;
@@ -119,6 +136,9 @@ class ZooKeeper final : public Registry {
         if (row.code == ZOK && !row.has_children) snapshot.rows[keys[first + i]] = row.value;
       }
     }
+    const Answer folder = session.await(session.get(folder_), deadline);
+    if (folder.code != ZOK && folder.code != ZNONODE && folder.code != ZNOAUTH) return folder.code;
+    snapshot.store = state_of(folder, snapshot.store.clock);
     return ZOK;
   }
 

@@ -25,6 +25,8 @@ void complete(const void* promise, Answer answer, const Stat* stat = nullptr) {
     answer.version = stat->version;
     answer.has_children = stat->numChildren > 0;
     answer.modified = WallTime(std::chrono::milliseconds(stat->mtime));
+    answer.created = WallTime(std::chrono::milliseconds(stat->ctime));
+    answer.creating_zxid = stat->czxid;
   }
   const std::unique_ptr<Promise> owner(static_cast<Promise*>(const_cast<void*>(promise)));
   owner->set_value(std::move(answer));

@@ -2,6 +2,7 @@
 
 #include <oncely/time.hpp>
 
+#include <cstdint>
 #include <future>
 #include <optional>
 #include <string>
@@ -24,6 +25,8 @@ class ZooKeeperSession {
     int version = 0;
     bool has_children = false;
     std::optional<WallTime> modified{};
+    WallTime created{};
+    std::int64_t creating_zxid = 0;
   };
   using Pending = std::future<Answer>;
 

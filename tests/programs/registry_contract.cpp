@@ -141,6 +141,36 @@ TEST_F(Contract, TellsItsClock) {
   EXPECT_LT(std::chrono::abs(at_write.value() - os::wall_now()), 5s);
 }
 
+TEST_F(Contract, EveryReadAndAppliedWriteTellsTheSameIncarnation) {
+  const StoreState first = registry_->read({{"k"}}, Deadline(20s))->store;
+  // Only a file system without birth times leaves a store with nothing to tell.
+  if (!registry_->place().registry.starts_with("sqlite:")) {
+    EXPECT_NE(first.incarnation, Incarnation{});
+  }
+  const auto other = connect(name_);
+  prepare(*other);
+  for (const StoreState& later :
+       {registry_->cas({"k", std::nullopt, "1"}, Deadline(20s))->store,
+        other->cas({"k", "1", "2"}, Deadline(20s))->store,
+        other->read({{"k"}, true}, Deadline(20s))->store, other->read({}, Deadline(20s))->store}) {
+    EXPECT_EQ(later.incarnation, first.incarnation);
+    EXPECT_EQ(later.server, first.server);
+  }
+}
+
+TEST_F(Contract, TheClockOfAWriteIsNoFurtherBehindThanItsStep) {
+  std::optional<std::string> value;
+  for (int i = 0; i < 8; ++i) {
+    const auto before = std::chrono::floor<std::chrono::milliseconds>(os::wall_now());
+    const Write write{"k", value, std::to_string(i)};
+    const StoreState store = registry_->cas(write, Deadline(20s))->store;
+    EXPECT_GE(store.clock.value() + store.clock_step, before);
+    value = write.desired;
+    if (store.clock_step > 0ms) break;
+    std::this_thread::sleep_for(90ms);  // a clock of whole seconds would fall behind meanwhile
+  }
+}
+
 TEST_F(Contract, PreparingAgainOrAtOnceLosesNothing) {
   ASSERT_TRUE(cas(*registry_, {"k", std::nullopt, "v"}));
   prepare(*registry_);

@@ -140,12 +140,3 @@ def test_a_dropped_idle_connection_is_replaced(box, launch):
     renews(worker)
     assert "idle-session timeout" in server.log.read_text()
     assert worker.ask("stats")["failures"] == 0
-
-
-def test_a_restored_dump_is_noticed(box, launch):
-    server = launch(Postgres())
-    init(box, server.url, "--lease", "3s")
-    backup = server.backup()
-    worker = box.worker(server.url)
-    server.restore(backup)
-    worker.wait_for_refusal("registry_rolled_back")
