@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(oncely VERSION 0.1.0 DESCRIPTION "IDs that never repeat" LANGUAGES CXX)
+project(oncely VERSION 0.2.0 DESCRIPTION "IDs that never repeat" LANGUAGES CXX)
 
 option(ONCELY_BUILD_CLI "Build the oncely command" ${PROJECT_IS_TOP_LEVEL})
 option(ONCELY_BUILD_PYTHON "Build the Python package (pybind11) into python/" OFF)

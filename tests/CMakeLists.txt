@@ -33,7 +33,7 @@ target_link_libraries(installed_users PRIVATE oncely)
 file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.cpp)
 oncely_test_program(oncely_sim ${sim_sources})
 target_compile_options(oncely_sim PRIVATE -O2)
-target_link_options(oncely_sim PRIVATE LINKER:--wrap=clock_gettime) # see sim/recovery.cpp
+target_link_options(oncely_sim PRIVATE LINKER:--wrap=clock_gettime,--wrap=getrandom) # see sim/recovery.cpp
 
 include(fuzz/fuzz.cmake)
 include(drill/drill.cmake)

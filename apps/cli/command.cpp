@@ -10,22 +10,15 @@ namespace oncely::cli {
 
 std::vector<Command> commands() {
   return {
-      new_command(),
-      inspect_command(),
-      range_command(),
-      audit_command(),
-      layout_command(),
-      convert_command(),
-      mask_command(),
-      unmask_command(),
-      registry_init_command(),
-      registry_status_command(),
-      registry_recover_command(),
-      counter_init_command(),
-      counter_raise_command(),
-      doctor_command(),
-      sql_postgres_command(),
-      serve_command(),
+      new_command(),           inspect_command(),
+      range_command(),         audit_command(),
+      layout_command(),        convert_command(),
+      mask_command(),          unmask_command(),
+      registry_init_command(), registry_status_command(),
+      registry_set_command(),  registry_recover_command(),
+      counter_init_command(),  counter_set_command(),
+      counter_raise_command(), doctor_command(),
+      sql_postgres_command(),  serve_command(),
   };
 }
 

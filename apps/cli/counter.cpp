@@ -4,6 +4,7 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "text/json.hpp"
+#include "text/strings.hpp"
 
 namespace oncely::cli {
 namespace {
@@ -27,21 +28,47 @@ void print_counter(const Arguments& arguments, const Place& place, const Counter
   const auto next = next_ticket(counter);
   print_table({{"next", next ? std::to_string(*next) : "none is left"},
                {"stride", std::to_string(counter.stride)},
-               {"offset", std::to_string(counter.offset)}},
+               {"offset", std::to_string(counter.offset)},
+               {"max-rate", counter.ceiling ? grouped(counter.ceiling->rate) + " a second"
+                                            : "none, so a failover or a restore freezes it"}},
               "  ");
+}
+
+/// A loss is mended by the ceiling in the record that survives it.
+void note_new_ceiling() {
+  flush_output();
+  note(
+      "take a new backup: one from before a change of the ceiling needs `counter raise` after it "
+      "is restored");
+}
+
+Flag max_rate_flag() {
+  return {"max-rate", "N", "Reserve at most N tickets a second, and outlive a failover unattended"};
 }
 
 int run_init(Arguments& arguments) {
   const std::string name = counter_name(arguments);
   const CounterRequest request{arguments.number("start", 1, Counter::largest_ticket),
                                arguments.number("stride", 1, Counter::largest_stride),
-                               arguments.number("offset", 1, Counter::largest_stride)};
+                               arguments.number("offset", 1, Counter::largest_stride),
+                               arguments.number("max-rate", 0, Ceiling::largest_rate)};
   const auto registry = chosen_registry(arguments);
   const auto [counter, created] =
       init_counter(*registry, name, request, registry_timeout(arguments), note_event);
   print_counter(arguments, registry->place(), counter, "created", created);
   flush_output();
   if (counter.frozen) note("it is frozen; " + raise_advice(name, registry->place()));
+  return exit_done;
+}
+
+int run_set(Arguments& arguments) {
+  const std::string name = counter_name(arguments);
+  const auto rate = arguments.number("max-rate", 0, Ceiling::largest_rate);
+  if (!rate) wrong_usage("give --max-rate N, in tickets a second, or 0 for no ceiling");
+  const auto registry = chosen_registry(arguments);
+  const Counter counter = set_max_rate(*registry, name, *rate, registry_timeout(arguments));
+  print_counter(arguments, registry->place(), counter, "set", true);
+  note_new_ceiling();
   return exit_done;
 }
 
@@ -52,6 +79,7 @@ int run_raise(Arguments& arguments) {
   const auto registry = chosen_registry(arguments);
   const Counter counter = raise_counter(*registry, name, *to, registry_timeout(arguments));
   print_counter(arguments, registry->place(), counter, "raised", true);
+  if (counter.ceiling) note_new_ceiling();
   return exit_done;
 }
 
@@ -62,6 +90,7 @@ Command counter_init_command() {
       {"start", "N", "Give no ticket below this (default: 1)"},
       {"stride", "N", "The step between tickets; the same on each of several registries"},
       {"offset", "N", "From 1 to the stride, and different on each: gives N, N + stride, ..."},
+      max_rate_flag(),
       json_flag()};
   return {"counter init",
           "Create a ticket counter; safe to repeat",
@@ -72,9 +101,26 @@ Command counter_init_command() {
 
 Examples:
   oncely counter init invoices --start 1000
+  oncely counter init orders --max-rate 10_000
   oncely counter init photos --registry sqlite:ids.db --stride 2 --offset 1
   oncely counter init photos --registry etcd://127.0.0.1:2379 --stride 2 --offset 2)",
           run_init};
+}
+
+Command counter_set_command() {
+  return {
+      "counter set",
+      "Give a counter a ceiling, change it or take it away",
+      "NAME",
+      "The counter",
+      registry_flags() + std::vector{max_rate_flag(), json_flag()},
+      R"(The ceiling rises with the registry's clock, and after a failover or a restore the counter jumps
+to it. Without one (--max-rate 0) the counter freezes until `oncely counter raise`. Generators of
+release 0.1.0 refuse a counter that has a ceiling, so upgrade them first.
+
+Examples:
+  oncely counter set orders --max-rate 50_000)",
+      run_set};
 }
 
 Command counter_raise_command() {

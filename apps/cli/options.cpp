@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include "cli/output.hpp"
 #include "mint/settings.hpp"
 #include "text/times.hpp"
@@ -113,6 +115,10 @@ std::optional<WallTime> time_option(const Arguments& arguments, std::string_view
 }
 
 void note_event(const Event& event) {
+  // A command opens its generators one after the other, and each would say the same.
+  static std::atomic<bool> said_of_local{false};
+  if (event.kind == EventKind::local_registry && said_of_local.exchange(true)) return;
+  if (event.kind == EventKind::minting_stopped) return;  // `new` says so when it is refused
   if (event.kind == EventKind::waiting) {
     note("waiting: " + event.message);
   } else if (event.kind == EventKind::registry_created || event.severity >= Severity::warning) {
@@ -124,7 +130,7 @@ void note_finding(const Finding& finding) {
   note("warning: " + finding.message + "\n  " + finding.advice);
 }
 
-void print_namespace(const Namespace& space) {
+void print_namespace(const Namespace& space, const Floor* floor) {
   std::vector<std::vector<std::string>> rows{
       {"layout", space.layout.name()},
       {"lifetime",
@@ -134,6 +140,9 @@ void print_namespace(const Namespace& space) {
       {"lease", format_duration(space.lease)},
       {"max-drift", format_duration(space.max_drift)}};
   if (space.not_before != WallTime()) rows.push_back({"not-before", format_time(space.not_before)});
+  if (floor != nullptr) rows.push_back({"failover", failover_name(*floor)});
+  if (floor != nullptr && floor->lost != WallTime())
+    rows.push_back({"floor", format_time(floor->time)});
   print_table(rows, "  ");
 }
 

@@ -49,6 +49,6 @@ void note_event(const Event& event);
 void note_finding(const Finding& finding);
 
 /// Prints what a namespace pins.
-void print_namespace(const Namespace& space);
+void print_namespace(const Namespace& space, const Floor* floor = nullptr);
 
 }  // namespace oncely::cli

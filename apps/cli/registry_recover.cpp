@@ -68,13 +68,16 @@ Command registry_recover_command() {
                                 json_flag()};
   return {
       "registry recover",
-      "Make a namespace safe after a restore or a lossy failover",
+      "Make a namespace safe after a loss that its registry does not show",
       "",
       "",
       registry_flags() + flags,
-      R"(Run it for each namespace, before generators can reconnect. Every node is quarantined for
-the lease + max-drift + 30s, so minting pauses for about that long, and every counter is frozen until
-`oncely counter raise`. It also rewrites corrupt slots. It is safe to repeat.
+      R"(Generators handle a promotion or a restored dump on PostgreSQL and MySQL by themselves. This is
+for an etcd snapshot, a copy of a data folder, and fleets that still run release 0.1.0.
+
+Run it for each namespace, before generators can reconnect. Every node is quarantined for the
+lease + max-drift + 30s, so minting pauses for about that long, and every counter without --max-rate
+is frozen until `oncely counter raise`. It also rewrites corrupt slots. It is safe to repeat.
 
 Examples:
   oncely registry recover --registry etcd://127.0.0.1:2379 --namespace orders)",

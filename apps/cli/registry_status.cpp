@@ -16,9 +16,15 @@ std::string signed_duration(std::optional<std::chrono::milliseconds> offset) {
   return (offset->count() >= 0 ? "+" : "") + format_duration(*offset);
 }
 
+const char* remark(const Slot& slot) {
+  if (!slot.held()) return " (released)";
+  if (!slot.holder->knows_floor) return " (release 0.1.0: a failover needs recover)";
+  return slot.holder->unbounded ? " (own clock: a failover needs recover)" : "";
+}
+
 void print_for_people(const Fleet& fleet) {
   print_line(fleet.place.describe());
-  print_namespace(fleet.space);
+  print_namespace(fleet.space, &fleet.floor);
   print_line("");
   print_line(fmt::format("{} held, {} quarantined, {} free", fleet.count(NodeState::held),
                          fleet.count(NodeState::quarantined), fleet.count(NodeState::free)));
@@ -32,7 +38,7 @@ void print_for_people(const Fleet& fleet) {
       rows.push_back({std::to_string(node), to_string(state), left,
                       signed_duration(holder->clock_offset),
                       format_time(start_of(fleet.space.layout, holder->from)),
-                      describe(*holder) + (slot.held() ? "" : " (released)")});
+                      describe(*holder) + remark(slot)});
     } else if (rows.size() > 1 && rows.back().size() == 3 && fleet.slots.contains(node - 1) &&
                fleet.state(fleet.slots.at(node - 1)) == state) {
       // A recovery quarantines every node at about the same time: one row does for them all.
@@ -48,13 +54,15 @@ void print_for_people(const Fleet& fleet) {
 
 void print_counters(const Fleet& fleet) {
   if (fleet.counters.empty()) return;
-  std::vector<std::vector<std::string>> rows{{"COUNTER", "STATE", "NEXT", "STRIDE", "OFFSET"}};
+  std::vector<std::vector<std::string>> rows{
+      {"COUNTER", "STATE", "NEXT", "STRIDE", "OFFSET", "MAX RATE"}};
   for (const auto& [name, counter] : fleet.counters) {
     const auto next = next_ticket(counter);
     const char* state = next ? "open" : "used up";
     rows.push_back({printable(name), counter.frozen ? "frozen" : state,
                     next ? std::to_string(*next) : "-", std::to_string(counter.stride),
-                    std::to_string(counter.offset)});
+                    std::to_string(counter.offset),
+                    counter.ceiling ? std::to_string(counter.ceiling->rate) : "-"});
   }
   print_line("");
   print_table(rows);
@@ -69,6 +77,10 @@ int run(Arguments& arguments) {
     print_counters(fleet);
   }
   flush_output();
+  if (fleet.floor.time > fleet.now) {
+    note("the registry may have lost writes, so no node is claimed for " +
+         format_duration(fleet.floor.time - fleet.now));
+  }
   if (const auto warning = lifetime_warning(fleet.space.layout, fleet.now)) note(*warning);
   for (const Error& error : fleet.errors()) note(error.message());
   return fleet.errors().empty() ? exit_done : exit_failed;

@@ -28,8 +28,9 @@ class SnowflakeSource final : public Source {
     }
     max_wait_ = options.max_wait;
     // Right after a claim, nine tenths of the lease are left.
-    outage_limit_ =
-        options.start_timeout.value_or(generators_.back().stats().lease_left * 10 / 9 + 15s);
+    const auto lease = generators_.back().stats().lease_left * 10 / 9;
+    outage_limit_ = options.start_timeout.value_or(lease + 15s);
+    floor_limit_ = options.start_timeout.value_or(outage_limit_ + 3 * (lease + 31s));
   }
 
   ~SnowflakeSource() override {
@@ -69,10 +70,14 @@ class SnowflakeSource final : public Source {
     if (refusal.code() == ErrorCode::clock_drift) {
       // A full tick is the bit budget, and is always waited for. More is a step of the clock.
       if (wait > layout.tick() && waited + wait > max_wait_) refusal.raise();
-    } else if (refusal.code() == ErrorCode::exhausted || waited > outage_limit_) {
-      refusal.raise();
-    } else if (!refusal.retry_after() && !std::exchange(said_paused_, true)) {
-      note(refusal.message());
+    } else {
+      // Only the wait for a floor tells its length in a lease that has run out.
+      const bool floor = refusal.code() == ErrorCode::no_free_node && refusal.retry_after();
+      const auto limit = floor ? floor_limit_ : outage_limit_;
+      if (refusal.code() == ErrorCode::exhausted || waited > limit) refusal.raise();
+      if ((floor || !refusal.retry_after()) && !std::exchange(said_paused_, true)) {
+        note(refusal.message());
+      }
     }
     if (wait > 1ms) flush_output();
     std::this_thread::sleep_for(std::min<std::chrono::microseconds>(wait - 750us, 50ms));
@@ -83,6 +88,7 @@ class SnowflakeSource final : public Source {
   std::size_t turn_ = 0;
   std::chrono::milliseconds max_wait_{};
   std::chrono::milliseconds outage_limit_{};
+  std::chrono::milliseconds floor_limit_{};
   std::optional<Clock::time_point> refused_since_;
   bool said_paused_ = false;
 };

@@ -104,7 +104,7 @@ class Server {
     if (config.resp) bind(Protocol::resp, *config.resp);
     if (config.registry.value_or("local") == "local") {
       log(Severity::info, "local_registry",
-          "the registry is local: IDs are unique among the processes that share its file; other "
+          "the registry is local: IDs are unique among the processes of this host; other "
           "hosts and containers need a shared --registry, or each a distinct --node");
     }
     service_.emplace(config);

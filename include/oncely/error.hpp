@@ -18,7 +18,7 @@ enum class ErrorCode : int {
   clock_untrusted = 4,        ///< Neither the registry nor the fleet agrees with this host's clock.
   lease_expired = 5,          ///< The lease was not renewed in time. Minting resumes by itself.
   no_free_node = 6,           ///< Every permitted node is held or quarantined.
-  not_ready = 7,              ///< A `try_` call would have to wait, as it does after `fork`.
+  not_ready = 7,              ///< A `try_` call would have to wait, or a counter is at its ceiling.
   exhausted = 8,              ///< The time field, a counter or a monotonic ULID has no value left.
   closed = 9,                 ///< The generator was closed or moved from.
   registry_unavailable = 10,  ///< The registry did not answer in time.
@@ -26,7 +26,7 @@ enum class ErrorCode : int {
   registry_read_only = 12,
   registry_full = 13,
   registry_corrupt = 14,
-  registry_rolled_back = 15,  ///< The registry lost writes; an operator must run `recover`.
+  registry_rolled_back = 15,  ///< A counter went back, and its registry did not show a loss.
   namespace_missing = 16,
   namespace_mismatch = 17,  ///< The namespace pins another layout, node range, drift or identity.
   format_too_new = 18,      ///< A record was written by a later release.
@@ -34,7 +34,7 @@ enum class ErrorCode : int {
   system = 20,              ///< The operating system refused memory, a thread or a file.
   entropy_failed = 21,
   counter_missing = 22,
-  counter_frozen = 23,    ///< `recover` froze the counter; an operator must run `counter raise`.
+  counter_frozen = 23,    ///< Writes may be lost; an operator must run `counter raise`.
   counter_mismatch = 24,  ///< Strides or offsets would let two registries give the same ticket.
   cancelled = 25,         ///< The `cancelled` option ended a wait. An open generator stays usable.
 };

@@ -17,9 +17,12 @@ enum class EventKind : int {
   registry_failed = 6,  ///< A call failed and will be tried again.
   node_lost = 7,        ///< The slot is no longer this generator's; it claims another.
   clock_untrusted = 8,
-  rolled_back = 9,        ///< The registry lost acknowledged writes.
+  rolled_back = 9,        ///< The registry has lost acknowledged writes, or may have.
   lifetime_warning = 10,  ///< The layout has used 80% of its lifetime.
   registry_filling = 11,  ///< The registry nears its quota.
+  minting_stopped = 12,   ///< The lease has run out, and the message says why it is not renewed.
+  minting_resumed = 13,
+  local_registry = 14,  ///< Processes that `local` cannot see may repeat its IDs.
 };
 
 enum class Severity : int { debug = 0, info = 1, warning = 2, error = 3 };

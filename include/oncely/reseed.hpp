@@ -2,9 +2,9 @@
 
 namespace oncely {
 
-/// Call this when a VM or container resumes from a snapshot, before making any UUID, ULID or KSUID.
-/// It discards every thread's buffered randomness, and the ordered kinds start a new millisecond
-/// with a new seed. It is not needed after `fork`.
+/// Discards every thread's buffered randomness, and has the ordered kinds start a new millisecond
+/// with a new seed. That happens by itself after `fork`, and whenever the clock has moved on. Call
+/// it when a snapshot resumes if the snapshot may have been taken in a millisecond that made IDs.
 void reseed() noexcept;
 
 }  // namespace oncely

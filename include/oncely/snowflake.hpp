@@ -43,7 +43,8 @@ struct SnowflakeOptions {
   /// How long `next` waits for a refusal to clear. With `max_drift = 0ms`, `10ms` gives the
   /// classic policy: wait out a small step of the clock, fail on a large one.
   std::chrono::milliseconds max_wait{100};
-  /// How long opening waits for a free node. By default the lease plus 15 s.
+  /// How long opening waits for a free node. By default the lease plus 15 s, which after a
+  /// failover or a restore counts from the end of the wait that this imposes.
   std::optional<std::chrono::milliseconds> start_timeout{};
   /// How long opening waits for the registry's first answer, and the bound on any later call.
   std::chrono::milliseconds registry_timeout{5000};

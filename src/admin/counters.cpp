@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
+#include "admin/floors.hpp"
 #include "mint/opening.hpp"
 #include "text/json.hpp"
 
@@ -33,8 +36,17 @@ Counter as_requested(const CounterRequest& request) {
   return counter;
 }
 
+std::uint64_t rate_of(const Counter& counter) {
+  return counter.ceiling ? counter.ceiling->rate : 0;
+}
+
 void check_unchanged(const Counter& counter, const CounterRequest& request,
                      const std::string& subject) {
+  if (request.max_rate.value_or(rate_of(counter)) != rate_of(counter)) {
+    Error(ErrorCode::counter_mismatch,
+          subject + " exists with another --max-rate; change that with `oncely counter set`")
+        .raise();
+  }
   for (const auto& [what, has, asked] : {std::tuple{"stride", counter.stride, request.stride},
                                          std::tuple{"offset", counter.offset, request.offset},
                                          std::tuple{"start", counter.start, request.start}}) {
@@ -48,6 +60,54 @@ void check_unchanged(const Counter& counter, const CounterRequest& request,
   }
 }
 
+/// A ceiling that starts from the counter's mark, with ten seconds' worth of room.
+std::optional<Ceiling> new_ceiling(const Counter& counter, std::uint64_t rate,
+                                   const CheckedRead& seen) {
+  if (rate == 0) return std::nullopt;
+  const WallTime now = seen.snapshot.store.clock.value_or(os::wall_now());
+  return Ceiling{rate, counter.mark, now - std::chrono::seconds(10)};
+}
+
+/// Records that the counter's mark is right in spite of the last loss that `seen` knows. It must
+/// come after the counter's own write.
+void note_thawed(Registry& registry, std::string_view name, const CheckedRead& seen,
+                 milliseconds timeout) {
+  if (seen.floor.loss.empty()) return;
+  const std::string key = thawed_key(name);
+  const std::string desired = encode_thawed(seen.floor);
+  if (registry.cas({key, seen.snapshot.find(key), desired}, Deadline(timeout))->applied) return;
+  if (registry.read({{key}}, Deadline(timeout))->find(key) == desired) return;
+  Error(ErrorCode::registry_unavailable,
+        fmt::format("{} is still frozen, since the registry changed meanwhile\n  {}",
+                    describe_counter(name, registry.place()), raise_advice(name, registry.place())))
+      .raise();
+}
+
+/// Replaces a counter by what `change` makes of it, which must not be frozen.
+Counter change_counter(Registry& registry, std::string_view name, milliseconds timeout,
+                       const std::function<void(Counter&, const CheckedRead&)>& change) {
+  constexpr int attempts = 100;
+  if (const auto error = check_name("counter", name)) error->raise();
+  const Place& place = registry.place();
+  const std::string key = counter_key(name);
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    const CheckedRead seen = read_with_floor(registry, {key, thawed_key(name)}, timeout);
+    const auto bytes = seen.snapshot.find(key);
+    const auto stored = bytes ? decode_counter(*bytes, name, place)
+                              : counter_in(seen.snapshot, name, seen.space, place);
+    Counter counter = after_loss(*stored, name, seen.floor, seen.snapshot);
+    change(counter, seen);
+    ++counter.writes;
+    if (!registry.cas({key, bytes, encode(counter)}, Deadline(timeout))->applied) continue;
+    note_thawed(registry, name, seen, timeout);
+    return after_loss(counter, name, counter.ceiling ? seen.floor : Floor(), {});
+  }
+  Error(ErrorCode::registry_unavailable,
+        fmt::format("{} changed under each of {} attempts; try again, or pause its generators",
+                    describe_counter(name, place), attempts))
+      .raise();
+}
+
 }  // namespace
 
 InitialisedCounter init_counter(Registry& registry, std::string_view name,
@@ -55,56 +115,61 @@ InitialisedCounter init_counter(Registry& registry, std::string_view name,
                                 const EventHandler& on_event) {
   if (const auto error = check_name("counter", name)) error->raise();
   Counter fresh = as_requested(request);
-  const Namespace space = find_namespace(registry, Layout(), timeout, on_event).value();
-  fresh.identity = space.identity;
-  const std::string key = counter_key(name);
-  if (registry.cas({key, {}, encode(fresh)}, Deadline(timeout))->applied) return {fresh, true};
-  const Snapshot snapshot = registry.read({{key}}, Deadline(timeout)).value();
-  const Counter counter = counter_in(snapshot, name, space, registry.place()).value();
+  fresh.identity = find_namespace(registry, Layout(), timeout, on_event)->identity;
+  const std::vector keys{counter_key(name), thawed_key(name)};
+  CheckedRead seen = read_with_floor(registry, keys, timeout);
+  fresh.ceiling = new_ceiling(fresh, request.max_rate.value_or(0), seen);
+  const bool created = registry.cas({keys.front(), {}, encode(fresh)}, Deadline(timeout))->applied;
+  if (created) note_thawed(registry, name, seen, timeout);
+  seen = read_with_floor(registry, keys, timeout);
+  const Counter counter = counter_in(seen.snapshot, name, seen.space, registry.place()).value();
   check_unchanged(counter, request, describe_counter(name, registry.place()));
-  return {counter, false};
+  return {after_loss(counter, name, seen.floor, seen.snapshot), created};
 }
 
 Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
                       milliseconds timeout) {
-  constexpr int attempts = 100;
-  if (const auto error = check_name("counter", name)) error->raise();
-  const Place& place = registry.place();
-  const std::string key = counter_key(name);
-  for (int attempt = 0; attempt < attempts; ++attempt) {
-    const Snapshot snapshot =
-        read_patiently(registry, {{key, std::string(Namespace::key)}}, timeout).value();
-    const Namespace space = namespace_in(snapshot, place).value();
-    const auto bytes = snapshot.find(key);
-    // One that is left from an earlier namespace is adopted: the operator vouches for its mark.
-    Counter counter =
-        (bytes ? decode_counter(*bytes, name, place) : counter_in(snapshot, name, space, place))
-            .value();
+  const std::string subject = describe_counter(name, registry.place());
+  return change_counter(registry, name, timeout, [&](Counter& counter, const CheckedRead& seen) {
     if (counter.frozen && to <= counter.mark && to < Counter::largest_ticket) {
       Error(ErrorCode::invalid_argument,
             fmt::format("{} was frozen because its mark, {}, may be below tickets that were given "
                         "out; give --to far above the largest ticket in your data, to cover the "
                         "blocks that generators hold too",
-                        describe_counter(name, place), counter.mark))
+                        subject, counter.mark))
           .raise();
     }
     if (to < counter.mark) {
       Error(ErrorCode::invalid_argument,
             fmt::format("{} has already promised the tickets up to {}, and never goes down; give "
                         "--to at least that",
-                        describe_counter(name, place), counter.mark))
+                        subject, counter.mark))
           .raise();
     }
-    counter.identity = space.identity;
+    // One that is left from an earlier namespace is adopted: the operator vouches for its mark.
+    counter.identity = seen.space.identity;
     counter.mark = to;
     counter.frozen = false;
-    ++counter.writes;
-    if (registry.cas({key, bytes, encode(counter)}, Deadline(timeout))->applied) return counter;
-  }
-  Error(ErrorCode::registry_unavailable,
-        fmt::format("{} changed under each of {} attempts; try again, or pause its generators",
-                    describe_counter(name, place), attempts))
-      .raise();
+    if (to > counter.ceiling_at(seen.snapshot.store.clock.value_or(os::wall_now()))) {
+      counter.ceiling = new_ceiling(counter, counter.ceiling.value().rate, seen);
+    }
+  });
+}
+
+Counter set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
+                     milliseconds timeout) {
+  const Place& place = registry.place();
+  return change_counter(registry, name, timeout, [&](Counter& counter, const CheckedRead& seen) {
+    static_cast<void>(counter_in(seen.snapshot, name, seen.space, place).value());
+    if (counter.frozen) {
+      Error(ErrorCode::counter_frozen,
+            fmt::format("{} is frozen, and a ceiling cannot cover tickets from before it; first {}",
+                        describe_counter(name, place), raise_advice(name, place)))
+          .raise();
+    }
+    // The same rate keeps its ceiling, so that repeating the command outdates no backup.
+    if (max_rate != rate_of(counter)) counter.ceiling = new_ceiling(counter, max_rate, seen);
+  });
 }
 
 std::optional<std::uint64_t> next_ticket(const Counter& counter) {
@@ -117,6 +182,7 @@ std::string to_json(std::string_view name, const Counter& counter) {
   json.text("name", name).text("mark", std::to_string(counter.mark));
   if (const auto next = next_ticket(counter)) json.text("next", std::to_string(*next));
   json.number("stride", counter.stride).number("offset", counter.offset);
+  if (counter.ceiling) json.number("max_rate", counter.ceiling->rate);
   return json.flag("frozen", counter.frozen).str();
 }
 

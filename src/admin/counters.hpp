@@ -17,6 +17,7 @@ struct CounterRequest {
   std::optional<std::uint64_t> start{};
   std::optional<std::uint64_t> stride{};
   std::optional<std::uint64_t> offset{};
+  std::optional<std::uint64_t> max_rate{};
 };
 
 struct InitialisedCounter {
@@ -32,6 +33,10 @@ InitialisedCounter init_counter(Registry& registry, std::string_view name,
 /// Makes every later ticket greater than `to`, and thaws the counter. It never lowers one.
 Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
                       std::chrono::milliseconds timeout);
+
+/// Gives the counter a ceiling that rises by `max_rate` tickets a second, or none if that is 0.
+Counter set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
+                     std::chrono::milliseconds timeout);
 
 /// The ticket that the next block would begin with, unless none is left.
 std::optional<std::uint64_t> next_ticket(const Counter& counter);

@@ -63,7 +63,9 @@ Finding judge_clock(const Fleet& fleet) {
                               *fleet.clock_offset < 0ms ? "behind" : "ahead of")};
   if (size > notable_offset) {
     finding.severity = size > clock_tolerance ? Severity::error : Severity::warning;
-    finding.advice = "run NTP on both hosts; beyond 10s a generator here may be refused a node";
+    finding.advice =
+        "run NTP on both hosts; beyond 10s a generator here may be refused a node, and a failover "
+        "needs `oncely registry recover`";
   }
   return finding;
 }
@@ -88,6 +90,58 @@ std::optional<Finding> judge_holders(const Fleet& fleet) {
                   "({})",
                   count, fleet.count(NodeState::held), format_duration(worst), who),
       "run NTP on those hosts; their IDs sort out of place by that much"};
+}
+
+Finding judge_floor(const Fleet& fleet) {
+  const Floor& floor = fleet.floor;
+  const milliseconds wait = floor.time - fleet.now;
+  if (wait > longest_floor_wait(fleet.space)) {
+    return {Severity::error, "floor", "no node is free before " + format_time(floor.time),
+            "a clock is wrong, or was at the last failover; set it, and if this stays run: oncely "
+            "registry recover --force " +
+                fleet.place.flags()};
+  }
+  if (wait > 0ms) {
+    return {
+        Severity::warning, "floor",
+        "the registry may have lost writes, so new generators wait for " + format_duration(wait),
+        "nothing, unless a counter is frozen; they start by themselves"};
+  }
+  if (!fleet.floor_recorded) {
+    return {
+        Severity::warning, "floor",
+        "only release 0.1.0 has used this namespace, so a failover or a restore needs `recover`",
+        "start a generator of this release, and then take a new backup"};
+  }
+  return {Severity::info, "floor",
+          fmt::format("failovers count as {}; {}", failover_name(floor),
+                      floor.lost == WallTime()
+                          ? "no loss has been noticed"
+                          : "the last possible loss was noticed at " + format_time(floor.lost))};
+}
+
+/// Holders whose lost grants no floor would cover.
+void judge_uncovered(const Fleet& fleet, std::vector<Finding>& findings) {
+  const auto warn = [&](const char* check, std::vector<std::string> holders, std::string_view what,
+                        std::string_view remedy) {
+    constexpr std::size_t most_named = 10;
+    const std::size_t count = holders.size();
+    if (count == 0) return;
+    holders.resize(std::min(count, most_named));
+    if (count > most_named) holders.push_back(fmt::format("and {} more", count - most_named));
+    findings.push_back(
+        {Severity::warning, check,
+         fmt::format("{} of {} holders {}, so a failover or a restore needs `recover`: {}", count,
+                     fleet.count(NodeState::held), what, join(holders, ", ")),
+         fmt::format("{}; until then, after a loss run: oncely registry recover {}", remedy,
+                     fleet.place.flags())});
+  };
+  warn("older-release",
+       fleet.holders_with([](const Holder& holder) { return !holder.knows_floor; }),
+       "run release 0.1.0", "upgrade them, and resume no snapshot of them");
+  warn("failover", fleet.holders_with([](const Holder& holder) { return holder.unbounded; }),
+       "go by their own clocks and not the registry's",
+       "set the registry's clock, and leave out --no-clock-check");
 }
 
 Finding judge_nodes(const Fleet& fleet) {
@@ -168,6 +222,8 @@ Finding judge_ntp(const std::optional<NtpState>& state) {
 std::vector<Finding> judge_fleet(const Fleet& fleet) {
   std::vector<Finding> findings{judge_clock(fleet)};
   if (auto holders = judge_holders(fleet)) findings.push_back(std::move(*holders));
+  findings.push_back(judge_floor(fleet));
+  judge_uncovered(fleet, findings);
   findings.push_back(judge_nodes(fleet));
   findings.push_back(judge_lifetime(fleet.space.layout, fleet.now));
   if (fleet.space.not_before > fleet.now + fleet.space.max_drift) {

@@ -21,7 +21,7 @@ std::optional<NtpState> read_ntp_state();
 
 Finding judge_ntp(const std::optional<NtpState>& state);
 
-/// Clock offsets, free nodes, lifetime, counters and corrupt records.
+/// Clock offsets, the floor, free nodes, lifetime, counters and corrupt records.
 std::vector<Finding> judge_fleet(const Fleet& fleet);
 
 /// Every check of this host, a registry and its namespace. It writes and creates nothing.

@@ -1,9 +1,12 @@
 #include "admin/fleet.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "admin/counters.hpp"
 #include "mint/opening.hpp"
+#include "os/entropy.hpp"
 #include "protocol/clock_check.hpp"
 #include "text/json.hpp"
 #include "text/times.hpp"
@@ -43,6 +46,15 @@ std::uint64_t Fleet::count(NodeState wanted) const {
   return count;
 }
 
+std::vector<std::string> Fleet::holders_with(bool (*wanted)(const Holder&)) const {
+  std::vector<std::string> found;
+  for (const auto& [node, slot] : slots) {
+    if (state(slot) != NodeState::held || !wanted(slot.holder.value())) continue;
+    found.push_back(fmt::format("{} on node {}", describe(*slot.holder), node));
+  }
+  return found;
+}
+
 std::vector<Error> Fleet::errors() const {
   std::vector<Error> all = unreadable;
   all.insert(all.end(), unreadable_counters.begin(), unreadable_counters.end());
@@ -70,10 +82,15 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   const Now now = os::now();
   Fleet fleet{registry.place(), *space, {}, {}, now.wall, {}};
   if (snapshot->store.clock) fleet.clock_offset = clock_offset(*snapshot->store.clock, sent, now);
+  const auto verdict =
+      FloorCheck().check(*snapshot, *space, fleet.place, now.wall, os::random_token);
+  if (!verdict) return verdict.error();
+  fleet.floor = verdict->floor;
+  fleet.floor_recorded = snapshot->rows.contains(Floor::key);
   for (const auto& [key, bytes] : snapshot->rows) {
     if (const auto name = counter_of(key)) {
       if (const auto counter = counter_in(*snapshot, *name, *space, fleet.place)) {
-        fleet.counters.emplace(*name, *counter);
+        fleet.counters.emplace(*name, after_loss(*counter, *name, fleet.floor, *snapshot));
       } else {
         fleet.unreadable_counters.push_back(counter.error());
       }
@@ -94,6 +111,8 @@ std::string to_json(const Holder& holder, const Layout& layout) {
   json.text("host", holder.host).number("pid", holder.pid).text("label", holder.label);
   json.text("since", format_time(start_of(layout, holder.from)));
   json.flag("released", holder.token.empty());
+  if (!holder.knows_floor) json.flag("older_release", true);
+  if (holder.unbounded) json.flag("own_clock", true);
   if (holder.clock_offset) json.number("clock_offset_ms", holder.clock_offset->count());
   return json.str();
 }
@@ -121,6 +140,11 @@ std::string to_json(const Fleet& fleet) {
   json.number("first_node", space.nodes.first).number("last_node", space.nodes.last);
   json.number("lease_ms", space.lease.count()).number("max_drift_ms", space.max_drift.count());
   if (space.not_before != WallTime()) json.text("not_before", format_time(space.not_before));
+  json.text("failover", failover_name(fleet.floor));
+  if (fleet.floor.lost != WallTime()) {
+    json.text("last_loss", format_time(fleet.floor.lost));
+    json.text("floor", format_time(fleet.floor.time));
+  }
   json.number("lifetime_used", space.layout.lifetime_used(fleet.now));
   json.text("end", format_time(space.layout.end()));
   if (fleet.clock_offset) json.number("clock_offset_ms", fleet.clock_offset->count());

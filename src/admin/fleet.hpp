@@ -30,9 +30,14 @@ struct Fleet {
   std::optional<std::chrono::milliseconds> clock_offset;  ///< That minus the registry's.
   std::map<std::string, Counter> counters{};
   std::vector<Error> unreadable_counters{};
+  /// As it holds now, whether or not a generator has recorded that yet. The counters follow it.
+  Floor floor{};
+  bool floor_recorded = false;  ///< False in a namespace that only release 0.1.0 has used.
 
   [[nodiscard]] NodeState state(const Slot& slot) const;
   [[nodiscard]] std::uint64_t count(NodeState wanted) const;
+  /// The live holders for which `wanted` is true, as `web-3 pid 812 on node 4`.
+  [[nodiscard]] std::vector<std::string> holders_with(bool (*wanted)(const Holder&)) const;
   /// How long until the mark has passed.
   [[nodiscard]] std::chrono::milliseconds frees_in(const Slot& slot) const;
   /// One for each corrupt slot or counter.

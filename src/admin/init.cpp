@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "admin/floors.hpp"
 #include "mint/opening.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
@@ -121,6 +122,8 @@ Initialised init_namespace(Registry& registry, const InitRequest& request, milli
       error->raise();
     }
     if (registry.cas({record.keys.front(), {}, encode(space)}, Deadline(timeout))->applied) {
+      // Before any backup can be taken without it.
+      read_with_floor(registry, {}, timeout);
       return {space, true};
     }
     snapshot = registry.read(record, Deadline(timeout)).value();

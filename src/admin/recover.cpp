@@ -8,8 +8,10 @@
 #include <thread>
 #include <utility>
 
+#include "admin/floors.hpp"
 #include "mint/opening.hpp"
 #include "mint/reporting.hpp"
+#include "os/entropy.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/counter.hpp"
 #include "protocol/record_reader.hpp"
@@ -21,14 +23,12 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-/// Room for this clock and a lost holder's to be wrong by the check's tolerance, in opposite ways.
-constexpr milliseconds margin = 3 * clock_tolerance;
-
 /// What can still be believed of a slot that is corrupt, or left from an earlier namespace. The
 /// latter's mark may count the ticks of another layout, and would then bar the node for years.
 Slot salvage(std::string_view bytes, const Namespace& space, WallTime now) {
   RecordReader record(bytes);
-  const WallTime furthest = now + Namespace::longest_lease + Namespace::largest_drift + margin;
+  const WallTime furthest =
+      now + Namespace::longest_lease + Namespace::largest_drift + 3 * clock_tolerance;
   const auto most = static_cast<std::int64_t>(tick_from(space.layout, furthest).count);
   return {space.identity,
           Tick{static_cast<std::uint64_t>(record.number("mark", 0, most))},
@@ -45,22 +45,27 @@ class Recovery {
         snapshot_(std::move(snapshot)),
         result_{std::move(place)} {}
 
-  void freeze_counters(Registry& registry) {
+  /// A counter with a ceiling jumps to it instead, if the registry's clock can be believed. Its
+  /// record must change all the same, or a write that was made before the restore could still
+  /// match.
+  void freeze_counters(Registry& registry, const Floor& floor) {
     for (const auto& row : snapshot_.rows) {
       const auto name = counter_of(row.first);
       if (!name) continue;
+      bool frozen = false;
       const auto freeze = [&](const Snapshot& seen) -> Result<std::string> {
         const auto bytes = seen.find(row.first);
         auto counter = bytes ? decode_counter(*bytes, *name, result_.place)
                              : counter_in(seen, *name, space_, result_.place);
         if (!counter) return counter.error();
-        counter->frozen = true;
+        *counter = after_loss(*counter, *name, floor, {});
+        frozen = counter->frozen = counter->frozen || request_.force;
         ++counter->writes;
         return encode(*counter);
       };
       if (const auto refusal = rewrite(registry, row.first, freeze)) {
         result_.skipped.push_back(*refusal);
-      } else {
+      } else if (frozen) {
         result_.frozen.emplace_back(*name);
       }
     }
@@ -133,7 +138,7 @@ class Recovery {
       // Afresh for each write: a holder may have renewed since the run began.
       const WallTime now = os::wall_now();
       Slot slot = old ? *old : salvage(seen.find(key).value(), space_, now);
-      const Tick safe = tick_from(space_.layout, now + space_.lease + space_.max_drift + margin);
+      const Tick safe = tick_from(space_.layout, now + floor_distance(space_));
       mark = slot.mark = std::min(std::max(slot.mark, safe), end_tick(space_.layout));
       if (stamping_) {
         // A holder that saw the loss waits for a stamp above the one that it knows.
@@ -187,6 +192,17 @@ class Recovery {
   std::vector<std::uint32_t> handed_back_;
 };
 
+Floor recovered_floor(const CheckedRead& seen, bool force) {
+  Floor floor = seen.floor;
+  const StoreState& store = seen.snapshot.store;
+  WallTime now = os::wall_now();
+  if (!force && store.clock) now = std::max(now, *store.clock + store.clock_step);
+  // Only a wrong clock puts a floor further out, and the operator vouches for this host's.
+  if (force && floor.time > now + longest_floor_wait(seen.space)) floor.time = {};
+  floor.loss = os::random_token();
+  return raised(floor, seen.space, now);
+}
+
 }  // namespace
 
 Recovered recover(const RecoverRequest& request) {
@@ -206,7 +222,10 @@ Recovered recover(const RecoverRequest& request) {
   }
   Recovery recovery(request, space, std::move(all), place);
   try {
-    recovery.freeze_counters(*registry);
+    const Floor floor = change_floor(
+        *registry, [&](const CheckedRead& seen) { return recovered_floor(seen, request.force); },
+        request.timeout);
+    recovery.freeze_counters(*registry, floor);
     return recovery.quarantine_nodes(*registry);
   } catch (const Error& error) {
     Error(error.code(), fmt::format("{}\n  the recovery is incomplete; run it again", error.what()))

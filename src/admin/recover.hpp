@@ -1,8 +1,8 @@
 #pragma once
 
-// After a registry has lost writes, its marks are too low. No lost mark can lie further ahead than
-// a lease and a drift on a clock that passed the check, so raising every node's beyond that makes
-// them true again. No clock bounds a ticket counter, so those are frozen instead.
+// For a loss that the store does not show. Raising the floor protects this release's generators in
+// one write. Release 0.1.0 knows no floor, so every node's mark is raised as far too, and counters
+// are frozen in their own records.
 
 #include <chrono>
 #include <cstdint>
@@ -32,7 +32,8 @@ struct Recovered {
   std::vector<Error> skipped{};  ///< Records of a newer format, and corrupt counters.
 };
 
-/// Freezes every counter, then quarantines every node. Safe to repeat. Throws Error.
+/// Raises the floor, freezes the counters that have no ceiling, and quarantines every node. Safe to
+/// repeat. Throws Error.
 Recovered recover(const RecoverRequest& request);
 
 }  // namespace oncely

@@ -15,6 +15,9 @@ const char* to_string(EventKind kind) noexcept {
     case EventKind::rolled_back: return "rolled_back";
     case EventKind::lifetime_warning: return "lifetime_warning";
     case EventKind::registry_filling: return "registry_filling";
+    case EventKind::minting_stopped: return "minting_stopped";
+    case EventKind::minting_resumed: return "minting_resumed";
+    case EventKind::local_registry: return "local_registry";
   }
   return "unknown";
 }

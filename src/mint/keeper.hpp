@@ -25,8 +25,9 @@ class Keeper {
     std::optional<Error> refusal;
   };
 
-  Keeper(const Charter& charter, std::unique_ptr<Registry> registry, const Shape& shape,
-         Word& word);
+  /// In a forked child, `parents_word` is what the word held at the fork. IDs go on above it.
+  Keeper(const Charter& charter, std::unique_ptr<Registry> registry, const Shape& shape, Word& word,
+         std::uint64_t parents_word);
 
   /// Starts the thread if need be, and waits for the first claim: until the start timeout, or until
   /// a failure that waiting will not mend.
@@ -45,19 +46,25 @@ class Keeper {
   void run() noexcept;
   void drive();
   Lease::Input perform(const decltype(Lease::Actions::next)& next);
-  void apply(const Lease::Actions& actions);
+  void apply_grant(const Lease::Actions& actions);
+  void follow_namespace(std::vector<Event>& events);
+  void watch_minting(std::vector<Event>& events);
+  void publish(const std::vector<Event>& events);
   void watch_space();
+  [[nodiscard]] BootTime start_deadline() const;
   [[nodiscard]] Deadline deadline(std::chrono::milliseconds span) const;
 
   const Charter charter_;
   const Shape shape_;
   Word& word_;
-  const BootTime start_deadline_;
+  const std::uint64_t parents_word_;
+  const BootTime created_;
 
   // The thread's own.
   std::unique_ptr<Registry> registry_;
   Lease lease_;
   bool releasing_ = false;
+  bool said_stopped_ = false;
   std::uint64_t next_space_check_ = 1;  // in acknowledged writes
 
   std::atomic<BootTime> give_up_at_{BootTime::max()};

@@ -32,9 +32,13 @@ Snowflake::Minter::Minter(Charter charter)
       hot_(**memory_),
       charter_(std::move(charter)) {
   os::cycle_counter_usable();  // reads a file, which must not happen during a mint
+  memory_->before_fork([this] {
+    if (const std::uint64_t last = hot_.word.last(); last != 0) parents_word_ = last;
+  });
 }
 
 Snowflake::Minter::~Minter() {
+  memory_->before_fork({});
   Keeper* keeper = hot_.keeper;
   if (keeper == nullptr || keeper->close()) {
     delete keeper;
@@ -45,8 +49,9 @@ Snowflake::Minter::~Minter() {
 
 std::optional<Error> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
   if (hot_.keeper == nullptr) {
-    if (!registry) registry = open_registry(charter_.url, charter_.place.name).value();
-    auto keeper = std::make_unique<Keeper>(charter_, std::move(registry), shape_, hot_.word);
+    if (!registry) registry = open_registry(charter_.address).value();
+    auto keeper =
+        std::make_unique<Keeper>(charter_, std::move(registry), shape_, hot_.word, parents_word_);
     // Several threads of a child may get here at once. A lock could have been inherited held.
     Keeper* none = nullptr;
     if (hot_.keeper.compare_exchange_strong(none, keeper.get()))
@@ -149,7 +154,8 @@ Run Snowflake::Minter::take_or_wait(std::uint64_t want) {
     const Error& refusal = run.error();
     if (refusal.code() == ErrorCode::not_ready) {
       if (const auto error = claim(nullptr)) counted(*error).raise();
-      deadline = os::boot_now() + charter_.options.max_wait;
+      // The child starts a tick above its parent, which may have used up the drift.
+      deadline = os::boot_now() + charter_.options.max_wait + shape_.layout().tick();
       continue;
     }
     const auto wait = refusal.retry_after();

@@ -76,6 +76,7 @@ class Snowflake::Minter {
   std::unique_ptr<os::WipedOnFork<Hot>> memory_;
   Hot& hot_;
   std::atomic<bool> closed_{false};
+  std::atomic<std::uint64_t> parents_word_{0};  // at the last fork
   const Charter charter_;
 };
 

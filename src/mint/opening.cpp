@@ -9,6 +9,7 @@
 #include <cstring>
 #include <thread>
 
+#include "mint/host_marks.hpp"
 #include "mint/reporting.hpp"
 #include "os/entropy.hpp"
 #include "os/fork.hpp"
@@ -52,7 +53,7 @@ std::optional<Error> check_options(const SnowflakeOptions& options) {
 std::optional<Error> check_against_namespace(const Charter& charter) {
   const Namespace& space = charter.space;
   const auto mismatch = [&charter](const std::string& what) {
-    return Error(ErrorCode::namespace_mismatch, charter.place.describe() + ' ' + what);
+    return Error(ErrorCode::namespace_mismatch, charter.address.place.describe() + ' ' + what);
   };
   if (charter.options.layout && !charter.options.layout->same_bits(space.layout)) {
     return mismatch(
@@ -97,6 +98,36 @@ std::uint64_t first_probe(const Charter& charter, const Holder& self) {
   }
 }
 
+void warn_of_local(const EventHandler& on_event, std::string_view who) {
+  deliver(on_event,
+          {EventKind::local_registry,
+           Severity::warning,
+           fmt::format("{} can repeat the IDs of the local registry. Use a --registry that "
+                       "all share, such as postgresql://... or etcd://..., or give each a "
+                       "distinct --node.",
+                       who),
+           {}});
+}
+
+std::optional<Error> join_host_marks(Charter& charter) {
+  const auto found = find_host_marks(charter.address.place.name);
+  if (!found) return found.error();
+  const auto& file = *found;
+  if (file) {
+    charter.host_marks = file->path;
+  } else {
+    warn_of_local(charter.options.on_event,
+                  "/dev/shm is not writable, so other users of this host");
+  }
+  // A run that ended just before the file was made, as in this container's last life, may have been
+  // a whole drift ahead. Up to a second of that is slept off, so that IDs keep their true time.
+  const milliseconds unsafe = charter.space.max_drift + 2ms - (file ? file->age : 0ms);
+  if (unsafe <= 0ms) return std::nullopt;
+  charter.space.not_before = std::max(charter.space.not_before, os::wall_now() + unsafe);
+  std::this_thread::sleep_for(std::min(unsafe, 1002ms));
+  return std::nullopt;
+}
+
 }  // namespace
 
 Error cancelled_error() { return Error::fixed(ErrorCode::cancelled, "the wait was cancelled"); }
@@ -130,13 +161,16 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
                                  const std::function<bool()>& cancelled) {
   const bool local = registry.place().registry == "local";
   if (local) {
+    if (os::in_container() && !os::environment(shared_folder_variable)) {
+      warn_of_local(on_event, "this is a container, and other containers");
+    }
     const auto created = create_local_registry();
     if (!created) return created.error();
     if (*created) {
       deliver(on_event, {EventKind::registry_created,
                          Severity::info,
                          fmt::format("created the local registry {}. Its IDs are unique among the "
-                                     "processes that share this file; other hosts and containers "
+                                     "processes of this host; other hosts and containers "
                                      "need a shared --registry, or each a distinct --node.",
                                      printable(local_registry_path().value())),
                          {}});
@@ -162,37 +196,50 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
   return namespace_in(*snapshot, registry.place());
 }
 
-Result<Charter> read_charter(Registry& registry, std::string_view url, SnowflakeOptions options) {
+Result<Charter> read_charter(Registry& registry, RegistryAddress address,
+                             SnowflakeOptions options) {
   if (auto error = check_options(options)) return *error;
   const auto space = find_namespace(registry, options.layout.value_or(Layout()),
                                     options.registry_timeout, options.on_event, options.cancelled);
   if (!space) return space.error();
-  Charter charter{std::string(url),
+  Charter charter{std::move(address),
                   {},
-                  registry.place(),
                   *space,
                   wanted_nodes(options).value_or(space->nodes),
                   options.max_drift.value_or(space->max_drift),
                   options.start_timeout.value_or(space->lease + 15s)};
   charter.options = std::move(options);
   if (auto error = check_against_namespace(charter)) return *error;
+  if (registry.place().registry == "local") {
+    if (auto error = join_host_marks(charter)) return *error;
+  }
   return charter;
+}
+
+std::optional<Namespace> successor_namespace(Registry& registry, Charter charter) {
+  if (charter.host_marks.empty()) return std::nullopt;
+  const auto space =
+      find_namespace(registry, charter.space.layout, charter.options.registry_timeout, {});
+  if (!space || space->layout != charter.space.layout) return std::nullopt;
+  charter.space = *space;
+  if (check_against_namespace(charter)) return std::nullopt;
+  return *space;
 }
 
 Lease::Config lease_config(const Charter& charter) {
   Holder self;
-  self.token = os::random_token();
   self.host = os::host_name();
   self.pid = getpid();
   self.label = charter.options.label;
-  return {charter.place,
+  return {charter.address.place,
           charter.space,
           charter.nodes,
           first_probe(charter, self),
           charter.max_drift,
           charter.options.check_clock,
           self,
-          os::random_number()};
+          os::random_number(),
+          os::random_token};
 }
 
 }  // namespace oncely

@@ -14,19 +14,23 @@ namespace oncely {
 
 /// Everything that a keeper needs, in this process or in a forked child.
 struct Charter {
-  std::string url;
+  RegistryAddress address;
   SnowflakeOptions options;
-  Place place;
   Namespace space;
   NodeRange nodes;
   std::chrono::milliseconds max_drift{};
   std::chrono::milliseconds start_timeout{};
+  std::string host_marks{};  ///< The path of that file, on `local`.
 };
 
 /// Reads the namespace, creating it on `local`, and checks the options against it.
-Result<Charter> read_charter(Registry& registry, std::string_view url, SnowflakeOptions options);
+Result<Charter> read_charter(Registry& registry, RegistryAddress address, SnowflakeOptions options);
 
-/// The lease's settings for this process, with a secret of its own.
+/// The namespace that has replaced the charter's on `local`, if the generator can go on in it. The
+/// host's marks make that safe, so it is done nowhere else.
+std::optional<Namespace> successor_namespace(Registry& registry, Charter charter);
+
+/// The lease's settings for this process.
 Lease::Config lease_config(const Charter& charter);
 
 /// Reads, and tries again until `timeout` while the registry is out of reach, as in an election.

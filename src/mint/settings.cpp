@@ -50,7 +50,8 @@ constexpr std::array settings{
     Setting{"max-wait", "D", "How long to wait out a backward step beyond that (default: 100ms)",
             [](Options& options, Text text) { options.max_wait = parse_duration(text).value(); }},
     Setting{
-        "start-timeout", "D", "How long to wait for a free node (default: the lease + 15s)",
+        "start-timeout", "D",
+        "How long to wait for a free node (default: the lease + 15s; more after a failover)",
         [](Options& options, Text text) { options.start_timeout = parse_duration(text).value(); }},
     Setting{"registry-timeout", "D", "How long to wait for the registry's answer (default: 5s)",
             [](Options& options, Text text) {

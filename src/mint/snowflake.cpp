@@ -16,9 +16,11 @@ Error moved_from() noexcept {
 
 Result<Snowflake> Snowflake::try_open(std::string_view url, Options options) {
   return without_throwing([&]() -> Result<Snowflake> {
-    auto registry = open_registry(url, options.namespace_name);
+    auto address = locate_registry(url, options.namespace_name);
+    if (!address) return address.error();
+    auto registry = open_registry(*address);
     if (!registry) return registry.error();
-    auto charter = read_charter(**registry, url, std::move(options));
+    auto charter = read_charter(**registry, std::move(*address), std::move(options));
     if (!charter) return charter.error();
     const Layout layout = charter->space.layout;
     auto minter = std::make_unique<Minter>(std::move(*charter));

@@ -18,17 +18,21 @@ Error closed_error() noexcept { return Error::fixed(ErrorCode::closed, "the gene
 
 std::vector<std::unique_ptr<Registry>> open_all(const TicketCharter& charter) {
   std::vector<std::unique_ptr<Registry>> registries;
-  registries.reserve(charter.urls.size());
-  for (const std::string& url : charter.urls) {
-    registries.push_back(open_registry(url, charter.options.namespace_name).value());
+  registries.reserve(charter.addresses.size());
+  for (const RegistryAddress& address : charter.addresses) {
+    registries.push_back(open_registry(address).value());
   }
   return registries;
 }
 
 Refill::Config refill_config(const TicketCharter& charter,
                              const std::vector<std::unique_ptr<Registry>>& registries) {
-  Refill::Config config{
-      {}, charter.counter, charter.options.block, charter.options.max_block, os::random_number()};
+  Refill::Config config{{},
+                        charter.counter,
+                        charter.options.block,
+                        charter.options.max_block,
+                        os::random_number(),
+                        os::random_token};
   for (std::size_t i = 0; i < registries.size(); ++i) {
     config.places.push_back(registries[i]->place());
     const Refill::Pin* pin = charter.pins[i].pin;
@@ -61,10 +65,10 @@ std::optional<Error> Stocker::wait(Lock& lock, milliseconds outage_limit, millis
     if (closed_) return closed_error();
     const auto& trouble = status_.trouble;
     const bool late = os::boot_now() >= deadline;
-    if (trouble && (late || trouble->code() != ErrorCode::registry_unavailable ||
-                    os::boot_now() >= status_.trouble_since + outage_limit)) {
-      return trouble;
-    }
+    const bool at_ceiling = trouble && trouble->code() == ErrorCode::not_ready;
+    const bool short_outage = trouble && trouble->code() == ErrorCode::registry_unavailable &&
+                              os::boot_now() < status_.trouble_since + outage_limit;
+    if (trouble && (late || !(at_ceiling || short_outage))) return trouble;
     if (late) {
       return Error(ErrorCode::registry_unavailable,
                    fmt::format("got no block of counter \"{}\" within {}: the registry is slow, or "

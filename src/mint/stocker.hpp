@@ -24,10 +24,10 @@ struct TicketCharter {
     ~SharedPin() { delete pin.load(); }
   };
 
-  std::vector<std::string> urls;
+  std::vector<RegistryAddress> addresses;
   std::string counter;
   TicketsOptions options;
-  std::vector<SharedPin> pins;  ///< One for each URL.
+  std::vector<SharedPin> pins;  ///< One for each address.
 };
 
 /// The thread that drives a Refill against real registries, and the callers who wait for it.

@@ -17,7 +17,8 @@ std::optional<Error> check(const TicketCharter& charter) {
     return Error::fixed(ErrorCode::invalid_argument, why);
   };
   const TicketsOptions& options = charter.options;
-  if (charter.urls.empty() || charter.urls.size() > 8) return invalid("give 1 to 8 registries");
+  if (charter.addresses.empty() || charter.addresses.size() > 8)
+    return invalid("give 1 to 8 registries");
   if (options.block < 1 || options.block > options.max_block ||
       options.max_block > TicketsOptions().max_block) {
     return invalid("block must be from 1 to max-block, and max-block at most 1,000,000,000");
@@ -114,14 +115,18 @@ class Tickets::Dispenser {
 Result<Tickets> Tickets::try_open(Urls urls, std::string_view counter, Options options) {
   return without_throwing([&]() -> Result<Tickets> {
     std::vector<TicketCharter::SharedPin> pins(urls.list.size());
+    std::vector<RegistryAddress> addresses;
+    addresses.reserve(urls.list.size());
+    for (const std::string& url : urls.list) {
+      addresses.push_back(locate_registry(url, options.namespace_name).value());
+    }
     const auto charter = std::make_shared<TicketCharter>(TicketCharter{
-        std::move(urls.list), std::string(counter), std::move(options), std::move(pins)});
+        std::move(addresses), std::string(counter), std::move(options), std::move(pins)});
     if (auto error = check(*charter)) return *error;
     auto dispenser = std::make_unique<Dispenser>(charter);
     Stocker& stocker = dispenser->own_stocker();
-    if (const Options& chosen = charter->options;
-        charter->urls == std::vector<std::string>{"local"}) {
-      const auto space = find_namespace(*open_registry("local", chosen.namespace_name).value(), {},
+    if (const Options& chosen = charter->options; urls.list == std::vector<std::string>{"local"}) {
+      const auto space = find_namespace(*open_registry(charter->addresses.front()).value(), {},
                                         chosen.registry_timeout, chosen.on_event, chosen.cancelled);
       if (!space) return space.error();
     }

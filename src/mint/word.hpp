@@ -163,6 +163,15 @@ class Word {
     until_.store(grant.until, std::memory_order_release);
   }
 
+  /// The word's last value while it was open, or 0. Not during `open`.
+  [[nodiscard]] std::uint64_t last() const noexcept {
+    const std::uint64_t word = word_.load(std::memory_order_acquire);
+    return word != 0 ? word : closed_at_.load(std::memory_order_relaxed);
+  }
+
+  /// Makes a word that has never been open start above `last`, as a forked child's must.
+  void continue_from(std::uint64_t last) noexcept { closed_at_ = last; }
+
   /// Closes the word for good. This comes before a release: lowering the mark while a thread can
   /// still mint hands its ticks to the next holder.
   [[nodiscard]] Lease::Sealed seal(const Shape& shape) noexcept {
@@ -181,7 +190,7 @@ class Word {
   alignas(128) std::atomic<std::uint64_t> word_{0};
   alignas(128) std::atomic<Tick> until_{};
   std::atomic<BootTime> deadline_{};
-  std::uint64_t closed_at_ = 0;
+  std::atomic<std::uint64_t> closed_at_{0};
   bool sealed_ = false;
 
   static_assert(std::atomic<Tick>::is_always_lock_free &&

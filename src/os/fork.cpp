@@ -41,6 +41,9 @@ struct ForkHandlers {
     ++forks_waiting;
     while (threads_delaying > 0) pause_briefly();
     list_mutex.lock();
+    for (const WipedMemory* memory = list_head; memory != nullptr; memory = memory->next_) {
+      if (memory->save_) memory->save_();
+    }
   }
 
   static void in_parent() noexcept {
@@ -91,6 +94,11 @@ WipedMemory::~WipedMemory() {
     if (next_ != nullptr) next_->previous_ = previous_;
   }
   munmap(data_, size_);
+}
+
+void WipedMemory::before_fork(std::function<void()> save) {
+  const std::lock_guard lock(list_mutex);
+  save_ = std::move(save);
 }
 
 DelayFork::DelayFork() noexcept {

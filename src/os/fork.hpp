@@ -3,9 +3,11 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <new>
 #include <type_traits>
+#include <utility>
 
 namespace oncely::os {
 
@@ -22,11 +24,16 @@ class WipedMemory {
 
   [[nodiscard]] void* data() const noexcept { return data_; }
 
+  /// Has every `fork` run `save` first, to keep what the child needs of this memory. No DelayFork
+  /// exists meanwhile. It must not throw or wait.
+  void before_fork(std::function<void()> save);
+
  private:
   friend struct ForkHandlers;
 
   void* data_;
   std::size_t size_;
+  std::function<void()> save_;
   WipedMemory* previous_ = nullptr;
   WipedMemory* next_ = nullptr;
 };
@@ -41,6 +48,8 @@ class WipedOnFork {
 
   T& operator*() const noexcept { return *static_cast<T*>(memory_.data()); }
   T* operator->() const noexcept { return static_cast<T*>(memory_.data()); }
+
+  void before_fork(std::function<void()> save) { memory_.before_fork(std::move(save)); }
 
  private:
   WipedMemory memory_;

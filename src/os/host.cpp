@@ -38,6 +38,11 @@ std::optional<std::uint32_t> host_address_bits() {
   return v4 ? v4 : v6;
 }
 
+bool in_container() {
+  return access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
+         environment("container") || environment("KUBERNETES_SERVICE_HOST");
+}
+
 std::optional<std::string> environment(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   if (value == nullptr || *value == '\0') return std::nullopt;

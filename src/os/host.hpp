@@ -13,6 +13,9 @@ std::string host_name();
 /// The low 32 bits of the first address that is not loopback, IPv4 before IPv6.
 std::optional<std::uint32_t> host_address_bits();
 
+/// Whether a container runtime has left one of its usual signs.
+bool in_container();
+
 /// The variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const std::string& name);
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "os/aes.hpp"
 #include "os/entropy.hpp"
@@ -57,9 +58,14 @@ std::span<std::uint8_t> bytes_of(std::span<std::uint64_t> words) noexcept {
   return {reinterpret_cast<std::uint8_t*>(words.data()), words.size_bytes()};
 }
 
-bool refill(RandomPool& pool) noexcept {
+bool refill(RandomPool& pool, WallTime now) noexcept {
   pool.left = 0;
   pool.era = random_era;  // before the key, so that a reseed in between discards this filling
+  if (std::exchange(pool.filled, now) != now) {
+    if (!try_fill_with_entropy(bytes_of({pool.words.data(), first_filling}))) return false;
+    pool.left = first_filling;
+    return true;
+  }
   AesKey key{};
   if (!try_fill_with_entropy(key)) return false;
   const auto bytes = bytes_of(pool.words);
@@ -71,11 +77,11 @@ bool refill(RandomPool& pool) noexcept {
 
 }  // namespace
 
-bool draw_slowly(std::uint64_t* words, std::size_t count) noexcept {
+bool draw_slowly(std::uint64_t* words, std::size_t count, WallTime now) noexcept {
   notice_fork();
   RandomPool* pool = own_pool();
   if (pool == nullptr) return try_fill_with_entropy(bytes_of({words, count}));
-  if (!refill(*pool)) return false;
+  if (!refill(*pool, now)) return false;
   take(*pool, words, count);
   return true;
 }

@@ -18,21 +18,35 @@ struct Votes {
   int agreeing = 0;
 };
 
+/// Whether a holder's last report sides with this host's clock against the registry's.
+bool vouches(const Holder& holder, const Snapshot& snapshot, const Namespace& space, BootTime sent,
+             Now now) {
+  // A live holder's report is at most one lease old, plus the time that this read took.
+  const milliseconds oldest = space.lease + between(sent, now.boot);
+  const auto recent = [oldest](milliseconds age) {
+    return age >= -clock_tolerance && age <= oldest + clock_tolerance;
+  };
+  if (!recent(now.wall - holder.clock)) return false;
+  if (!snapshot.store.clock || !holder.clock_offset) return true;
+  // That alone would pass a clock that is a whole lease ahead. Offsets from the registry's clock
+  // compare exactly, unless that clock has jumped since the report.
+  if (!recent(*snapshot.store.clock - (holder.clock - *holder.clock_offset))) return true;
+  const milliseconds ours = clock_offset(*snapshot.store.clock, sent, now);
+  return std::chrono::abs(*holder.clock_offset) > clock_tolerance &&
+         std::chrono::abs(*holder.clock_offset - ours) <= clock_tolerance;
+}
+
 Votes ask_holders(const Snapshot& snapshot, const Namespace& space, const Place& place,
-                  std::string_view own_token, BootTime sent, Now now) {
+                  std::string_view own_claim, BootTime sent, Now now) {
   Votes votes;
   for (const auto& [key, bytes] : snapshot.rows) {
     const auto node = node_of(key);
     if (!node) continue;
     const auto slot = slot_in(snapshot, *node, space, place);
     if (!slot || !slot->held() || slot->mark <= tick_at(space.layout, now.wall)) continue;
-    const Holder& holder = *slot->holder;
-    if (holder.token == own_token) continue;
+    if (claim_of(*slot->holder) == own_claim) continue;
     ++votes.live;
-    // A live holder's report is at most one lease old, plus the time that this read took.
-    const milliseconds age = now.wall - holder.clock;
-    const milliseconds oldest = space.lease + between(sent, now.boot);
-    if (age >= -clock_tolerance && age <= oldest + clock_tolerance) ++votes.agreeing;
+    if (vouches(*slot->holder, snapshot, space, sent, now)) ++votes.agreeing;
   }
   return votes;
 }
@@ -43,16 +57,16 @@ milliseconds clock_offset(WallTime registry_clock, BootTime sent, Now now) {
   return now.wall - between(sent, now.boot) / 2 - registry_clock;
 }
 
-bool registry_agrees(const Snapshot& snapshot, BootTime sent, Now now) {
-  return snapshot.store.clock && std::chrono::abs(clock_offset(*snapshot.store.clock, sent, now)) <=
-                                     clock_tolerance + between(sent, now.boot) / 2;
+bool registry_agrees(const StoreState& store, BootTime sent, Now now) {
+  return store.clock && std::chrono::abs(clock_offset(*store.clock, sent, now)) <=
+                            clock_tolerance + between(sent, now.boot) / 2;
 }
 
 std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
-                                 const Place& place, std::string_view own_token, BootTime sent,
+                                 const Place& place, std::string_view own_claim, BootTime sent,
                                  Now now) {
-  if (registry_agrees(snapshot, sent, now)) return std::nullopt;
-  const Votes votes = ask_holders(snapshot, space, place, own_token, sent, now);
+  if (registry_agrees(snapshot.store, sent, now)) return std::nullopt;
+  const Votes votes = ask_holders(snapshot, space, place, own_claim, sent, now);
   if (votes.agreeing * 2 > votes.live) return std::nullopt;
   std::string registry = fmt::format("{} does not tell its time", place.registry);
   if (snapshot.store.clock) {

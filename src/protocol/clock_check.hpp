@@ -17,15 +17,20 @@ namespace oncely {
 
 inline constexpr std::chrono::seconds clock_tolerance{10};
 
+/// How far beyond the store's clock a grant may reach.
+inline std::chrono::milliseconds longest_grant(const Namespace& space) {
+  return space.lease + space.max_drift + clock_tolerance;
+}
+
 /// The wall clock minus the registry's, which was read at some time between `sent` and `now`.
 std::chrono::milliseconds clock_offset(WallTime registry_clock, BootTime sent, Now now);
 
-bool registry_agrees(const Snapshot& snapshot, BootTime sent, Now now);
+bool registry_agrees(const StoreState& store, BootTime sent, Now now);
 
-/// Asks both witnesses. `snapshot` holds the whole namespace; the holder of `own_token` has no
+/// Asks both witnesses. `snapshot` holds the whole namespace; the holder of `own_claim` has no
 /// vote.
 std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
-                                 const Place& place, std::string_view own_token, BootTime sent,
+                                 const Place& place, std::string_view own_claim, BootTime sent,
                                  Now now);
 
 /// Whether the wall clock has moved against the boot clock, beyond the tolerance, between two

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "protocol/clock_check.hpp"
 #include "protocol/record_reader.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -12,18 +13,39 @@ namespace oncely {
 namespace {
 
 constexpr std::string_view counter_prefix = "counter-";
+/// The format of a counter with a ceiling. It shuts out release 0.1.0, which would pass the
+/// ceiling.
+constexpr std::int64_t ceiling_format = 2;
 
 std::uint64_t read_count(RecordReader& record, std::string_view member, std::int64_t least,
                          std::uint64_t most) {
   return static_cast<std::uint64_t>(record.number(member, least, static_cast<std::int64_t>(most)));
 }
 
+std::uint64_t tickets_up_to(const Counter& counter, std::uint64_t limit) {
+  return limit < counter.offset ? 0 : (limit - counter.offset) / counter.stride + 1;
+}
+
 }  // namespace
 
+std::uint64_t Counter::ceiling_at(WallTime clock) const {
+  if (!ceiling) return largest_ticket;
+  const auto elapsed =
+      static_cast<std::uint64_t>(std::max<std::int64_t>((clock - ceiling->since).count(), 0));
+  const std::uint64_t most = (largest_ticket - ceiling->base) / stride;
+  if (elapsed / 1000 > most / ceiling->rate) return largest_ticket;
+  const std::uint64_t tickets =
+      elapsed / 1000 * ceiling->rate + elapsed % 1000 * ceiling->rate / 1000;
+  return tickets > most ? largest_ticket : ceiling->base + tickets * stride;
+}
+
+std::uint64_t Counter::room_under(std::uint64_t limit) const {
+  return limit > mark ? tickets_up_to(*this, limit) - tickets_up_to(*this, mark) : 0;
+}
+
 Block Counter::next_block(std::uint64_t want) const {
-  const std::uint64_t used = mark < offset ? 0 : (mark - offset) / stride + 1;
-  const std::uint64_t all = (largest_ticket - offset) / stride + 1;
-  return {offset + used * stride, stride, std::min(want, all - used)};
+  return {offset + tickets_up_to(*this, mark) * stride, stride,
+          std::min(want, room_under(largest_ticket))};
 }
 
 std::string counter_key(std::string_view name) { return std::string(counter_prefix).append(name); }
@@ -35,16 +57,21 @@ std::optional<std::string_view> counter_of(std::string_view key) {
 
 std::string encode(const Counter& counter) {
   JsonWriter json;
-  json.number("format", record_format).text("identity", counter.identity);
+  json.number("format", counter.ceiling ? ceiling_format : first_format);
+  json.text("identity", counter.identity);
   json.number("mark", counter.mark).number("start", counter.start);
   json.number("stride", counter.stride).number("offset", counter.offset);
   json.number("writes", counter.writes);
   if (counter.frozen) json.number("frozen", 1);
+  if (const auto& ceiling = counter.ceiling) {
+    json.number("max_rate", ceiling->rate).number("ceiling", ceiling->base);
+    json.number("ceiling_ms", unix_ms(ceiling->since));
+  }
   return json.str();
 }
 
 Result<Counter> decode_counter(std::string_view bytes, std::string_view name, const Place& place) {
-  RecordReader record(bytes);
+  RecordReader record(bytes, ceiling_format);
   Counter counter;
   counter.identity = record.text("identity");
   counter.mark = read_count(record, "mark", 0, Counter::largest_ticket);
@@ -52,7 +79,12 @@ Result<Counter> decode_counter(std::string_view bytes, std::string_view name, co
   counter.stride = read_count(record, "stride", 1, Counter::largest_stride);
   counter.offset = read_count(record, "offset", 1, counter.stride);
   counter.writes = record.number("writes");
-  counter.frozen = record.has("frozen") && record.number("frozen", 0, 1) == 1;
+  counter.frozen = record.flag("frozen");
+  if (record.format() == ceiling_format) {
+    counter.ceiling = {read_count(record, "max_rate", 1, Ceiling::largest_rate),
+                       read_count(record, "ceiling", 0, Counter::largest_ticket),
+                       record.time("ceiling_ms")};
+  }
   if (!record.failed()) return counter;
   return record.error(
       printable(counter_key(name)), place,
@@ -78,6 +110,26 @@ Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, cons
   return Error(ErrorCode::registry_corrupt,
                fmt::format("{} is left from an earlier namespace of that name\n  {}",
                            describe_counter(name, place), raise_advice(name, place)));
+}
+
+std::string thawed_key(std::string_view name) { return std::string("thawed-").append(name); }
+
+std::string encode_thawed(const Floor& floor) {
+  JsonWriter json;
+  json.number("format", first_format).text("identity", floor.identity);
+  return json.text("loss", floor.loss).str();
+}
+
+Counter after_loss(Counter counter, std::string_view name, const Floor& floor,
+                   const Snapshot& snapshot) {
+  if (floor.loss.empty()) return counter;
+  if (counter.ceiling) {
+    // The old server's clock may have been ahead of the one that dated the loss.
+    counter.mark = std::max(counter.mark, counter.ceiling_at(floor.lost + clock_tolerance));
+  } else if (snapshot.find(thawed_key(name)) != encode_thawed(floor)) {
+    counter.frozen = true;
+  }
+  return counter;
 }
 
 std::string describe_counter(std::string_view name, const Place& place) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "protocol/floor.hpp"
 #include "protocol/records.hpp"
 
 namespace oncely {
@@ -24,6 +25,16 @@ struct Block {
   }
 };
 
+/// A bound on a counter's mark that rises with the store's clock. It is what tells how far a lost
+/// write can have gone.
+struct Ceiling {
+  static constexpr std::uint64_t largest_rate = 1'000'000'000;
+
+  std::uint64_t rate = 0;  ///< Tickets a second.
+  std::uint64_t base = 0;  ///< The bound up to `since`.
+  WallTime since;
+};
+
 /// It gives the numbers `offset`, `offset + stride` and so on that lie above its mark.
 struct Counter {
   static constexpr std::uint64_t largest_ticket = INT64_MAX;
@@ -36,6 +47,13 @@ struct Counter {
   std::uint64_t offset = 1;  ///< From 1 to `stride`.
   std::int64_t writes = 0;
   bool frozen = false;  ///< The mark may be too low, and only an operator can tell by how much.
+  std::optional<Ceiling> ceiling{};
+
+  /// The highest mark allowed when the store's clock says `clock`.
+  [[nodiscard]] std::uint64_t ceiling_at(WallTime clock) const;
+
+  /// How many tickets lie above the mark, and at or below `limit`.
+  [[nodiscard]] std::uint64_t room_under(std::uint64_t limit) const;
 
   /// The next `want` tickets, or as many as int64 has left.
   [[nodiscard]] Block next_block(std::uint64_t want) const;
@@ -53,6 +71,16 @@ Result<Counter> decode_counter(std::string_view bytes, std::string_view name, co
 /// to create it.
 Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, const Namespace& space,
                            const Place& place);
+
+/// The key of a record that names the last loss after which an operator raised the counter. It is
+/// not a member of the counter, because release 0.1.0 would erase it.
+std::string thawed_key(std::string_view name);
+std::string encode_thawed(const Floor& floor);
+
+/// What the counter must be taken for after the last loss that `floor` records. One with a ceiling
+/// jumps to it, and any other is frozen until it is raised. `snapshot` holds its `thawed_key`.
+Counter after_loss(Counter counter, std::string_view name, const Floor& floor,
+                   const Snapshot& snapshot);
 
 /// `counter "orders" of namespace "default" on etcd://db1:2379`
 std::string describe_counter(std::string_view name, const Place& place);

@@ -12,12 +12,22 @@ namespace oncely {
 using namespace std::chrono_literals;
 
 Lease::Lease(Config config)
-    : config_(std::move(config)), jitter_(config_.seed), namespace_bytes_(encode(config_.space)) {
-  search_.start = config_.first_probe % node_count();
+    : config_(std::move(config)), jitter_(config_.seed), clock_(config_.check_clock) {
+  join(config_.space);
+}
+
+void Lease::join(Namespace space) {
+  config_.space = std::move(space);
+  namespace_bytes_ = encode(config_.space);
+  floor_ = {};
+  tenure_.reset();
+  status_.trouble.reset();
+  search_ = {config_.first_probe % node_count()};
 }
 
 Lease::Actions Lease::step(const Input& input, Now now) {
   now_ = now;
+  if (tenure_ && tick_now() >= grant_.until) tenure_->lapsed = true;
   if (std::holds_alternative<Wake>(input)) {
     on_wake();
   } else if (const auto* sealed = std::get_if<Sealed>(&input)) {
@@ -37,6 +47,7 @@ Lease::Actions Lease::step(const Input& input, Now now) {
     if (tenure_) tenure_->current.reset();
     retry_later(EventKind::registry_failed, written.error());
   }
+  status_.clock_offset = clock_.offset(now_);
   return std::exchange(actions_, {});
 }
 
@@ -53,44 +64,50 @@ void Lease::on_wake() {
 }
 
 void Lease::on_snapshot(const Snapshot& snapshot) {
-  note_clock(snapshot.store.clock);
+  clock_.note(snapshot.store, sent_, now_);
   if (const auto changed = namespace_changed(snapshot)) {
+    // Whoever creates the namespace anew knows nothing of our grant.
+    fence();
     retry_later(EventKind::rolled_back, *changed);
   } else if (phase_ == Phase::asking_witnesses) {
     on_witnesses(snapshot);
-  } else if (tenure_) {
-    on_own_slot(*tenure_, snapshot);
-  } else {
-    on_page(snapshot);
+  } else if (first_unused_ || floor_in_order(snapshot)) {
+    tenure_ ? on_own_slot(*tenure_, snapshot) : on_page(snapshot);
   }
 }
 
 void Lease::on_written(const Written& written) {
-  note_clock(written.store.clock);
-  if (!tenure_) {
-    on_claim(written.applied);
-  } else if (phase_ == Phase::renewing) {
-    on_renewal(*tenure_, written.applied);
-  } else if (phase_ == Phase::confirming_rollback) {
-    on_rollback(*tenure_, written.applied);
-  } else {
-    on_release(*tenure_, written.applied);
+  clock_.note(written.store, sent_, now_);
+  // The client may have changed servers since the read. A match there proves nothing: the record
+  // may be one that a backup brought back.
+  const bool granted = written.applied && floor_.covers(written.store);
+  switch (phase_) {
+    case Phase::writing_floor: return written.applied ? proceed() : read_again();
+    case Phase::claiming: return on_claim(granted);
+    case Phase::renewing: return on_renewal(tenure_.value(), granted);
+    case Phase::confirming_rollback: return on_rollback(written.applied);
+    default: return on_release(written.applied);
   }
 }
 
 void Lease::on_witnesses(const Snapshot& snapshot) {
-  const std::string token = tenure_ ? tenure_->self.token : "";
-  if (const auto error = check_clock(snapshot, config_.space, config_.place, token, sent_, now_)) {
-    retry_later(EventKind::clock_untrusted, *error);
-    return;
+  const std::string claim = tenure_ ? tenure_->self.token : "";
+  const auto error = check_clock(snapshot, config_.space, config_.place, claim, sent_, now_);
+  if (!error) {
+    clock_.pass_check(now_);
+  } else if (clock_.needs_check(now_)) {
+    return retry_later(EventKind::clock_untrusted, *error);
+  } else if (!warned_of_clock_) {
+    // A clock that has crept ahead goes on renewing, and the cap shortens its grants.
+    report(EventKind::clock_untrusted, Severity::warning, error->what());
   }
-  clock_checked_ = now_;
+  warned_of_clock_ = error.has_value();
   proceed();
 }
 
 void Lease::proceed() {
   constexpr int release_attempts = 3;
-  if (first_unused_ && (!tenure_ || tenure_->rolled_back || failures_ >= release_attempts)) {
+  if (first_unused_ && (!tenure_ || failures_ >= release_attempts)) {
     actions_.next = Stop{};
   } else if (tenure_) {
     hold(*tenure_);
@@ -99,21 +116,35 @@ void Lease::proceed() {
   }
 }
 
+/// A CAS gave nothing. Read again: at once the first time, and after a pause from then on.
+void Lease::read_again() {
+  if (tenure_) tenure_->current.reset();
+  if (++failures_ == 1) return proceed();
+  rest(jitter_.backoff(failures_, config_.space.lease / 15));
+}
+
 void Lease::read(Phase phase, Read request) {
   phase_ = phase;
   sent_ = now_.boot;
-  if (!request.keys.empty()) request.keys.emplace_back(Namespace::key);
+  if (!request.keys.empty()) {
+    request.keys.emplace_back(Namespace::key);
+    request.keys.emplace_back(Floor::key);
+  }
   actions_.next = std::move(request);
 }
 
 void Lease::write(Phase phase, std::uint32_t node, const Version& base, Slot desired) {
-  phase_ = phase;
-  sent_ = now_.boot;
-  ++status_.writes;
   const std::string bytes = encode(desired);
   written_node_ = node;
   written_ = {std::move(desired), bytes};
-  actions_.next = Write{slot_key(node), base.bytes, bytes};
+  send(phase, {slot_key(node), base.bytes, bytes});
+}
+
+void Lease::send(Phase phase, Write request) {
+  phase_ = phase;
+  sent_ = now_.boot;
+  ++status_.writes;
+  actions_.next = std::move(request);
 }
 
 void Lease::rest(std::chrono::nanoseconds span) {
@@ -125,25 +156,24 @@ void Lease::rest(std::chrono::nanoseconds span) {
 void Lease::retry_later(EventKind kind, const Error& why) {
   failures_ = std::min(failures_ + 1, 100);
   ++status_.failures;
-  // An outage in the middle of a rollback must not hide the rollback.
-  const bool keep = tenure_ && tenure_->rolled_back && kind == EventKind::registry_failed;
-  if (!keep) {
-    const bool news = !status_.trouble || status_.trouble->code() != why.code();
-    const Severity loud = kind == EventKind::registry_failed ? Severity::warning : Severity::error;
-    report(kind, news ? loud : Severity::debug, why.what());
-    status_.trouble = why;
-  }
+  const bool news = !status_.trouble || status_.trouble->code() != why.code();
+  const Severity loud = kind == EventKind::registry_failed ? Severity::warning : Severity::error;
+  report(kind, news ? loud : Severity::debug, why.what());
+  status_.trouble = why;
   rest(jitter_.backoff(failures_,
                        std::min<std::chrono::milliseconds>(config_.space.lease / 15, 1s)));
 }
 
 void Lease::report(EventKind kind, Severity severity, std::string message) {
-  const auto node = tenure_ ? std::optional(tenure_->node) : std::nullopt;
+  const auto node = tenure_ ? std::optional(grant_.node) : std::nullopt;
   actions_.events.push_back({kind, severity, std::move(message), node});
 }
 
-void Lease::note_clock(std::optional<WallTime> registry_clock) {
-  if (registry_clock) status_.clock_offset = clock_offset(*registry_clock, sent_, now_);
+/// Stops minting at once, because someone else may be using the grant's ticks.
+void Lease::fence() {
+  if (grant_.deadline <= now_.boot) return;
+  grant_.deadline = now_.boot;
+  actions_.extend = grant_;
 }
 
 std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
@@ -160,13 +190,24 @@ std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
   return std::nullopt;
 }
 
-bool Lease::clock_needs_check() const {
-  return config_.check_clock && (!clock_checked_ || clock_moved(*clock_checked_, now_));
+/// If it is not, this has set the next action.
+bool Lease::floor_in_order(const Snapshot& snapshot) {
+  auto verdict =
+      floor_.check(snapshot, config_.space, config_.place, now_.wall, config_.fresh_token);
+  if (!verdict) {
+    retry_later(EventKind::registry_failed, verdict.error());
+  } else if (verdict->write) {
+    send(Phase::writing_floor, std::move(*verdict->write));
+  } else {
+    return true;
+  }
+  return false;
 }
 
 Holder Lease::reporting(Holder holder) const {
   holder.clock = now_.wall;
-  holder.clock_offset = status_.clock_offset;
+  holder.clock_offset = clock_.offset(now_);
+  holder.unbounded = clock_.unbounded();
   return holder;
 }
 

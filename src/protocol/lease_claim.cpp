@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/clock_check.hpp"
 #include "protocol/lease.hpp"
@@ -32,27 +33,33 @@ std::vector<std::uint32_t> Lease::page() const {
 
 void Lease::read_page() {
   if (!search_.began) search_.began = now_.boot;
-  Read request{{}, clock_needs_check()};
+  Read request{{},
+               clock_.needs_check(now_) || clock_.stale(now_) || phase_ == Phase::writing_floor};
   for (const std::uint32_t node : page()) request.keys.push_back(slot_key(node));
   read(Phase::searching, std::move(request));
 }
 
 void Lease::on_page(const Snapshot& snapshot) {
-  if (clock_needs_check()) {
-    if (!registry_agrees(snapshot, sent_, now_)) return read(Phase::asking_witnesses, {{}, true});
-    clock_checked_ = now_;
+  // While a claim waits, the store's clock may fall behind that of the whole fleet.
+  if (clock_.disputed()) clock_.forget_check();
+  if (clock_.needs_check(now_)) {
+    if (!registry_agrees(snapshot.store, sent_, now_)) {
+      return read(Phase::asking_witnesses, {{}, true});
+    }
+    clock_.pass_check(now_);
   }
-  if (wait_for_start()) return;
+  if (wait_for_start() || wait_for_floor()) return;
   const std::vector<std::uint32_t> nodes = page();
   std::vector<std::pair<std::uint32_t, Slot>> free;
   for (const std::uint32_t node : nodes) {
     auto slot = slot_in(snapshot, node, config_.space, config_.place);
-    if (!slot) return retry_later(EventKind::registry_failed, slot.error());
-    if (slot->mark <= tick_now()) {
+    if (!slot) {
+      pass_over(node, slot.error());
+    } else if (auto busy = taken(node, *slot, snapshot); !busy) {
       free.emplace_back(node, std::move(*slot));
       if (!search_.at_random) break;
-    } else if (!search_.frees_first || slot->mark < search_.frees_first->second.mark) {
-      search_.frees_first.emplace(node, std::move(*slot));
+    } else if (!search_.frees_first || busy->frees_in < search_.frees_first->frees_in) {
+      search_.frees_first = std::move(busy);
     }
   }
   if (!free.empty()) {
@@ -64,9 +71,38 @@ void Lease::on_page(const Snapshot& snapshot) {
   wait_for_node();
 }
 
+milliseconds Lease::until_both_clocks_reach(Tick tick) const {
+  return start_of(config_.space.layout, tick) - std::min(now_.wall, clock_.reached(now_));
+}
+
+/// Nothing if the node is free.
+std::optional<Lease::Taken> Lease::taken(std::uint32_t node, const Slot& slot,
+                                         const Snapshot& snapshot) const {
+  const Layout& layout = config_.space.layout;
+  // After a loss, a holder goes by the store's clock to tell that nobody can have taken its node.
+  const milliseconds wait =
+      slot.held() ? until_both_clocks_reach(slot.mark) : start_of(layout, slot.mark) - now_.wall;
+  if (wait > 0ms) return Taken{node, wait, slot.held() ? describe(*slot.holder) : ""};
+  const auto reserved = snapshot.reserved.find(node);
+  if (reserved == snapshot.reserved.end()) return std::nullopt;
+  const milliseconds left = start_of(layout, tick_from(layout, reserved->second)) - now_.wall;
+  if (left <= 0ms) return std::nullopt;
+  return Taken{node, left, "a process of this host with another state folder"};
+}
+
+/// An unreadable slot may have promised anything, so its node is never taken.
+void Lease::pass_over(std::uint32_t node, const Error& why) {
+  search_.unreadable = why;
+  constexpr std::size_t most_reported = 16;
+  if (node_count() > 1 && passed_over_.size() < most_reported && passed_over_.insert(node).second) {
+    report(EventKind::registry_failed, Severity::warning,
+           fmt::format("passing over node {}: {}", node, why.message()));
+  }
+}
+
 void Lease::claim(std::uint32_t node, const Version& free) {
   Holder self = reporting(config_.self);
-  self.token += '-' + std::to_string(status_.writes);
+  self.token = config_.fresh_token();
   // Never tick 0, so that no ID is 0 and an open word is never 0.
   self.from = std::max({free.slot.mark, tick_from(config_.space.layout, config_.space.not_before),
                         tick_now(), Tick{1}});
@@ -77,23 +113,23 @@ void Lease::claim(std::uint32_t node, const Version& free) {
   write(Phase::claiming, node, free, std::move(desired));
 }
 
-void Lease::on_claim(bool applied) {
-  if (!applied) {
+void Lease::on_claim(bool granted) {
+  if (!granted) {
     // If every loser went for the lowest node again, n claimants would need n * n / 2 writes.
-    search_ = {jitter_.below(node_count()), 0, true, {}, {}};
+    search_ = {jitter_.below(node_count()), 0, true};
     constexpr int quick_tries = 8;
     if (++failures_ <= quick_tries) return read_page();
     return rest(jitter_.backoff(failures_ - quick_tries, 200ms));
   }
-  search_ = {config_.first_probe % node_count(), 0, false, {}, {}};
+  search_ = {config_.first_probe % node_count()};
   ++status_.claims;
   Tenure& tenure = tenure_.emplace(Tenure{});
-  tenure.node = written_node_;
   tenure.self = written_.slot.holder.value();
-  report(EventKind::claimed, Severity::info,
-         fmt::format("claimed node {} of {} from {} as {}", tenure.node, config_.place.describe(),
-                     format_time(start_of(config_.space.layout, tenure.self.from)),
-                     describe(tenure.self)));
+  grant_ = {written_node_, tenure.self.from, tenure.self.from, {}};
+  report(
+      EventKind::claimed, Severity::info,
+      fmt::format("claimed node {} of {} from {} as {}", grant_.node, config_.place.describe(),
+                  format_time(start_of(config_.space.layout, grant_.from)), describe(tenure.self)));
   actions_.open = acknowledge(tenure);
 }
 
@@ -107,42 +143,71 @@ bool Lease::wait_for_start() {
   const WallTime start = start_of(space.layout, tick_from(space.layout, space.not_before));
   const milliseconds wait = start - config_.max_drift - now_.wall;
   if (wait <= 0ms) return false;
-  const std::string why =
+  wait_because(
       fmt::format("{} mints nothing before {}, which is {} away", config_.place.describe(),
-                  format_time(space.not_before), format_duration(space.not_before - now_.wall));
-  if (!status_.trouble) report(EventKind::waiting, Severity::info, why);
-  status_.trouble = Error(ErrorCode::no_free_node, why).with_retry_after(wait);
+                  format_time(space.not_before), format_duration(space.not_before - now_.wall)),
+      wait);
   rest(std::min<milliseconds>(wait, 1s));
   return true;
 }
 
+/// The same for the floor. A grant begins at the wall clock or later, and so above the floor.
+bool Lease::wait_for_floor() {
+  const Floor& floor = floor_.floor();
+  const milliseconds wait = until_both_clocks_reach(tick_from(config_.space.layout, floor.time));
+  if (wait <= 0ms) return false;
+  std::string why = fmt::format(
+      "{} may have lost writes, as in a failover or a restore; nodes are free again at {}, in {}",
+      config_.place.describe(), format_time(floor.time), format_duration(wait));
+  const bool near = wait <= longest_floor_wait(config_.space);
+  if (near) {
+    status_.floor_passes = now_.boot + wait;
+  } else {
+    why +=
+        "\n  a clock is wrong, or was then; set it, and if the wait stays run: oncely registry "
+        "recover --force " +
+        config_.place.flags();
+  }
+  wait_because(why, near ? std::optional(wait) : std::nullopt);
+  search_ = {search_.start, 0, search_.at_random};
+  failures_ = 0;
+  rest(std::clamp<milliseconds>(wait, 20ms, 1s));
+  return true;
+}
+
+void Lease::wait_because(const std::string& why, std::optional<milliseconds> span) {
+  const bool news = !status_.trouble || status_.trouble->code() != ErrorCode::no_free_node;
+  if (news) report(EventKind::waiting, Severity::info, why);
+  const Error trouble(ErrorCode::no_free_node, why);
+  status_.trouble = span ? trouble.with_retry_after(*span) : trouble;
+}
+
 void Lease::wait_for_node() {
-  const auto& [node, slot] = search_.frees_first.value();
-  const milliseconds wait = std::max(start_of(config_.space.layout, slot.mark) - now_.wall, 1ms);
+  const Search done = std::exchange(search_, {search_.start, 0, search_.at_random});
+  if (!done.frees_first) return retry_later(EventKind::registry_failed, done.unreadable.value());
+  const auto& [node, wait, holder] = *done.frees_first;
   const std::string state =
-      slot.held() ? fmt::format(
-                        "is held by {}, or quarantined if that process is gone; it frees in "
-                        "{} unless it is renewed",
-                        describe(slot.holder.value()), format_duration(wait))
-                  : fmt::format("is quarantined, and frees in {}", format_duration(wait));
+      holder.empty() ? fmt::format("is quarantined, and frees in {}", format_duration(wait))
+                     : fmt::format(
+                           "is held by {}, or quarantined if that process is gone; it frees in "
+                           "{} unless it is renewed",
+                           holder, format_duration(wait));
   const std::string why =
       node_count() == 1
           ? fmt::format("node {} of {} {}", node, config_.place.describe(), state)
           : fmt::format("all {} nodes ({}-{}) of {} are taken; the next to free, node {}, {}",
                         node_count(), config_.nodes.first, config_.nodes.last,
                         config_.place.describe(), node, state);
-  const bool news = !status_.trouble || status_.trouble->code() != ErrorCode::no_free_node;
   // A wait of a few ticks after a release is no news to anyone.
-  if (wait > 50ms || !news) {
-    if (news) report(EventKind::waiting, Severity::info, why);
-    status_.trouble = Error(ErrorCode::no_free_node, why).with_retry_after(wait);
+  if (wait > 50ms || (status_.trouble && status_.trouble->code() == ErrorCode::no_free_node)) {
+    wait_because(why, wait);
   }
   // A holder may release at any time, so look again soon, but keep a full namespace's load low.
-  const auto search_took = std::chrono::ceil<milliseconds>(now_.boot - search_.began.value());
+  const auto search_took = std::chrono::ceil<milliseconds>(now_.boot - done.began.value());
   const auto pause = jitter_.around(std::clamp<milliseconds>(search_took * 10, 200ms, 2s));
-  search_ = {search_.start, 0, search_.at_random, {}, {}};
   failures_ = 0;
-  rest(std::min<std::chrono::microseconds>(pause, wait));
+  // A store that tells whole seconds shows no change for a while, so do not ask it every tick.
+  rest(std::min<std::chrono::microseconds>(pause, std::max(wait, holder.empty() ? 1ms : 20ms)));
 }
 
 }  // namespace oncely

@@ -6,6 +6,8 @@
 #include <oncely/time.hpp>
 
 #include <chrono>
+#include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -47,6 +49,9 @@ struct Read {
 struct Snapshot {
   std::map<std::string, std::string, std::less<>> rows;  ///< Absent keys are left out.
   StoreState store;
+  /// Nodes that processes outside this store have been promised, and until when. Only `local` has
+  /// any: each user of a host has a store of their own.
+  std::map<std::uint32_t, WallTime> reserved{};
 
   [[nodiscard]] std::optional<std::string> find(std::string_view key) const {
     const auto row = rows.find(key);
@@ -67,6 +72,10 @@ struct Written {
   bool applied = false;  ///< And durable. False means that the value was not the expected one.
   StoreState store;      ///< It may be left empty if the write was not applied.
 };
+
+/// Gives a token that has never been given before, with no dot in it. It must keep no state in this
+/// process's memory, or the twin that a snapshot makes would get the same tokens.
+using FreshToken = std::function<std::string()>;
 
 /// Do nothing until this time. Waking earlier is harmless.
 struct Sleep {

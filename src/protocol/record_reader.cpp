@@ -4,7 +4,8 @@
 
 namespace oncely {
 
-RecordReader::RecordReader(std::string_view bytes) {
+RecordReader::RecordReader(std::string_view bytes, std::int64_t newest_format)
+    : newest_format_(newest_format) {
   constexpr std::size_t longest_record = 8192;
   auto fields = bytes.size() <= longest_record ? JsonFields::parse(bytes) : std::nullopt;
   if (!fields) {
@@ -13,7 +14,7 @@ RecordReader::RecordReader(std::string_view bytes) {
   }
   fields_ = std::move(*fields);
   format_ = number("format", 1);
-  if (format_ > record_format) reject("format");
+  if (format_ > newest_format_) reject("format");
 }
 
 std::string RecordReader::text(std::string_view member) {
@@ -30,16 +31,20 @@ std::int64_t RecordReader::number(std::string_view member, std::int64_t least, s
   return least;
 }
 
+WallTime RecordReader::time(std::string_view member) {
+  return WallTime(std::chrono::milliseconds(number(member, -largest)));
+}
+
 void RecordReader::reject(std::string_view member) {
   if (!failed()) problem_ = fmt::format("its \"{}\" is missing or invalid", member);
 }
 
 Error RecordReader::error(std::string_view key, const Place& place, std::string_view remedy) const {
-  if (format_ > record_format) {
+  if (format_ > newest_format_) {
     return {ErrorCode::format_too_new,
             fmt::format("record \"{}\" of {} has format {}, and this release reads up to {}; "
                         "upgrade Oncely on this host",
-                        key, place.describe(), format_, record_format)};
+                        key, place.describe(), format_, newest_format_)};
   }
   return {ErrorCode::registry_corrupt, fmt::format("record \"{}\" of {} is corrupt: {}\n  {}", key,
                                                    place.describe(), problem_, remedy)};

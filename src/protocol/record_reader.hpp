@@ -12,8 +12,11 @@
 
 namespace oncely {
 
-/// The newest record format that this release reads, and the one that it writes.
-inline constexpr std::int64_t record_format = 1;
+/// Every release reads this format. Release 0.1.0 ignores members that it does not know, and erases
+/// them when it rewrites a record.
+inline constexpr std::int64_t first_format = 1;
+
+inline std::int64_t unix_ms(WallTime time) { return time.time_since_epoch().count(); }
 
 /// Takes the members of a stored record, and remembers the first thing wrong with it.
 class RecordReader {
@@ -21,11 +24,15 @@ class RecordReader {
   /// Far beyond any time, and far from overflow.
   static constexpr std::int64_t largest = std::int64_t{1} << 57;
 
-  explicit RecordReader(std::string_view bytes);
+  explicit RecordReader(std::string_view bytes, std::int64_t newest_format = first_format);
 
+  [[nodiscard]] std::int64_t format() const { return format_; }
   [[nodiscard]] bool has(std::string_view member) const { return fields_.has(member); }
   std::string text(std::string_view member);
   std::int64_t number(std::string_view member, std::int64_t least = 0, std::int64_t most = largest);
+  WallTime time(std::string_view member);
+  /// A member that is 0 or 1. One that is left out counts as 0.
+  bool flag(std::string_view member) { return has(member) && number(member, 0, 1) == 1; }
   void reject(std::string_view member);
 
   [[nodiscard]] bool failed() const { return !problem_.empty(); }
@@ -35,6 +42,7 @@ class RecordReader {
 
  private:
   JsonFields fields_;
+  std::int64_t newest_format_;
   std::int64_t format_ = 0;
   std::string problem_;
 };

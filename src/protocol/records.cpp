@@ -14,12 +14,6 @@ using std::chrono::milliseconds;
 constexpr std::string_view slot_prefix = "node-";
 constexpr std::int64_t largest_tick = std::int64_t{1} << 56;
 
-std::int64_t unix_ms(WallTime time) { return time.time_since_epoch().count(); }
-
-WallTime read_time(RecordReader& record, std::string_view member) {
-  return WallTime(milliseconds(record.number(member, -RecordReader::largest)));
-}
-
 Tick read_tick(RecordReader& record, std::string_view member) {
   return {static_cast<std::uint64_t>(record.number(member, 0, largest_tick))};
 }
@@ -31,10 +25,12 @@ Holder read_holder(RecordReader& record) {
   holder.pid = record.number("pid");
   if (record.has("label")) holder.label = record.text("label");
   holder.from = read_tick(record, "from");
-  holder.clock = read_time(record, "clock_ms");
+  holder.clock = record.time("clock_ms");
   if (record.has("offset_ms")) {
-    holder.clock_offset = read_time(record, "offset_ms").time_since_epoch();
+    holder.clock_offset = record.time("offset_ms").time_since_epoch();
   }
+  holder.unbounded = record.flag("unbounded");
+  holder.knows_floor = record.flag("knows_floor");
   return holder;
 }
 
@@ -54,6 +50,10 @@ std::string Place::flags() const {
                      name == "default" ? "" : " --namespace " + name);
 }
 
+std::string_view claim_of(const Holder& holder) {
+  return std::string_view(holder.token).substr(0, holder.token.find('.'));
+}
+
 std::string slot_key(std::uint32_t node) { return std::string(slot_prefix) + std::to_string(node); }
 
 std::optional<std::uint32_t> node_of(std::string_view key) {
@@ -64,7 +64,7 @@ std::optional<std::uint32_t> node_of(std::string_view key) {
 
 std::string encode(const Namespace& space) {
   return JsonWriter()
-      .number("format", record_format)
+      .number("format", first_format)
       .text("identity", space.identity)
       .text("layout", space.layout.spec())
       .number("first_node", space.nodes.first)
@@ -77,7 +77,7 @@ std::string encode(const Namespace& space) {
 
 std::string encode(const Slot& slot) {
   JsonWriter json;
-  json.number("format", record_format).text("identity", slot.identity);
+  json.number("format", first_format).text("identity", slot.identity);
   json.number("mark", slot.mark.count).number("writes", slot.writes);
   if (slot.recovered != WallTime()) json.number("recovered_ms", unix_ms(slot.recovered));
   if (const auto& holder = slot.holder) {
@@ -86,6 +86,8 @@ std::string encode(const Slot& slot) {
     if (!holder->label.empty()) json.text("label", holder->label);
     json.number("from", holder->from.count).number("clock_ms", unix_ms(holder->clock));
     if (holder->clock_offset) json.number("offset_ms", holder->clock_offset->count());
+    if (holder->unbounded) json.number("unbounded", 1);
+    if (holder->knows_floor) json.number("knows_floor", 1);
   }
   return json.str();
 }
@@ -115,7 +117,7 @@ Result<Namespace> namespace_in(const Snapshot& snapshot, const Place& place) {
                                            Namespace::longest_lease.count()));
   space.max_drift =
       milliseconds(record.number("max_drift_ms", 0, Namespace::largest_drift.count()));
-  space.not_before = read_time(record, "not_before_ms");
+  space.not_before = record.time("not_before_ms");
   if (!record.failed()) return space;
   return record.error(Namespace::key, place,
                       "restore it from a backup, or delete the namespace's records and run: oncely "
@@ -129,7 +131,7 @@ Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node, const Place
   slot.identity = record.text("identity");
   slot.mark = read_tick(record, "mark");
   slot.writes = record.number("writes");
-  if (record.has("recovered_ms")) slot.recovered = read_time(record, "recovered_ms");
+  if (record.has("recovered_ms")) slot.recovered = record.time("recovered_ms");
   if (record.has("host") || record.has("token")) slot.holder = read_holder(record);
   if (!record.failed()) return slot;
   return record.error(slot_key(node), place, recover_advice(place));

@@ -33,14 +33,21 @@ struct Namespace {
 };
 
 struct Holder {
-  std::string token;  ///< Fresh for each claim. Empty once the node has been released.
+  /// Fresh for each write: the claim's token, and in a renewal a dot and more. Empty once the node
+  /// has been released.
+  std::string token;
   std::string host;
   std::int64_t pid = 0;
   std::string label;
   Tick from;                                              ///< The start of its grant.
   WallTime clock;                                         ///< Its wall clock at its last write.
   std::optional<std::chrono::milliseconds> clock_offset;  ///< That clock minus the registry's.
+  bool unbounded = false;   ///< Its grants are not capped by the store's clock.
+  bool knows_floor = true;  ///< False if release 0.1.0 wrote the record.
 };
+
+/// The part of the token that all writes under one claim share.
+std::string_view claim_of(const Holder& holder);
 
 /// The record of one node.
 struct Slot {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "text/strings.hpp"
+#include "text/times.hpp"
 
 namespace oncely {
 
@@ -21,7 +22,7 @@ Refill::Refill(Config config)
 }
 
 Refill::Actions Refill::step(const Input& input, Now now) {
-  now_ = now.boot;
+  now_ = now;
   if (const auto* demand = std::get_if<Demand>(&input)) {
     on_demand(*demand);
   } else if (const auto* snapshot = std::get_if<Result<Snapshot>>(&input)) {
@@ -29,7 +30,7 @@ Refill::Actions Refill::step(const Input& input, Now now) {
   } else {
     // After an error the outcome is unknown, and the pending block is never looked at again.
     const auto& written = std::get<Result<Written>>(input);
-    written ? on_written(written->applied) : fail(written.error());
+    written ? on_written(*written) : fail(written.error());
   }
   actions_.registry = current_;
   return std::exchange(actions_, {});
@@ -38,7 +39,7 @@ Refill::Actions Refill::step(const Input& input, Now now) {
 void Refill::on_demand(const Demand& demand) {
   wanted_ = demand.wanted;
   if (wanted_ > 0 && !std::exchange(sized_, true)) resize(demand.issued);
-  if (now_ < wake_at_) {
+  if (now_.boot < wake_at_) {
     actions_.next = Sleep{wake_at_};
   } else if (wanted_ > 0 || status_.trouble || !status_.usable) {
     read();
@@ -50,51 +51,97 @@ void Refill::on_demand(const Demand& demand) {
 void Refill::resize(std::uint64_t issued) {
   if (sample_ && config_.block > 1) {
     const std::chrono::duration<double> elapsed =
-        std::max<std::chrono::nanoseconds>(now_ - sample_->at, 1us);
+        std::max<std::chrono::nanoseconds>(now_.boot - sample_->at, 1us);
     const double enough = static_cast<double>(issued - sample_->issued) * (horizon / elapsed);
     const auto most = static_cast<double>(std::min(size_ * growth, config_.max_block));
     size_ = std::max(static_cast<std::uint64_t>(std::min(enough, most)), config_.block);
   }
-  sample_ = {now_, issued};
+  sample_ = {now_.boot, issued};
 }
 
 void Refill::on_snapshot(const Snapshot& snapshot) {
-  const auto counter = pinned_counter(snapshot);
-  if (!counter) return fail(counter.error());
   Source& source = sources_[current_];
-  Counter desired = *counter;
-  if (counter->mark < source.acknowledged) {
-    // Either writes were lost or this read was stale. A CAS cannot be stale, so one settles it.
-    // It freezes the counter too: other generators may have lost more than we know of.
-    pending_.reset();
-    desired.mark = source.acknowledged;
-    desired.frozen = true;
-    return write(snapshot, desired);
-  }
-  source.rolled_back = source.rolled_back && counter->frozen;
-  if (const auto error = unfit(*counter)) return fail(*error);
-  if (surveying_) return survey_next();
-  if (wanted_ == 0) return succeed();
-  pending_ = counter->next_block(std::min(std::max(size_, wanted_), config_.max_block));
-  desired.mark = pending_->at(pending_->count - 1);
-  write(snapshot, desired);
+  const auto space = namespace_in(snapshot, place());
+  if (!space) return fail(space.error());
+  const auto counter = pinned_counter(snapshot, *space);
+  if (!counter) return fail(counter.error());
+  auto verdict = source.floor.check(snapshot, *space, place(), now_.wall, config_.fresh_token);
+  if (!verdict) return fail(verdict.error());
+  const bool needs_clock = verdict->needs_clock || counter->ceiling;
+  const bool asked = std::exchange(source.needs_clock, needs_clock);
+  if (needs_clock && !snapshot.store.clock && !asked) return read();
+  if (verdict->write) return write(Purpose::floor, std::move(*verdict->write));
+  on_counter(snapshot, after_loss(*counter, config_.counter, verdict->floor, snapshot));
 }
 
-void Refill::on_written(bool applied) {
+void Refill::on_counter(const Snapshot& snapshot, const Counter& counter) {
   Source& source = sources_[current_];
-  if (!applied) {
+  Counter desired = counter;
+  if (counter.mark < source.acknowledged) {
+    // Either writes were lost or this read was stale. A CAS cannot be stale, so one settles it.
+    // It freezes the counter too: other generators may have lost more than we know of.
+    desired.mark = source.acknowledged;
+    desired.frozen = true;
+    return write(counter.frozen ? Purpose::freeze : Purpose::confirm_rollback, snapshot, desired);
+  }
+  source.rolled_back = source.rolled_back && counter.frozen;
+  if (const auto error = unfit(counter, snapshot.store)) return fail(*error);
+  if (surveying_) return survey_next();
+  if (wanted_ == 0) return succeed();
+  std::uint64_t size = std::min(std::max(size_, wanted_), config_.max_block);
+  if (counter.ceiling) {
+    const WallTime clock = snapshot.store.clock.value();
+    const std::uint64_t room = counter.room_under(counter.ceiling_at(clock));
+    // Waiting for a tenth of a second's worth keeps the writes few while demand is above the rate.
+    const std::uint64_t least =
+        counter.next_block(std::min(size, counter.ceiling->rate / 10 + 1)).count;
+    if (room < least) return wait_for_ceiling(counter, clock, least);
+    // Beyond what callers wait for, half of the room is left to other generators.
+    size = std::min({size, room, std::max({wanted_, least, room / 2})});
+  }
+  pending_ = counter.next_block(size);
+  desired.mark = pending_.at(pending_.count - 1);
+  write(Purpose::block, snapshot, desired);
+}
+
+void Refill::wait_for_ceiling(const Counter& counter, WallTime clock, std::uint64_t least) {
+  const Ceiling& ceiling = counter.ceiling.value();
+  const std::uint64_t missing = counter.next_block(least).at(least - 1) - counter.ceiling_at(clock);
+  const std::chrono::duration<double> rise(static_cast<double>(missing) /
+                                           static_cast<double>(ceiling.rate * counter.stride));
+  const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
+      std::min<std::chrono::duration<double>>(rise, 48h));
+  const std::string why = fmt::format(
+      "{} is at its ceiling, which rises by {} tickets a second; the next come in {}\n"
+      "  after a failover that passes by itself; if demand is higher, run: oncely counter set {} "
+      "--max-rate N {}",
+      subject(), grouped(ceiling.rate), format_duration(wait), config_.counter, place().flags());
+  if (!warned_of_ceiling_ || now_.boot - *warned_of_ceiling_ > 1min) {
+    warned_of_ceiling_ = now_.boot;
+    actions_.events.push_back({EventKind::waiting, Severity::warning, why, {}});
+  }
+  succeed();
+  status_.trouble = Error(ErrorCode::not_ready, why).with_retry_after(wait);
+  rest(std::clamp<std::chrono::milliseconds>(wait, 20ms, 1s));
+}
+
+void Refill::on_written(const Written& written) {
+  Source& source = sources_[current_];
+  // A match on another server than the one that was read proves nothing, so that block is a gap.
+  if (!written.applied || (purpose_ == Purpose::block && !source.floor.covers(written.store))) {
     // Contention, and so no outage. Rivals that all came straight back would collide again.
     status_.trouble.reset();
     conflicts_ = std::min<std::uint64_t>(conflicts_ + 1, 16);
-    const auto took = std::min<std::chrono::nanoseconds>(now_ - read_sent_, 20ms);
+    const auto took = std::min<std::chrono::nanoseconds>(now_.boot - read_sent_, 20ms);
     return rest(took * static_cast<std::int64_t>(jitter_.below(conflicts_ * 50)) / 100);
   }
-  if (!pending_) {
+  if (purpose_ == Purpose::confirm_rollback) {
     source.rolled_back = true;
     return fail(rolled_back());
   }
+  if (purpose_ != Purpose::block) return read();
   // The pending write is durable: the only place where a block is made.
-  const Block block = actions_.block.emplace(*pending_);
+  const Block block = actions_.block.emplace(pending_);
   source.acknowledged = block.at(block.count - 1);
   ++status_.blocks;
   status_.block_size = block.count;
@@ -108,16 +155,14 @@ void Refill::on_written(bool applied) {
   succeed();
 }
 
-Result<Counter> Refill::pinned_counter(const Snapshot& snapshot) {
+Result<Counter> Refill::pinned_counter(const Snapshot& snapshot, const Namespace& space) {
   std::optional<Pin>& pin = config_.pins[current_];
-  const auto space = namespace_in(snapshot, place());
-  if (!space) return space.error();
-  if (pin && pin->identity != space->identity) {
+  if (pin && pin->identity != space.identity) {
     return Error(ErrorCode::namespace_mismatch,
                  place().describe() +
                      " was created anew after this generator opened it; restart the program");
   }
-  auto counter = counter_in(snapshot, config_.counter, *space, place());
+  auto counter = counter_in(snapshot, config_.counter, space, place());
   if (!counter && pin && counter.error().code() == ErrorCode::counter_missing) {
     return Error(
         ErrorCode::registry_rolled_back,
@@ -127,7 +172,7 @@ Result<Counter> Refill::pinned_counter(const Snapshot& snapshot) {
   }
   if (!counter) return counter;
   if (auto error = clash(*counter)) return *error;
-  pin = {space->identity, counter->stride, counter->offset};
+  pin = {space.identity, counter->stride, counter->offset};
   return counter;
 }
 
@@ -154,12 +199,18 @@ std::optional<Error> Refill::clash(const Counter& counter) const {
   return std::nullopt;
 }
 
-std::optional<Error> Refill::unfit(const Counter& counter) const {
+std::optional<Error> Refill::unfit(const Counter& counter, const StoreState& store) const {
   if (sources_[current_].rolled_back) return rolled_back();
   if (counter.frozen) {
     return Error(ErrorCode::counter_frozen,
                  fmt::format("{} is frozen, since the registry may have lost writes\n  {}",
                              subject(), raise_advice(config_.counter, place())));
+  }
+  if (counter.ceiling && !store.clock) {
+    return Error(ErrorCode::clock_untrusted,
+                 fmt::format("{} has a ceiling, and the registry does not tell its time; let this "
+                             "role write to the namespace, or set --max-rate 0",
+                             subject()));
   }
   if (counter.next_block(1).count > 0) return std::nullopt;
   return Error(ErrorCode::exhausted,
@@ -174,19 +225,26 @@ Error Refill::rolled_back() const {
 }
 
 void Refill::read() {
-  read_sent_ = now_;
-  actions_.next = Read{{counter_key(config_.counter), std::string(Namespace::key)}};
+  read_sent_ = now_.boot;
+  actions_.next = Read{{counter_key(config_.counter), std::string(Namespace::key),
+                        std::string(Floor::key), thawed_key(config_.counter)},
+                       sources_[current_].needs_clock};
 }
 
-void Refill::write(const Snapshot& base, Counter desired) {
+void Refill::write(Purpose purpose, Write request) {
   ++status_.writes;
+  purpose_ = purpose;
+  actions_.next = std::move(request);
+}
+
+void Refill::write(Purpose purpose, const Snapshot& base, Counter desired) {
   ++desired.writes;
   const std::string key = counter_key(config_.counter);
-  actions_.next = Write{key, base.find(key), encode(desired)};
+  write(purpose, {key, base.find(key), encode(desired)});
 }
 
 void Refill::rest(std::chrono::nanoseconds span) {
-  wake_at_ = now_ + span;
+  wake_at_ = now_.boot + span;
   actions_.next = Sleep{wake_at_};
 }
 
@@ -242,7 +300,8 @@ void Refill::give_up_round() {
     if (why.code() == ErrorCode::registry_unavailable) code = why.code();
     reasons.push_back(why.message());
   }
-  if (!status_.trouble) status_.trouble_since = now_;
+  const bool at_ceiling = status_.trouble && status_.trouble->code() == ErrorCode::not_ready;
+  if (!status_.trouble || at_ceiling) status_.trouble_since = now_.boot;
   status_.trouble = Error(code, join(reasons, "\n  and: "));
   failed_in_round_ = 0;
   failed_rounds_ = std::min(failed_rounds_ + 1, 100);

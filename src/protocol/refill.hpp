@@ -3,8 +3,9 @@
 // The ticket protocol, with no I/O, thread or clock read. A driver hands `step` what happened,
 // stocks the block if there is one, and does what `next` says on the registry that it names.
 //
-// The one rule: a block comes only from an acknowledged CAS that raised the counter's mark over it.
-// A write of unknown outcome may have landed, and its block is a gap for ever.
+// The one rule: a block comes only from an acknowledged CAS that raised the counter's mark over it,
+// in an incarnation of the store whose floor has been checked. A write of unknown outcome may have
+// landed, and its block is a gap for ever.
 
 #include <oncely/event.hpp>
 
@@ -40,6 +41,7 @@ class Refill {
     std::uint64_t block = 1000;  ///< 1 takes exactly what is wanted.
     std::uint64_t max_block = 1000;
     std::uint64_t seed = 0;
+    FreshToken fresh_token{};
     std::vector<std::optional<Pin>> pins{};  ///< A forked child's, from its parent.
   };
 
@@ -61,7 +63,7 @@ class Refill {
   };
 
   struct Status {
-    std::optional<Error> trouble;  ///< Set while every registry fails.
+    std::optional<Error> trouble;  ///< Set while every registry fails, or a ceiling holds it up.
     BootTime trouble_since;
     bool usable = false;  ///< Whether any registry has been found fit yet.
     std::uint64_t blocks = 0;
@@ -85,7 +87,12 @@ class Refill {
     std::uint64_t acknowledged = 0;  ///< The highest mark of ours that is known to be durable.
     bool rolled_back = false;
     std::optional<Error> trouble;
+    FloorCheck floor;
+    bool needs_clock = false;  ///< Some stores tell their clock only at the cost of a write.
   };
+
+  /// What the write in flight is for.
+  enum class Purpose : std::uint8_t { block, floor, freeze, confirm_rollback };
 
   struct Sample {
     BootTime at;
@@ -94,18 +101,21 @@ class Refill {
 
   void on_demand(const Demand& demand);
   void on_snapshot(const Snapshot& snapshot);
-  void on_written(bool applied);
+  void on_counter(const Snapshot& snapshot, const Counter& counter);
+  void on_written(const Written& written);
   void read();
-  void write(const Snapshot& base, Counter desired);
+  void write(Purpose purpose, Write request);
+  void write(Purpose purpose, const Snapshot& base, Counter desired);
+  void wait_for_ceiling(const Counter& counter, WallTime clock, std::uint64_t least);
   void rest(std::chrono::nanoseconds span);
   void succeed();
   void fail(const Error& why);
   void survey_next();
   void give_up_round();
   void resize(std::uint64_t issued);
-  [[nodiscard]] Result<Counter> pinned_counter(const Snapshot& snapshot);
+  [[nodiscard]] Result<Counter> pinned_counter(const Snapshot& snapshot, const Namespace& space);
   [[nodiscard]] std::optional<Error> clash(const Counter& counter) const;
-  [[nodiscard]] std::optional<Error> unfit(const Counter& counter) const;
+  [[nodiscard]] std::optional<Error> unfit(const Counter& counter, const StoreState& store) const;
   [[nodiscard]] Error rolled_back() const;
   [[nodiscard]] const Place& place() const { return config_.places[current_]; }
   [[nodiscard]] std::string subject() const { return describe_counter(config_.counter, place()); }
@@ -127,9 +137,11 @@ class Refill {
   bool sized_ = false;  // for the block that is being fetched
 
   BootTime read_sent_{};
-  std::optional<Block> pending_;  // what the write in flight asks for; nothing if it freezes
+  Purpose purpose_ = Purpose::block;
+  Block pending_;
+  std::optional<BootTime> warned_of_ceiling_;
 
-  BootTime now_{};  // of the step in progress
+  Now now_{};  // of the step in progress
   Actions actions_;
 };
 

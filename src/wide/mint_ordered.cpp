@@ -73,7 +73,7 @@ inline bool continue_millisecond(WallTime now, std::uint64_t count, std::uint64_
 [[gnu::noinline]] Result<std::uint64_t> open_millisecond(std::uint64_t count) noexcept {
   const std::uint64_t era = os::random_era;
   std::array<std::uint64_t, 1> seed{};
-  if (!os::draw(seed)) return os::entropy_error();
+  if (!os::draw(seed, os::fast_now().wall)) return os::entropy_error();
   for (;;) {
     // The word is read before the check, so that only a word that failed the check is replaced.
     std::uint64_t last = uuid7_state.word.load(relaxed);
@@ -111,7 +111,7 @@ constinit std::atomic<std::uint64_t> monotonic_ms{0};
 Result<Uuid> try_uuid7() noexcept {
   const WallTime now = os::fast_now().wall;
   std::array<std::uint64_t, 1> random{};
-  if (!os::draw(random)) [[unlikely]]
+  if (!os::draw(random, now)) [[unlikely]]
     return os::entropy_error();
   std::uint64_t word = 0;
   if (continue_millisecond(now, 1, word)) [[likely]]
@@ -125,9 +125,10 @@ Filled try_fill_uuid7(std::span<Uuid> ids) noexcept {
   std::array<std::uint64_t, 31> random{};  // a run shares one clock reading and one CAS
   for (std::size_t done = 0; done < ids.size();) {
     const std::size_t count = std::min(ids.size() - done, random.size());
-    if (!os::draw(random)) return {done, os::entropy_error()};
+    const WallTime now = os::fast_now().wall;
+    if (!os::draw(random, now)) return {done, os::entropy_error()};
     std::uint64_t word = 0;
-    if (!continue_millisecond(os::fast_now().wall, count, word)) {
+    if (!continue_millisecond(now, count, word)) {
       const auto opened = open_millisecond(count);
       if (!opened) return {done, opened.error()};
       word = *opened;
@@ -138,10 +139,12 @@ Filled try_fill_uuid7(std::span<Uuid> ids) noexcept {
 }
 
 Result<Uuid> try_uuid7_precise() noexcept {
-  std::array<std::uint64_t, 1> random{};
-  if (!os::draw(random)) return os::entropy_error();
   const std::int64_t signed_ns = os::read_clock(CLOCK_REALTIME).count();
   if (signed_ns < 0) return clock_out_of_range();
+  std::array<std::uint64_t, 1> random{};
+  if (!os::draw(random, WallTime(std::chrono::milliseconds(signed_ns / 1'000'000)))) {
+    return os::entropy_error();
+  }
   const auto ns = static_cast<std::uint64_t>(signed_ns);
   const std::uint64_t now =
       ns / 1'000'000 * steps_per_ms + ns % 1'000'000 * steps_per_ms / 1'000'000;
@@ -163,7 +166,7 @@ Result<Ulid> try_monotonic_ulid() noexcept {
   if (state == nullptr) return Error::fixed(ErrorCode::system, "out of memory");
   // Whatever can be slow comes before the lock.
   std::array<std::uint64_t, 2> random{};
-  if (!os::draw(random)) return os::entropy_error();
+  if (!os::draw(random, os::fast_now().wall)) return os::entropy_error();
   if (state->era.load(relaxed) != os::random_era.load(relaxed))
     wait_out(monotonic_ms.load(relaxed));
   const WallTime now = os::fast_now().wall;

@@ -46,10 +46,10 @@ Uuid uuid4_of(std::uint64_t a, std::uint64_t b) noexcept {
 }
 
 template <typename Format>
-inline Result<Made<Format>> one_at(WallTime time) noexcept {
+inline Result<Made<Format>> one_at(WallTime time, WallTime now = os::fast_now().wall) noexcept {
   if (!Format::field.holds(time)) return Error::fixed(ErrorCode::invalid_argument, Format::limits);
   std::array<std::uint64_t, 2> random{};
-  if (!os::draw(random)) [[unlikely]]
+  if (!os::draw(random, now)) [[unlikely]]
     return os::entropy_error();
   return Format::make(Format::field.tick_at(time), random[0], random[1]);
 }
@@ -58,55 +58,71 @@ template <typename Format>
 inline Result<Made<Format>> one_now() noexcept {
   const WallTime now = os::fast_now().wall;
   if (!Format::field.holds(now)) return clock_out_of_range();
-  return one_at<Format>(now);
+  return one_at<Format>(now, now);
 }
 
-template <typename T, typename Make>
-Filled fill_with(std::span<T> ids, Make make) noexcept {
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    std::array<std::uint64_t, 2> random{};
-    if (!os::draw(random)) [[unlikely]]
-      return {i, os::entropy_error()};
-    ids[i] = make(random[0], random[1]);
-  }
-  return {ids.size(), std::nullopt};
-}
-
-template <typename Format>
-Filled fill_at(std::span<Made<Format>> ids, WallTime time) noexcept {
-  if (!Format::field.holds(time))
-    return {0, Error::fixed(ErrorCode::invalid_argument, Format::limits)};
-  return fill_with(ids, [tick = Format::field.tick_at(time)](std::uint64_t a, std::uint64_t b) {
-    return Format::make(tick, a, b);
-  });
-}
-
-template <typename Format>
-Filled fill_now(std::span<Made<Format>> ids) noexcept {
+/// Calls `fill(run, now)` on short runs, each with a reading of the clock of its own.
+template <typename T, typename Fill>
+Filled fill_in_runs(std::span<T> ids, Fill fill) noexcept {
   constexpr std::size_t ids_per_clock_reading = 64;
   std::size_t done = 0;
   while (done < ids.size()) {
-    const WallTime now = os::fast_now().wall;
-    if (!Format::field.holds(now)) return {done, clock_out_of_range()};
-    const Filled run =
-        fill_at<Format>(ids.subspan(done, std::min(ids.size() - done, ids_per_clock_reading)), now);
+    const Filled run = fill(ids.subspan(done, std::min(ids.size() - done, ids_per_clock_reading)),
+                            os::fast_now().wall);
     done += run.count;
     if (run.error) return {done, run.error};
   }
   return {done, std::nullopt};
 }
 
+template <typename T, typename Make>
+Filled fill_run(std::span<T> run, WallTime now, Make make) noexcept {
+  for (std::size_t i = 0; i < run.size(); ++i) {
+    std::array<std::uint64_t, 2> random{};
+    if (!os::draw(random, now)) [[unlikely]]
+      return {i, os::entropy_error()};
+    run[i] = make(random[0], random[1]);
+  }
+  return {run.size(), std::nullopt};
+}
+
+template <typename Format>
+Filled fill_run_at(std::span<Made<Format>> run, WallTime time, WallTime now) noexcept {
+  return fill_run(run, now, [tick = Format::field.tick_at(time)](std::uint64_t a, std::uint64_t b) {
+    return Format::make(tick, a, b);
+  });
+}
+
+template <typename Format>
+Filled fill_at(std::span<Made<Format>> ids, WallTime time) noexcept {
+  if (!Format::field.holds(time))
+    return {0, Error::fixed(ErrorCode::invalid_argument, Format::limits)};
+  return fill_in_runs(ids, [time](std::span<Made<Format>> run, WallTime now) {
+    return fill_run_at<Format>(run, time, now);
+  });
+}
+
+template <typename Format>
+Filled fill_now(std::span<Made<Format>> ids) noexcept {
+  return fill_in_runs(ids, [](std::span<Made<Format>> run, WallTime now) {
+    if (!Format::field.holds(now)) return Filled{0, clock_out_of_range()};
+    return fill_run_at<Format>(run, now, now);
+  });
+}
+
 }  // namespace
 
 Result<Uuid> try_uuid4() noexcept {
   std::array<std::uint64_t, 2> random{};
-  if (!os::draw(random)) [[unlikely]]
+  if (!os::draw(random, os::fast_now().wall)) [[unlikely]]
     return os::entropy_error();
   return uuid4_of(random[0], random[1]);
 }
 
 Filled try_fill_uuid4(std::span<Uuid> ids) noexcept {
-  return fill_with(ids, [](std::uint64_t a, std::uint64_t b) { return uuid4_of(a, b); });
+  return fill_in_runs(ids, [](std::span<Uuid> run, WallTime now) {
+    return fill_run(run, now, [](std::uint64_t a, std::uint64_t b) { return uuid4_of(a, b); });
+  });
 }
 
 Result<Ulid> try_ulid() noexcept { return one_now<RandomUlid>(); }

@@ -20,7 +20,8 @@ void check_record(std::string_view bytes, Decode decode) {
   const std::string written = encode(*record);
   const auto again = decode(written);
   require(again && encode(*again) == written, "a record reads back from its own bytes");
-  for (const char* member : {"mark", "lease_ms", "not_before_ms"}) {
+  for (const char* member :
+       {"mark", "lease_ms", "not_before_ms", "floor_ms", "ceiling", "max_rate"}) {
     const auto kept = JsonFields::parse(written).value().number(member);
     require(!kept || kept == JsonFields::parse(bytes).value().number(member),
             "a mark or a limit is never made up");
@@ -30,6 +31,12 @@ void check_record(std::string_view bytes, Decode decode) {
 void check(std::string_view input) {
   check_record(input, [](std::string_view bytes) { return decode_slot(bytes, 1, place); });
   check_record(input, [](std::string_view bytes) { return decode_counter(bytes, "c", place); });
+  check_record(input, [](std::string_view bytes) { return decode_floor(bytes, place); });
+  if (const auto counter = decode_counter(input, "c", place)) {
+    const std::uint64_t ceiling = counter->ceiling_at(WallTime(std::chrono::years(60)));
+    require(ceiling <= Counter::largest_ticket && ceiling >= counter->ceiling_at({}),
+            "a ceiling rises, and stays within int64");
+  }
   check_record(input, [](std::string_view bytes) {
     return namespace_in({{{std::string(Namespace::key), std::string(bytes)}}, {}}, place);
   });
@@ -38,12 +45,15 @@ void check(std::string_view input) {
 const std::string space =
     encode(Namespace{.identity = "a1", .layout = {}, .nodes = {0, 1023}, .not_before = {}});
 const std::string counter = encode(Counter{.identity = "a1", .mark = 100, .frozen = true});
+const std::string capped = encode(Counter{.identity = "a1", .ceiling = Ceiling{1000, 5, {}}});
+const std::string floor = encode(Floor{"a1", {"c", "t", "p", "x"}, "l", {}, {}, true, true});
 const std::string held = R"({"format":1,"identity":"a1","mark":9,"writes":2,"recovered_ms":3,)"
                          R"("token":"t","host":"h\u00e9","pid":7,"label":"l","from":4,)"
                          R"("clock_ms":8,"offset_ms":-1})";
 
 const Target target("records", check,
-                    {space, counter, held, R"({"format":1,"identity":"a1","mark":5,"writes":1})",
+                    {space, counter, capped, floor, held,
+                     R"({"format":1,"identity":"a1","mark":5,"writes":1})",
                      R"({"format":2,"more":[{"mark":1.5}]})"});
 
 }  // namespace

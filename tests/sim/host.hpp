@@ -25,6 +25,12 @@ class Host {
     wall_ = world_.now() + error;
   }
 
+  /// Both clocks jump ahead, which no comparison between them can show.
+  void leap(Span span) {
+    set_error(error() + span);
+    boot_ += span;
+  }
+
   void set_rates(int wall_rate, int boot_rate) {
     wall_ = wall();
     boot_ = boot();
@@ -32,6 +38,8 @@ class Host {
     wall_rate_ = wall_rate;
     boot_rate_ = boot_rate;
   }
+
+  bool steady = false;  ///< No fault strikes its clocks.
 
  private:
   [[nodiscard]] Span wall() const { return wall_ + run_at(wall_rate_); }

@@ -47,8 +47,8 @@ Network::Reply Network::serve(Call& call) {
     return Result<Written>(store.apply(*write));
   }
   const bool stale = strikes(call, Tally::stale_reads, "gives a lagging replica the read");
-  return Result<Snapshot>(
-      store.read_as_of(std::get<Read>(call.request), stale ? store.some_past() : store.writes()));
+  return Result<Snapshot>(store.read_as_of(std::get<Read>(call.request),
+                                           stale ? store.some_recent_past() : store.writes()));
 }
 
 void Network::finish(Call& call, Reply reply) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "admin/floors.hpp"
 #include "sim/recovery.hpp"
 #include "sim/service.hpp"
 
@@ -13,7 +14,14 @@ using namespace std::chrono_literals;
 /// `recover` relies on clocks within 10 s. This leaves room for what they drift in a run.
 constexpr Span worst_clock_with_restores = 8s;
 
+/// The clocks of a registry's servers are within this of true time, and so within 10 s of each
+/// other.
+constexpr Span worst_server_clock = 5s;
+
 Stage any_stage(World& world) {
+  if (world.dice.one_in(3)) {
+    return {world, world.dice.pick(std::array<Span, 5>{500ms, 3s, 12s, 30s, 30s}), Restores::shown};
+  }
   const Span beat = world.dice.pick(std::array<Span, 5>{500ms, 500ms, 1s, 3s, 30s});
   if (!world.dice.one_in(5)) return {world, beat, Restores::never};
   return {world, beat, world.dice.one_in(3) ? Restores::recovered_late : Restores::recovered_first};
@@ -29,6 +37,7 @@ class Scenario {
         service_(dice_.one_in(4) ? ticket_service(stage_) : snowflake_service(stage_)) {}
 
   void run() {
+    if (stage_.restores == Restores::shown) choose_failovers();
     for (const auto& store : stage_.stores) store->finish_setup();
     for (std::uint64_t left = 2 + dice_.below(4); left > 0; --left) {
       Host& host = hosts_.emplace_back(world_, dice_.up_to(1000h));
@@ -41,26 +50,55 @@ class Scenario {
     }
     calm_down();
     await_workers();
+    service_->finish();
   }
 
  private:
   using Fault = void (Scenario::*)(Worker&);
 
+  /// The servers' clocks agree within a third of the lease. In some runs they agree only within 10
+  /// s, and the hosts' boot clocks are true instead.
+  void choose_failovers() {
+    lossless_ = dice_.one_in(8);
+    true_boot_clocks_ = !lossless_ && dice_.one_in(3);
+    server_clocks_ = true_boot_clocks_ ? worst_server_clock : stage_.beat / 6 - 1ms;
+    for (const auto& store : stage_.stores) {
+      set_server_clock(*store);
+      const auto set = [this](const CheckedRead& seen) {
+        Floor floor = seen.floor;
+        floor.lossless = lossless_;
+        return floor;
+      };
+      change_floor(*store, set, 1h);
+    }
+  }
+
+  [[nodiscard]] bool recovers() const {
+    return stage_.restores == Restores::recovered_first ||
+           stage_.restores == Restores::recovered_late;
+  }
+
   /// Each run leaves out some kinds of fault, so that the others strike more often.
   void plan_faults() {
     std::vector<Fault> kinds{&Scenario::close};
-    for (const Fault kind :
-         {&Scenario::step_clock, &Scenario::step_clock, &Scenario::drift_clock, &Scenario::pause,
-          &Scenario::suspend, &Scenario::crash, &Scenario::fork, &Scenario::cut_off_registry}) {
-      if (!dice_.one_in(3)) kinds.push_back(kind);
-    }
-    if (stage_.restores == Restores::never) {
-      for (const Fault kind :
-           {&Scenario::freeze_clock, &Scenario::wreck_clock, &Scenario::wreck_registry_clock}) {
-        if (dice_.one_in(2)) kinds.push_back(kind);
+    const auto perhaps = [&](std::uint64_t in_six, std::initializer_list<Fault> more) {
+      for (const Fault kind : more) {
+        if (dice_.below(6) < in_six) kinds.push_back(kind);
       }
-    } else {
+    };
+    perhaps(4,
+            {&Scenario::step_clock, &Scenario::step_clock, &Scenario::drift_clock, &Scenario::pause,
+             &Scenario::suspend, &Scenario::crash, &Scenario::fork, &Scenario::cut_off_registry});
+    perhaps(2, {&Scenario::take_snapshot, &Scenario::restart_registry});
+    if (recovers()) {
       for (std::uint64_t left = 1 + dice_.below(2); left > 0; --left) plan(&Scenario::restore);
+    } else {
+      perhaps(3, {&Scenario::freeze_clock, &Scenario::wreck_clock});
+      perhaps(2, {&Scenario::leap_clocks});
+    }
+    if (stage_.restores == Restores::never) perhaps(3, {&Scenario::wreck_registry_clock});
+    if (stage_.restores == Restores::shown) {
+      for (std::uint64_t left = 1 + dice_.below(3); left > 0; --left) plan(&Scenario::fail_over);
     }
     for (std::uint64_t left = 4 + dice_.below(20); left > 0; --left) {
       plan(kinds[dice_.below(kinds.size())]);
@@ -70,7 +108,12 @@ class Scenario {
   void plan(Fault fault) {
     world_.after(dice_.up_to(storm_ends_), nullptr, [this, fault] {
       const std::vector<Worker*> victims = running();
-      if (!victims.empty()) (this->*fault)(*victims[dice_.below(victims.size())]);
+      if (victims.empty()) return;
+      Worker& victim = *victims[dice_.below(victims.size())];
+      const bool of_clocks = fault == &Scenario::step_clock || fault == &Scenario::drift_clock ||
+                             fault == &Scenario::freeze_clock || fault == &Scenario::wreck_clock ||
+                             fault == &Scenario::leap_clocks;
+      if (!of_clocks || !victim.host().steady) (this->*fault)(victim);
     });
   }
 
@@ -112,24 +155,31 @@ class Scenario {
     world_.count(Tally::clock_steps);
     const Span most = dice_.pick(std::array<Span, 4>{200ms, stage_.beat, stage_.beat * 2, 25s});
     const Span error = worker.host().error() + dice_.between(-most, most);
-    const Span worst = stage_.restores == Restores::never ? Span::max() : worst_clock_with_restores;
+    const Span worst = recovers() ? worst_clock_with_restores : Span::max();
     set_clock(worker, std::clamp(error, -worst, worst));
   }
 
   void drift_clock(Worker& worker) {
     world_.count(Tally::clock_drifts);
-    const int most = stage_.restores == Restores::never ? 300 : 10;
+    const int most = recovers() ? 10 : 300;
     const int rate = Host::true_rate + most * (static_cast<int>(dice_.below(21)) - 10) / 10;
-    worker.host().set_rates(rate, dice_.one_in(2) ? rate : Host::true_rate);
+    worker.host().set_rates(rate, dice_.one_in(2) && !true_boot_clocks_ ? rate : Host::true_rate);
     world_.note(worker.name, "has its host's clock run at {}/1000 of the true rate", rate);
   }
 
   void freeze_clock(Worker& worker) {
     world_.count(Tally::clock_freezes);
-    const bool both = dice_.one_in(2);
+    const bool both = dice_.one_in(2) && !true_boot_clocks_;
     worker.host().set_rates(0, both ? 0 : Host::true_rate);
     world_.note(worker.name, "has its host's {} frozen", both ? "two clocks" : "wall clock");
     mend_clock_later(worker);
+  }
+
+  void leap_clocks(Worker& worker) {
+    world_.count(Tally::clock_leaps);
+    worker.host().leap(dice_.up_to(2min));
+    world_.note(worker.name, "has both its host's clocks leap, to {:+.3f} s off",
+                seconds(worker.host().error()));
   }
 
   void wreck_clock(Worker& worker) {
@@ -185,6 +235,57 @@ class Scenario {
     spawn(worker.host(), &worker);
   }
 
+  /// The twin wakes on a host of its own, whose wall clock is right. Its boot clock may have stood
+  /// still. Through a loss, the grant must have ended by the clocks of all servers too.
+  void take_snapshot(Worker& worker) {
+    const bool early = stage_.restores == Restores::never && dice_.one_in(3);
+    const Span left = service_->grant_left(worker) + server_clocks_;
+    const Span asleep =
+        early ? dice_.up_to(std::min(left, stage_.beat)) : left + dice_.up_to(stage_.beat / 2);
+    if (asleep > 5min) return;
+    const bool boot_stands_still = dice_.one_in(2) && !true_boot_clocks_;
+    const auto uptime = std::chrono::ceil<Span>(worker.host().now().boot.time_since_epoch());
+    Host& host = hosts_.emplace_back(world_, boot_stands_still ? uptime - asleep : uptime);
+    host.steady = true;
+    auto twin = service_->copy(worker, host, fmt::format("w{}", workers_.size() + 1), early);
+    if (!twin) return;
+    world_.count(early ? Tally::early_twins : Tally::late_twins);
+    stage_.early_twins = stage_.early_twins || early;
+    twin->paused_until = world_.now() + asleep;
+    world_.note(worker.name, "is copied as {}, which wakes at {:.6f}", twin->name,
+                seconds(twin->paused_until));
+    last_wakes_ = std::max(last_wakes_, twin->paused_until);
+    workers_.push_back(std::move(twin));
+  }
+
+  void restart_registry(Worker& /*worker*/) {
+    world_.count(Tally::restarts);
+    any_store().restart();
+  }
+
+  void set_server_clock(Store& store) {
+    const Span error = dice_.between(-server_clocks_, server_clocks_);
+    store.clock_error = dice_.one_in(2) ? error : error < 0s ? -server_clocks_ : server_clocks_;
+  }
+
+  void fail_over(Worker& /*worker*/) {
+    Store& store = any_store();
+    if (dice_.one_in(4)) {
+      world_.count(Tally::dumps);
+      store.restore_dump(store.some_past());
+    } else if (lossless_) {
+      world_.count(Tally::lossless_promotions);
+      store.promote(store.writes());
+    } else if (dice_.one_in(2) && store.promote_sibling()) {
+      world_.count(Tally::sibling_promotions);
+    } else {
+      world_.count(Tally::promotions);
+      store.promote(store.some_past());
+    }
+    set_server_clock(store);
+    world_.after(duration(), nullptr, [this, &store] { service_->follow_up(store); });
+  }
+
   void cut_off_registry(Worker& /*worker*/) {
     world_.count(Tally::outages);
     Store& store = any_store();
@@ -224,8 +325,8 @@ class Scenario {
     const int workers = static_cast<int>(waiting.size());
     // Each may oversleep once in its background thread and once in a minting thread.
     const Span turn = 2 * Worker::most_oversleep + stage_.beat;
-    const Span bound =
-        stage_.network.latest() + service_->time_to_serve(workers) + (workers + 1) * turn;
+    const Span bound = std::max(last_wakes_ - storm_ends_, 0us) + stage_.network.latest() +
+                       service_->time_to_serve(workers) + (workers + 1) * turn;
     for (const Worker* worker : waiting) {
       while (worker->running()) {
         if (world_.advance(storm_ends_ + bound)) continue;
@@ -241,6 +342,10 @@ class Scenario {
   Stage stage_;
   Span storm_ends_;
   std::unique_ptr<Service> service_;
+  bool lossless_ = false;
+  bool true_boot_clocks_ = false;
+  Span server_clocks_{};  // how far each may be from true time
+  Span last_wakes_{};     // of the snapshots
   std::deque<Host> hosts_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };
@@ -248,6 +353,7 @@ class Scenario {
 }  // namespace
 
 std::optional<Violation> simulate(std::uint64_t seed, bool tracing, Totals& totals) {
+  reset_operator();
   World world(seed, tracing, totals);
   try {
     Scenario(world).run();

@@ -1,7 +1,11 @@
 // Workers that drive the production Lease and Word, in the place of the keeper and the minter.
 
+#include <cstring>
+
 #include "mint/word.hpp"
+#include "protocol/clock_check.hpp"
 #include "protocol/lease.hpp"
+#include "sim/grants.hpp"
 #include "sim/service.hpp"
 
 namespace oncely::sim {
@@ -10,9 +14,9 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-/// Clocks that are wrong by seconds pass the check, and can vouch for others that are worse by a
-/// lease. The clocks that must not pass are wrong by an hour at the least.
-constexpr auto furthest_mark = 15min;
+/// Clocks that creep or leap together with the boot clock pass the check, and are wrong by minutes
+/// at most. The clocks that must not pass are wrong by an hour at the least.
+constexpr auto furthest_mark = 50min;
 
 Layout any_layout(Dice& dice) {
   // Long ticks and short sequences make overlapping grants show as repeats.
@@ -32,6 +36,8 @@ Layout any_layout(Dice& dice) {
 struct Fleet {
   Namespace space;
   WallTime highest_mark = World::origin;  ///< Of all that were ever sent.
+  bool reported_ahead = false;  ///< Some worker has written with a clock that is far ahead.
+  Grants grants{};
 };
 
 class SnowflakeWorker final : public Worker {
@@ -44,6 +50,35 @@ class SnowflakeWorker final : public Worker {
         shape_(layout_, max_drift_),
         lease_(config()) {}
 
+  /// A snapshot of `original`. Its minting threads are between two calls.
+  SnowflakeWorker(const SnowflakeWorker& original, Host& host, std::string process_name, bool early)
+      : Worker(original.stage_, host, std::move(process_name)),
+        fleet_(original.fleet_),
+        layout_(original.layout_),
+        max_drift_(original.max_drift_),
+        shape_(original.shape_),
+        lease_(original.lease_),
+        grant_(original.grant_),
+        unanswered_(original.unanswered_),
+        resumed_(true),
+        sent_(original.sent_),
+        deadline_(original.deadline_) {
+    std::memcpy(static_cast<void*>(&word_), static_cast<const void*>(&original.word_),
+                sizeof word_);
+    if (!grant_) return;
+    if (early) {
+      // The original may get the acknowledgement of a write that both have made.
+      const auto* write = unanswered_ ? std::get_if<Write>(&*unanswered_) : nullptr;
+      fleet_.grants.share(grant_->node, std::max(grant_->until, Tick{write ? mark_in(*write) : 0}));
+    }
+    grant_number_ = fleet_.grants.open(*this, {grant_->node, grant_->until, grant_->until, {}});
+    start_minting();
+  }
+
+  [[nodiscard]] WallTime grant_end() const {
+    return grant_ ? start_of(layout_, grant_->until) : World::origin;
+  }
+
   [[nodiscard]] std::string trouble() const override {
     return lease_.status().trouble ? lease_.status().trouble->what() : "nothing";
   }
@@ -51,6 +86,7 @@ class SnowflakeWorker final : public Worker {
  private:
   struct Attempt {
     Word::View view;
+    BootTime looked;
     Now now;
     Run run;
   };
@@ -59,19 +95,35 @@ class SnowflakeWorker final : public Worker {
 
   Lease::Config config() {
     const std::uint64_t first_probe = world_.dice.below(4);
-    const Holder self{name, "sim", 1, "", {}, {}, {}};
-    return {
-        store().place(),   fleet_.space, fleet_.space.nodes, first_probe, max_drift_, true, self,
-        world_.dice.next()};
+    return {store().place(),
+            fleet_.space,
+            fleet_.space.nodes,
+            first_probe,
+            max_drift_,
+            true,
+            {"", "sim", 1, name, {}, {}, {}},
+            world_.dice.next(),
+            world_.kernel()};
   }
 
   void on_close() override {
     sealed_ = word_.seal(shape_);
+    if (grant_) fleet_.grants.end(grant_number_, sealed_->first_unused);
     wake();
   }
 
   void on_wake() override {
+    if (std::exchange(resumed_, false) && unanswered_) return resume_call();
     if (!begin_release()) step(Wake{});
+  }
+
+  /// The snapshot was taken just before the request went out, or after: then its connection is
+  /// dead.
+  void resume_call() {
+    const Error broken = Error::fixed(ErrorCode::registry_unavailable, "the connection is dead");
+    if (world_.dice.one_in(2)) return call(*unanswered_);
+    step(std::holds_alternative<Read>(*unanswered_) ? Lease::Input(Result<Snapshot>(broken))
+                                                    : Lease::Input(Result<Written>(broken)));
   }
 
   bool begin_release() {
@@ -81,6 +133,7 @@ class SnowflakeWorker final : public Worker {
   }
 
   void step(const Lease::Input& input) {
+    unanswered_.reset();
     Lease::Actions actions = lease_.step(input, host().now());
     if (actions.open) {
       world_.count(Tally::claims);
@@ -91,10 +144,19 @@ class SnowflakeWorker final : public Worker {
     if (const auto& grant = actions.open ? actions.open : actions.extend) {
       world_.note(name, "has node {}, ticks {} until {}", grant->node, grant->from.count,
                   grant->until.count);
-      deadline_ = sent_ + Span(fleet_.space.lease) * 9 / 10;
-      served_ = sent_in_calm_;
+      note_grant(*grant, actions.open.has_value());
+      // A read can only fence.
+      if (std::holds_alternative<Result<Written>>(input)) {
+        deadline_ = sent_ + Span(fleet_.space.lease) * 9 / 10;
+        served_ = sent_in_calm_;
+      }
     }
-    hear(actions.events, stage_.repeats_possible());
+    for (const Event& event : actions.events) {
+      if (event.message.find("a copy of this process") == std::string::npos) continue;
+      world_.count(Tally::twins_noticed);
+      fenced_at_ = host().now().boot;
+    }
+    hear(actions.events, stage_.restores == Restores::recovered_late || stage_.early_twins);
     if (std::holds_alternative<Stop>(actions.next) || begin_release()) return;
     if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
       sleep_until(sleep->until, lease_.status().trouble.has_value());
@@ -102,16 +164,43 @@ class SnowflakeWorker final : public Worker {
       send(std::move(*read));
     } else {
       check_mark(std::get<Write>(actions.next));
+      check_vote(std::get<Write>(actions.next));
       send(std::get<Write>(std::move(actions.next)));
+    }
+  }
+
+  void note_grant(const Grant& grant, bool opens) {
+    if (sealed_) return;
+    grant_ = grant;
+    if (opens) {
+      grant_number_ = fleet_.grants.open(*this, grant);
+      fenced_at_ = BootTime::max();
+    } else {
+      fleet_.grants.extend(grant_number_, grant.until);
     }
   }
 
   void send(Network::Request request) {
     sent_ = host().now().boot;
     sent_in_calm_ = stage_.calm;
-    stage_.network.call(*this, store(), std::move(request), [this](Network::Reply reply) {
+    call(unanswered_.emplace(std::move(request)));
+  }
+
+  void call(const Network::Request& request) {
+    stage_.network.call(*this, store(), request, [this](Network::Reply reply) {
       std::visit([this](auto& result) { step(std::move(result)); }, reply);
     });
+  }
+
+  /// With losses, the registry's clock is right. Only holders that are far ahead can outvote it.
+  void check_vote(const Write& write) {
+    if (stage_.restores == Restores::never) return;
+    if (number_in(write, "unbounded")) {
+      if (!fleet_.reported_ahead) throw Violation{"false witness", name + " goes by its own clock"};
+      if (!std::exchange(stage_.outvoted, true)) world_.count(Tally::outvoted);
+    }
+    // The registry's clock may be behind by half the tolerance.
+    if (host().error() > clock_tolerance / 2) fleet_.reported_ahead = true;
   }
 
   void check_mark(const Write& write) {
@@ -130,6 +219,7 @@ class SnowflakeWorker final : public Worker {
     const std::uint64_t first_load = view.word;
     view = word_.look();
     view.word = first_load;
+    attempts_[thread].looked = host().now().boot;
   }
 
   bool plan(std::size_t thread, std::uint64_t want) override {
@@ -137,6 +227,9 @@ class SnowflakeWorker final : public Worker {
     attempt.now = host().now();
     const Word::Plan plan = Word::plan(shape_, attempt.view, attempt.now, want);
     attempt.run = plan.run;
+    if (plan.run.count > 0 && attempt.looked > fenced_at_) {
+      throw Violation{"fence", name + " mints on after it has seen a twin's write"};
+    }
     switch (plan.refusal) {
       case Word::Refusal::none: return true;
       case Word::Refusal::closed: return false;
@@ -166,7 +259,10 @@ class SnowflakeWorker final : public Worker {
     world_.note(name, "mints {} on node {} from tick {}: {} to {}", ids_.size(),
                 shape_.node(attempt.run.first), shape_.tick(attempt.run.first).count,
                 ids_.front().value(), ids_.back().value());
-    for (const Id id : ids_) record(id.value(), true);
+    const Tick shared_until = fleet_.grants.shared_until(shape_.node(attempt.run.first));
+    for (std::size_t i = 0; i < ids_.size(); ++i) {
+      record(ids_[i].value(), true, shape_.tick(attempt.run.first + i) < shared_until);
+    }
     check_time(ids_.front(), attempt.now);
     check_time(ids_.back(), attempt.now);
     return true;
@@ -191,6 +287,10 @@ class SnowflakeWorker final : public Worker {
   milliseconds max_drift_;
   Shape shape_;
   Lease lease_;
+  std::optional<Grant> grant_;
+  std::size_t grant_number_ = 0;
+  std::optional<Network::Request> unanswered_;
+  bool resumed_ = false;  // from a snapshot, and its background thread has not run since
   std::optional<Lease::Sealed> sealed_;
   bool releasing_ = false;
   std::array<Attempt, threads> attempts_{};
@@ -199,6 +299,7 @@ class SnowflakeWorker final : public Worker {
   BootTime sent_{};
   bool sent_in_calm_ = false;
   BootTime deadline_{};  // worked out here, not taken from the grant
+  BootTime fenced_at_ = BootTime::max();
 };
 
 class SnowflakeService final : public Service {
@@ -215,12 +316,29 @@ class SnowflakeService final : public Service {
     space.max_drift = dice.pick(std::array{0ms, 100ms, 1000ms, 1000ms});
     if (dice.one_in(10)) space.not_before = World::origin + space.lease;
     stage.world.note("setup", "Snowflake");
-    stage.stores.push_back(std::make_unique<Store>(stage.world, "registry", space));
+    stage.stores.push_back(
+        std::make_unique<Store>(stage.world, "registry", space, stage.restores == Restores::shown));
   }
 
   /// A forked child finds its word zeroed, and starts like any other process.
   std::unique_ptr<Worker> spawn(Host& host, std::string name, const Worker* /*parent*/) override {
     return std::make_unique<SnowflakeWorker>(stage_, host, std::move(name), fleet_);
+  }
+
+  [[nodiscard]] Span grant_left(const Worker& worker) const override {
+    const WallTime end = dynamic_cast<const SnowflakeWorker&>(worker).grant_end();
+    return std::max<Span>(end - stage_.world.true_time(), 0s);
+  }
+
+  std::unique_ptr<Worker> copy(const Worker& worker, Host& host, const std::string& name,
+                               bool early) override {
+    return std::make_unique<SnowflakeWorker>(dynamic_cast<const SnowflakeWorker&>(worker), host,
+                                             name, early);
+  }
+
+  void finish() const override {
+    const auto& overlap = fleet_.grants.overlap();
+    if (overlap && !stage_.repeats_possible()) throw Violation(*overlap);
   }
 
   void follow_up(Store& /*store*/) override {}
@@ -235,7 +353,10 @@ class SnowflakeService final : public Service {
       const Tick mark = slot_in(snapshot, node, space, store.place())->mark;
       all_free = std::max(all_free, start_of(space.layout, mark));
     }
-    return all_free - now + workers * (space.max_drift + 2 * space.layout.tick());
+    // A loss may be noticed only now, and a node is free only once the registry's clock says so.
+    const bool losses = stage_.restores != Restores::never || stage_.early_twins;
+    const Span floor = losses ? longest_floor_wait(space) + space.lease : 0ms;
+    return all_free - now + floor + workers * (space.max_drift + 2 * space.layout.tick());
   }
 
  private:

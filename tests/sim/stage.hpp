@@ -5,11 +5,14 @@
 
 namespace oncely::sim {
 
-/// Whether a run restores its registries, and when the operator then runs `recover`.
+/// Whether a run's registries lose writes, and what the operator then does.
 enum class Restores : std::uint8_t {
   never,
-  recovered_first,  ///< Before workers reconnect, which keeps the guarantee.
-  recovered_late,   ///< After they have. IDs may repeat, but everything else must hold.
+  shown,            ///< In failovers and restored dumps. Nobody runs `recover`.
+  recovered_first,  ///< In hidden restores, with `recover` before workers reconnect. That keeps the
+                    ///< guarantee.
+  recovered_late,   ///< With `recover` after they have. IDs may repeat, but everything else must
+                    ///< hold.
 };
 
 /// What all parts of one run share.
@@ -20,9 +23,13 @@ struct Stage {
   Network network{world, beat};
   std::vector<std::unique_ptr<Store>> stores{};
   Ledger ledger{};
-  bool calm = false;  ///< The faults have stopped.
+  bool calm = false;         ///< The faults have stopped.
+  bool outvoted = false;     ///< A holder has gone by its own clock, which no floor covers.
+  bool early_twins = false;  ///< A snapshot has woken inside its grant.
 
-  [[nodiscard]] bool repeats_possible() const { return restores == Restores::recovered_late; }
+  [[nodiscard]] bool repeats_possible() const {
+    return restores == Restores::recovered_late || (restores != Restores::never && outvoted);
+  }
 };
 
 }  // namespace oncely::sim

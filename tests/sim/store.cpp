@@ -1,10 +1,16 @@
 #include "sim/store.hpp"
 
+#include "protocol/floor.hpp"
+
 namespace oncely::sim {
 
-Store::Store(World& world, const std::string& name, const Namespace& space)
+Store::Store(World& world, const std::string& name, const Namespace& space, bool with_floor)
     : Registry({name, "default"}), world_(world), volunteers_clock_(world.dice.one_in(2)) {
   apply({std::string(Namespace::key), {}, encode(space)});
+  // The others are namespaces of release 0.1.0, whose first generator writes this record.
+  if (!world.dice.one_in(10) || with_floor) {
+    apply({std::string(Floor::key), {}, encode(Floor{space.identity, incarnation_})});
+  }
 }
 
 const std::optional<std::string>& Store::value_as_of(const History& history, std::uint64_t writes) {
@@ -19,6 +25,10 @@ WallTime Store::clock() const {
   return world_.true_time() + std::chrono::floor<std::chrono::milliseconds>(clock_error);
 }
 
+StoreState Store::state(bool with_clock) const {
+  return {with_clock ? std::optional(clock()) : std::nullopt, incarnation_, server_};
+}
+
 Snapshot Store::read_as_of(const Read& request, std::uint64_t writes) const {
   Snapshot snapshot;
   const auto& keys = request.keys;
@@ -26,7 +36,7 @@ Snapshot Store::read_as_of(const Read& request, std::uint64_t writes) const {
     if (!keys.empty() && std::find(keys.begin(), keys.end(), key) == keys.end()) continue;
     if (const auto& value = value_as_of(history, writes)) snapshot.rows.emplace(key, *value);
   }
-  if (request.want_clock || volunteers_clock_) snapshot.store.clock = clock();
+  snapshot.store = state(request.want_clock || volunteers_clock_);
   return snapshot;
 }
 
@@ -36,7 +46,7 @@ Written Store::apply(const Write& request) {
   if (matches) history.push_back({++writes_, request.desired});
   world_.note(place().registry, "{} {} {}", matches ? "sets" : "refuses", request.key,
               request.desired);
-  return {matches, {volunteers_clock_ ? std::optional(clock()) : std::nullopt}};
+  return {matches, matches || volunteers_clock_ ? state(true) : StoreState()};
 }
 
 std::uint64_t Store::some_past() {
@@ -49,11 +59,44 @@ void Store::restore(std::uint64_t writes) {
   world_.note(place().registry, "is restored, and loses its last {} writes", writes_ - writes);
   ++writes_;
   for (auto& [key, history] : rows_) history.push_back({writes_, value_as_of(history, writes)});
+  server_began_ = writes_;
+}
+
+void Store::restore_dump(std::uint64_t writes) {
+  restore(writes);
+  incarnation_.table = std::to_string(++changes_);
+  promoted_at_.reset();
+}
+
+void Store::promote(std::uint64_t writes) {
+  promoted_at_ = writes_;
+  restore(writes);
+  restart();
+  incarnation_.primary = server_;
+}
+
+bool Store::promote_sibling() {
+  if (!promoted_at_) return false;
+  restore(std::min(some_past(), *promoted_at_));
+  restart();
+  return true;
+}
+
+void Store::restart() {
+  server_ = std::to_string(++changes_);
+  server_began_ = writes_;
+  world_.note(place().registry, "now runs on server {}", server_);
+}
+
+std::optional<std::int64_t> number_in(const Write& write, std::string_view member) {
+  const std::string lead = '"' + std::string(member) + "\":";
+  const std::size_t at = write.desired.find(lead);
+  if (at == std::string::npos) return std::nullopt;
+  return std::stoll(write.desired.substr(at + lead.size(), 20));
 }
 
 std::uint64_t mark_in(const Write& write) {
-  const std::string_view member = "\"mark\":";
-  return std::stoull(write.desired.substr(write.desired.find(member) + member.size(), 20));
+  return static_cast<std::uint64_t>(number_in(write, "mark").value_or(0));
 }
 
 }  // namespace oncely::sim

@@ -16,6 +16,8 @@ struct Counters {
   Refill::Config config;
   std::uint64_t start = 1;
   std::uint64_t highest_mark = 0;  ///< Of all that were ever sent, to any registry.
+  std::optional<Ceiling> ceiling;
+  std::function<void(Store&)> call_operator;
 };
 
 class TicketWorker final : public Worker {
@@ -40,6 +42,7 @@ class TicketWorker final : public Worker {
   Refill::Config config(const TicketWorker* parent) {
     Refill::Config config = counters_.config;
     config.seed = world_.dice.next();
+    config.fresh_token = world_.kernel();
     for (std::size_t i = 0; parent != nullptr && i < config.places.size(); ++i) {
       config.pins.push_back(parent->refill_.pin(i));
     }
@@ -63,6 +66,12 @@ class TicketWorker final : public Worker {
     // Until `counter raise`, a recovered counter is still below what its generators have seen.
     hear(actions.events, stage_.restores != Restores::never);
     const auto& trouble = refill_.status().trouble;
+    if (trouble && trouble->code() == ErrorCode::not_ready) world_.count(Tally::ceilings_met);
+    // One loss can be recorded twice, and a generator freezes a counter that it sees go back.
+    if (stage_.calm && trouble && trouble->code() == ErrorCode::counter_frozen &&
+        stage_.restores != Restores::never) {
+      for (const auto& store : stage_.stores) counters_.call_operator(*store);
+    }
     if (stage_.calm && trouble && trouble->code() == ErrorCode::exhausted &&
         counters_.highest_mark > Counter::largest_ticket - 10) {
       return close();
@@ -150,14 +159,20 @@ class TicketService final : public Service {
     config.max_block = config.block * dice.pick(std::array{1U, 8U});
     if (dice.one_in(10)) counters_.start = Counter::largest_ticket - 20 - dice.below(200);
     counters_.highest_mark = counters_.start;
+    if (counters_.start == 1 && dice.one_in(stage.restores == Restores::never ? 8 : 2)) {
+      counters_.ceiling = {dice.pick(std::array{2U, 20U, 1000U}), 0, World::origin};
+    }
+    counters_.call_operator = [this](Store& store) { raise(store); };
     stage.world.note("setup", "tickets, in blocks of {} to {}", config.block, config.max_block);
 
     const std::uint64_t registries = dice.pick(std::array{1U, 1U, 2U, 3U});
     Counter counter{"sim", counters_.start - 1, counters_.start, registries + dice.below(2)};
+    counter.ceiling = counters_.ceiling;
     for (counter.offset = 1; counter.offset <= registries; ++counter.offset) {
       const Namespace space{counter.identity, Layout(), {0, 0}, 30s, 1s, {}};
       const std::string name = fmt::format("registry-{}", counter.offset);
-      Store& store = *stage.stores.emplace_back(std::make_unique<Store>(stage.world, name, space));
+      Store& store = *stage.stores.emplace_back(
+          std::make_unique<Store>(stage.world, name, space, stage.restores == Restores::shown));
       store.apply({counter_key(counter_name), {}, encode(counter)});
       config.places.push_back(store.place());
     }
@@ -168,18 +183,28 @@ class TicketService final : public Service {
                                           dynamic_cast<const TicketWorker*>(parent));
   }
 
-  /// The lowest number that the advice allows: above every ticket given out or still held in a
-  /// block.
   void follow_up(Store& store) override {
-    const std::uint64_t to = std::min(counters_.highest_mark + 1, Counter::largest_ticket);
+    if (!counters_.ceiling) raise(store);
+  }
+
+  /// A ceiling costs the wait after a jump, and then the time for a few blocks of each worker.
+  [[nodiscard]] Span time_to_serve(int workers) const override {
+    if (!counters_.ceiling) return stage_.beat * 4;
+    const auto tickets = static_cast<std::uint64_t>(workers) * 3 * counters_.config.max_block;
+    return stage_.beat * 4 + 30s + std::chrono::seconds(tickets / counters_.ceiling->rate + 1);
+  }
+
+ private:
+  /// To the lowest number that the advice allows: above every ticket given out or still held in a
+  /// block, and above any jump to a ceiling.
+  void raise(Store& store) {
+    const std::uint64_t jump = counters_.ceiling ? 10'000'000 : 0;
+    const std::uint64_t to = std::min(counters_.highest_mark + 1 + jump, Counter::largest_ticket);
     stage_.world.note("operator", "runs counter raise --to {}", to);
     raise_counter(store, counter_name, to, 1h);
     counters_.highest_mark = to;
   }
 
-  [[nodiscard]] Span time_to_serve(int /*workers*/) const override { return stage_.beat * 4; }
-
- private:
   Stage& stage_;
   Counters counters_;
 };

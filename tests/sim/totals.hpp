@@ -41,6 +41,18 @@ enum class Tally : std::uint8_t {
   outages,
   restores,
   late_recoveries,
+  clock_leaps,
+  restarts,
+  promotions,
+  sibling_promotions,
+  lossless_promotions,
+  dumps,
+  holders_carried_on,
+  ceilings_met,
+  late_twins,
+  early_twins,
+  twins_noticed,
+  outvoted,
 };
 
 inline constexpr auto tally_names = std::to_array<std::string_view>({
@@ -76,8 +88,20 @@ inline constexpr auto tally_names = std::to_array<std::string_view>({
     "outages",
     "restores",
     "late recoveries",
+    "leaps of both clocks",
+    "registry restarts",
+    "lossy promotions",
+    "promotions that show the same incarnation",
+    "lossless promotions",
+    "restored dumps",
+    "holders that went on through a loss",
+    "waits at a ceiling",
+    "snapshots that wake after their grant",
+    "snapshots that wake inside their grant",
+    "twins noticed",
+    "runs with a loss in which the fleet outvoted the registry's clock",
 });
-static_assert(tally_names.size() == static_cast<std::size_t>(Tally::late_recoveries) + 1);
+static_assert(tally_names.size() == static_cast<std::size_t>(Tally::outvoted) + 1);
 
 using Totals = std::array<std::uint64_t, tally_names.size()>;
 

@@ -48,6 +48,10 @@ void Worker::hear(const std::vector<Event>& events, bool rollback_possible) {
     if (event.kind == EventKind::node_lost) world_.count(Tally::nodes_lost);
     if (event.kind == EventKind::clock_untrusted) world_.count(Tally::clocks_refused);
     if (event.kind != EventKind::rolled_back) continue;
+    if (event.severity == Severity::warning) {
+      world_.count(Tally::holders_carried_on);
+      if (stage_.restores != Restores::never || stage_.early_twins) continue;
+    }
     world_.count(Tally::rollbacks_noticed);
     if (!rollback_possible) throw Violation{"false alarm", name + " says: " + event.message};
   }
@@ -105,11 +109,11 @@ bool Worker::take_step(std::size_t thread) {
   return false;
 }
 
-void Worker::record(std::uint64_t id, bool must_rise) {
+void Worker::record(std::uint64_t id, bool must_rise, bool shared) {
   if (id == 0 || id > INT64_MAX) {
     throw Violation{"range", fmt::format("{} minted {}, which is no positive int64", name, id)};
   }
-  if (!stage_.repeats_possible()) stage_.ledger.enter(id, *this);
+  if (!shared && !stage_.repeats_possible()) stage_.ledger.enter(id, *this);
   if (must_rise && id <= last_id_) {
     throw Violation{"order", fmt::format("{} minted {} after {}", name, id, last_id_)};
   }

@@ -49,8 +49,8 @@ class Worker : public Actor {
   virtual bool commit(std::size_t thread) = 0;
   void start_minting();
 
-  /// Checks one ID, in the order of the commits.
-  void record(std::uint64_t id, bool must_rise);
+  /// Checks one ID, in the order of the commits. A `shared` one may repeat.
+  void record(std::uint64_t id, bool must_rise, bool shared = false);
 
   Stage& stage_;
   World& world_;

@@ -56,6 +56,11 @@ class World {
     if (tracing_) print(who, fmt::vformat(text, fmt::make_format_args(values...)));
   }
 
+  /// Fresh tokens, from a source that no snapshot copies.
+  std::function<std::string()> kernel() {
+    return [this] { return std::to_string(dice.next()); };
+  }
+
   Dice dice;
 
  private:

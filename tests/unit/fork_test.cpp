@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "admin/counters.hpp"
 #include "admin/fleet.hpp"
 #include "unit/support.hpp"
 
@@ -26,6 +27,38 @@ TEST(Fork, ChildAndGrandchildRefuseUntilTheyHaveANodeOfTheirOwn) {
   });
   EXPECT_EQ(nodes, "12");
   EXPECT_EQ(node_of_next(generator), "0");
+}
+
+TEST(Fork, AChildGoesOnAboveItsParentsLastId) {
+  const TestRegistry registry(with_layout("time:41,node:10,sequence:1"));
+  auto generator = Snowflake::open(registry.url());
+  std::vector<Id> ids(1500);  // most of a second ahead of the clock
+  generator.fill(ids);
+  in_child([&] {
+    in_child([&] {
+      EXPECT_GT(generator.next(), ids.back());
+      return "";
+    });
+    EXPECT_GT(generator.next(), ids.back());
+    return "";
+  });
+}
+
+TEST(Fork, AChildInAnotherFolderFindsARelativeRegistry) {
+  const TestRegistry registry;
+  in_child([&] {
+    const std::filesystem::path file = registry.url().substr(std::string_view("sqlite:").size());
+    std::filesystem::current_path(file.parent_path());
+    init_counter(*registry.connect(), "c", {}, 5s);
+    auto generator = Snowflake::open("sqlite:ids.db");
+    auto tickets = Tickets::open("sqlite:ids.db", "c");
+    std::filesystem::current_path("/");
+    return in_child([&] {
+      EXPECT_EQ(node_of_next(generator), "1");
+      EXPECT_GT(tickets.next().to_int64(), 1000);
+      return "";
+    });
+  });
 }
 
 TEST(Fork, AChildThatClosesLeavesItsParentsLeaseAlone) {

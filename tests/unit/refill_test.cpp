@@ -4,6 +4,7 @@
 
 #include "mint/opening.hpp"
 #include "mint/ticket_word.hpp"
+#include "os/entropy.hpp"
 #include "support.hpp"
 
 namespace oncely {
@@ -17,7 +18,7 @@ class Refilling : public testing::Test {
 
   /// A registry for each offset.
   void start(const std::vector<std::uint64_t>& offsets, std::uint64_t stride) {
-    Refill::Config config{{}, "c", 100, 10'000};
+    Refill::Config config{{}, "c", 100, 10'000, 0, os::random_token};
     stores.clear();
     for (const std::uint64_t offset : offsets) {
       config.places.push_back({"store" + std::to_string(stores.size()), "default"});
@@ -30,8 +31,9 @@ class Refilling : public testing::Test {
   static Snapshot fresh_store(std::uint64_t stride, std::uint64_t offset) {
     const Namespace space = new_namespace({});
     return {{{"namespace", encode(space)},
-             {key, encode(Counter{space.identity, 0, 1, stride, offset})}},
-            {}};
+             {key, encode(Counter{space.identity, 0, 1, stride, offset})},
+             {"floor", encode(Floor{space.identity, {.primary = "1"}})}},
+            {WallTime(1h), {.primary = "1"}}};
   }
 
   /// Lets `pause` pass, wants a block, and answers until the machine rests.
@@ -51,10 +53,23 @@ class Refilling : public testing::Test {
       if (down[last.registry]) return Result<Snapshot>(timeout);
       return Result<Snapshot>(std::exchange(stale_read, {}).value_or(store));
     }
+    if (before_write) std::exchange(before_write, {})();
     const bool applied = store.find(write->key) == write->expected;
     if (applied) store.rows[write->key] = write->desired;
     if (std::exchange(lose_answer, false)) return Result<Written>(timeout);
-    return Result<Written>(Written{applied, {}});
+    return Result<Written>(Written{applied, store.store});
+  }
+
+  void promote(const Snapshot& standby) {
+    stores[0].rows = standby.rows;
+    stores[0].store.incarnation.primary += "+";
+  }
+
+  /// 100 tickets a second, from now.
+  void add_ceiling() {
+    Counter counter = stored();
+    counter.ceiling = {100, 0, *stores[0].store.clock};
+    stores[0].rows[key] = encode(counter);
   }
 
   [[nodiscard]] Counter stored() const {
@@ -67,6 +82,7 @@ class Refilling : public testing::Test {
   std::vector<Snapshot> stores;
   std::vector<bool> down;
   std::optional<Snapshot> stale_read;
+  std::function<void()> before_write;
   bool lose_answer = false;
   std::uint64_t issued = 0;
   Now now{};
@@ -113,13 +129,60 @@ TEST_F(Refilling, AVanishedCorruptNewerOrForeignRecordIsNeverTakenForZero) {
   EXPECT_EQ(refusal(), ErrorCode::registry_rolled_back);
   stores[0].rows[key] = R"({"format":1})";
   EXPECT_EQ(refusal(), ErrorCode::registry_corrupt);
-  stores[0].rows[key] = R"({"format":2})";
+  stores[0].rows[key] = R"({"format":3})";
   EXPECT_EQ(refusal(), ErrorCode::format_too_new);
   stores[0].rows[key] = encode(Counter{"another identity", 500});
   EXPECT_EQ(refusal(), ErrorCode::registry_corrupt);
   stores[0] = fresh_store(1, 1);
   EXPECT_EQ(refusal(), ErrorCode::namespace_mismatch);
   EXPECT_EQ(machine->status().writes, 1);
+}
+
+TEST_F(Refilling, APromotionFreezesACounterThoughItsMarkLooksRight) {
+  ASSERT_TRUE(fetch());
+  promote(stores[0]);
+  EXPECT_FALSE(fetch());
+  EXPECT_EQ(trouble(), ErrorCode::counter_frozen);
+  stores[0].rows[thawed_key("c")] = encode_thawed(*decode_floor(*stores[0].find("floor"), {}));
+  EXPECT_TRUE(fetch());
+  promote(stores[0]);
+  EXPECT_FALSE(fetch());
+}
+
+TEST_F(Refilling, AWriteThatLandsInAnotherIncarnationGivesNoBlock) {
+  before_write = [this] { promote(stores[0]); };
+  EXPECT_FALSE(fetch());
+  EXPECT_EQ(stored().mark, 100);
+}
+
+TEST_F(Refilling, BlocksStayUnderTheCeilingAndJumpToItAfterALoss) {
+  add_ceiling();
+  WallTime& clock = *stores[0].store.clock;
+  const Snapshot standby = stores[0];
+  EXPECT_FALSE(fetch());
+  EXPECT_EQ(trouble(), ErrorCode::not_ready);
+  clock += 3s;
+  while (fetch()) {
+  }
+  EXPECT_GE(stored().mark, 290);
+  EXPECT_LE(stored().mark, 300);
+
+  promote(standby);
+  EXPECT_FALSE(fetch());
+  EXPECT_EQ(trouble(), ErrorCode::not_ready);
+  clock += 11s;
+  EXPECT_EQ(fetch().value().first, 1301);
+}
+
+TEST(Ceiling, RisesInStridesAndStopsAtTheEndOfInt64) {
+  Counter counter{"", 0, 1, 4, 3};
+  counter.ceiling = {1000, 50, WallTime(10s)};
+  EXPECT_EQ(counter.ceiling_at(WallTime(0s)), 50);
+  EXPECT_EQ(counter.ceiling_at(WallTime(11'500ms)), 50 + 1500 * 4);
+  EXPECT_EQ(counter.room_under(11), 3);
+  counter.stride = Counter::largest_stride;
+  counter.ceiling->rate = Ceiling::largest_rate;
+  EXPECT_EQ(counter.ceiling_at(WallTime(24h)), Counter::largest_ticket);
 }
 
 TEST_F(Refilling, TheBlockFollowsDemandBetweenItsBounds) {

@@ -15,6 +15,7 @@
 
 #include "admin/kinds.hpp"
 #include "os/clocks.hpp"
+#include "os/random_pool.hpp"
 #include "text/strings.hpp"
 #include "unit/support.hpp"
 #include "wide/successor.hpp"
@@ -301,17 +302,34 @@ TEST(Reseed, DiscardsTheBufferOfAnotherThread) {
   std::promise<void> buffered;
   std::promise<void> reseeded;
   const std::jthread other([&] {
-    (void)uuid4();
+    std::array<std::uint64_t, 2> words{};
+    EXPECT_TRUE(os::draw(words, WallTime(1ms)));
     deny(SYS_getrandom);
     deny(SYS_openat);
-    EXPECT_TRUE(try_uuid4());
+    EXPECT_TRUE(os::draw(words, WallTime(1ms)));
     buffered.set_value();
     reseeded.get_future().wait();
-    EXPECT_TRUE(fails(try_uuid4(), ErrorCode::entropy_failed));
+    EXPECT_FALSE(os::draw(words, WallTime(1ms)));
   });
   buffered.get_future().wait();
   reseed();
   reseeded.set_value();
+}
+
+// So a snapshot that wakes in another millisecond has nothing that its twin has too.
+TEST(Entropy, NoKindUsesBitsFromAnEarlierMillisecond) {
+  std::jthread([] {
+    static_cast<void>(tails());
+    std::vector<Uuid> many(5000);
+    EXPECT_EQ(try_fill_uuid4(many).count, many.size());
+    deny(SYS_getrandom);
+    deny(SYS_openat);
+    std::this_thread::sleep_for(2ms);
+    EXPECT_TRUE(fails(try_uuid4(), ErrorCode::entropy_failed));
+    for (const WideKind& kind : wide_kinds()) {
+      EXPECT_THROW(kind.mint(1, [](std::string_view id) { ADD_FAILURE() << id; }), Error);
+    }
+  }).join();
 }
 
 TEST(WideMint, WorksInADestructorThatRunsAfterTheThreadsBufferIsGone) {

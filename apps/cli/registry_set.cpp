@@ -1,0 +1,65 @@
+#include "admin/floors.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "text/json.hpp"
+#include "text/strings.hpp"
+
+namespace oncely::cli {
+namespace {
+
+Result<bool> parse_lossless(const std::string& text) {
+  if (text == "lossless" || text == "lossy") return text == "lossless";
+  return Error(ErrorCode::invalid_argument, in_quotes(text) + " is neither lossless nor lossy");
+}
+
+int run(Arguments& arguments) {
+  const auto lossless = arguments.get("failover", parse_lossless);
+  if (!lossless) wrong_usage("give --failover lossless or --failover lossy");
+  const auto registry = chosen_registry(arguments);
+  const Place& place = registry->place();
+  const auto change = [&](const CheckedRead& seen) {
+    Floor floor = seen.floor;
+    floor.lossless = *lossless;
+    return floor;
+  };
+  const Floor floor = change_floor(*registry, change, registry_timeout(arguments));
+  if (arguments.has("json")) {
+    JsonWriter json;
+    json.text("registry", place.registry).text("namespace", place.name);
+    print_line(json.text("failover", failover_name(floor)).str());
+  } else {
+    print_line("failovers of " + place.describe() + " count as " + failover_name(floor));
+  }
+  flush_output();
+  if (floor.lossless && floor.incarnation.primary.empty()) {
+    note("this registry shows no promotions, so the setting has no effect");
+  } else if (floor.lossless) {
+    note(
+        "promote only synchronous standbys. After promoting any other, or after a point-in-time "
+        "recovery, IDs can repeat until you run: oncely registry recover " +
+        place.flags());
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command registry_set_command() {
+  const std::vector<Flag> flags{
+      {"failover", "KIND", "lossless if only synchronous standbys are promoted; lossy (default)"},
+      json_flag()};
+  return {
+      "registry set",
+      "Change a setting of a namespace while its fleet runs",
+      "",
+      "",
+      registry_flags() + flags,
+      R"(After a lossy failover, new generators wait for the lease + max-drift + 30s, and counters
+without --max-rate freeze. A lossless one costs nothing, but Oncely must take your word for it.
+
+Examples:
+  oncely registry set --registry sqlite:ids.db --failover lossy)",
+      run};
+}
+
+}  // namespace oncely::cli

@@ -1,0 +1,127 @@
+#include "protocol/floor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "protocol/clock_check.hpp"
+#include "protocol/record_reader.hpp"
+#include "text/json.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array parts{
+    std::pair{"cluster", &Incarnation::cluster}, std::pair{"table", &Incarnation::table},
+    std::pair{"primary", &Incarnation::primary}, std::pair{"copy", &Incarnation::copy}};
+
+/// Whether the store may have lost writes on its way from `before` to `now`. A part that one of
+/// them does not tell is no difference: two roles may be allowed to see different parts.
+bool may_have_lost(const Incarnation& before, const Incarnation& now, bool lossless) {
+  const auto differs = [&](std::string Incarnation::* part) {
+    return !(before.*part).empty() && !(now.*part).empty() && before.*part != now.*part;
+  };
+  if (differs(&Incarnation::cluster) || differs(&Incarnation::table)) return true;
+  return differs(&Incarnation::primary) ? !lossless : differs(&Incarnation::copy);
+}
+
+}  // namespace
+
+std::string encode(const Floor& floor) {
+  JsonWriter json;
+  json.number("format", first_format).text("identity", floor.identity);
+  for (const auto& [name, part] : parts) {
+    if (!(floor.incarnation.*part).empty()) json.text(name, floor.incarnation.*part);
+  }
+  if (!floor.loss.empty()) json.text("loss", floor.loss);
+  json.number("lost_ms", unix_ms(floor.lost)).number("floor_ms", unix_ms(floor.time));
+  if (floor.lossless) json.number("lossless", 1);
+  if (floor.pending) json.number("pending", 1);
+  return json.str();
+}
+
+Result<Floor> decode_floor(std::string_view bytes, const Place& place) {
+  RecordReader record(bytes);
+  Floor floor{record.text("identity")};
+  for (const auto& [name, part] : parts) {
+    if (record.has(name)) floor.incarnation.*part = record.text(name);
+  }
+  if (record.has("loss")) floor.loss = record.text("loss");
+  floor.lost = record.time("lost_ms");
+  floor.time = record.time("floor_ms");
+  floor.lossless = record.flag("lossless");
+  floor.pending = record.flag("pending");
+  if (!record.failed()) return floor;
+  return record.error(Floor::key, place, "the next generator treats that as a loss, and mends it");
+}
+
+std::chrono::milliseconds floor_distance(const Namespace& space) {
+  return longest_grant(space) + 2 * clock_tolerance;
+}
+
+std::chrono::milliseconds longest_floor_wait(const Namespace& space) {
+  return floor_distance(space) + 2 * clock_tolerance + space.layout.tick();
+}
+
+Floor raised(Floor floor, const Namespace& space, WallTime clock) {
+  floor.lost = std::max(clock, floor.lost + 1ms);
+  floor.time = std::max(floor.time, clock + floor_distance(space));
+  floor.pending = false;
+  return floor;
+}
+
+Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot, const Namespace& space,
+                                              const Place& place, WallTime host_clock,
+                                              const FreshToken& fresh_token) {
+  const StoreState& store = snapshot.store;
+  const auto bytes = snapshot.find(Floor::key);
+  std::optional<Floor> stored;
+  bool loss = false;
+  if (bytes) {
+    const auto decoded = decode_floor(*bytes, place);
+    if (!decoded && decoded.error().code() == ErrorCode::format_too_new) return decoded.error();
+    if (decoded && decoded->identity == space.identity) stored = *decoded;
+    loss = !decoded;
+  }
+  // A namespace with no record is new, or comes from release 0.1.0. It gets one with no floor.
+  Floor floor = stored.value_or(Floor{space.identity});
+  loss = loss || may_have_lost(floor.incarnation, store.incarnation, floor.lossless) ||
+         misses_a_known_loss(stored, store.incarnation);
+  for (const auto& [name, part] : parts) {
+    if (!(store.incarnation.*part).empty()) floor.incarnation.*part = store.incarnation.*part;
+  }
+  const auto write = [&](const Floor& desired) {
+    return Write{std::string(Floor::key), bytes, encode(desired)};
+  };
+  if (loss || floor.pending) {
+    if (loss) floor.loss = fresh_token();
+    if (known_) floor.lost = std::max(floor.lost, known_->lost);
+    floor.pending = true;
+    const Floor above = raised(floor, space, store.clock.value_or(host_clock) + store.clock_step);
+    return Verdict{above, write(loss ? floor : above), !loss};
+  }
+  if (!stored || floor.incarnation != stored->incarnation) return Verdict{floor, write(floor)};
+  known_ = floor;
+  checked_ = store;
+  witnessed_ = false;
+  return Verdict{floor, std::nullopt};
+}
+
+/// The record can itself be rolled back, or be made anew by a process that never saw the old one.
+/// If the read was merely stale, the CAS that follows fails.
+bool FloorCheck::misses_a_known_loss(const std::optional<Floor>& stored,
+                                     const Incarnation& now) const {
+  if (!known_) return false;
+  if (!stored) return true;
+  if (stored->pending) return false;
+  if (stored->loss != known_->loss) return stored->lost <= known_->lost;
+  return witnessed_ || may_have_lost(known_->incarnation, now, stored->lossless);
+}
+
+bool FloorCheck::covers(const StoreState& reply) const {
+  return known_ && reply.incarnation == checked_.incarnation && reply.server == checked_.server;
+}
+
+}  // namespace oncely

@@ -1,0 +1,134 @@
+// The lease protocol: what a holder makes of its slot after a conflict or an unknown outcome. The
+// slot may hold its own late write, a twin's, a successor's, or an old value that a loss brought
+// back. A twin is a copy of this process, as a snapshot makes.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "protocol/clock_check.hpp"
+#include "protocol/lease.hpp"
+
+namespace oncely {
+namespace {
+
+bool under_claim(const Slot& slot, const Holder& self) {
+  return slot.holder && claim_of(*slot.holder) == self.token;
+}
+
+/// Whether `slot` can have come from `ours`, our last acknowledged write, by writes that were all
+/// kept. We have not released, so every later holder must have begun at or above our mark.
+bool descends(const Slot& slot, const Slot& ours, const Holder& self) {
+  if (slot.mark < ours.mark || !slot.holder) return false;
+  if (slot.writes <= ours.writes) return slot.holder->token == ours.holder.value().token;
+  return under_claim(slot, self) || slot.holder->from >= ours.mark;
+}
+
+bool has_later_holder(const Slot& slot, const Holder& self) {
+  return slot.holder && !under_claim(slot, self) && slot.holder->from >= self.from;
+}
+
+/// Whether another holder began inside our grant.
+bool has_rival(const Slot& slot, const Slot& ours, const Holder& self) {
+  return has_later_holder(slot, self) && slot.holder->from < ours.mark;
+}
+
+}  // namespace
+
+bool Lease::written_by_twin(const Tenure& tenure, const Slot& slot) const {
+  const Slot& ours = tenure.acknowledged;
+  if (slot.writes <= ours.writes) return false;
+  if (under_claim(slot, tenure.self)) {
+    // `recover` rewrites a slot and keeps its token.
+    const std::string& token = slot.holder->token;
+    return token != ours.holder.value().token &&
+           std::find(tenure.sent.begin(), tenure.sent.end(), token) == tenure.sent.end();
+  }
+  if (!has_rival(slot, ours, tenure.self)) return false;
+  // A twin that released the node lowered the mark, and others may have taken the node since. While
+  // our grant lasts, that last case is put down to a loss instead, which is the more careful guess.
+  const bool released_ours = !slot.held() && slot.holder->from == tenure.self.from;
+  return released_ours || (tenure.lapsed && slot.writes > ours.writes + 1);
+}
+
+void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
+  const auto slot = slot_in(snapshot, grant_.node, config_.space, config_.place);
+  if (!slot) return lose(slot.error().what());
+  const Slot& ours = tenure.acknowledged;
+  if (written_by_twin(tenure, *slot)) {
+    fence();
+    return lose("a copy of this process wrote to it, as when a snapshot is resumed");
+  }
+  // Lost writes let a rival claim ticks of our grant. Each further ID of ours could be one of its.
+  if (has_rival(*slot, ours, tenure.self)) fence();
+  if (slot->recovered > ours.recovered) return lose("`registry recover` quarantined it");
+  const bool intact = descends(*slot, ours, tenure.self);
+  if (intact && !under_claim(*slot, tenure.self)) {
+    return lose(describe(slot->holder.value()) + " took it after the lease ran out");
+  }
+  if (snapshot.reserved.contains(grant_.node)) {
+    return lose("a process with another state folder took it after the lease ran out");
+  }
+  // If a snapshot was taken while this write was under way, a twin got its acknowledgement.
+  if (intact && slot->writes > ours.writes && tenure.lapsed) {
+    return lose("the lease ran out while the outcome of a renewal was unknown");
+  }
+  const Version seen{*slot, snapshot.find(slot_key(grant_.node))};
+  if (tenure.last_loss != floor_.floor().loss) return after_loss(tenure, seen);
+  if (intact) {
+    tenure.current = seen;  // perhaps our own late write; the next CAS makes it count
+    return hold(tenure);
+  }
+  if (first_unused_) return lose("its slot has changed");
+  // Either the store hides a loss or this read was stale. A CAS cannot be stale, so one settles it,
+  // and it puts our mark back meanwhile.
+  Slot repaired = *slot;
+  repaired.mark = std::max(slot->mark, ours.mark);
+  write(Phase::confirming_rollback, grant_.node, seen, std::move(repaired));
+}
+
+/// A node that was not released is taken only once the store's clock has passed its mark, and after
+/// a loss only once that clock has passed the floor. So if no server's clock can have reached the
+/// end of our grant, no lost write gave our node away, and we may put our record back.
+void Lease::after_loss(Tenure& tenure, const Version& seen) {
+  using std::chrono::milliseconds;
+  const auto since = std::chrono::ceil<milliseconds>(now_.boot - tenure.store_time.boot);
+  const WallTime latest = std::max(clock_.at_most(now_), tenure.store_time.wall + since);
+  const auto margin = std::min<milliseconds>(clock_tolerance, config_.space.lease / 3);
+  const bool safely_ahead = start_of(config_.space.layout, grant_.until) > latest + margin;
+  if (first_unused_ || !safely_ahead || has_later_holder(seen.slot, tenure.self)) {
+    return lose(
+        "the registry may have lost the record of another holder, as in a failover or a "
+        "restore");
+  }
+  tenure.current = seen;
+  hold(tenure);
+}
+
+void Lease::on_rollback(bool confirmed) {
+  if (!confirmed) return read_again();
+  report(EventKind::rolled_back, Severity::error,
+         fmt::format("{} lost acknowledged writes to node {} and did not show it. The floor is now "
+                     "raised, but generators that started since the loss may have repeated IDs\n"
+                     "  after such a restore, run first: oncely registry recover {}",
+                     config_.place.describe(), grant_.node, config_.place.flags()));
+  floor_.witness_loss();
+  proceed();
+}
+
+/// Unless it has been fenced, the old grant stays valid to its end: its ticks were promised to us,
+/// whoever holds the slot now.
+void Lease::lose(const std::string& why) {
+  if (!first_unused_) {
+    report(EventKind::node_lost, Severity::warning,
+           fmt::format("lost node {} of {}: {}; claiming another", grant_.node,
+                       config_.place.describe(), why));
+  }
+  tenure_.reset();
+  clock_.forget_check();
+  status_.trouble.reset();
+  failures_ = 0;
+  proceed();
+}
+
+}  // namespace oncely
