@@ -5,6 +5,9 @@
  * this model holds for every clock. The deadline, the drift limit and the clock check only forbid
  * steps, and are left out. A tick holds one ID.
  *
+ * The store here never shows a loss, and a holder is followed only until it has confirmed one.
+ * failover.pml has the floor and the holder that goes on, and twins.pml has copied processes.
+ *
  * Each WITHOUT_ switch takes one guard away, and SPIN must then find a counterexample.
  * docs/verification.md says how to run it.
  */

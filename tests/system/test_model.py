@@ -1,4 +1,4 @@
-"""SPIN searches every state of model/lease.pml, and finds a counterexample without each guard."""
+"""SPIN searches every state of the models, and finds a counterexample without each guard."""
 
 import re
 import shutil
@@ -7,54 +7,120 @@ import pytest
 
 from harness import ROOT
 
-# A search grows quickly with each of these, so every setting looks closely at one thing.
+# A search grows quickly with each constant, so every setting looks closely at one thing.
 SETTINGS = {
-    "faults": "WORKERS=2 NODES=1 TICKS=2 WRITES=3 STEPWISE=0 FAULTS",
-    "word": "WORKERS=2 NODES=2 TICKS=2 WRITES=3 STEPWISE=1",
-    "three": "WORKERS=3 NODES=1 TICKS=1 WRITES=4 STEPWISE=0",
-    "restore": "WORKERS=2 NODES=1 TICKS=2 WRITES=3 STEPWISE=0 RESTORE",
-    "rollback": "WORKERS=2 NODES=1 TICKS=2 WRITES=3 STEPWISE=0 ROLLBACK",
+    "lease/faults": "WORKERS=2 NODES=1 TICKS=2 WRITES=3 STEPWISE=0 FAULTS",
+    "lease/word": "WORKERS=2 NODES=2 TICKS=2 WRITES=3 STEPWISE=1",
+    "lease/three": "WORKERS=3 NODES=1 TICKS=1 WRITES=4 STEPWISE=0",
+    "lease/restore": "WORKERS=2 NODES=1 TICKS=2 WRITES=3 STEPWISE=0 RESTORE",
+    "lease/rollback": "WORKERS=2 NODES=1 TICKS=2 WRITES=3 STEPWISE=0 ROLLBACK",
+    "failover/once": "FAILOVERS=1 TIME=4 LAST_TICK=5 WRITES=4",
+    "failover/twice": "FAILOVERS=2 TIME=4 WRITES=3",
+    "failover/long": "FAILOVERS=2 TIME=3 LAST_TICK=5 WRITES=3 L=2",
+    "failover/late": "FAILOVERS=1 TIME=4 WRITES=3 LATE",
+    "failover/siblings": "FAILOVERS=2 TIME=4 WRITES=2 SIBLINGS SLOW_READER",
+    "failover/lossless": "FAILOVERS=2 TIME=4 WRITES=2 LOSSLESS",
+    "twins/after": "TICKS=2 WRITES=4",
+    "twins/late": "TICKS=2 WRITES=3 LATE",
+    "twins/early": "TICKS=2 WRITES=3 EARLY",
+    "twins/loss": "TICKS=2 WRITES=3 LOSS",
+    "ceiling/freeze": "FAILOVERS=2 TIME=0 WRITES=3 LOSSLESS SLOW_READER",
+    "ceiling/jump": "FAILOVERS=2 TIME=4 WRITES=3 CEILING LOSSLESS",
+    "ceiling/siblings": "FAILOVERS=2 TIME=4 WRITES=3 CEILING SIBLINGS SLOW_READER",
+}
+
+# A search must reach these outcomes, so that it cannot pass by doing nothing.
+THROUGH_A_LOSS = {"a_holder_goes_on_through_a_loss", "a_newcomer_claims_after_the_floor"}
+OUTCOMES = {
+    "failover/once": THROUGH_A_LOSS,
+    "failover/twice": THROUGH_A_LOSS,
+    "failover/long": {"a_holder_goes_on_through_a_loss"},
+    "failover/late": THROUGH_A_LOSS,
+    "failover/siblings": THROUGH_A_LOSS,
+    "failover/lossless": THROUGH_A_LOSS | {"a_promotion_costs_no_wait"},
+    "twins/after": {"the_copy_keeps_the_node", "the_copy_claims_again"},
+    "twins/late": {"a_twin_builds_on_its_own_write"},
+    "twins/early": {"a_twin_is_fenced"},
+    "twins/loss": {"a_twin_goes_on_through_a_loss"},
+    "ceiling/freeze": {"tickets_resume", "a_promotion_freezes_nothing"},
+    "ceiling/jump": {"tickets_resume", "a_promotion_freezes_nothing"},
+    "ceiling/siblings": {"tickets_resume"},
 }
 
 # The switch, a setting that needs the guard, and what fails without it.
 GUARDS = [
-    ("WITHOUT_CAS", "faults", "no_id_repeats"),
-    ("WITHOUT_WHOLE_VALUE", "restore", "no_id_repeats"),
-    ("WITHOUT_ACKNOWLEDGED_ONLY", "faults", "no_id_repeats"),
-    ("WITHOUT_UNTIL", "faults", "no_id_repeats"),
-    ("WITHOUT_SEEDING_AT_FROM", "faults", "no_id_repeats"),
-    ("WITHOUT_CLOSE_BEFORE_RELEASE", "faults", "no_id_repeats"),
-    ("WITHOUT_RELEASE_BOUND", "three", "no_id_repeats"),
-    ("WITHOUT_CLOSE_IN_OPEN", "word", "no_id_repeats"),
-    ("WITHOUT_WORD_FIRST", "word", "inside_grant"),
-    ("WITHOUT_REOPENING_ABOVE", "word", "ids_rise"),
-    ("WITHOUT_CONFIRMATION", "faults", "no_false_alarm"),
-    ("WITHOUT_ONLY_RAISING", "rollback", "repair_only_raises"),
+    ("WITHOUT_CAS", "lease/faults", "no_id_repeats"),
+    ("WITHOUT_WHOLE_VALUE", "lease/restore", "no_id_repeats"),
+    ("WITHOUT_ACKNOWLEDGED_ONLY", "lease/faults", "no_id_repeats"),
+    ("WITHOUT_UNTIL", "lease/faults", "no_id_repeats"),
+    ("WITHOUT_SEEDING_AT_FROM", "lease/faults", "no_id_repeats"),
+    ("WITHOUT_CLOSE_BEFORE_RELEASE", "lease/faults", "no_id_repeats"),
+    ("WITHOUT_RELEASE_BOUND", "lease/three", "no_id_repeats"),
+    ("WITHOUT_CLOSE_IN_OPEN", "lease/word", "no_id_repeats"),
+    ("WITHOUT_WORD_FIRST", "lease/word", "inside_grant"),
+    ("WITHOUT_REOPENING_ABOVE", "lease/word", "ids_rise"),
+    ("WITHOUT_CONFIRMATION", "lease/faults", "no_false_alarm"),
+    ("WITHOUT_ONLY_RAISING", "lease/rollback", "repair_only_raises"),
+    ("WITHOUT_RAISING_FLOOR", "failover/once", "no_id_repeats"),
+    ("WITHOUT_CHECKING_INCARNATION", "failover/once", "no_id_repeats"),
+    ("WITHOUT_CHECKING_SERVER", "failover/siblings", "no_id_repeats"),
+    ("WITHOUT_TWO_FLOOR_WRITES", "failover/siblings", "no_id_repeats"),
+    ("WITHOUT_CAP", "failover/once", "no_id_repeats"),
+    ("WITHOUT_WALL_CLOCK_AT_FLOOR", "failover/once", "no_id_repeats"),
+    ("WITHOUT_STORE_CLOCK_AT_FLOOR", "failover/long", "no_id_repeats"),
+    ("WITHOUT_STORE_CLOCK_AT_TAKEOVER", "failover/once", "no_id_repeats"),
+    ("WITHOUT_MARGIN_TEST", "failover/once", "no_id_repeats"),
+    ("WITHOUT_MARGIN_FOR_SKEW", "failover/once", "no_id_repeats"),
+    ("WITHOUT_CAPPED_END_IN_TEST", "failover/once", "no_id_repeats"),
+    ("WITHOUT_SYNCHRONOUS_STANDBY", "failover/lossless", "no_id_repeats"),
+    ("WITHOUT_FRESH_TOKENS", "twins/after", "no_id_repeats"),
+    ("WITHOUT_REMEMBERING_TOKENS", "twins/late", "no_false_alarm"),
+    ("WITHOUT_FENCING", "twins/early", "twin_stops"),
+    ("WITHOUT_BUILDING_ONLY_INSIDE_GRANT", "twins/after", "no_id_repeats"),
+    ("WITHOUT_STAYING_ENDED", "twins/after", "no_id_repeats"),
+    ("WITHOUT_DISTRUSTING_LATE_REPLY", "twins/after", "no_id_repeats"),
+    ("WITHOUT_RELEASE_AT_WALL_CLOCK", "twins/after", "no_id_repeats"),
+    ("WITHOUT_STORE_CLOCK_PAST_GRANT", "twins/loss", "no_id_repeats"),
+    ("WITHOUT_FREEZE", "ceiling/freeze", "no_ticket_repeats"),
+    ("WITHOUT_COUNTER_BEFORE_SIDE_RECORD", "ceiling/freeze", "no_ticket_repeats"),
+    ("WITHOUT_READING_LOSS_FIRST", "ceiling/freeze", "no_ticket_repeats"),
+    ("WITHOUT_FRESH_LOSS_ID", "ceiling/freeze", "no_ticket_repeats"),
+    ("WITHOUT_STAYING_UNDER_CEILING", "ceiling/jump", "no_ticket_repeats"),
+    ("WITHOUT_JUMP", "ceiling/jump", "no_ticket_repeats"),
+    ("WITHOUT_SKEW_IN_JUMP", "ceiling/jump", "no_ticket_repeats"),
 ]
 
+MODELS = sorted((ROOT / "model").glob("*.pml"))
 
-def search(box, switches, optimise):
-    shutil.copy(ROOT / "model" / "lease.pml", box.folder)
-    box.execute(["spin", *(f"-D{switch}" for switch in switches.split()), "-a", "lease.pml"])
-    box.execute(["cc", optimise, "-w", "-DSAFETY", "-o", "pan", "pan.c"], timeout=600)
+
+def search(box, setting, flags, more=""):
+    for model in MODELS:
+        shutil.copy(model, box.folder)
+    switches = [f"-D{switch}" for switch in f"{SETTINGS[setting]} {more}".split()]
+    box.execute(["spin", *switches, "-a", setting.split("/")[0] + ".pml"])
+    box.execute(["cc", *flags.split(), "-w", "-DSAFETY", "-o", "pan", "pan.c"], timeout=600)
     return box.execute(["./pan", "-n", "-w22"], status=None, timeout=1800).stdout
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_the_protocol_holds_in_every_state(box, setting):
-    report = search(box, SETTINGS[setting], "-O1")
+    # A small search takes less time than optimising it would.
+    report = search(box, setting, "-O1" if setting.startswith(("lease", "failover")) else "-O0")
     print(report)
     assert "errors: 0" in report
     assert not re.search("Search not completed|depth too small|out of memory", report)
     assert int(re.search(r"(\d+) states, stored", report)[1]) > 10_000
+    assert set(re.findall(r"^reached (\w+)$", report, re.M)) >= OUTCOMES.get(setting, set())
 
 
 @pytest.mark.parametrize("switch, setting, broken", GUARDS)
 def test_each_guard_matters(box, switch, setting, broken):
-    report = search(box, f"{SETTINGS[setting]} {switch} ONLY={broken}", "-O0")
+    # This setting's counterexample comes late in a search, and much sooner in the reverse order.
+    flags = "-O1 -DREVERSE" if setting == "failover/long" else "-O0"
+    report = search(box, setting, flags, f"{switch} ONLY={broken}")
     assert f"assertion violated {broken}" in report, report
 
 
-def test_every_switch_of_the_model_is_tried():
-    switches = re.findall(r"WITHOUT_\w+", (ROOT / "model" / "lease.pml").read_text())
+def test_every_switch_of_the_models_is_tried():
+    switches = re.findall(r"WITHOUT_\w+", "".join(model.read_text() for model in MODELS))
     assert set(switches) == {switch for switch, _, _ in GUARDS}
