@@ -85,7 +85,7 @@ void Lease::on_written(const Written& written) {
     case Phase::writing_floor: return written.applied ? proceed() : read_again();
     case Phase::claiming: return on_claim(granted);
     case Phase::renewing: return on_renewal(tenure_.value(), granted);
-    case Phase::confirming_rollback: return on_rollback(written.applied);
+    case Phase::confirming_rollback: return on_rollback(granted);
     default: return on_release(written.applied);
   }
 }

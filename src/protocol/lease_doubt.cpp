@@ -39,16 +39,16 @@ bool Lease::written_by_twin(const Tenure& tenure, const Slot& slot) const {
   const Slot& ours = tenure.acknowledged;
   if (slot.writes <= ours.writes) return false;
   if (under_claim(slot, tenure.self)) {
-    // `recover` rewrites a slot and keeps its token.
-    const std::string& token = slot.holder->token;
-    return token != ours.holder.value().token &&
-           std::find(tenure.sent.begin(), tenure.sent.end(), token) == tenure.sent.end();
+    // `recover` rewrites a slot, and keeps its holder as it is.
+    const Holder& last = ours.holder.value();
+    if (slot.holder->token == last.token) return slot.holder->clock != last.clock;
+    return std::find(tenure.sent.begin(), tenure.sent.end(), slot.holder->token) ==
+           tenure.sent.end();
   }
   if (!has_rival(slot, ours, tenure.self)) return false;
   // A twin that released the node lowered the mark, and others may have taken the node since. While
   // our grant lasts, that last case is put down to a loss instead, which is the more careful guess.
-  const bool released_ours = !slot.held() && slot.holder->from == tenure.self.from;
-  return released_ours || (tenure.lapsed && slot.writes > ours.writes + 1);
+  return slot.holder->from == tenure.self.from || (tenure.lapsed && slot.writes > ours.writes + 1);
 }
 
 void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {

@@ -37,6 +37,7 @@ struct Fleet {
   Namespace space;
   WallTime highest_mark = World::origin;  ///< Of all that were ever sent.
   bool reported_ahead = false;  ///< Some worker has written with a clock that is far ahead.
+  bool has_twins = false;
   Grants grants{};
 };
 
@@ -65,6 +66,7 @@ class SnowflakeWorker final : public Worker {
         deadline_(original.deadline_) {
     std::memcpy(static_cast<void*>(&word_), static_cast<const void*>(&original.word_),
                 sizeof word_);
+    fleet_.has_twins = true;
     if (!grant_) return;
     if (early) {
       // The original may get the acknowledgement of a write that both have made.
@@ -153,6 +155,9 @@ class SnowflakeWorker final : public Worker {
     }
     for (const Event& event : actions.events) {
       if (event.message.find("a copy of this process") == std::string::npos) continue;
+      if (!fleet_.has_twins && stage_.restores == Restores::never) {
+        throw Violation{"false alarm", name + " says: " + event.message};
+      }
       world_.count(Tally::twins_noticed);
       fenced_at_ = host().now().boot;
     }

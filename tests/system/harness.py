@@ -5,7 +5,9 @@ import json
 import os
 import pathlib
 import select
+import shutil
 import subprocess
+import tempfile
 import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -124,6 +126,10 @@ class Sandbox:
         self.processes = []
         self.env = plain_environment()
         self.env.update(XDG_STATE_HOME=str(folder / "state"), PATH=f"{BIN}:{os.environ['PATH']}")
+        # As a host of its own, which has been up for a while: see src/mint/host_marks.hpp.
+        self.shared = pathlib.Path(tempfile.mkdtemp(prefix="oncely-host-"))
+        (self.shared / "oncely-default.marks").write_bytes(b"oncely1\n" + bytes(8))
+        self.env["ONCELY_LOCAL_SHARED"] = str(self.shared)
         self.local_file = folder / "state" / "oncely" / "registry.db"
 
     def start(self, command, env=None, **options):
@@ -162,8 +168,9 @@ class Sandbox:
     def clock(self):
         return FakeClock(self.folder / f"clock-{time.monotonic_ns()}")
 
-    def worker(self, registry, clock=None, wait=True, **options):
-        env = {f"ONCELY_{name.upper()}": str(value) for name, value in options.items()}
+    def worker(self, registry, clock=None, wait=True, env=None, **options):
+        env = {**(env or {}),
+               **{f"ONCELY_{name.upper()}": str(value) for name, value in options.items()}}
         env.update(clock.env if clock else {}, ONCELY_REGISTRY=registry)
         log = self.folder / f"worker-{len(self.processes)}.log"
         with log.open("w") as events:
@@ -182,3 +189,4 @@ class Sandbox:
             # libfaketime cannot tidy up after a kill.
             for name in ("faketime_shm_", "sem.faketime_sem_"):
                 pathlib.Path(f"/dev/shm/{name}{process.pid}").unlink(missing_ok=True)
+        shutil.rmtree(self.shared, ignore_errors=True)

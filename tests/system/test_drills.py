@@ -6,10 +6,13 @@ import pytest
 
 from drills import timeline
 from drills.drill import Drill, audit
+from drills.failover import FailoverDrill
 from drills.network import private_network
 from harness import ROOT
 from servers import NETWORK_BACKENDS
 from servers.etcd import etcd_cluster
+from servers.mysql import Mysql, OracleMysql
+from servers.postgres import Postgres
 from servers.zookeeper import zookeeper_cluster
 
 CLUSTERS = {"etcd": etcd_cluster, "zookeeper": zookeeper_cluster}
@@ -45,6 +48,29 @@ def test_no_id_repeats_in_a_short_drill(box, name):
     report = audit(box, drill.logs)
     assert (report["count"], report["duplicates"]) == (sum(drill.ids.values()), 0)
     assert audit(box, drill.logs[:1] * 2)["duplicates"] > 0  # the audit can fail
+
+
+@pytest.mark.parametrize("kind, promotions, lease, batch", [
+    pytest.param(Postgres, 2, 15, 20, marks=pytest.mark.server),
+    pytest.param(OracleMysql, 2, 15, 20, marks=pytest.mark.server),
+    *(pytest.param(kind, promotions, 30, 500, marks=pytest.mark.long)
+      for kind in (Postgres, Mysql, OracleMysql) for promotions in (1, 2))])
+def test_no_id_repeats_through_lossy_promotions(box, launch, capsys, kind, promotions, lease,
+                                                batch):
+    primary = launch(kind())
+    replicas = [launch(kind(primary=primary)) for _ in range(promotions)]
+    drill = FailoverDrill(box, primary, replicas, lease, batch)
+    waited = drill.run()
+    report = audit(box, [minter.log for minter in drill.minters()])
+    tickets = [ticket for some in drill.tickets() for ticket in some]
+    assert report["duplicates"] == 0 and len(set(tickets)) == len(tickets) and all(drill.tickets())
+    assert [minter.refusals() for minter in drill.minters()] == [[]] * len(drill.minters())
+    assert all(holder.times()[-1] > drill.ended - 2 for holder in drill.holders)
+    assert waited < lease + 35
+    if lease == 30:
+        with capsys.disabled():
+            print(f"\n{kind.__name__}, {promotions} promotions: {report['count']:,} IDs, "
+                  f"{len(tickets):,} tickets, newcomers minted after {waited:.1f} s")
 
 
 @pytest.mark.long

@@ -11,15 +11,19 @@ import pytest
 from harness import BIN, ROOT
 
 BUILD = BIN.parent
-MOST_SEEDS = 30_000
+MOST_SEEDS = 200_000
 
 # `check` must catch it. `user` is the simulator's one file that includes a header.
 Guard = collections.namedtuple("Guard", "file text without check user", defaults=[None])
 WORD = {"file": "src/mint/word.hpp", "user": "tests/sim/snowflake.cpp"}
-LEASE, HOLD, REFILL = (f"src/protocol/{name}.cpp" for name in ("lease", "lease_hold", "refill"))
+LEASE, CLAIM, HOLD, DOUBT, FLOOR, CHECK, REFILL, COUNTER = (
+    f"src/protocol/{name}.cpp" for name in (
+        "lease", "lease_claim", "lease_hold", "lease_doubt", "floor", "clock_check", "refill",
+        "counter"))
+COVERED = "written.applied && floor_.covers(written.store);"
 
 GUARDS = {
-    "the-cas": Guard(LEASE, "on_claim(written.applied);", "on_claim(true);", "repeat"),
+    "the-cas": Guard(LEASE, "on_claim(granted);", "on_claim(true);", "repeat"),
     "the-until-check": Guard(
         text="return {word, until, deadline_",
         without="return {word, Tick{until.count + (1ULL << 50)}, deadline_",
@@ -34,10 +38,9 @@ GUARDS = {
     "acknowledged-only": Guard(
         LEASE, "    if (tenure_) tenure_->current.reset();\n"
                "    retry_later(EventKind::registry_failed, written.error());",
-        "    on_written({true, {}});", "repeat"),
+        "    phase_ == Phase::claiming ? on_claim(true) : read_again();", "repeat"),
     "the-lower-bound-of-a-release": Guard(
-        HOLD, "std::max(self.from, std::min(*first_unused_, desired.mark));",
-        "std::min(*first_unused_, desired.mark);", "repeat"),
+        HOLD, "std::max(self.from, std::min(", "std::max(Tick{}, std::min(", "repeat"),
     "the-deadline": Guard(
         text="if (now.boot >= view.deadline) return {{}, Refusal::fenced};", without="",
         check="deadline", **WORD),
@@ -49,15 +52,56 @@ GUARDS = {
         text="std::min(view.until, clock + shape.drift_ticks() + 1);", without="view.until;",
         check="drift", **WORD),
     "the-clock-check": Guard(
-        LEASE, "return config_.check_clock && (", "return false && (", "burnt node"),
+        "src/protocol/store_clock.cpp", "return checking_ && (!checked_",
+        "return false && (!checked_", "burnt node"),
     "claiming-again": Guard(
-        HOLD, "  failures_ = 0;\n  read_page();", "  actions_.next = Stop{};", "stuck"),
+        DOUBT, "  failures_ = 0;\n  proceed();", "  actions_.next = Stop{};", "stuck"),
     "the-quarantine-of-recover": Guard(
-        "src/admin/recover.cpp", "std::max(slot.mark, safe)", "slot.mark", "repeat"),
+        "src/admin/recover.cpp", "    return recovery.quarantine_nodes(*registry);",
+        "    return {};", "repeat"),
     "acknowledged-only-for-tickets": Guard(
-        REFILL, "on_written(written->applied) : fail(written.error());",
-        "on_written(written->applied) : on_written(pending_.has_value());",
-        "repeat"),
+        REFILL, "written ? on_written(*written) : fail(written.error());",
+        "if (!written && purpose_ == Purpose::block) actions_.block = pending_;"
+        "written ? on_written(*written) : fail(written.error());", "repeat"),
+    # Failovers and restores.
+    "noticing-an-incarnation": Guard(
+        FLOOR, "  if (differs(&Incarnation::cluster)", "  return false; if (differs({})", "repeat"),
+    "a-dump-under-lossless": Guard(
+        FLOOR, "differs(&Incarnation::table)) return true;",
+        "differs(&Incarnation::table)) return !lossless;", "overlap"),
+    "the-incarnation-of-a-write": Guard(LEASE, COVERED, "written.applied;", "overlap"),
+    "the-server-of-a-write": Guard(FLOOR, " && reply.server == checked_.server;", ";", "overlap"),
+    "the-cap": Guard(HOLD, "std::min(written_.slot.mark, cap)", "written_.slot.mark", "overlap"),
+    "waiting-for-the-floor": Guard(CLAIM, " || wait_for_floor())", ")", "repeat"),
+    "the-stores-clock-at-a-takeover": Guard(
+        CLAIM, "slot.held() ? until_both_clocks_reach(slot.mark) : ", "", "overlap"),
+    "being-safely-ahead": Guard(DOUBT, "!safely_ahead || ", "", "repeat"),
+    "the-margin": Guard(DOUBT, "> latest + margin;", "> latest - margin;", "overlap"),
+    "reckoning-the-old-clock": Guard(
+        DOUBT, "std::max(clock_.at_most(now_), tenure.store_time.wall + since)",
+        "clock_.at_most(now_)", "overlap"),
+    "comparing-offsets": Guard(
+        CHECK, "if (!snapshot.store.clock || !holder.clock_offset) return true;", "return true;",
+        "false witness"),
+    "the-incarnation-of-a-block": Guard(
+        REFILL, "!source.floor.covers(written.store)", "false", "repeat"),
+    "the-freeze": Guard(COUNTER, "    counter.frozen = true;", "", "repeat"),
+    "staying-under-the-ceiling": Guard(
+        REFILL, "  if (counter.ceiling) {", "  if (false) {", "repeat"),
+    "the-jump": Guard(
+        COUNTER, "counter.ceiling_at(floor.lost + clock_tolerance)", "counter.mark", "repeat"),
+    "the-tolerance-of-the-jump": Guard(
+        COUNTER, "floor.lost + clock_tolerance", "floor.lost", "repeat"),
+    # Snapshots.
+    "fresh-tokens": Guard(
+        HOLD, "'.' + config_.fresh_token();", "'.' + std::to_string(desired.writes);", "overlap"),
+    "fencing-a-twin": Guard(DOUBT, "    fence();\n    return lose(", "    return lose(", "fence"),
+    "remembering-tokens": Guard(HOLD, "tenure.sent.push_back(self.token);", "", "false alarm"),
+    "building-only-inside-the-grant": Guard(
+        DOUBT, "if (intact && slot->writes > ours.writes && tenure.lapsed)", "if (false)",
+        "overlap"),
+    "releasing-at-the-clock": Guard(
+        HOLD, "std::max(*first_unused_, tick_now())", "*first_unused_", "overlap"),
 }
 
 

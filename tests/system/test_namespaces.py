@@ -109,3 +109,17 @@ def test_records_of_format_1_open_whole(box):
         database.execute("UPDATE oncely_records SET value = ? WHERE name = 'namespace'",
                          [json.dumps({"format": 2})])
     assert "upgrade Oncely" in box.fails("new", *url)
+
+
+def test_records_of_release_0_2_open_whole(box):
+    fixture = pathlib.Path(__file__).parent / "fixtures" / "registry-format-2.sql"
+    with sqlite3.connect(box.folder / "old.db") as database:
+        database.executescript(fixture.read_text())
+    url = ["--registry", "sqlite:old.db"]
+    status = box.json("registry", "status", *url)
+    assert (status["failover"], status["floor"]) == ("lossless", "2026-01-01T00:00:50.500Z")
+    assert status["slots"][0]["holder"]["own_clock"] and status["errors"] == []
+    assert parts(box.ids(*url)[0])[1] == 5
+    assert box.ids("ticket", "--counter", "capped", *url) == [500 + 110 * 100 + 1]
+    assert box.ids("ticket", "--counter", "raised", *url) == [9001]
+    assert "frozen" in box.fails("new", "ticket", "--counter", "waiting", *url)

@@ -1,4 +1,4 @@
-"""Restoring a real backup, with and without `registry recover`."""
+"""Restoring a backup that the registry does not show, with and without `registry recover`."""
 
 import contextlib
 import json
@@ -8,14 +8,13 @@ import time
 import pytest
 
 from harness import EPOCH_MS, parts, rising, wait_until
-from servers import NETWORK_BACKENDS
+from servers.etcd import Etcd
 from test_tickets import Drawer, counted
 
 
-@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.server)
-                        for name in ("etcd", "postgresql")])
-def restorable(request, launch):
-    return launch(NETWORK_BACKENDS[request.param]())
+@pytest.fixture
+def restorable(launch):
+    return launch(Etcd())
 
 
 def sql(box, statement, *values):
@@ -32,6 +31,7 @@ def put(box, name, value):
     sql(box, "INSERT OR REPLACE INTO oncely_records VALUES ('default', ?, ?)", name, text)
 
 
+@pytest.mark.server
 def test_a_restore_repeats_ids_unless_it_is_recovered(box, restorable):
     url = restorable.url
     # With two IDs a tick and 20 s of drift, one run fills every tick of 20 s.
@@ -53,11 +53,12 @@ def test_a_restore_repeats_ids_unless_it_is_recovered(box, restorable):
     restorable.restore(backup)
     box.run("registry", "recover", "--registry", url)
     refused = mint_at(began, status=1)
-    assert refused.stdout == "" and "quarantined" in refused.stderr
+    assert refused.stdout == "" and "may have lost writes" in refused.stderr
     assert min(map(int, mint_at(time.time() + 85).stdout.split())) > max(lost)
 
 
-def test_a_running_holder_notices_the_rollback_and_resumes_after_recover(box, restorable):
+@pytest.mark.server
+def test_a_running_holder_notices_the_loss_and_raises_the_floor(box, restorable):
     url = restorable.url
     box.run("registry", "init", "--registry", url, "--lease", "2s")
     backup = restorable.backup()
@@ -65,8 +66,9 @@ def test_a_running_holder_notices_the_rollback_and_resumes_after_recover(box, re
     holder = box.worker(url, clock, no_clock_check=1)
     holder.wait_for_ids()
     restorable.restore(backup)
-    refusal = holder.wait_for_refusal("registry_rolled_back")
-    assert "oncely registry recover" in refusal["message"]
+    wait_until(lambda: "oncely registry recover" in holder.events())
+    wait_until(lambda: "floor" in box.json("registry", "status", "--registry", url))
+    assert "may have lost writes" in box.fails("new", "--registry", url, "--start-timeout", "0")
 
     assert box.json("registry", "recover", "--registry", url)["quarantined"] == 1024
     status = box.json("registry", "status", "--registry", url)
@@ -80,6 +82,7 @@ def test_a_running_holder_notices_the_rollback_and_resumes_after_recover(box, re
     assert rising(holder.ids) and parts(holder.ids[-1])[0] > parts(before)[0] + 30000
 
 
+@pytest.mark.server
 def test_a_restore_repeats_tickets_unless_recovered_and_raised(box, restorable):
     at = ["--registry", restorable.url]
     box.run("registry", "init", *at, "--nodes", "0-3")
@@ -99,6 +102,7 @@ def test_a_restore_repeats_tickets_unless_recovered_and_raised(box, restorable):
     assert box.ids(*draw) == [1001]
 
 
+@pytest.mark.server
 def test_a_running_ticket_generator_freezes_a_counter_that_went_back(box, restorable):
     draw = counted(box, restorable.url)
     backup = restorable.backup()
@@ -110,6 +114,7 @@ def test_a_running_ticket_generator_freezes_a_counter_that_went_back(box, restor
     assert rising(drawer.tickets()) and "frozen" in box.fails("new", *draw)
 
 
+@pytest.mark.server
 def test_a_wrong_clock_needs_force_even_if_the_backups_holders_agree_with_it(box, restorable):
     at = ["--registry", restorable.url]
     box.run("registry", "init", *at, "--nodes", "0-3")
@@ -147,7 +152,7 @@ def test_recover_mends_every_slot_but_one_of_a_newer_format(box):
 
     stored = records(box)
     assert (stored.pop("node-8"), stored.pop("counter-bad")) == ('{"format": 2}', "[]")
-    slots = {int(key[5:]): json.loads(text) for key, text in stored.items() if key != "namespace"}
+    slots = {int(key[5:]): json.loads(text) for key, text in stored.items() if key[:5] == "node-"}
     assert [slots[node]["writes"] for node in range(2, 8)] == [2, 2, 9, 9, 9, 9]
     assert {mended["identity"] for mended in slots.values()} == {slot["identity"]}
     for node in (2, 3, 5, 7):
@@ -166,3 +171,25 @@ def test_recover_stops_at_the_layouts_end(box):
 
 def test_recover_creates_no_namespace(box, registry):
     assert "--not-before" in box.fails("registry", "recover", "--registry", registry)
+
+
+def test_recover_writes_the_floor_first_and_lets_a_ceiling_jump(box):
+    box.run("registry", "init", "--nodes", "0-1")
+    box.run("counter", "init", "c", "--max-rate", "1000")
+    sql(box, "CREATE TRIGGER cut_short BEFORE INSERT ON oncely_records WHEN NEW.name LIKE 'node-%' "
+             "BEGIN SELECT RAISE(ABORT, 'cut short'); END")
+    assert "incomplete" in box.fails("registry", "recover")
+    assert "may have lost writes" in box.fails("new", "--start-timeout", "0")
+    counter = json.loads(records(box)["counter-c"])
+    assert counter["mark"] >= 20_000 and "frozen" not in counter
+
+
+def test_a_floor_from_a_wrong_clock_is_a_fault_that_force_mends(box):
+    box.run("registry", "init", "--nodes", "0-1")
+    floor = json.loads(records(box)["floor"])
+    year_ahead = int(time.time() + 365 * 86400) * 1000
+    put(box, "floor", {**floor, "loss": "x", "lost_ms": year_ahead, "floor_ms": year_ahead})
+    assert "recover --force" in box.run("doctor", status=1).stdout
+    assert "recover --force" in box.fails("new", "--start-timeout", "0")
+    box.run("registry", "recover", "--force")
+    assert json.loads(records(box)["floor"])["floor_ms"] < (time.time() + 62) * 1000

@@ -25,6 +25,7 @@ def test_sigterm_finishes_requests_releases_the_nodes_and_exits_0(box):
     assert service.process.wait(20) == 0 and box.json("registry", "status")["held"] == 0
     for name in ("claimed", "released"):
         assert sorted(event["node"] for event in service.events(name)) == [0, 1]
+    assert not any(re.search(r"\d\d:\d\d", event["message"]) for event in service.events("released"))
     assert all(json.loads(line)["host"] for line in service.log.read_text().splitlines())
     assert service.events("local_registry")
 
@@ -61,9 +62,13 @@ def test_a_frozen_registry_holds_up_no_other_request_and_readiness_returns(box, 
         assert not stuck[0].done()
         assert stuck[0].result().status == 503 and "fleet_error" in stuck[1].result().json()
     assert service.metrics()['oncely_renewal_failures_total{thread="0"}'] > 0
+    [stopped] = service.events("minting_stopped")
+    assert stopped["level"] == "error" and etcd.endpoint in stopped["message"]
+    assert not service.events("minting_resumed")
     etcd.resume()
     wait_until(lambda: service.request("/readyz").status == 200)
     assert service.ids()
+    wait_until(lambda: service.events("minting_resumed"))
 
 
 @pytest.mark.server

@@ -1,0 +1,89 @@
+"""Release 0.1.0, built from the project's history, in one namespace with this build."""
+
+import fcntl
+import os
+import subprocess
+
+import pytest
+
+from harness import ONCELY, ROOT, wait_until
+from servers.postgres import Postgres
+from test_doctor import diagnosis
+
+COMMIT = "581d8aee6ad7dd4e8d79889d70c2e19737540963"
+NARROW = ["--layout", "time:41,node:10,sequence:3"]
+
+pytestmark = pytest.mark.server
+
+
+@pytest.fixture(scope="module")
+def old():
+    folder = ROOT / "build" / "release-0.1.0"
+    program = folder / "build" / "bin" / "oncely"
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if program.exists():
+            return program
+        source = subprocess.run(["git", "-C", ROOT, "archive", COMMIT], capture_output=True)
+        if source.returncode != 0 and not os.environ.get("CI"):
+            pytest.skip("this copy of the project lacks the history of release 0.1.0")
+        subprocess.run(["tar", "-x"], cwd=folder, input=source.stdout, check=True)
+        for command in (
+                ["cmake", "-S.", "-Bbuild", "-GNinja", "-DCMAKE_BUILD_TYPE=None",
+                 "-DBUILD_TESTING=OFF", "-DONCELY_INSTALL=OFF", "-DONCELY_WITH_ETCD=OFF",
+                 "-DONCELY_WITH_ZOOKEEPER=OFF", "-DONCELY_WITH_MYSQL=OFF"],
+                ["ninja", "-C", "build", "-j2", "oncely_cli"]):
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    return program
+
+
+def mint_for_ever(box, program, url, label):
+    output = box.folder / label
+    with output.open("w") as out:
+        box.start([program, "new", "--registry", url, "-n", 10**9, "--rate", 7000,
+                   "--label", label], stdout=out, stderr=subprocess.DEVNULL)
+    wait_until(output.read_text)
+    return output
+
+
+def test_both_releases_share_nodes_and_a_counter_and_the_older_is_named(box, launch, old):
+    at = ["--registry", launch(Postgres()).url]
+    box.execute([old, "registry", "init", *at, *NARROW, "--nodes", "0-2", "--lease", "2s"])
+    box.execute([old, "counter", "init", "c", *at])
+    outputs = [mint_for_ever(box, old, at[1], "veteran")]
+    assert "only release 0.1.0" in diagnosis(box, *at)["floor"]["message"]
+    assert box.run("new", *at, "--start-timeout", "0").stderr == "", "an upgrade costs no wait"
+    outputs.append(mint_for_ever(box, ONCELY, at[1], "upgraded"))
+
+    ids, tickets = [], []
+    for program in [ONCELY, old] * 4:  # they hand the one free node back and forth
+        ids += box.execute([program, "new", *at, "-n", 2000]).stdout.split()
+        tickets += box.execute([program, "new", "ticket", "--counter", "c", *at]).stdout.split()
+    ids += [line for output in outputs for line in output.read_text().split("\n")[:-1]]
+    assert len(set(ids)) == len(ids) > 16000
+    assert tickets == [str(number) for number in range(1, 9)]
+
+    named = next(found["message"] for found in box.json("doctor", *at, status=None)["findings"]
+                 if found["check"] == "older-release")
+    assert '"veteran" on node 0' in named and "upgraded" not in named
+    assert '"veteran" (release 0.1.0' in box.run("registry", "status", *at).stdout
+    assert '"upgraded"' in box.execute([old, "registry", "status", *at]).stdout
+    box.run("counter", "set", "c", "--max-rate", "100", *at)
+    refusal = box.execute([old, "new", "ticket", "--counter", "c", *at], status=1)
+    assert "upgrade Oncely" in refusal.stderr
+
+
+def test_a_restored_dump_makes_only_the_older_release_repeat(box, launch, old):
+    server = launch(Postgres())
+    draw = ["new", "ticket", "--counter", "c", "--registry", server.url]
+    box.run("registry", "init", *draw[-2:])
+    box.run("counter", "init", "c", *draw[-2:])
+    backup = server.backup()
+    assert box.run(*draw).stdout == "1\n"
+    server.restore(backup)
+    assert "frozen" in box.fails(*draw)
+    assert box.execute([old, *draw]).stdout == "1\n"
+    # The older release rewrites the counter without freezing it again.
+    box.run("counter", "raise", "c", "--to", "100", *draw[-2:])
+    assert [box.execute([program, *draw]).stdout for program in (old, ONCELY)] == ["101\n", "102\n"]
