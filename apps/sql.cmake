@@ -1,6 +1,6 @@
 # Builds the files of sql/postgres into the program, as the strings of sql_text.hpp.
 set(sql_text "#pragma once\n\nnamespace oncely::cli::sql_text {\n")
-foreach(part install minting decoding uuids)
+foreach(part install minting leaps decoding uuids)
   set(path ${PROJECT_SOURCE_DIR}/sql/postgres/${part}.sql)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} content)

@@ -19,6 +19,8 @@ using Values = std::map<std::string_view, std::string>;
 
 constexpr int max_drift_ms = 1000;
 constexpr int max_wait_ms = 250;
+constexpr int leap_minutes = 10;  // a longer jump is remembered, so that the position can return
+constexpr int gap_kept_ms = 24 * 60 * 60 * 1000;
 constexpr std::size_t longest_name = 63;  // PostgreSQL would cut a longer one short
 
 /// One pass, so that an @ in a value stays text.
@@ -85,6 +87,11 @@ Values values_for(const Layout& layout, std::uint64_t node, const std::string& s
           {"position", literal(identifier + ".oncely_position")},
           {"gate", literal(identifier + ".oncely_gate")},
           {"flush", literal(identifier + ".oncely_flush")},
+          {"gap_start", literal(identifier + ".oncely_gap_start")},
+          {"gap_end", literal(identifier + ".oncely_gap_end")},
+          {"spent_start", literal(identifier + ".oncely_spent_start")},
+          {"spent_end", literal(identifier + ".oncely_spent_end")},
+          {"server", literal(identifier + ".oncely_server")},
           {"node", to_string(node)},
           {"layout", layout.name()},
           {"epoch_ms", to_string(layout.epoch().time_since_epoch().count())},
@@ -104,7 +111,10 @@ Values values_for(const Layout& layout, std::uint64_t node, const std::string& s
           {"ids_a_tick", to_string(std::uint64_t{1} << layout.time_shift())},
           {"last_id", to_string(mask(std::min(width, 63)))},
           {"max_drift_ms", to_string(max_drift_ms)},
-          {"max_wait_ms", to_string(max_wait_ms)}};
+          {"max_ahead_ms", to_string(max_drift_ms + max_wait_ms + layout.tick().count())},
+          {"leap", to_string(leap_minutes) + " minutes"},
+          {"leap_ms", to_string(leap_minutes * 60 * 1000)},
+          {"gap_kept_ms", to_string(gap_kept_ms)}};
 }
 
 int run(Arguments& arguments) {
@@ -122,6 +132,7 @@ int run(Arguments& arguments) {
          "; keep it out of every registry's --nodes, and give each further shard its own");
   }
   values["minting"] = filled(sql_text::minting, values);
+  values["leaps"] = filled(sql_text::leaps, values);
   values["decoding"] = filled(sql_text::decoding, values);
   values["uuids"] = filled(sql_text::uuids, values);
   print_lines(filled(sql_text::install, values));

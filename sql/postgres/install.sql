@@ -3,7 +3,10 @@
 DO $install$
 DECLARE
   callers_path pg_catalog.text := pg_catalog.current_setting('search_path');
+  callers_role pg_catalog.text := pg_catalog.current_setting('role');
   installed record;
+  old_format integer := 0;
+  owner_name pg_catalog.text;
   clash pg_catalog.text;
 BEGIN
 PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
@@ -23,40 +26,63 @@ IF to_regclass(@settings@) IS NULL THEN
       MESSAGE = format('oncely: %s exists, and this script did not install it', clash),
       HINT = 'Choose another --schema, or rename that function.';
   END IF;
-  -- A view, so that a dump without data has it too.
-  CREATE VIEW @schema@.oncely_settings AS
-    SELECT 1 AS format, @node@ AS node, text '@layout@' AS layout,
-           bigint '@epoch_ms@' AS epoch_ms, bigint '@tick_ms@' AS tick_ms,
-           @time_bits@ AS time_bits, @node_bits@ AS node_bits,
-           @sequence_bits@ AS sequence_bits, @node_shift@ AS node_shift;
-  GRANT SELECT ON @schema@.oncely_settings TO PUBLIC;
   -- With a cache, connections would hold values that a setval cannot take back.
   CREATE SEQUENCE @schema@.oncely_position MINVALUE 0 CACHE 1;
   CREATE SEQUENCE @schema@.oncely_gate CACHE 1;
   CREATE SEQUENCE @schema@.oncely_flush;
   COMMENT ON SEQUENCE @schema@.oncely_position IS 'Oncely: node @node@ of layout @layout@';
+ELSE
+  SELECT * INTO STRICT installed FROM @schema@.oncely_settings;
+  old_format := installed.format;
+  IF old_format NOT IN (1, 2) THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('oncely: schema %s has format %s, and this script knows only 1 and 2',
+                       @schema_text@, old_format),
+      HINT = 'Print the script with a newer oncely.';
+  END IF;
+  IF (installed.node, installed.epoch_ms, installed.tick_ms, installed.time_bits,
+      installed.node_bits, installed.sequence_bits, installed.node_shift)
+     <> (@node@, @epoch_ms@, @tick_ms@, @time_bits@, @node_bits@, @sequence_bits@, @node_shift@) THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('oncely: schema %s is node %s of layout %s, not node %s of layout %s',
+                       @schema_text@, installed.node, installed.layout, @node@, '@layout@'),
+      HINT = 'Nothing was changed. Give the same --layout and --node, or another --schema.';
+  END IF;
+  IF num_nulls(to_regclass(@position@), to_regclass(@gate@), to_regclass(@flush@)) > 0
+     OR old_format = 2 AND num_nulls(
+       to_regclass(@gap_start@), to_regclass(@gap_end@), to_regclass(@server@),
+       to_regclass(@spent_start@), to_regclass(@spent_end@)) > 0 THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('oncely: schema %s has lost a sequence that holds its state', @schema_text@),
+      HINT = 'Restore it, or install in another --schema with another --node.';
+  END IF;
 END IF;
 
-SELECT * INTO STRICT installed FROM @schema@.oncely_settings;
-IF installed.format <> 1 THEN
-  RAISE object_not_in_prerequisite_state USING
-    MESSAGE = format('oncely: schema %s has format %s, and this script knows only format 1',
-                     @schema_text@, installed.format),
-    HINT = 'Print the script with a newer oncely.';
+-- next_id() runs as its owner, who must therefore own what an upgrade by another role adds.
+SELECT pg_get_userbyid(proowner) INTO owner_name FROM pg_proc
+WHERE oid = to_regprocedure(@schema_text@ || '.next_id()') AND old_format = 1
+  AND pg_get_userbyid(proowner) <> current_user;
+IF owner_name IS NOT NULL THEN
+  PERFORM set_config('role', owner_name, true);
 END IF;
-IF (installed.node, installed.epoch_ms, installed.tick_ms, installed.time_bits,
-    installed.node_bits, installed.sequence_bits, installed.node_shift)
-   <> (@node@, @epoch_ms@, @tick_ms@, @time_bits@, @node_bits@, @sequence_bits@, @node_shift@) THEN
-  RAISE object_not_in_prerequisite_state USING
-    MESSAGE = format('oncely: schema %s is node %s of layout %s, not node %s of layout %s',
-                     @schema_text@, installed.node, installed.layout, @node@, '@layout@'),
-    HINT = 'Nothing was changed. Give the same --layout and --node, or another --schema.';
+
+-- This leaves format 1's sequences alone, so other connections can mint meanwhile.
+IF old_format < 2 THEN
+  -- A view, so that a dump without data has it too.
+  CREATE OR REPLACE VIEW @schema@.oncely_settings AS
+    SELECT 2 AS format, @node@ AS node, text '@layout@' AS layout,
+           bigint '@epoch_ms@' AS epoch_ms, bigint '@tick_ms@' AS tick_ms,
+           @time_bits@ AS time_bits, @node_bits@ AS node_bits,
+           @sequence_bits@ AS sequence_bits, @node_shift@ AS node_shift;
+  -- These exist already where a dump of format 1 was restored over format 2.
+  CREATE SEQUENCE IF NOT EXISTS @schema@.oncely_gap_start MINVALUE 0;
+  CREATE SEQUENCE IF NOT EXISTS @schema@.oncely_gap_end MINVALUE 0;
+  CREATE SEQUENCE IF NOT EXISTS @schema@.oncely_spent_start MINVALUE 0;
+  CREATE SEQUENCE IF NOT EXISTS @schema@.oncely_spent_end MINVALUE 0;
+  CREATE SEQUENCE IF NOT EXISTS @schema@.oncely_server MINVALUE -9223372036854775808;
 END IF;
-IF num_nulls(to_regclass(@position@), to_regclass(@gate@),
-             to_regclass(@flush@)) > 0 THEN
-  RAISE object_not_in_prerequisite_state USING
-    MESSAGE = format('oncely: schema %s has lost a sequence that holds its state', @schema_text@),
-    HINT = 'Restore it, or install in another --schema with another --node.';
+IF old_format = 0 THEN
+  GRANT SELECT ON @schema@.oncely_settings TO PUBLIC;
 END IF;
 
 SELECT min(relnamespace::regnamespace::text) INTO clash FROM pg_class
@@ -68,8 +94,19 @@ IF clash IS NOT NULL THEN
 END IF;
 
 @minting@
+@leaps@
 @decoding@
 @uuids@
+IF old_format < 2 AND pg_sequence_last_value(@server@) IS NOT NULL THEN
+  PERFORM setval(@gap_end@, 0);  -- format 1's functions may have minted in the gap
+ELSIF old_format < 2 THEN
+  -- The first gap starts no earlier than now. The position stays, in case this clock is wrong.
+  PERFORM setval(@gap_start@, @schema@.oncely_first(greatest(@schema@.oncely_clock(), 0))),
+          setval(@server@, @schema@.oncely_stamp(@position@));
+END IF;
+IF owner_name IS NOT NULL THEN
+  PERFORM set_config('role', callers_role, true);
+END IF;
 PERFORM set_config('search_path', callers_path, true);
 END
 $install$;

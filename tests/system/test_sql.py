@@ -11,7 +11,7 @@ import pytest
 
 from harness import ROOT, rising
 from servers.postgres import Postgres, program
-from servers.shard import Shard, script
+from servers.shard import Shard, fixture, script
 
 LAYOUTS = ["default", "twitter", "discord", "instagram", "sonyflake", "sonyflake2", "tsid",
            "time:32,sequence:5,node:3,epoch=2020-02-29T01:02:03.456Z,tick=1s",
@@ -98,9 +98,9 @@ def test_what_the_script_did_not_install_is_not_taken_over(shard):
     assert "has lost a sequence" in shard.fails(script())
 
 
-def test_format_1_is_installed_over_and_a_later_format_is_refused(shard):
-    fixture = (ROOT / "tests" / "system" / "fixtures" / "sql-format-1.sql").read_text()
-    shard.sql(fixture + "CREATE TABLE t (id bigint DEFAULT oncely.next_id());")
+@pytest.mark.parametrize("number", [1, 2])
+def test_each_format_is_installed_over_and_a_later_one_is_refused(shard, number):
+    shard.sql(fixture(number) + "CREATE TABLE t (id bigint DEFAULT oncely.next_id());")
     position = "SELECT last_value FROM oncely.oncely_position"
     before = shard.sql(position)
     shard.install("--layout", "instagram", "--node", 5)
@@ -108,8 +108,8 @@ def test_format_1_is_installed_over_and_a_later_format_is_refused(shard):
     assert shard.sql("INSERT INTO t DEFAULT VALUES RETURNING oncely.id_node(id)") == "5"
     view = shard.sql("SELECT pg_get_viewdef('oncely.oncely_settings')")
     shard.sql("CREATE OR REPLACE VIEW oncely.oncely_settings AS "
-              + view.replace("1 AS format", "2 AS format"))
-    assert "has format 2" in shard.fails(script("--layout", "instagram", "--node", 5))
+              + view.replace("2 AS format", "3 AS format"))
+    assert "has format 3" in shard.fails(script("--layout", "instagram", "--node", 5))
 
 
 def test_shards_share_a_database_under_any_names(shard):
@@ -137,7 +137,9 @@ def test_another_role_can_mint_but_not_touch_the_state(shard, running):
     shard.sql("GRANT USAGE ON SCHEMA oncely TO app")
     assert shard.sql("SET ROLE app; SELECT oncely.id_time(oncely.next_id()) > now() - interval '1h'"
                      ", oncely.uuid_time(oncely.uuid7()) > now() - interval '1h'") == "t|t"
-    for call in ("setval('oncely.oncely_position', 0)", "oncely.oncely_advance()"):
+    for call in ("setval('oncely.oncely_position', 0)", "oncely.oncely_advance()",
+                 "oncely.oncely_declare_unused(now())", "oncely.oncely_set_gap(0, 9)",
+                 "oncely.oncely_return(0, 0)", "oncely.oncely_note_leap(0, 9)"):
         assert "permission denied" in shard.fails(f"SET ROLE app; SELECT {call}")
 
 

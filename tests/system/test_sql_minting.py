@@ -7,7 +7,7 @@ import pytest
 
 from harness import rising, wait_until
 from servers.postgres import PgBouncer
-from servers.shard import NARROW, ClockedPostgres, Connection, Shard, script, well_known
+from servers.shard import NARROW, ClockedPostgres, Connection, Shard, replaced, script, well_known
 
 pytestmark = pytest.mark.server
 
@@ -18,13 +18,13 @@ NO_LOCKS = "SELECT count(*) = 0 FROM pg_locks WHERE locktype = 'advisory'"
 
 # Each guard, and what is left without it.
 GUARDS = {
-    "lock": ("pg_advisory_xact_lock(1869505379, '", "greatest(0, '"),
+    "lock": (":= pg_advisory_xact_lock(1869505379, '", ":= greatest(0, '"),
     "closed gate": ("gate % 2 = 0 AND ", ""),
     "moved gate": ("gate = pg_sequence_last_value('\"oncely\".oncely_gate')", "true"),
     "reclosing": ("WHILE nextval('\"oncely\".oncely_gate') % 2 = 0 LOOP END LOOP",
                   "PERFORM nextval('\"oncely\".oncely_gate')"),
     "release": ("RAISE SQLSTATE 'OY000';", ""),
-    "logging": ("current_setting('oncely.logged', true) IS DISTINCT FROM 'on'", "false"),
+    "logging": ("ELSIF NOT logged", "ELSIF false"),
 }
 # Where a connection can be held still, to make a race certain.
 STOPS = {"setval": "taken := setval(", "nextval": "taken := nextval("}
@@ -50,13 +50,14 @@ def shard(box, postgres):
     return Shard(box, postgres.url)
 
 
-def replaced(text, old, new):
-    assert text.count(old) == 1, old
-    return text.replace(old, new)
+def without_stamp(text):
+    """A restart or a restore goes unnoticed, so only the state keeps IDs apart across it."""
+    return replaced(text, "RETURN (date_part('epoch', pg_postmaster", "RETURN 0 * (date_part("
+                    "'epoch', pg_postmaster").replace("# (state::oid::bigint << 31)", "")
 
 
 def install_with_stops(shard, guard, guarded):
-    text = script("--node", 0)  # as in JUMP
+    text = without_stamp(script("--node", 0))  # as in JUMP
     if not guarded:
         text = replaced(text, *GUARDS[guard])
     for name, line in STOPS.items():
@@ -193,7 +194,7 @@ def test_a_long_transaction_blocks_nobody(shard, guarded):
     other.settle()
     assert (shard.sql(NO_LOCKS) == "t") == guarded
     if guarded:
-        shard.install("--node", 0)
+        shard.sql(without_stamp(script("--node", 0)))
         assert int(other.read()) < int(long.ask(NEXT))
 
 
@@ -262,7 +263,7 @@ def test_many_clients_overflowing_ticks_never_repeat(box, launch, postgres, pool
 def test_crashes_under_load_with_a_stopped_clock_never_repeat(box, launch):
     server = launch(ClockedPostgres())
     shard = Shard(box, server.url)
-    shard.sql(script() + "CREATE TABLE ours (id bigint);")
+    shard.sql(without_stamp(script()) + "CREATE TABLE ours (id bigint);")
     server.freeze()
     for _ in range(3):
         goal = int(shard.sql("SELECT count(*) FROM ours")) + 1000
@@ -276,14 +277,15 @@ def test_crashes_under_load_with_a_stopped_clock_never_repeat(box, launch):
 
 
 def test_installing_again_and_restoring_a_dump_keep_the_state(shard, postgres):
-    shard.install()
+    text = without_stamp(script())
+    shard.sql(text)
     postgres.freeze()
     ids = shard.mint(5000)
-    shard.install()
+    shard.sql(text)
     ids += shard.mint(10)
     backup = postgres.backup()
     shard.sql("DROP SCHEMA oncely CASCADE")
     postgres.restore(backup)
     ids += shard.mint(10)
-    shard.install()
+    shard.sql(text)
     assert rising(ids + shard.mint(10))

@@ -5,7 +5,7 @@ import os
 import select
 import subprocess
 
-from harness import ONCELY, FakeClock, plain_environment, read_line, wait_until
+from harness import ONCELY, ROOT, FakeClock, plain_environment, read_line, wait_until
 
 from .postgres import Postgres, program
 
@@ -34,11 +34,21 @@ def script(*options):
                           stdout=subprocess.PIPE, text=True).stdout
 
 
+def replaced(text, old, new):
+    assert text.count(old) == 1, old
+    return text.replace(old, new)
+
+
+def fixture(number):
+    """The script of that format for node 5 of layout instagram, and the calls that follow it."""
+    return (ROOT / "tests" / "system" / "fixtures" / f"sql-format-{number}.sql").read_text()
+
+
 class ClockedPostgres(Postgres):
     """A server with a wall clock of its own."""
 
-    def __init__(self, *settings):
-        super().__init__(*settings)
+    def __init__(self, *settings, primary=None):
+        super().__init__(*settings, primary=primary)
         self.clock = FakeClock(self.folder / "clock")
         self.popen_options["env"] = {**os.environ, **self.clock.env, "TZ": "UTC"}
         self.base = datetime.datetime.now(datetime.timezone.utc).replace(microsecond=0)
