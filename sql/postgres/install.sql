@@ -42,7 +42,8 @@ ELSE
   END IF;
   IF (installed.node, installed.epoch_ms, installed.tick_ms, installed.time_bits,
       installed.node_bits, installed.sequence_bits, installed.node_shift)
-     <> (@node@, @epoch_ms@, @tick_ms@, @time_bits@, @node_bits@, @sequence_bits@, @node_shift@) THEN
+     <> (@node@, @epoch_ms@, @tick_ms@, @time_bits@, @node_bits@, @sequence_bits@,
+         @node_shift@) THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('oncely: schema %s is node %s of layout %s, not node %s of layout %s',
                        @schema_text@, installed.node, installed.layout, @node@, '@layout@'),

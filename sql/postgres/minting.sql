@@ -17,7 +17,7 @@ LANGUAGE sql IMMUTABLE
 RETURN least(ms / @tick_ms@, @end_tick@) << @sequence_bits@;
 
 -- Changes whenever the state may have gone back: a promoted standby has another start time, and a
--- restored sequence has another OID. oncely_server holds the stamp under which IDs were last minted.
+-- restored sequence has another OID. oncely_server holds the stamp of the last jump.
 CREATE OR REPLACE FUNCTION @schema@.oncely_stamp(state regclass) RETURNS bigint
 LANGUAGE sql STABLE
 RETURN (date_part('epoch', pg_postmaster_start_time()) * 1000000)::bigint
