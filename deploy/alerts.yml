@@ -30,7 +30,7 @@ groups:
         expr: oncely_registry_rolled_back == 1
         labels: {severity: critical}
         annotations:
-          summary: The registry lost writes and new generators could repeat IDs. Run `oncely registry recover` now.
+          summary: The registry lost writes without showing it, so IDs may have repeated. Run `oncely registry recover` now.
       - alert: OncelyRegistryFilling
         expr: oncely_registry_space_used_ratio >= 0.8
         labels: {severity: warning}

@@ -27,10 +27,11 @@ spec:
             - {name: http, containerPort: 8080}
             - {name: resp, containerPort: 6380}
           # The ports open once a node is claimed, which can take the start timeout, 45 s.
+          # After a failover of the registry, a new pod waits for about a minute.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
-            failureThreshold: 30
+            failureThreshold: 120
           # No request: a restart mends neither a registry outage nor a full table of connections.
           livenessProbe:
             tcpSocket: {port: http}

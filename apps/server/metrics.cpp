@@ -102,7 +102,8 @@ void add_generators(Metrics& metrics, const Service& service) {
   for (const Desk& desk : service.desks) all.push_back(desk.generator.stats());
   using Stats = const SnowflakeStats&;
   using Value = std::optional<double>;
-  const auto each = [&](const char* name, const char* help, Value (*pick)(Stats)) {
+  const auto each = [&](const char* name, const char* help,
+                        const std::function<Value(Stats)>& pick) {
     metrics.family(name, help);
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (const Value value = pick(all[i])) metrics.value(*value, {{"thread", std::to_string(i)}});
@@ -127,10 +128,8 @@ void add_generators(Metrics& metrics, const Service& service) {
        [](Stats s) -> Value { return s.lifetime_used; });
   each("registry_space_used_ratio", "The share of the registry's quota in use.",
        [](Stats s) { return s.registry_space_used; });
-  each("registry_rolled_back",
-       "1 while the registry has lost writes and awaits `registry recover`.", [](Stats s) -> Value {
-         return s.trouble && s.trouble->code() == ErrorCode::registry_rolled_back ? 1 : 0;
-       });
+  each("registry_rolled_back", "1 for an hour after the registry lost writes without showing it.",
+       [&](Stats /*stats*/) -> Value { return service.saw_hidden_loss() ? 1 : 0; });
 }
 
 void add_tickets(Metrics& metrics, const Service& service) {

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "admin/closing.hpp"
+#include "os/clocks.hpp"
 #include "os/host.hpp"
 #include "server/limits.hpp"
 #include "server/log.hpp"
@@ -33,7 +34,12 @@ std::string to_json(const SnowflakeStats& stats) {
 Service::Service(const Config& settings)
     : config(settings), errands(settings, settings.registry.value_or("local")) {
   SnowflakeOptions options = config.snowflake;
-  options.on_event = log_event;
+  options.on_event = [this](const Event& event) {
+    if (event.kind == EventKind::rolled_back && event.severity == Severity::error) {
+      hidden_loss_at = os::boot_now();
+    }
+    log_event(event);
+  };
   options.cancelled = config.stop_requested;
   for (std::size_t i = 0; i < config.threads; ++i) {
     desks.emplace_back(Snowflake::open(config.registry.value_or("local"), options));
@@ -56,6 +62,10 @@ std::string_view Service::unready() const {
     return stats.lease_left.count() > 0 ? "clock_drift" : "lease_expired";
   }
   return "";
+}
+
+bool Service::saw_hidden_loss() const {
+  return hidden_loss_at.load() > os::boot_now() - std::chrono::hours(1);
 }
 
 bool Service::accepts(std::string_view offered) const {

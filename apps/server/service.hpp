@@ -6,6 +6,7 @@
 #include <deque>
 #include <string_view>
 
+#include "id/now.hpp"
 #include "server/errands.hpp"
 #include "server/server.hpp"
 #include "server/tally.hpp"
@@ -35,7 +36,11 @@ struct Service {
   /// Takes the same time whatever the token is.
   [[nodiscard]] bool accepts(std::string_view offered) const;
 
+  /// Whether a generator has, within the last hour, found a loss that its registry did not show.
+  [[nodiscard]] bool saw_hidden_loss() const;
+
   const Config& config;
+  std::atomic<BootTime> hidden_loss_at{BootTime::min()};
   std::deque<Desk> desks;
   Errands errands;
   std::atomic<bool> draining{false};

@@ -44,7 +44,7 @@ typedef enum oncely_status {
   ONCELY_REGISTRY_READ_ONLY = 12,
   ONCELY_REGISTRY_FULL = 13,
   ONCELY_REGISTRY_CORRUPT = 14,
-  ONCELY_REGISTRY_ROLLED_BACK = 15, /* The registry lost writes; an operator must run recover. */
+  ONCELY_REGISTRY_ROLLED_BACK = 15, /* A counter went back; an operator must run recover. */
   ONCELY_NAMESPACE_MISSING = 16,
   ONCELY_NAMESPACE_MISMATCH = 17,
   ONCELY_FORMAT_TOO_NEW = 18,
@@ -228,7 +228,7 @@ oncely_status oncely_uuid_time(const oncely_uuid* id, int64_t* unix_ms);
 oncely_status oncely_ulid_time(const oncely_ulid* id, int64_t* unix_ms);
 oncely_status oncely_ksuid_time(const oncely_ksuid* id, int64_t* unix_ms);
 
-/* Call this when a VM or container resumes from a snapshot. It is not needed after fork. */
+/* Discards buffered randomness, as happens by itself after fork and in each new millisecond. */
 void oncely_reseed(void);
 
 #ifdef __cplusplus

@@ -98,7 +98,9 @@ class Scenario {
     }
     if (stage_.restores == Restores::never) perhaps(3, {&Scenario::wreck_registry_clock});
     if (stage_.restores == Restores::shown) {
-      for (std::uint64_t left = 1 + dice_.below(3); left > 0; --left) plan(&Scenario::fail_over);
+      for (std::uint64_t left = 1 + dice_.below(3); left > 0; --left) {
+        plan(dice_.one_in(2) ? &Scenario::fail_over : &Scenario::fail_over_at_a_takeover);
+      }
     }
     for (std::uint64_t left = 4 + dice_.below(20); left > 0; --left) {
       plan(kinds[dice_.below(kinds.size())]);
@@ -225,7 +227,9 @@ class Scenario {
     if (!dice_.one_in(3)) return;
     world_.after(std::min(dice_.up_to(stage_.beat / 8), storm_ends_ - world_.now()), nullptr,
                  [this, &successor = *workers_.back()] {
-                   if (successor.running()) close(successor);
+                   if (!successor.running()) return;
+                   if (dice_.one_in(4) && !successor.host().steady) step_clock(successor);
+                   close(successor);
                  });
   }
 
@@ -268,7 +272,28 @@ class Scenario {
     store.clock_error = dice_.one_in(2) ? error : error < 0s ? -server_clocks_ : server_clocks_;
   }
 
-  void fail_over(Worker& /*worker*/) {
+  /// The worker sleeps until about the end of its grant, when others try for its node, and wakes
+  /// just after a failover.
+  void fail_over_at_a_takeover(Worker& worker) {
+    const Span asleep = std::max(
+        service_->grant_left(worker) + dice_.between(-stage_.beat / 2, stage_.beat / 4), 0us);
+    if (world_.now() + asleep >= storm_ends_) return fail_over(worker);
+    world_.count(Tally::pauses);
+    worker.paused_until = std::max(worker.paused_until, world_.now() + asleep + 1us);
+    world_.note(worker.name, "is paused until {:.6f}", seconds(worker.paused_until));
+    world_.after(asleep, nullptr, [this, &worker] { fail_over(worker); });
+    if (!dice_.one_in(2)) return;
+    Host& eager = hosts_.emplace_back(world_, 0s);
+    eager.set_error(dice_.up_to(std::min<Span>(stage_.beat, 10s)));
+    spawn(eager, nullptr);
+  }
+
+  void fail_over(Worker& worker) {
+    // Often a second one follows while the first is still being dealt with.
+    if (const Span soon = dice_.up_to(stage_.beat / 2);
+        dice_.one_in(3) && world_.now() + soon < storm_ends_) {
+      world_.after(soon, nullptr, [this, &worker] { fail_over(worker); });
+    }
     Store& store = any_store();
     if (dice_.one_in(4)) {
       world_.count(Tally::dumps);

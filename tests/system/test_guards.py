@@ -33,14 +33,14 @@ GUARDS = {
         without="shape.tick(closed_at_) + 1;", check="repeat", **WORD),
     "closing-before-release": Guard(
         text="sealed_ = true;\n    close();",
-        without="sealed_ = true;\n    if (word_ != 0) closed_at_ = word_;",
+        without="sealed_ = true;\n    if (word_ != 0) closed_at_ = word_.load();",
         check="repeat", **WORD),
     "acknowledged-only": Guard(
         LEASE, "    if (tenure_) tenure_->current.reset();\n"
                "    retry_later(EventKind::registry_failed, written.error());",
         "    phase_ == Phase::claiming ? on_claim(true) : read_again();", "repeat"),
     "the-lower-bound-of-a-release": Guard(
-        HOLD, "std::max(self.from, std::min(", "std::max(Tick{}, std::min(", "repeat"),
+        HOLD, "std::max(self.from, std::min(", "std::max(Tick{}, std::min(", "overlap"),
     "the-deadline": Guard(
         text="if (now.boot >= view.deadline) return {{}, Refusal::fenced};", without="",
         check="deadline", **WORD),

@@ -10,6 +10,7 @@ import pytest
 from harness import ONCELY, ROOT, wait_until
 from servers.etcd import Etcd
 from servers.oncely import Service
+from test_recover import sql
 
 
 def test_sigterm_finishes_requests_releases_the_nodes_and_exits_0(box):
@@ -156,3 +157,13 @@ def test_promtool_accepts_the_metrics_and_the_alerts_fire_when_they_should(box, 
 def test_systemd_finds_no_fault_in_the_unit(box):
     result = box.execute(["systemd-analyze", "verify", "--man=no", ROOT / "deploy/oncely.service"])
     assert "oncely" not in result.stderr
+
+
+def test_a_loss_that_the_registry_hides_shows_in_the_log_and_the_metrics(box):
+    box.run("registry", "init", "--lease", "1s")
+    service = Service(box, "--threads", "1")
+    gauge = 'oncely_registry_rolled_back{thread="0"}'
+    assert service.metrics()[gauge] == 0
+    sql(box, "DELETE FROM oncely_records WHERE name = 'node-0'")
+    wait_until(lambda: service.metrics()[gauge] == 1)
+    wait_until(lambda: any(event["level"] == "error" for event in service.events("rolled_back")))

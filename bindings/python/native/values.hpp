@@ -97,7 +97,7 @@ inline void bind_wide(py::module_& module) {
   bind_kind<Uuid, uuid7_at, uuid7_range>(module, "uuid7");
   bind_kind<Ulid, ulid_at, ulid_range>(module, "ulid");
   bind_kind<Ksuid, ksuid_at, ksuid_range>(module, "ksuid");
-  module.def("reseed", reseed, "Call this when a VM or container resumes from a snapshot.");
+  module.def("reseed", reseed, "Discards buffered randomness, as each new millisecond does.");
 }
 
 inline void bind_layout(py::module_& module) {

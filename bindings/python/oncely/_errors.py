@@ -89,7 +89,7 @@ class RegistryCorruptError(RegistryError, code="registry_corrupt"):
 
 
 class RegistryRolledBackError(RegistryError, code="registry_rolled_back"):
-    """The registry lost writes; an operator must run `oncely registry recover`."""
+    """A counter went back unannounced; an operator must run `oncely registry recover`."""
 
 
 class NamespaceMissingError(RegistryError, code="namespace_missing"):
@@ -121,7 +121,7 @@ class CounterMissingError(RegistryError, code="counter_missing"):
 
 
 class CounterFrozenError(RegistryError, code="counter_frozen"):
-    """Recovery froze the counter; an operator must run `oncely counter raise`."""
+    """The registry may have lost writes; an operator must run `oncely counter raise`."""
 
 
 class CounterMismatchError(RegistryError, code="counter_mismatch"):
