@@ -1,7 +1,8 @@
 # The registries. SQLite is always built; each network back end has an option.
 
 find_package(SQLite3 3.24 REQUIRED)
-target_sources(oncely PRIVATE registry/open.cpp registry/sqlite.cpp registry/url.cpp)
+target_sources(oncely PRIVATE registry/open.cpp registry/sqlite.cpp registry/url.cpp
+  registry/url_mistakes.cpp)
 target_link_libraries(oncely PRIVATE SQLite::SQLite3)
 
 macro(oncely_backend_option name description)
@@ -20,7 +21,7 @@ endif()
 oncely_backend_option(POSTGRESQL "PostgreSQL registry (libpq)")
 if(ONCELY_WITH_POSTGRESQL)
   find_package(PostgreSQL REQUIRED)
-  target_sources(oncely PRIVATE registry/postgres.cpp)
+  target_sources(oncely PRIVATE registry/postgres.cpp registry/postgres_url.cpp)
   target_link_libraries(oncely PRIVATE PostgreSQL::PostgreSQL)
 endif()
 
@@ -49,7 +50,7 @@ if(ONCELY_WITH_ZOOKEEPER)
 endif()
 if(ONCELY_WITH_MYSQL)
   find_path(ONCELY_MARIADB_INCLUDE_DIR mariadb_version.h PATH_SUFFIXES mariadb mysql REQUIRED)
-  target_sources(oncely PRIVATE registry/mysql.cpp)
+  target_sources(oncely PRIVATE registry/mysql.cpp registry/mysql_connection.cpp)
   target_include_directories(oncely SYSTEM PRIVATE ${ONCELY_MARIADB_INCLUDE_DIR})
   target_link_libraries(oncely PRIVATE oncely::mariadb_client)
 endif()

@@ -27,6 +27,19 @@ inline Finding durability(std::string check, std::string message, bool unsafe, s
           unsafe ? std::move(advice) : ""};
 }
 
+/// The finding for a trial write that the store refused, whose message reads "cause; fix". There is
+/// none for a fault that may pass.
+inline std::optional<Finding> refused_write(const Error& error) {
+  if (error.code() != ErrorCode::registry_denied && error.code() != ErrorCode::registry_read_only &&
+      error.code() != ErrorCode::registry_full) {
+    return std::nullopt;
+  }
+  const std::string text(error.message());
+  const std::size_t end = text.rfind("; ");
+  return Finding{Severity::error, "writes", text.substr(0, end),
+                 end == std::string::npos ? "let it take writes" : text.substr(end + 2)};
+}
+
 /// The path of the `local` registry's file.
 Result<std::string> local_registry_path();
 

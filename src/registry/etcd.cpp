@@ -78,9 +78,11 @@ struct Answer {
     if (!message.empty()) return printable(message);
     return fmt::format("HTTP {} {}", http.status, in_quotes(trim(http.body)));
   }
+  [[nodiscard]] bool lacks_gateway() const { return http.status == 404 && !body.is_object(); }
   /// etcd turns these down before it proposes anything.
   [[nodiscard]] bool surely_not_applied() const {
-    return !http.maybe_sent || (!http.sent_twice && mentions(why(), "no leader"));
+    return !http.maybe_sent ||
+           (!http.sent_twice && (mentions(why(), "no leader") || lacks_gateway()));
   }
   [[nodiscard]] bool token_refused() const {
     return has_code(unauthenticated) || mentions(why(), "revision of auth store is old") ||
@@ -155,27 +157,30 @@ class Etcd final : public Registry {
   }
 
   std::optional<Usage> usage(const Deadline& deadline) override {
-    const auto status = call("/v3/maintenance/status", "{}", true, deadline);
-    if (!status) return std::nullopt;
-    const double size = std::strtod(text_of(member(status->body, "dbSize")).c_str(), nullptr);
-    // Only the metrics tell the quota, and they are costly, so a tiny database is not worth it.
-    constexpr double mebibyte = 1 << 20;
-    if (quota_ == 0 && size > mebibyte / 8) quota_ = read_quota(deadline);
-    const double quota = quota_ > 0 ? quota_ : 2048 * mebibyte;
-    Usage usage{size / quota,
-                {Severity::info, "space",
-                 fmt::format("{} uses {:.1f} MiB, {:.0f}% of its quota", place().registry,
-                             size / mebibyte, size / quota * 100)}};
-    if (usage.share >= 0.8) {
-      usage.finding.severity = Severity::warning;
-      usage.finding.advice = std::string("at the quota all renewals fail; ") + make_room;
-    }
-    return usage;
+    auto measured = measure(deadline);
+    return measured ? std::optional(std::move(*measured)) : std::nullopt;
   }
 
   std::vector<Finding> examine(const Deadline& deadline) override {
     std::vector<Finding> findings;
-    if (const auto space = usage(deadline)) findings.push_back(space->finding);
+    if (const auto space = measure(deadline)) {
+      findings.push_back(space->finding);
+    } else if (space.error().code() == ErrorCode::registry_denied) {
+      findings.push_back(
+          {Severity::warning, "space",
+           "this etcd refuses its status to this user, so its quota cannot be watched",
+           "alert on etcd's own metrics etcd_mvcc_db_total_size_in_bytes and "
+           "etcd_server_quota_backend_bytes; at the quota all renewals fail"});
+    }
+    // With nothing to compare, the failure branch never runs. etcd still checks its put against
+    // the role and the quota.
+    const auto put = JsonWriter().text("key", base64(prefix_ + std::string(Namespace::key))).str();
+    const auto branch = json_array({JsonWriter().raw("request_put", put).str()});
+    const auto trial =
+        call("/v3/kv/txn", JsonWriter().raw("failure", branch).str(), true, deadline);
+    if (auto refusal = trial ? std::nullopt : refused_write(trial.error())) {
+      findings.push_back(std::move(*refusal));
+    }
     // etcd does not tell its flags, but it does refuse to read a revision that was compacted away.
     const std::string oldest =
         JsonWriter().text("key", base64(prefix_)).text("revision", "1").str();
@@ -198,25 +203,48 @@ class Etcd final : public Registry {
       "run `etcdctl compact`, `defrag` and `alarm disarm`, and start etcd with "
       "--auto-compaction-retention=1h";
 
+  Result<Usage> measure(const Deadline& deadline) {
+    const auto status = call("/v3/maintenance/status", "{}", true, deadline);
+    if (!status) return status.error();
+    const double size = std::strtod(text_of(member(status->body, "dbSize")).c_str(), nullptr);
+    // Only the metrics tell the quota, and they are costly, so a tiny database is not worth it.
+    constexpr double mebibyte = 1 << 20;
+    if (quota_ == 0 && size > mebibyte / 8) quota_ = read_quota(deadline);
+    const double quota = quota_ > 0 ? quota_ : 2048 * mebibyte;
+    Usage usage{size / quota,
+                {Severity::info, "space",
+                 fmt::format("{} uses {:.1f} MiB, {:.0f}% of its quota", place().registry,
+                             size / mebibyte, size / quota * 100)}};
+    if (usage.share >= 0.8) {
+      usage.finding.severity = Severity::warning;
+      usage.finding.advice = std::string("at the quota all renewals fail; ") + make_room;
+    }
+    return usage;
+  }
+
   /// Tries the endpoints in turn, from the last one that worked. A request that is not `repeatable`
   /// moves on only if it surely had no effect.
   Result<Answer> call(std::string_view path, const std::string& body, bool repeatable,
                       const Deadline& deadline) {
     std::vector<std::string> failures;
+    std::string_view advice =
+        "check that it runs, and the URL's host, port and scheme (etcds:// for TLS)";
     for (std::size_t left = url_.endpoints.size(); left > 0; --left) {
       bool sent = false;
       Answer answer = ask_member(path, body, deadline.share(left), sent);
       if (answer.ok()) return answer;
       if (auto refusal = lasting_refusal(answer)) return *refusal;
+      if (answer.lacks_gateway()) {
+        advice =
+            "if that is etcd 3.4 or later, its JSON gateway is off: set enable-grpc-gateway: true "
+            "in its configuration file, or start it with --enable-grpc-gateway";
+      }
       failures.push_back(url_.endpoints[current_].to_string() + ": " + answer.why());
       current_ = (current_ + 1) % url_.endpoints.size();
       if (!repeatable && sent && !answer.surely_not_applied()) break;
     }
-    return Error(
-        ErrorCode::registry_unavailable,
-        fmt::format("cannot reach etcd at {}; check that it runs, and the URL's host, port "
-                    "and scheme (etcds:// for TLS)",
-                    join(failures, "; ")));
+    return Error(ErrorCode::registry_unavailable,
+                 fmt::format("cannot reach etcd at {}; {}", join(failures, "; "), advice));
   }
 
   /// Logs in if need be, and once more if the token has expired meanwhile.
@@ -264,7 +292,9 @@ class Etcd final : public Registry {
     if (answer.has_code(resource_exhausted) && mentions(why, "space")) {
       return refusal(ErrorCode::registry_full, "is full", make_room);
     }
-    if (answer.has_code(permission_denied) || mentions(why, "user name is empty") ||
+    if (answer.has_code(permission_denied) ||
+        (answer.http.status != 0 && mentions(why, "permission denied")) ||
+        mentions(why, "user name is empty") ||
         (answer.has_code(invalid_argument) && mentions(why, "authentication failed"))) {
       return refusal(ErrorCode::registry_denied, "refused access",
                      "give USER:PASSWORD@ in the URL, for a role that may read and write " +

@@ -1,296 +1,25 @@
-// MySQL and MariaDB, through libmariadb's non-blocking calls. Every statement commits by itself.
+// MySQL and MariaDB: the table, its statements, and the settings that bear on it.
 
-#include <errmsg.h>
 #include <fmt/core.h>
-#include <mysql.h>
-#include <mysqld_error.h>
-#include <poll.h>
-#include <pthread.h>
-#include <sys/socket.h>
 
-#include <csignal>
+#include <algorithm>
+#include <array>
 
-#include "os/fork.hpp"
 #include "registry/backends.hpp"
-#include "registry/network.hpp"
+#include "registry/mysql_connection.hpp"
 #include "registry/sql_registry.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
 namespace {
 
-using namespace std::chrono_literals;
-
-// Whatever the server's defaults: no open transaction, dirty read, cut value or other engine.
-constexpr std::string_view session_settings =
-    "SET SESSION autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', "
-    "time_zone = '+00:00', innodb_lock_wait_timeout = 5, lock_wait_timeout = 5, "
-    "sql_select_limit = 18446744073709551615; "
-    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
-
-constexpr std::string_view is_replica =
-    "(CAST(@@global.read_only AS BINARY) NOT IN ('0', 'OFF') OR "
-    "CAST(@@global.innodb_read_only AS BINARY) NOT IN ('0', 'OFF'))";
-
-// A write tests these user variables, whose values the binary log carries. Under
-// binlog_format=STATEMENT a replica would read a system variable again, and skip the write.
-// No session can ask for a durable commit: that setting is the server's alone. 3 is MariaDB's.
-constexpr const char* preamble =
-    "SET @oncely_replica = {}, "
-    "@oncely_synced = @@global.innodb_flush_log_at_trx_commit IN (1, 3); "
-    "SELECT @oncely_replica, @oncely_synced; ";
-
-// MariaDB skips the versioned comment, and lists a table that it cannot open with no engine. The
-// clock has a statement of its own, because NOW is the time at which its statement began.
-constexpr const char* postscript =
-    "SELECT {}, CONCAT(@@global.server_id /*!50700 , '/', @@global.server_uuid */), "
-    "CONCAT(@@global.hostname, ':', @@global.port, '/', UUID_SHORT() >> 24), "
-    "COUNT(*), MAX(create_time) FROM information_schema.tables "
-    "WHERE table_schema = DATABASE() AND table_name = 'oncely_records' "
-    "AND (engine IS NOT NULL OR table_type = 'VIEW'); "
-    "SELECT FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000)";
-
-SqlFailure classify(unsigned int code, const std::string& why) {
-  constexpr unsigned int read_only_transaction = 1792;
-  constexpr unsigned int tls_required = 3159;
-  switch (code) {
-    case ER_NO_SUCH_TABLE:
-      return {why, ErrorCode::namespace_missing, "", SqlFailure::Cause::no_table};
-    case ER_DUP_ENTRY:
-      return {why, ErrorCode::registry_unavailable, "", SqlFailure::Cause::duplicate_key};
-    case ER_ACCESS_DENIED_ERROR:
-    case ER_ACCESS_DENIED_NO_PASSWORD_ERROR:
-    case ER_DBACCESS_DENIED_ERROR:
-    case ER_BAD_DB_ERROR:
-    case ER_HOST_NOT_PRIVILEGED:
-    case ER_MUST_CHANGE_PASSWORD:
-    case tls_required:
-      return {why, ErrorCode::registry_denied,
-              "check the URL's user, password and database, and whether the account needs TLS"};
-    case ER_TABLEACCESS_DENIED_ERROR:
-    case ER_COLUMNACCESS_DENIED_ERROR:
-      return {why, ErrorCode::registry_denied,
-              "the user needs SELECT, INSERT and UPDATE on oncely_records, and CREATE for the "
-              "first init"};
-    case ER_OPTION_PREVENTS_STATEMENT:
-    case ER_OPEN_AS_READONLY:
-    case read_only_transaction:
-      return {why, ErrorCode::registry_read_only, "name the primary in the URL"};
-    case ER_DISK_FULL:
-    case ER_RECORD_FILE_FULL: return {why, ErrorCode::registry_full, "free some space on its disk"};
-    case ER_CON_COUNT_ERROR:
-    case ER_TOO_MANY_USER_CONNECTIONS:
-    case ER_USER_LIMIT_REACHED:
-      return {why, ErrorCode::registry_unavailable,
-              "each generator keeps a connection: raise max_connections"};
-    case ER_LOCK_WAIT_TIMEOUT:
-      return {why, ErrorCode::registry_unavailable,
-              "look for an open transaction on oncely_records"};
-    case ER_BAD_FIELD_ERROR:
-      return {why, ErrorCode::registry_corrupt, "check the table oncely_records"};
-    default: return {why};
-  }
-}
-
-/// OpenSSL writes to the socket without MSG_NOSIGNAL.
-class NoSigpipe {
- public:
-  NoSigpipe() {
-    sigemptyset(&pipe_);
-    sigaddset(&pipe_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_, &before_);
-  }
-  NoSigpipe(const NoSigpipe&) = delete;
-  NoSigpipe& operator=(const NoSigpipe&) = delete;
-  ~NoSigpipe() {
-    if (sigismember(&before_, SIGPIPE) == 1) return;
-    const timespec at_once{};
-    sigtimedwait(&pipe_, nullptr, &at_once);
-    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
-  }
-
- private:
-  sigset_t pipe_{};
-  sigset_t before_{};
-};
-
-/// Surrounds calls into the library.
-class Entered {
- public:
-  explicit Entered(const Deadline& deadline) : limit_(deadline.left()) { current = &limit_; }
-  Entered(const Entered&) = delete;
-  Entered& operator=(const Entered&) = delete;
-  ~Entered() { current = nullptr; }
-
-  /// The library waits through this in a TLS handshake, where it does not yield. That happens on a
-  /// small stack of its own, which is no place for a user's `give_up`.
-  static int wait(my_socket socket, my_bool reading, int /*timeout*/) {
-    if (current == nullptr) return 0;
-    return await_socket(socket, reading != 0 ? POLLIN : POLLOUT, *current) != 0 ? 1 : 0;
-  }
-
- private:
-  static inline thread_local const Deadline* current = nullptr;
-  Deadline limit_;
-  os::DelayFork delay_;
-  NoSigpipe quiet_;
-};
-
-/// Starting the library makes the whole process ignore SIGPIPE, which is not ours to decide.
-void start_library() {
-  struct sigaction before{};
-  sigaction(SIGPIPE, nullptr, &before);
-  mysql_library_init(0, nullptr, nullptr);
-  sigaction(SIGPIPE, &before, nullptr);
-}
-
-class Connection final : public SqlConnection {
- public:
-  explicit Connection(const Url& url) : url_(url) {}
-  ~Connection() override {
-    const Entered entered(Deadline(0ms));
-    if (handle_ != nullptr) mysql_close(handle_);  // says goodbye, and waits for no answer
-  }
-
-  std::optional<SqlFailure> open(const Endpoint& server, const std::string& address,
-                                 const Deadline& deadline) override {
-    const Entered entered(deadline);
-    static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_library);
-    handle_ = mysql_init(nullptr);
-    if (handle_ == nullptr || !configure()) return SqlFailure{"the client library cannot start"};
-    // The certificate is checked against the name to which the library connects.
-    const std::string& host = url_.scheme == "mysqls" ? server.host : address;
-    MYSQL* connected = nullptr;
-    // Without FOUND_ROWS, writing the same value would count as no match.
-    finish(mysql_real_connect_start(&connected, handle_, host.c_str(), url_.user.c_str(),
-                                    url_.password.c_str(), url_.path.c_str() + 1, server.port,
-                                    nullptr, CLIENT_FOUND_ROWS | CLIENT_MULTI_STATEMENTS),
-           mysql_real_connect_cont, connected, deadline);
-    if (connected == nullptr || timed_out_) return failure(deadline);
-    return query(session_settings, deadline).failure;
-  }
-
-  SqlReply run(std::string_view statement, const Deadline& deadline) override {
-    const Entered entered(deadline);
-    SqlReply reply =
-        query(fmt::format(preamble, is_replica) + std::string(statement) +
-                  (statement.empty() ? "" : "; ") + fmt::format(postscript, is_replica),
-              deadline);
-    if (reply.failure) return reply;
-    if (reply.rows.size() < 3) return {};
-    const std::size_t own_rows = reply.rows.size() - 2;
-    const auto told = [&](std::size_t column) { return reply.cell(own_rows, column); };
-    // A server that was demoted during a write may have handed over before the write landed.
-    if (told(0) != "0") reply.failure = replica_failure();
-    reply.store = {.clock = clock_in(reply.cell(own_rows + 1, 0)),
-                   .incarnation = {.primary = told(1), .copy = told(4)},
-                   .server = told(2)};
-    reply.table_gone = told(3) == "0";
-    reply.rows.resize(own_rows);
-    return reply;
-  }
-
-  [[nodiscard]] int socket() const override { return mysql_get_socket(handle_); }
-
- private:
-  bool configure() {
-    const auto set = [this](mysql_option option, const void* value) {
-      return mysql_options(handle_, option, value) == 0;
-    };
-    const unsigned int tcp = MYSQL_PROTOCOL_TCP;  // else "localhost" means a Unix socket
-    const unsigned int never = 0;
-    const my_bool yes = 1;
-    bool done = set(MYSQL_OPT_NONBLOCK, nullptr) && set(MYSQL_OPT_PROTOCOL, &tcp) &&
-                set(MYSQL_OPT_LOCAL_INFILE, &never) && set(MYSQL_SET_CHARSET_NAME, "utf8mb4") &&
-                set(MARIADB_OPT_IO_WAIT, reinterpret_cast<const void*>(&Entered::wait));
-    if (url_.scheme != "mysqls") return done;
-    for (const auto& [name, option] :
-         {std::pair{"ca", MYSQL_OPT_SSL_CA}, std::pair{"cert", MYSQL_OPT_SSL_CERT},
-          std::pair{"key", MYSQL_OPT_SSL_KEY}}) {
-      const std::string path = url_.parameter(name);
-      done = done && (path.empty() || set(option, path.c_str()));
-    }
-    return done && set(MYSQL_OPT_SSL_ENFORCE, &yes) && set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &yes);
-  }
-
-  /// Drives a call to its end. Once time is up the socket is shut, so that the call fails at once
-  /// and frees what it holds.
-  template <typename T>
-  void finish(int wanted, int (*resume)(T*, MYSQL*, int), T& result, const Deadline& deadline) {
-    while (wanted != 0) {
-      // Once connected, the library makes the socket blocking, and OpenSSL would wait on it for
-      // ever.
-      const timeval briefly{0, 1000};
-      setsockopt(socket(), SOL_SOCKET, SO_RCVTIMEO, &briefly, sizeof briefly);
-      setsockopt(socket(), SOL_SOCKET, SO_SNDTIMEO, &briefly, sizeof briefly);
-      const int events = ((wanted & MYSQL_WAIT_READ) != 0 ? POLLIN : 0) |
-                         ((wanted & MYSQL_WAIT_WRITE) != 0 ? POLLOUT : 0);
-      if (await_socket(socket(), events, deadline) == 0) {
-        timed_out_ = true;
-        shutdown(socket(), SHUT_RDWR);
-      }
-      wanted =
-          resume(&result, handle_, timed_out_ ? MYSQL_WAIT_TIMEOUT : wanted & ~MYSQL_WAIT_TIMEOUT);
-    }
-  }
-
-  SqlReply query(std::string_view text, const Deadline& deadline) {
-    SqlReply reply;
-    int status = 0;
-    finish(mysql_real_query_start(&status, handle_, text.data(), text.size()),
-           mysql_real_query_cont, status, deadline);
-    while (status == 0) {
-      MYSQL_RES* result = nullptr;
-      finish(mysql_store_result_start(&result, handle_), mysql_store_result_cont, result, deadline);
-      if (result == nullptr && mysql_field_count(handle_) > 0) break;
-      if (result != nullptr) collect(result, reply);
-      if (mysql_more_results(handle_) == 0) return reply;
-      finish(mysql_next_result_start(&status, handle_), mysql_next_result_cont, status, deadline);
-    }
-    reply.failure = failure(deadline);
-    return reply;
-  }
-
-  static void collect(MYSQL_RES* result, SqlReply& reply) {
-    const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> owner(result, mysql_free_result);
-    while (char* const* row = mysql_fetch_row(result)) {
-      const unsigned long* sizes = mysql_fetch_lengths(result);
-      SqlRow& cells = reply.rows.emplace_back();
-      for (unsigned int i = 0; i < mysql_num_fields(result); ++i) {
-        cells.emplace_back(row[i] != nullptr ? row[i] : "", sizes[i]);
-      }
-    }
-  }
-
-  [[nodiscard]] SqlFailure failure(const Deadline& deadline) const {
-    if (timed_out_ || deadline.passed()) return {no_answer};
-    const unsigned int code = mysql_errno(handle_);
-    const std::string why = printable(mysql_error(handle_));
-    // The same code stands for a connection that broke under TLS.
-    const auto mentions = [text = lower(why)](const char* words) {
-      return text.find(words) != std::string::npos;
-    };
-    if (code == CR_SSL_CONNECTION_ERROR &&
-        (mentions("certificate") || mentions("does not support") || mentions("alert") ||
-         mentions("no such file") || mentions("key") || mentions("verif"))) {
-      return {why, ErrorCode::registry_denied,
-              "check the URL's ca=, cert= and key=, the host name, and that the server has TLS"};
-    }
-    return classify(code, why);
-  }
-
-  const Url& url_;
-  MYSQL* handle_ = nullptr;
-  bool timed_out_ = false;
-};
-
 class Mysql final : public SqlRegistry {
  public:
-  Mysql(Url url, Place place)
-      : SqlRegistry("MySQL", url.endpoints, std::move(place)), url_(std::move(url)) {}
+  Mysql(Url url, MysqlTls tls, Place place)
+      : SqlRegistry("MySQL", url.endpoints, std::move(place)), url_(std::move(url)), tls_(tls) {}
 
-  std::vector<Finding> examine(const Deadline& deadline) override {
+ private:
+  std::vector<Finding> examine_settings(const Deadline& deadline) override {
     const auto reply = call(
         "SELECT @@global.innodb_flush_log_at_trx_commit, @@global.log_bin, @@global.sync_binlog, "
         "(SELECT engine FROM information_schema.tables WHERE table_schema = DATABASE() AND "
@@ -315,7 +44,19 @@ class Mysql final : public SqlRegistry {
     return findings;
   }
 
- private:
+  std::optional<Finding> examine_connections(const Deadline& deadline) override {
+    // The session's max_user_connections is the account's own limit, if it has one.
+    const auto reply = call(
+        "SELECT @@global.max_connections, @@max_user_connections, COUNT(*) FROM "
+        "information_schema.processlist WHERE user = SUBSTRING_INDEX(USER(), '@', 1); "
+        "SHOW GLOBAL STATUS LIKE 'Threads_connected'",
+        true, deadline);
+    if (!reply) return std::nullopt;
+    return judge_connections(
+        {{"max_connections", reply->cell(1, 0), reply->cell(2, 1)},
+         {"the user's max_user_connections", reply->cell(1, 1), reply->cell(1, 2)}});
+  }
+
   static Finding examine_replicas(const SqlReply& reply) {
     std::string replicas = "unknown";  // only MariaDB tells an ordinary user
     bool semisynchronous = false;
@@ -323,20 +64,17 @@ class Mysql final : public SqlRegistry {
       if (reply.cell(row, 0) == "Slaves_connected") replicas = printable(reply.cell(row, 1));
       semisynchronous = semisynchronous || reply.cell(row, 1) == "ON";
     }
-    return durability(
-        "replication",
-        fmt::format("replication is {}; replicas: {}",
-                    semisynchronous ? "semisynchronous until its timeout" : "asynchronous",
-                    replicas),
-        replicas != "0",
-        "promoting a replica can roll marks back; run `oncely registry recover` "
-        "after every failover");
+    if (replicas == "0") return {Severity::info, "replication", "no replica is connected"};
+    return {Severity::info, "replication",
+            fmt::format("replication, if any, is {}; replicas: {}; {}",
+                        semisynchronous ? "semisynchronous until its timeout" : "asynchronous",
+                        replicas, cost_of_promotion)};
   }
 
   [[nodiscard]] bool allows_unsynced() const { return url_.parameter("unsynced") == "allow"; }
 
   [[nodiscard]] std::unique_ptr<SqlConnection> new_connection() const override {
-    return std::make_unique<Connection>(url_);
+    return new_mysql_connection(url_, tls_);
   }
 
   [[nodiscard]] std::string literal(std::string_view bytes) const override {
@@ -375,12 +113,38 @@ class Mysql final : public SqlRegistry {
   }
 
   Url url_;
+  MysqlTls tls_;
 };
+
+Result<MysqlTls> read_tls_mode(const Url& url) {
+  const auto refuse = [](const char* why) { return Error(ErrorCode::invalid_argument, why); };
+  const bool asked = url.scheme == "mysqls" || url.parameters.contains("ca") ||
+                     url.parameters.contains("cert") || url.parameters.contains("key");
+  if (!url.parameters.contains("ssl-mode")) {
+    return asked ? MysqlTls::verify_identity : MysqlTls::disabled;
+  }
+  constexpr std::array<std::string_view, 5> names{"disabled", "preferred", "required", "verify_ca",
+                                                  "verify_identity"};
+  const auto* name = std::find(names.begin(), names.end(), lower(url.parameter("ssl-mode")));
+  if (name == names.end()) {
+    return refuse("ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY");
+  }
+  const auto mode = static_cast<MysqlTls>(name - names.begin());
+  if (asked && mode < MysqlTls::required) {
+    return refuse("mysqls://, ca=, cert= and key= need TLS: write ssl-mode=REQUIRED or stronger");
+  }
+  if (mode == MysqlTls::verify_ca && url.parameter("ca").empty()) {
+    return refuse(
+        "ssl-mode=VERIFY_CA needs ca=FILE, the authority that signed the server's "
+        "certificate");
+  }
+  return mode;
+}
 
 }  // namespace
 
 Opened open_mysql(std::string_view url, Place place) {
-  auto parsed = Url::parse(url, 3306, {"ca", "cert", "key", "unsynced"});
+  auto parsed = Url::parse(url, 3306, {"ca", "cert", "key", "ssl-mode", "unsynced"});
   if (!parsed) return parsed.error();
   if (parsed->user.empty() || parsed->path.empty()) {
     return Error(ErrorCode::invalid_argument,
@@ -389,10 +153,9 @@ Opened open_mysql(std::string_view url, Place place) {
   if (parsed->parameters.contains("unsynced") && parsed->parameter("unsynced") != "allow") {
     return Error(ErrorCode::invalid_argument, "write unsynced=allow, or leave it out");
   }
-  for (const char* name : {"ca", "cert", "key"}) {
-    if (parsed->parameters.contains(name)) parsed->scheme = "mysqls";
-  }
-  return {std::make_unique<Mysql>(std::move(*parsed), std::move(place))};
+  const auto tls = read_tls_mode(*parsed);
+  if (!tls) return tls.error();
+  return {std::make_unique<Mysql>(std::move(*parsed), *tls, std::move(place))};
 }
 
 }  // namespace oncely

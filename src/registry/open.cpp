@@ -5,6 +5,7 @@
 
 #include "registry/backends.hpp"
 #include "registry/url.hpp"
+#include "registry/url_mistakes.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
@@ -85,6 +86,9 @@ std::string with_parameters(std::string_view url, Change change) {
 
 Result<std::string> locate_server(std::string_view url, const Place& place) {
   using Value = std::optional<std::string>;
+  const auto serves = [url](const Backend& backend) { return url.starts_with(backend.prefix); };
+  if (std::none_of(backends.begin(), backends.end(), serves)) return unknown_scheme(url);
+  if (auto mistake = check_url_path(url)) return *mistake;
   // Opening is the check. It must not read the password, which may come through a pipe.
   const std::string trial = with_parameters(url, [](const auto& name, const auto& value) {
     return name == "password_file" && !value.empty() ? Value("/dev/null") : std::nullopt;
@@ -159,16 +163,7 @@ Opened open_registry(const RegistryAddress& address) {
                  fmt::format("this build leaves out {} registries; configure it with -D{}=ON",
                              backend.prefix, backend.cmake_option));
   }
-  return Error(
-      ErrorCode::invalid_argument,
-      fmt::format("{} is no registry URL; use one of\n"
-                  "  local\n"
-                  "  sqlite:PATH\n"
-                  "  etcd://HOST:PORT[,HOST:PORT][/PREFIX]   (etcds:// for TLS)\n"
-                  "  zookeeper://HOST:PORT[,HOST:PORT][/PATH]\n"
-                  "  postgresql://USER@HOST:PORT/DB          (any libpq URL)\n"
-                  "  mysql://USER@HOST:PORT/DB               (mysqls:// for TLS)",
-                  in_quotes(place.registry.substr(0, place.registry.find_first_of(" ?")))));
+  return unknown_scheme(url);
 }
 
 }  // namespace oncely

@@ -6,20 +6,18 @@
 #include <poll.h>
 
 #include <array>
-#include <map>
 
-#include "os/files.hpp"
 #include "os/fork.hpp"
-#include "os/host.hpp"
 #include "registry/backends.hpp"
 #include "registry/network.hpp"
+#include "registry/postgres_url.hpp"
 #include "registry/sql_registry.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
 namespace {
 
-using Settings = std::map<std::string, std::string>;  // libpq's keywords
+using Settings = PostgresTarget::Settings;
 constexpr auto npos = std::string_view::npos;
 
 // Under a stricter isolation a lost race would be an error. The warning of a cancelled wait for a
@@ -253,19 +251,13 @@ class Connection final : public SqlConnection {
   std::string sql_state_;  // likewise
 };
 
-/// The servers of a URL. They are tried one at a time, since libpq would stay on a frozen one.
-struct Target {
-  Settings settings;
-  std::vector<Endpoint> servers;       // an empty host leaves the choice to libpq
-  std::vector<std::string> addresses;  // from hostaddr=, one for each server
-};
-
 class Postgres final : public SqlRegistry {
  public:
-  Postgres(Target target, Place place)
+  Postgres(PostgresTarget target, Place place)
       : SqlRegistry("PostgreSQL", target.servers, std::move(place)), target_(std::move(target)) {}
 
-  std::vector<Finding> examine(const Deadline& deadline) override {
+ private:
+  std::vector<Finding> examine_settings(const Deadline& deadline) override {
     const auto reply = call(
         "SELECT current_setting('fsync'), current_setting('full_page_writes'), "
         "current_setting('synchronous_standby_names'), (SELECT count(*) FROM pg_stat_replication), "
@@ -282,22 +274,70 @@ class Postgres final : public SqlRegistry {
         {Severity::info, "synchronous_commit",
          fmt::format("synchronous_commit is {}; Oncely commits with {}", commit,
                      printable(reply->cell(0, 2)))},
-        durability(
-            "replication",
-            fact(2).empty()
-                ? fmt::format("no standby is synchronous; asynchronous replicas: {}", fact(3))
-                : fmt::format("commits wait for {}; promote no other standby", in_quotes(fact(2))),
-            fact(2).empty() && fact(3) != "0",
-            "promoting one can roll marks back; set synchronous_standby_names, or run `oncely "
-            "registry recover` after every failover")};
+        judge_standbys(fact(2), fact(3))};
     if (fact(4) == "u") {
       findings.push_back(durability("table", "oncely_records is unlogged, so a crash empties it",
                                     true, "run ALTER TABLE oncely_records SET LOGGED"));
     }
+    if (auto blind = judge_identifiers(reply->store)) findings.push_back(std::move(*blind));
     return findings;
   }
 
- private:
+  static Finding judge_standbys(const std::string& synchronous, const std::string& count) {
+    if (!synchronous.empty()) {
+      return {Severity::info, "replication",
+              fmt::format("commits wait for {}; if no other standby is ever promoted, `oncely "
+                          "registry set --failover lossless` makes a promotion cost nothing",
+                          in_quotes(synchronous))};
+    }
+    std::string message = "no standby is synchronous; asynchronous replicas: " + count;
+    if (count != "0") {
+      message += fmt::format(
+          "; {} (`oncely registry set --failover lossless` is for synchronous standbys)",
+          cost_of_promotion);
+    }
+    return {Severity::info, "replication", message};
+  }
+
+  static std::optional<Finding> judge_identifiers(const StoreState& store) {
+    std::vector<std::string_view> functions;
+    std::vector<std::string_view> losses;
+    const auto check = [&](const std::string& part, const char* function, const char* loss) {
+      if (!part.empty()) return;
+      functions.emplace_back(function);
+      losses.emplace_back(loss);
+    };
+    check(store.incarnation.cluster, "pg_control_system()", "a move to a new cluster");
+    check(store.incarnation.primary, "pg_walfile_name(pg_current_wal_lsn())",
+          "a promotion or a point-in-time recovery");
+    check(store.server, "pg_postmaster_start_time()", "the promotion of a second standby");
+    if (functions.empty()) return std::nullopt;
+    return Finding{Severity::warning, "incarnation",
+                   fmt::format("this server refuses {}, so generators may not notice {}",
+                               join(functions, " and "), join(losses, ", or ")),
+                   "grant EXECUTE to the role if the service allows it, or run `oncely registry "
+                   "recover` after each such loss"};
+  }
+
+  std::optional<Finding> examine_connections(const Deadline& deadline) override {
+    // A superuser is exempt from the limits of roles and databases.
+    const auto reply = call(
+        "SELECT current_setting('max_connections')::int - "
+        "current_setting('superuser_reserved_connections')::int - "
+        "coalesce(current_setting('reserved_connections', true)::int, 0), "
+        "(SELECT sum(numbackends) FROM pg_stat_database), "
+        "CASE WHEN NOT rolsuper THEN rolconnlimit END, "
+        "(SELECT count(*) FROM pg_stat_activity WHERE usename = session_user), "
+        "CASE WHEN NOT rolsuper THEN datconnlimit END, pg_stat_get_db_numbackends(pg_database.oid) "
+        "FROM pg_roles, pg_database WHERE rolname = session_user AND datname = current_database()",
+        true, deadline);
+    if (!reply) return std::nullopt;
+    return judge_connections(
+        {{"max_connections", reply->cell(1, 0), reply->cell(1, 1)},
+         {"the role's CONNECTION LIMIT", reply->cell(1, 2), reply->cell(1, 3)},
+         {"the database's CONNECTION LIMIT", reply->cell(1, 4), reply->cell(1, 5)}});
+  }
+
   [[nodiscard]] std::unique_ptr<SqlConnection> new_connection() const override {
     return std::make_unique<Connection>(target_.settings);
   }
@@ -337,94 +377,13 @@ class Postgres final : public SqlRegistry {
     return fmt::format("WITH written AS ({} RETURNING 1) SELECT count(*) FROM written", change);
   }
 
-  Target target_;
+  PostgresTarget target_;
 };
-
-/// Never quotes libpq's own complaint, which may hold a piece of the password.
-Error malformed(const Place& place, std::string_view problem) {
-  return {ErrorCode::invalid_argument,
-          fmt::format("registry URL {} is malformed: {}", in_quotes(place.registry), problem)};
-}
-
-Result<Settings> read_settings(std::string url, const Place& place) {
-  // Else libpq would take a piece of the password for the host, port or database, and show it.
-  const std::string_view rest = std::string_view(url).substr(url.find("://") + 3);
-  const std::size_t path = std::min(rest.find('/'), rest.size());
-  const std::string_view before_query = rest.substr(0, rest.find('?', path));
-  if (const std::size_t at = before_query.rfind('@'); at != npos) {
-    if (at > path || at != before_query.find('@')) {
-      return malformed(place, "a / or @ in a password or a name must be written %2F or %40");
-    }
-  }
-  if (rest.substr(0, path).find('@', rest.find('?')) != npos) {
-    return malformed(place, "an @ or ? in a password or a parameter must be written %40 or %3F");
-  }
-  // libpq knows no password_file, so its value travels as the password.
-  const std::size_t file = std::min(url.find("?password_file="), url.find("&password_file="));
-  if (file != npos) url.replace(file + 1, std::string_view("password_file").size(), "password");
-
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
-      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
-  if (!options) {
-    return malformed(place,
-                     "libpq refuses it; check its parameters' names, brackets and % escapes");
-  }
-  Settings settings{{"fallback_application_name", "oncely"}};
-  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
-    if (option->val != nullptr) settings[option->keyword] = option->val;
-  }
-  settings["client_encoding"] = "SQL_ASCII";  // no conversion: records are bytes
-  if (file != npos) {
-    if (url.find("password=", file + 2) != npos) return malformed(place, "it has two passwords");
-    const auto content = os::read_small_file(settings["password"], 4096);
-    if (!content) return content.error();
-    settings["password"] = content->substr(0, content->find_first_of("\r\n"));
-  }
-  return settings;
-}
-
-Result<Target> read_target(Settings settings, const Place& place) {
-  // A service file may name the hosts and ports, and only libpq reads it.
-  if (settings.contains("service") || os::environment("PGSERVICE")) {
-    return Target{std::move(settings), {{}}, {""}};
-  }
-  const auto list = [&settings](const char* name, const char* variable) {
-    const auto given = settings.find(name);
-    const std::string text =
-        given != settings.end() ? given->second : os::environment(variable).value_or("");
-    const auto parts = split(text, ',');
-    return std::vector<std::string>(parts.begin(), parts.end());
-  };
-  auto hosts = list("host", "PGHOST");
-  auto ports = list("port", "PGPORT");
-  Target target{{}, {}, list("hostaddr", "PGHOSTADDR")};
-  const std::size_t count = std::max({hosts.size(), target.addresses.size(), std::size_t{1}});
-  if (ports.size() > 1 && ports.size() != count) {
-    return malformed(place, "give one port, or one for each host");
-  }
-  ports.resize(count, ports.empty() ? "" : std::string(ports.front()));
-  hosts.resize(count);
-  target.addresses.resize(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const auto port = parse_number(ports[i].empty() ? "5432" : ports[i], 1, 65535);
-    if (!port) return malformed(place, "a port must be a number from 1 to 65535");
-    target.servers.push_back(
-        {hosts[i].empty() ? target.addresses[i] : hosts[i], static_cast<std::uint16_t>(*port)});
-  }
-  settings.erase("host");
-  settings.erase("hostaddr");
-  settings["port"] = std::to_string(target.servers.front().port);
-  target.settings = std::move(settings);
-  return target;
-}
 
 }  // namespace
 
 Opened open_postgres(std::string_view url, Place place) {
-  const os::DelayFork delay;
-  auto settings = read_settings(std::string(url), place);
-  if (!settings) return settings.error();
-  auto target = read_target(std::move(*settings), place);
+  auto target = read_postgres_url(url, place);
   if (!target) return target.error();
   return {std::make_unique<Postgres>(std::move(*target), std::move(place))};
 }

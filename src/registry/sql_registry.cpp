@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 
+#include "registry/backends.hpp"
 #include "registry/network.hpp"
 #include "text/strings.hpp"
 
@@ -25,9 +26,24 @@ std::optional<WallTime> clock_in(std::string_view cell) {
   return WallTime(std::chrono::milliseconds(static_cast<std::int64_t>(*unix_ms)));
 }
 
-SqlFailure replica_failure() {
-  return {"it is a standby or a read-only replica, whose rows may be stale",
-          ErrorCode::registry_read_only, "name the primary in the URL"};
+std::optional<Finding> judge_connections(std::initializer_list<ConnectionLimit> limits) {
+  std::optional<Finding> tightest;
+  std::uint64_t fewest = UINT64_MAX;
+  for (const ConnectionLimit& limit : limits) {
+    const auto most = parse_number(limit.most, 1, UINT32_MAX);
+    const auto used = parse_number(limit.used, 1, UINT32_MAX);
+    if (!most || !used) continue;
+    const std::uint64_t left = *most - std::min(*most, *used - 1);
+    const bool few = left < 5 || left * 10 < *most;
+    const bool warned = tightest && tightest->severity == Severity::warning;
+    if (few == warned ? left >= fewest : warned) continue;
+    fewest = left;
+    tightest = durability(
+        "connections",
+        fmt::format("{} of {} connections are left under {}", left, *most, limit.setting), few,
+        fmt::format("each generator keeps a connection; raise {}", limit.setting));
+  }
+  return tightest;
 }
 
 Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline) {
@@ -88,6 +104,27 @@ std::optional<Error> SqlRegistry::prepare(const Deadline& deadline) {
   return after && !after->failure ? std::nullopt : std::optional(created.error());
 }
 
+std::vector<Finding> SqlRegistry::examine(const Deadline& deadline) {
+  std::vector<Finding> findings = examine_settings(deadline);
+  if (auto connections = examine_connections(deadline)) findings.push_back(std::move(*connections));
+  if (const auto error = try_writing(deadline)) {
+    if (auto refusal = refused_write(*error)) findings.push_back(std::move(*refusal));
+  }
+  return findings;
+}
+
+std::optional<Error> SqlRegistry::try_writing(const Deadline& deadline) {
+  // These match no row, but the server checks them as it would a real write.
+  const auto reply = call(
+      "UPDATE oncely_records SET value = value WHERE 1 = 0; "
+      "INSERT INTO oncely_records (namespace, name, value) "
+      "SELECT namespace, name, value FROM oncely_records WHERE 1 = 0",
+      true, deadline);
+  if (!reply) return reply.error();
+  const auto doubt = distrust(*reply);
+  return doubt ? std::optional(explain(*doubt)) : std::nullopt;
+}
+
 std::string SqlRegistry::row_of(std::string_view key) const {
   return fmt::format("namespace = {} AND name = {}", literal(place().name), literal(key));
 }
@@ -139,8 +176,10 @@ SqlReply SqlRegistry::run(std::string_view statement, const Deadline& deadline) 
   SqlReply reply = connection_->run(statement, deadline);
   if (reply.rows.empty()) {
     if (!reply.failed_for(Cause::other)) reply.failure = {"it gave no status row"};
-  } else if (reply.cell(0, 0) != "0") {
-    reply.failure = replica_failure();
+  } else if (reply.cell(0, 0) != "0" &&
+             !(reply.failure && reply.failure->code == ErrorCode::registry_read_only)) {
+    reply.failure = {"it is a standby or a read-only replica, whose rows may be stale",
+                     ErrorCode::registry_read_only, "name the primary in the URL"};
   }
   return reply;
 }

@@ -3,6 +3,7 @@
 // What PostgreSQL and MySQL share: one table, one kept connection, and a list of servers of which
 // one takes writes. Each call is one message, so a client that stalls holds no lock.
 
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,8 +45,20 @@ struct SqlReply {
 /// The time in a cell that holds Unix milliseconds.
 std::optional<WallTime> clock_in(std::string_view cell);
 
-/// The failure of a server that takes no writes, and whose rows therefore cannot be believed.
-SqlFailure replica_failure();
+/// One bound on the number of connections.
+struct ConnectionLimit {
+  std::string_view setting;
+  std::string most;  ///< A cell. Anything but a positive number means no bound.
+  std::string used;  ///< A cell, which counts the connection that asked.
+};
+
+/// Judges the bound that leaves the fewest connections.
+std::optional<Finding> judge_connections(std::initializer_list<ConnectionLimit> limits);
+
+/// What it costs to promote a replica that may lag.
+constexpr std::string_view cost_of_promotion =
+    "a promotion makes new generators wait for the lease + 31s, and freezes counters that have no "
+    "--max-rate";
 
 class SqlConnection {
  public:
@@ -57,9 +70,8 @@ class SqlConnection {
   /// `address` is numeric, or empty if the server's host is no name to resolve.
   virtual std::optional<SqlFailure> open(const Endpoint& server, const std::string& address,
                                          const Deadline& deadline) = 0;
-  /// Runs and commits the statement, if any. Ahead of its rows comes a status row: the server's
-  /// refusal of writes (0 unless it is a replica), then what the back end adds. The reply's `store`
-  /// is filled in unless the statement failed.
+  /// Runs and commits the statement, if any. Ahead of its rows comes a status row, whose first cell
+  /// is 0 unless the server is a replica. The reply's `store` is filled in unless it has a failure.
   virtual SqlReply run(std::string_view statement, const Deadline& deadline) = 0;
   [[nodiscard]] virtual int socket() const = 0;
 };
@@ -69,6 +81,7 @@ class SqlRegistry : public Registry {
   Result<Snapshot> read(const Read& request, const Deadline& deadline) final;
   Result<Written> cas(const Write& request, const Deadline& deadline) final;
   std::optional<Error> prepare(const Deadline& deadline) final;
+  std::vector<Finding> examine(const Deadline& deadline) final;
 
  protected:
   SqlRegistry(std::string_view product, std::vector<Endpoint> servers, Place place)
@@ -91,11 +104,15 @@ class SqlRegistry : public Registry {
   [[nodiscard]] virtual std::string_view create_table() const = 0;
   /// A statement that gives one row: how many records it wrote.
   [[nodiscard]] virtual std::string write(const Write& request) const = 0;
+  /// The findings of `examine` that are this product's own.
+  virtual std::vector<Finding> examine_settings(const Deadline& deadline) = 0;
+  virtual std::optional<Finding> examine_connections(const Deadline& deadline) = 0;
   /// Why a write with this reply may not be durable.
   [[nodiscard]] virtual std::optional<SqlFailure> distrust(const SqlReply& /*reply*/) const {
     return std::nullopt;
   }
 
+  std::optional<Error> try_writing(const Deadline& deadline);
   Result<Snapshot> read_without_table(const Deadline& deadline);
   std::optional<SqlFailure> connect(const Deadline& deadline);
   SqlReply run(std::string_view statement, const Deadline& deadline);

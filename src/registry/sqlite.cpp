@@ -190,7 +190,23 @@ class Sqlite final : public Registry {
     return outcome.status == SQLITE_OK ? std::nullopt : std::optional(explain(path_, outcome));
   }
 
-  std::vector<Finding> examine(const Deadline& /*deadline*/) override {
+  std::vector<Finding> examine(const Deadline& deadline) override {
+    std::vector<Finding> findings = examine_file_system();
+    // This needs the file, the folder and room for a journal, as a real write does. It is never
+    // committed, and its row is in no namespace.
+    const auto trial = attempt(false, deadline, [](Database& database) {
+      database.run("BEGIN IMMEDIATE");
+      database.run("INSERT OR REPLACE INTO oncely_records VALUES ('', '', '')");
+      database.run("ROLLBACK");
+    });
+    if (trial.status == SQLITE_OK) return findings;
+    if (auto refusal = refused_write(explain(path_, trial)))
+      findings.push_back(std::move(*refusal));
+    return findings;
+  }
+
+ private:
+  [[nodiscard]] std::vector<Finding> examine_file_system() const {
     struct statfs disk{};
     if (statfs(path_.c_str(), &disk) != 0) return {};
     const auto finding = [this](std::string_view where, std::string advice) {
@@ -212,7 +228,6 @@ class Sqlite final : public Registry {
     }
   }
 
- private:
   void select(const Read& request, Database& database, Snapshot& snapshot) const {
     database.run("BEGIN");
     if (request.keys.empty()) {
@@ -272,6 +287,16 @@ Result<std::string> locate_sqlite(std::string_view url) {
     return Error(
         ErrorCode::invalid_argument,
         "write sqlite:PATH without the two slashes, such as sqlite:ids.db or sqlite:/var/ids.db");
+  }
+  // A file that already has such a name stays in use: leaving it would start a new ID space.
+  const std::size_t query = path.find('?');
+  if (query != std::string_view::npos && !parameter_name(path.substr(query + 1)).empty()) {
+    std::error_code failure;
+    const std::string_view named = path.substr(0, path.find('/', query));
+    if (!std::filesystem::exists(named, failure)) {
+      return malformed_url(url, "a SQLite registry takes no parameters; write sqlite:" +
+                                    printable(path.substr(0, query)));
+    }
   }
   const auto absolute = absolute_path(path);
   if (!absolute) return absolute.error();

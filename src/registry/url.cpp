@@ -72,10 +72,12 @@ Problem read_parameters(std::string_view query, std::initializer_list<std::strin
   names.emplace_back("password_file");
   for (std::string_view name : split(query, '&')) {
     if (name.empty()) continue;
+    const std::string_view shown = parameter_name(name);
     const auto value = percent_decode(cut_after(name, '='));
     if (!value) return bad_escape;
     if (std::find(names.begin(), names.end(), name) == names.end()) {
-      return "it has an unknown parameter; the known ones are " + join(names, ", ");
+      return fmt::format("it has an unknown parameter{}; the known ones are {}",
+                         shown.empty() ? "" : ' ' + in_quotes(shown), join(names, ", "));
     }
     url.parameters[std::string(name)] = *value;
   }
@@ -99,6 +101,19 @@ Problem read_url(std::string_view text, std::uint16_t default_port,
   if (!path->empty()) url.path = '/' + *path;
   if (auto problem = read_authority(text, default_port, url)) return problem;
   return read_parameters(query, known, url);
+}
+
+/// Where the next value starts whose name ends in a word for a password, as in `sslpassword=` or
+/// `Pwd = `. The text is in lower case.
+std::size_t find_secret(std::string_view text, std::size_t from) {
+  for (std::size_t equals = from; (equals = text.find('=', equals)) != npos; ++equals) {
+    const std::string_view before = text.substr(0, equals);
+    const std::string_view name = before.substr(0, before.find_last_not_of(" \t") + 1);
+    for (const std::string_view word : {"password", "passwd", "pass", "pwd", "secret"}) {
+      if (name.ends_with(word)) return equals + 1;
+    }
+  }
+  return npos;
 }
 
 }  // namespace
@@ -149,11 +164,7 @@ Result<Url> Url::parse(std::string_view text, std::uint16_t default_port,
                        std::initializer_list<std::string_view> known) {
   Url url;
   if (const Problem problem = read_url(text, default_port, known, url)) {
-    // Without its parameters: a misspelt one may hold a password.
-    const std::string safe = redact(text);
-    return Error(ErrorCode::invalid_argument,
-                 fmt::format("registry URL {} is malformed: {}",
-                             in_quotes(safe.substr(0, safe.find('?'))), *problem));
+    return malformed_url(text, *problem);
   }
   if (const std::string file = url.parameter("password_file"); !file.empty()) {
     const auto content = os::read_small_file(file, 4096);
@@ -168,16 +179,30 @@ std::string Url::parameter(std::string_view name) const {
   return found == parameters.end() ? "" : found->second;
 }
 
+std::string_view parameter_name(std::string_view parameter) {
+  const std::size_t equals = parameter.find('=');
+  const std::string_view name = parameter.substr(0, equals);
+  const bool plain =
+      lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == npos;
+  return equals != npos && plain ? name : std::string_view();
+}
+
+Error malformed_url(std::string_view url, std::string_view problem) {
+  const std::string safe = redact(url);
+  return {ErrorCode::invalid_argument,
+          fmt::format("registry URL {} is malformed: {}", in_quotes(safe.substr(0, safe.find('?'))),
+                      problem)};
+}
+
 std::string redact(std::string_view text) {
   // Both kinds of password are looked for in the text as given. Hiding one first could remove the
   // @ or the = that shows the other.
   std::vector<std::pair<std::size_t, std::size_t>> hidden;
-  // A `password=` or `sslpassword=` parameter. Parameters after it may be the rest of a password
-  // with an unescaped &, unless they look like name=value.
+  // A parameter such as `password=`. Parameters after it may be the rest of a password with an
+  // unescaped &, unless they look like name=value. Outside a URL's query an & ends nothing.
   const std::string plain = lower(text);
-  for (std::size_t at = 0; (at = plain.find("password=", at)) != npos;) {
-    at += std::string_view("password=").size();
-    std::size_t end = text.find('&', at);
+  for (std::size_t at = 0; (at = find_secret(plain, at)) != npos;) {
+    std::size_t end = text.find('?') < at ? text.find('&', at) : npos;
     while (end != npos && text.find('=', end) >= text.find('&', end + 1)) {
       end = text.find('&', end + 1);
     }

@@ -46,6 +46,12 @@ std::string percent_encode(std::string_view text);
 /// `path` from the current folder, unless it is absolute already.
 Result<std::string> absolute_path(std::string_view path);
 
+/// The name in `name=value`, or nothing if it is no plain word and so may be part of a password.
+std::string_view parameter_name(std::string_view parameter);
+
+/// Shows the URL without its password, and without its parameters: a misspelt one may hold another.
+Error malformed_url(std::string_view url, std::string_view problem);
+
 /// `text` with `***` for whatever may be a password. It errs towards hiding more, since a URL that
 /// turns up in an error message is often a malformed one.
 std::string redact(std::string_view text);

@@ -105,6 +105,7 @@ class ZooKeeper final : public Registry {
           voters < 3, "losing one server stops the fleet, and its disk the marks; run 3 or 5"));
     }
     findings.push_back(examine_syncing(deadline));
+    if (auto refusal = examine_writes(deadline)) findings.push_back(std::move(*refusal));
     return findings;
   }
 
@@ -152,6 +153,17 @@ class ZooKeeper final : public Registry {
     }
     const int created = session.await(session.create(path, ""), deadline).code;
     return created == ZNODEEXISTS ? ZOK : created;
+  }
+
+  /// ZooKeeper checks the ACL before the version, and no node has this version.
+  std::optional<Finding> examine_writes(const Deadline& deadline) {
+    constexpr int impossible_version = -2;
+    const std::string path = folder_ + '/' + std::string(Namespace::key);
+    const auto error = call(deadline, [&path](Session& session, const Deadline& turn) {
+      const int code = session.await(session.set(path, "", impossible_version), turn).code;
+      return code == ZBADVERSION || code == ZNONODE ? ZOK : code;
+    });
+    return error ? refused_write(*error) : std::nullopt;
   }
 
   /// No command tells forceSync, but a server without it counts no fsync, even after a session.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "registry/url.hpp"
+#include "registry/url_mistakes.hpp"
 #include "target.hpp"
 
 namespace oncely::fuzz {
@@ -38,12 +39,22 @@ void check_hidden(const std::string& url) {
   if (const auto parsed = Url::parse(url, 2379, {"password"}); !parsed) {
     require(parsed.error().message().find("SECRET") == npos, "an error never shows a password");
   }
+  if (const auto mistake = check_url_path(url)) {
+    require(mistake->message().find("SECRET") == npos, "advice on a path never shows a password");
+  }
+  require(unknown_scheme("jdbc:" + url).message().find("SECRET") == npos,
+          "advice on a scheme never shows a password");
 }
 
 void check(std::string_view text) {
   // That parameter would open a file of the fuzzer's choosing.
   if (text.find("password_file") != npos) return;
   check_round_trip(text);
+  static_cast<void>(check_url_path(text));
+  static_cast<void>(unknown_scheme(text));
+  if (text.find('\0') == npos) {
+    require(percent_decode(percent_encode(text)) == text, "an escaped path reads back");
+  }
   // The input as the middle of a password, which its owner did not escape.
   const std::string password = "SECRET" + std::string(text) + "SECRET";
   check_hidden("etcd://user:" + password + "@db1:2379/ids");
@@ -53,7 +64,7 @@ void check(std::string_view text) {
 
 const Target target("urls", check,
                     {"etcd://a:1,[::1]:2379/x/y/?ca=%2Fca.pem", "mysql://me:p%40ss@db/ids", "a/b?c",
-                     "@:", "://", "&&", "password=", "?Password=a&b=c"});
+                     "@:", "://", "&&", "password=", "?Password=a&b=c", "etcd://a:1/x,b:2/x", "mysql2://a;Pwd=b"});
 
 }  // namespace
 }  // namespace oncely::fuzz

@@ -33,3 +33,9 @@ def changed(before, after):
     """The names of the parts in which two states differ."""
     assert before.keys() == after.keys(), (before, after)
     return {part for part in before if before[part] != after[part]}
+
+
+def findings(box, url):
+    """What the back end's examine() finds, by check."""
+    lines = box.execute([BIN / "registry_probe", url], stdin="examine\n").stdout
+    return {found["check"]: found for found in json.loads(lines)}

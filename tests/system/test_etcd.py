@@ -1,11 +1,18 @@
+import contextlib
+import http.client
+import http.server
+import json
 import subprocess
+import threading
 import time
 
 import pytest
 
 from harness import ONCELY, rising, wait_until
+from probe import Probe
 from servers.certificates import Certificates
 from servers.etcd import Etcd, etcd_cluster
+from test_doctor import diagnosis
 
 pytestmark = pytest.mark.server
 
@@ -15,13 +22,14 @@ def test_minting_goes_on_when_the_member_in_use_freezes_or_dies(box, launch):
     url = "etcd://" + ",".join(member.endpoint for member in members) + "/team/ids"
     box.run("registry", "init", "--registry", url, "--lease", "9s")
     worker = box.worker(url)
+    state = Probe(box, url).state()
     for member, fail in ((members[0], Etcd.pause), (members[1], Etcd.kill)):
         fail(member)
         before = worker.ask("stats")["renewals"]
         wait_until(lambda: worker.mint(10) and worker.ask("stats")["renewals"] > before)
         assert box.ids("--registry", url)
         members[0].resume()
-    assert rising(worker.ids)
+    assert rising(worker.ids) and Probe(box, url).state() == state
     assert "/team/ids/default/node-0" in members[2].ctl("get", "--prefix", "/team").stdout
 
 
@@ -70,6 +78,7 @@ def test_init_warns_of_no_compaction_and_generators_warn_before_the_quota(box, l
     while fill_a_little():
         pass
     assert "is full" in box.fails("new", *url)
+    assert "alarm disarm" in diagnosis(box, *url, status=1)["writes"]["advice"]
     etcd.ctl("compact", "5")
     assert "never been compacted" not in box.run("registry", "init", *url).stderr
 
@@ -95,3 +104,41 @@ def test_a_wiped_registry_stops_the_fleet(box, launch):
     wait_until(lambda: "does not exist" in worker.attempt().get("message", ""))
     assert "--not-before +70s" in box.fails("new", "--registry", etcd.url)
     assert etcd.ctl("get", "--prefix", "/oncely/").stdout == ""
+
+
+def test_a_gateway_that_is_off_is_named_and_its_member_passed_over(box, launch):
+    off, on = launch(Etcd("--enable-grpc-gateway=false")), launch(Etcd())
+    assert "enable-grpc-gateway: true" in box.fails("new", "--registry", off.url)
+    assert "error" not in Probe(box, f"{off.url},{on.endpoint}").ask("write first")
+
+
+@contextlib.contextmanager
+def without_status(etcd):
+    """The URL of a proxy that refuses the status call, as some versions do to all but root."""
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            status = 403
+            reply = json.dumps({"code": 7, "message": "etcdserver: permission denied"}).encode()
+            if self.path != "/v3/maintenance/status":
+                with contextlib.closing(http.client.HTTPConnection(etcd.endpoint)) as real:
+                    real.request("POST", self.path, body)
+                    response = real.getresponse()
+                    status, reply = response.status, response.read()
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(reply)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever).start()
+        try:
+            yield f"etcd://127.0.0.1:{proxy.server_port}"
+        finally:
+            proxy.shutdown()
+
+
+def test_doctor_says_when_the_quota_cannot_be_watched(box, launch):
+    url = launch(without_status(launch(Etcd())))
+    box.run("registry", "init", "--registry", url)
+    space = diagnosis(box, "--registry", url)["space"]
+    assert space["severity"] == "warning" and "cannot be watched" in space["message"]

@@ -109,6 +109,8 @@ def test_postgres_works_without_the_functions_that_it_refuses(box, launch):
         server.sql(f"REVOKE EXECUTE ON FUNCTION {function} FROM PUBLIC")
         state[part] = ""
         assert Probe(box, pooler.url).state() == state
+        warning = init(box, pooler.url)
+        assert function.partition("(")[0] in warning and "registry recover" in warning
     assert box.ids("--registry", pooler.url)
 
     # A fault that may pass is no refusal.

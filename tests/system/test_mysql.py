@@ -3,9 +3,10 @@ import socket
 import pytest
 
 from backends import init, keeps_the_contract, refusal, renews
-from harness import ONCELY
+from harness import ONCELY, rising
+from probe import findings
 from servers.certificates import Certificates
-from servers.mysql import Mysql
+from servers.mysql import Mysql, OracleMysql
 
 pytestmark = pytest.mark.server
 RECORDS = "SELECT name, value FROM oncely_records ORDER BY name"
@@ -93,3 +94,61 @@ def test_a_dropped_idle_connection_is_replaced(box, launch):
     renews(worker)
     assert server.sql("SHOW GLOBAL STATUS LIKE 'Aborted_clients'").split()[1] != "0"
     assert worker.ask("stats")["failures"] == 0
+
+
+def test_oracles_mysql_keeps_the_contract_and_mints_in_every_tls_mode(box, launch):
+    server = launch(OracleMysql())
+    assert server.sql("SELECT plugin FROM mysql.user WHERE user = 'oncely'") == \
+        "caching_sha2_password"
+    assert init(box, server.url) == ""
+    assert findings(box, server.url).keys() >= {"replication", "connections"}
+    keeps_the_contract(box, server.url)
+    ids = []
+
+    def mint(query):
+        server.sql("FLUSH PRIVILEGES")  # empties the cache, so the whole login is needed
+        ids.extend(box.ids("--registry", server.url + query, "--node", "1", "-n", "3"))
+
+    mint("")
+    server.sql("SET GLOBAL require_secure_transport = ON")
+    ca, other = server.data / "ca.pem", Certificates(box.folder / "other").ca
+    for query in ("PREFERRED", "required", f"VERIFY_CA&ca={ca}"):
+        mint(f"?ssl-mode={query}")
+    assert len(ids) == 12 and rising(ids)
+    for query, advice in (("", "ssl-mode=REQUIRED"), ("?ssl-mode=DISABLED", "ssl-mode=REQUIRED"),
+                          (f"?ca={ca}", "ssl-mode=VERIFY_CA"),
+                          (f"?ssl-mode=VERIFY_IDENTITY&ca={ca}", "ssl-mode=VERIFY_CA"),
+                          (f"?ssl-mode=VERIFY_CA&ca={other}", "certificate"),
+                          (f"?ssl-mode=REQUIRED&ca={other}", "certificate")):
+        assert advice in refusal(box, server.url + query, "registry_denied", server.PASSWORD)
+    server.sql("REVOKE INSERT ON ids.* FROM oncely")
+    assert "INSERT" in findings(box, server.url + "?ssl-mode=REQUIRED")["writes"]["message"]
+
+
+def test_required_tls_sends_no_login_to_a_server_that_offers_none(box, launch):
+    server = launch(Mysql())
+    init(box, server.url + "?ssl-mode=PREFERRED")
+    assert "offers no TLS" in refusal(box, server.url + "?ssl-mode=REQUIRED", "registry_denied")
+    with socket.create_connection(("127.0.0.1", server.port)) as real, \
+            socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(30)
+        url = server.url.replace(server.endpoint, f"127.0.0.1:{listener.getsockname()[1]}")
+        new = box.start([ONCELY, "new", "--registry", url + "?ssl-mode=REQUIRED"])
+        with listener.accept()[0] as client:
+            client.settimeout(30)
+            client.sendall(real.recv(4096))
+            assert client.recv(4096) == b"" and new.wait(30) == 1
+
+
+def test_a_server_with_innodb_read_only_is_passed_over(box, launch):
+    stale, primary = launch(Mysql()), launch(Mysql())
+    init(box, stale.url, "--nodes", "1-1")
+    init(box, primary.url, "--nodes", "2-2")
+    stale.sql("SHUTDOWN")
+    stale.process.wait(60)
+    stale.flags.append("--innodb-read-only")
+    stale.start()
+    both = stale.url.replace(stale.endpoint, f"{stale.endpoint},{primary.endpoint}")
+    assert box.worker(both, wait=False).reply()["node"] == 2
+    assert "innodb_read_only" in box.run("doctor", "--registry", stale.url, status=1).stdout
+    assert "innodb_read_only" in findings(box, stale.url)["writes"]["message"]

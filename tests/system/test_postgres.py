@@ -6,6 +6,7 @@ import pytest
 
 from backends import init, keeps_the_contract, refusal, renews
 from harness import ONCELY, wait_until
+from probe import findings
 from servers.certificates import Certificates
 from servers.postgres import PgBouncer, Postgres, program
 
@@ -120,7 +121,9 @@ def test_a_standby_is_refused_or_passed_over_and_init_warns_of_risky_settings(bo
     standby = launch(Postgres(primary=primary))
     wait_until(lambda: primary.sql("SELECT 1 FROM pg_stat_replication"))
     warnings = init(box, primary.url)
-    assert "set fsync = on" in warnings and "registry recover" in warnings
+    assert "set fsync = on" in warnings and "replica" not in warnings
+    replication = findings(box, primary.url)["replication"]
+    assert replication["severity"] == "info" and "--max-rate" in replication["message"]
     assert "standby" in refusal(box, standby.url, "registry_read_only")
     both = standby.url.replace(standby.endpoint, f"{standby.endpoint},{primary.endpoint}")
     worker = box.worker(both)
@@ -128,7 +131,7 @@ def test_a_standby_is_refused_or_passed_over_and_init_warns_of_risky_settings(bo
     wait_until(lambda: primary.sql("SELECT sync_state FROM pg_stat_replication") == "sync")
     renews(worker)
     primary.pause()
-    standby.sql("SELECT pg_promote()")
+    standby.promote()
     renews(worker)
     assert "rolled_back" not in worker.events()
 

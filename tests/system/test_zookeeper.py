@@ -5,6 +5,7 @@ import pytest
 
 from backends import init, keeps_the_contract, refusal, renews
 from harness import rising, wait_until
+from probe import Probe
 from servers.zookeeper import ZooKeeper, zookeeper_cluster
 
 pytestmark = pytest.mark.server
@@ -55,6 +56,7 @@ def test_an_ensemble_keeps_the_contract_and_survives_the_loss_of_any_member(box)
         assert init(box, url, "--lease", "9s") == ""
         keeps_the_contract(box, url)
         workers = [box.worker(url) for _ in range(6)]
+        state = Probe(box, url).state()
         leader = next(member for member in members if member.is_leader())
         follower = next(member for member in members if member is not leader)
         for fail, mend in ((follower.pause, follower.resume), (leader.kill, lambda: None)):
@@ -65,6 +67,6 @@ def test_an_ensemble_keeps_the_contract_and_survives_the_loss_of_any_member(box)
                 worker.wait_for_ids()
             mend()
         ids = [number for worker in workers for number in worker.ids]
-        assert len(set(ids)) == len(ids)
+        assert len(set(ids)) == len(ids) and Probe(box, url).state() == state
         follower.kill()
         assert "quorum" in refusal(box, url, "registry_unavailable")

@@ -1,0 +1,137 @@
+#include "registry/url_mistakes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "registry/url.hpp"
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+struct Alias {
+  std::string_view theirs;
+  std::string_view ours;
+};
+
+constexpr std::array<Alias, 18> aliases{{{"postgresql", "postgresql"},
+                                         {"postgres", "postgresql"},
+                                         {"postgis", "postgresql"},
+                                         {"pgsql", "postgresql"},
+                                         {"psql", "postgresql"},
+                                         {"pg", "postgresql"},
+                                         {"mysql", "mysql"},
+                                         {"mysqls", "mysqls"},
+                                         {"mysql2", "mysql"},
+                                         {"mariadb", "mysql"},
+                                         {"trilogy", "mysql"},
+                                         {"etcd", "etcd"},
+                                         {"etcd3", "etcd"},
+                                         {"etcds", "etcds"},
+                                         {"zookeeper", "zookeeper"},
+                                         {"zk", "zookeeper"},
+                                         {"sqlite", "sqlite"},
+                                         {"sqlite3", "sqlite"}}};
+
+/// The URL with our scheme in place of one such as `jdbc:mariadb` or `postgresql+psycopg`.
+std::optional<std::string> with_our_scheme(std::string_view url) {
+  for (const std::string_view wrapper : {"jdbc:", "r2dbc:"}) {
+    if (lower(url).starts_with(wrapper)) url.remove_prefix(wrapper.size());
+  }
+  const std::size_t colon = url.find(':');
+  if (colon == npos) return std::nullopt;
+  const std::string scheme = lower(url.substr(0, std::min(colon, url.find('+'))));
+  const auto* alias = std::find_if(aliases.begin(), aliases.end(),
+                                   [&scheme](const Alias& one) { return one.theirs == scheme; });
+  if (alias == aliases.end()) return std::nullopt;
+  const std::string_view rest = url.substr(colon);
+  // Tools disagree on whether the path in sqlite:///ids.db is relative.
+  if (rest.starts_with("://") == (alias->ours == "sqlite")) return std::nullopt;
+  return std::string(alias->ours).append(rest);
+}
+
+/// Whether a piece of a path, after a comma, reads as a further server.
+bool is_server(std::string_view piece, std::string_view first_path) {
+  const std::size_t slash = std::min(piece.find('/'), piece.size());
+  const std::string_view server = piece.substr(0, slash);
+  const std::size_t colon = server.rfind(':');
+  return piece.find("://") != npos ||
+         (colon != npos && parse_number(server.substr(colon + 1), 1, 65535)) ||
+         (!server.empty() && piece.substr(slash) == first_path);
+}
+
+/// The servers in `paths`, which is all from the first slash on, each with a comma before it.
+std::string further_servers(std::string paths) {
+  std::replace(paths.begin(), paths.end(), ';', ',');
+  const std::vector<std::string_view> pieces = split(paths, ',');
+  std::string servers;
+  for (std::size_t i = 1; i < pieces.size(); ++i) {
+    std::string_view piece = trim(pieces[i]);
+    if (!is_server(piece, pieces.front())) continue;
+    if (const std::size_t end = piece.find("://"); end != npos) piece.remove_prefix(end + 3);
+    servers.append(",").append(piece.substr(0, piece.find('/')));
+  }
+  return servers;
+}
+
+}  // namespace
+
+Error unknown_scheme(std::string_view text) {
+  const std::string safe = redact(text);
+  const std::string shown = safe.substr(0, safe.find_first_of(" ?;"));
+  if (const auto ours = with_our_scheme(shown)) {
+    return {ErrorCode::invalid_argument,
+            fmt::format("{} has another tool's scheme; write {}{}", in_quotes(shown),
+                        printable(*ours), shown == safe ? "" : " and then its parameters")};
+  }
+  return {ErrorCode::invalid_argument,
+          fmt::format("{} is no registry URL; use one of\n"
+                      "  local\n"
+                      "  sqlite:PATH\n"
+                      "  etcd://HOST:PORT[,HOST:PORT][/PREFIX]   (etcds:// for TLS)\n"
+                      "  zookeeper://HOST:PORT[,HOST:PORT][/PATH]\n"
+                      "  postgresql://USER@HOST:PORT/DB          (any libpq URL)\n"
+                      "  mysql://USER@HOST:PORT/DB               (mysqls:// for TLS)",
+                      in_quotes(shown))};
+}
+
+std::optional<Error> check_url_path(std::string_view url) {
+  const std::size_t scheme_end = url.find("://");
+  if (scheme_end == npos) return std::nullopt;
+  const std::string_view before_query = url.substr(0, url.find('?'));
+  const std::size_t slash = before_query.find('/', scheme_end + 3);
+  // An @ after the slash means a password that was not escaped, which the back end refuses.
+  if (slash == npos || url.find('@', slash) < before_query.size()) return std::nullopt;
+
+  const std::string_view tail =
+      before_query.substr(std::min(url.find(';', slash), before_query.size()));
+  if (redact(tail) != tail) {
+    return malformed_url(url, "parameters follow a ?, and a password goes in USER:PASSWORD@");
+  }
+  // What is shown comes from the text without its password.
+  const std::string safe = redact(url);
+  const std::string shown = safe.substr(0, safe.find('?'));
+  std::size_t path = shown.find('/', scheme_end + 3);
+  if (path == npos) return std::nullopt;
+  std::string paths = shown.substr(path);
+  if (paths.starts_with("//") && shown[path - 1] == ':') {  // etcd://a:1,etcd://b:1
+    path = shown.rfind(',', path);
+    if (path == npos) return std::nullopt;
+    paths = shown.substr(path);
+  }
+  const std::string servers = further_servers(paths);
+  if (servers.empty()) return std::nullopt;
+  return malformed_url(
+      url, fmt::format("the scheme comes once, then all hosts, then one path; write {} (or %2C for "
+                       "a comma that is part of the path)",
+                       printable(shown.substr(0, path) + servers +
+                                 paths.substr(0, paths.find_first_of(",;")))));
+}
+
+}  // namespace oncely

@@ -1,0 +1,19 @@
+#pragma once
+
+// URLs that were written for another tool, and what to write instead.
+
+#include <oncely/result.hpp>
+
+#include <optional>
+#include <string_view>
+
+namespace oncely {
+
+/// The error for text whose scheme belongs to no back end.
+Error unknown_scheme(std::string_view text);
+
+/// Refuses a server's URL whose path holds further hosts or a password. A back end would take them
+/// for part of the path, and so for a separate ID space.
+std::optional<Error> check_url_path(std::string_view url);
+
+}  // namespace oncely
