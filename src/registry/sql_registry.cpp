@@ -177,7 +177,7 @@ SqlReply SqlRegistry::run(std::string_view statement, const Deadline& deadline) 
   if (reply.rows.empty()) {
     if (!reply.failed_for(Cause::other)) reply.failure = {"it gave no status row"};
   } else if (reply.cell(0, 0) != "0" &&
-             !(reply.failure && reply.failure->code == ErrorCode::registry_read_only)) {
+             (!reply.failure || reply.failure->code != ErrorCode::registry_read_only)) {
     reply.failure = {"it is a standby or a read-only replica, whose rows may be stale",
                      ErrorCode::registry_read_only, "name the primary in the URL"};
   }

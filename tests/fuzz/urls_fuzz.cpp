@@ -64,7 +64,8 @@ void check(std::string_view text) {
 
 const Target target("urls", check,
                     {"etcd://a:1,[::1]:2379/x/y/?ca=%2Fca.pem", "mysql://me:p%40ss@db/ids", "a/b?c",
-                     "@:", "://", "&&", "password=", "?Password=a&b=c", "etcd://a:1/x,b:2/x", "mysql2://a;Pwd=b"});
+                     "@:", "://", "&&", "password=", "?Password=a&b=c", "etcd://a:1/x,b:2/x",
+                     "mysql2://a;Pwd=b"});
 
 }  // namespace
 }  // namespace oncely::fuzz
