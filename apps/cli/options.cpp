@@ -141,7 +141,7 @@ void print_namespace(const Namespace& space, const Floor* floor) {
       {"max-drift", format_duration(space.max_drift)}};
   if (space.not_before != WallTime()) rows.push_back({"not-before", format_time(space.not_before)});
   if (floor != nullptr) rows.push_back({"failover", failover_name(*floor)});
-  if (floor != nullptr && floor->lost != WallTime())
+  if (floor != nullptr && floor->time != WallTime())
     rows.push_back({"floor", format_time(floor->time)});
   print_table(rows, "  ");
 }

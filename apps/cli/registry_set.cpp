@@ -35,8 +35,9 @@ int run(Arguments& arguments) {
     note("this registry shows no promotions, so the setting has no effect");
   } else if (floor.lossless) {
     note(
-        "promote only synchronous standbys. After promoting any other, or after a point-in-time "
-        "recovery, IDs can repeat until you run: oncely registry recover " +
+        "promote only synchronous standbys. After promoting any other, recovering a point in "
+        "time, or restoring a MySQL dump from another server, IDs can repeat until you run: oncely "
+        "registry recover " +
         place.flags());
   }
   return exit_done;

@@ -28,9 +28,9 @@ class SnowflakeSource final : public Source {
     }
     max_wait_ = options.max_wait;
     // Right after a claim, nine tenths of the lease are left.
-    const auto lease = generators_.back().stats().lease_left * 10 / 9;
-    outage_limit_ = options.start_timeout.value_or(lease + 15s);
-    floor_limit_ = options.start_timeout.value_or(outage_limit_ + 3 * (lease + 31s));
+    outage_limit_ =
+        options.start_timeout.value_or(generators_.back().stats().lease_left * 10 / 9 + 15s);
+    stretches_ = !options.start_timeout;
   }
 
   ~SnowflakeSource() override {
@@ -51,6 +51,7 @@ class SnowflakeSource final : public Source {
       if (filled.count > 0) {
         if (std::exchange(said_paused_, false)) note("minting has resumed");
         refused_since_.reset();
+        longest_floor_ = {};
         return filled.count;
       }
       if (tried == generators_.size()) {
@@ -71,9 +72,10 @@ class SnowflakeSource final : public Source {
       // A full tick is the bit budget, and is always waited for. More is a step of the clock.
       if (wait > layout.tick() && waited + wait > max_wait_) refusal.raise();
     } else {
-      // Only the wait for a floor tells its length in a lease that has run out.
+      // Of the refusals with this code, only the wait for a floor tells its length.
       const bool floor = refusal.code() == ErrorCode::no_free_node && refusal.retry_after();
-      const auto limit = floor ? floor_limit_ : outage_limit_;
+      if (floor && stretches_) longest_floor_ = std::max(longest_floor_, wait);
+      const auto limit = outage_limit_ + 3 * longest_floor_;
       if (refusal.code() == ErrorCode::exhausted || waited > limit) refusal.raise();
       if ((floor || !refusal.retry_after()) && !std::exchange(said_paused_, true)) {
         note(refusal.message());
@@ -88,7 +90,8 @@ class SnowflakeSource final : public Source {
   std::size_t turn_ = 0;
   std::chrono::milliseconds max_wait_{};
   std::chrono::milliseconds outage_limit_{};
-  std::chrono::milliseconds floor_limit_{};
+  bool stretches_ = false;  // to cover the waits after up to three failovers in a row
+  std::chrono::milliseconds longest_floor_{};
   std::optional<Clock::time_point> refused_since_;
   bool said_paused_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include "admin/floors.hpp"
 #include "mint/opening.hpp"
+#include "protocol/clock_check.hpp"
 #include "text/json.hpp"
 
 namespace oncely {
@@ -98,7 +99,17 @@ Counter change_counter(Registry& registry, std::string_view name, milliseconds t
     Counter counter = after_loss(*stored, name, seen.floor, seen.snapshot);
     change(counter, seen);
     ++counter.writes;
-    if (!registry.cas({key, bytes, encode(counter)}, Deadline(timeout))->applied) continue;
+    const Written written = registry.cas({key, bytes, encode(counter)}, Deadline(timeout)).value();
+    if (!written.applied) continue;
+    if (written.store.incarnation != seen.snapshot.store.incarnation) {
+      // The mark may be an old one, and a ceiling that starts from it would pass for a true bound.
+      Counter frozen = counter;
+      frozen.frozen = true;
+      static_cast<void>(registry.cas({key, encode(counter), encode(frozen)}, Deadline(timeout)));
+      Error(ErrorCode::counter_frozen, fmt::format("{} failed over during this command\n  {}",
+                                                   place.describe(), raise_advice(name, place)))
+          .raise();
+    }
     note_thawed(registry, name, seen, timeout);
     return after_loss(counter, name, counter.ceiling ? seen.floor : Floor(), {});
   }
@@ -168,8 +179,14 @@ Counter set_max_rate(Registry& registry, std::string_view name, std::uint64_t ma
           .raise();
     }
     // The same rate keeps its ceiling, so that repeating the command outdates no backup.
-    if (max_rate != rate_of(counter)) counter.ceiling = new_ceiling(counter, max_rate, seen);
+    const WallTime now = seen.snapshot.store.clock.value_or(os::wall_now());
+    if (max_rate != rate_of(counter) || far_above_ceiling(counter, now))
+      counter.ceiling = new_ceiling(counter, max_rate, seen);
   });
+}
+
+bool far_above_ceiling(const Counter& counter, WallTime now) {
+  return counter.mark > counter.ceiling_at(now + 3 * clock_tolerance);
 }
 
 std::optional<std::uint64_t> next_ticket(const Counter& counter) {

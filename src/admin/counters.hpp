@@ -38,6 +38,9 @@ Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t t
 Counter set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
                      std::chrono::milliseconds timeout);
 
+/// Whether a wrong clock has taken the counter further than any jump after a loss does.
+bool far_above_ceiling(const Counter& counter, WallTime now);
+
 /// The ticket that the next block would begin with, unless none is left.
 std::optional<std::uint64_t> next_ticket(const Counter& counter);
 

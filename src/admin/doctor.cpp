@@ -7,6 +7,7 @@
 #include <array>
 
 #include "admin/counters.hpp"
+#include "mint/host_marks.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/json.hpp"
@@ -171,10 +172,16 @@ Finding judge_lifetime(const Layout& layout, WallTime now) {
           late ? "plan a move to another layout" : ""};
 }
 
-Finding judge_counter(const std::string& name, const Counter& counter, const Place& place) {
+Finding judge_counter(const std::string& name, const Counter& counter, const Fleet& fleet) {
+  const Place& place = fleet.place;
   const std::string subject = "counter " + in_quotes(name);
   if (counter.frozen) {
     return {Severity::error, "counter", subject + " is frozen", raise_advice(name, place)};
+  }
+  if (far_above_ceiling(counter, fleet.now - fleet.clock_offset.value_or(0ms))) {
+    return {Severity::error, "counter", subject + " is far above its ceiling, so a clock was wrong",
+            fmt::format("set the registry's clock, and run: oncely counter set {} --max-rate {} {}",
+                        printable(name), counter.ceiling.value().rate, place.flags())};
   }
   const auto next = next_ticket(counter);
   const char* advice = "move to another counter and column";
@@ -232,7 +239,7 @@ std::vector<Finding> judge_fleet(const Fleet& fleet) {
                         "start generators after that, or give them a longer --start-timeout"});
   }
   for (const auto& [name, counter] : fleet.counters) {
-    findings.push_back(judge_counter(name, counter, fleet.place));
+    findings.push_back(judge_counter(name, counter, fleet));
   }
   for (const Error& error : fleet.errors()) {
     findings.push_back(fault("records", error, "run doctor with the newest release in the fleet"));
@@ -246,6 +253,10 @@ std::vector<Finding> diagnose(Registry& registry, milliseconds timeout) {
   for (const auto& more :
        {judge_namespace(registry, timeout), registry.examine(Deadline(timeout))}) {
     findings.insert(findings.end(), more.begin(), more.end());
+  }
+  if (registry.place().registry == "local") {
+    if (auto marks = examine_host_marks(registry.place().name))
+      findings.push_back(std::move(*marks));
   }
   return findings;
 }

@@ -82,11 +82,11 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   const Now now = os::now();
   Fleet fleet{registry.place(), *space, {}, {}, now.wall, {}};
   if (snapshot->store.clock) fleet.clock_offset = clock_offset(*snapshot->store.clock, sent, now);
-  const auto verdict =
-      FloorCheck().check(*snapshot, *space, fleet.place, now.wall, os::random_token);
+  const auto verdict = FloorCheck().check(*snapshot, fleet.place, now.wall, os::random_token);
   if (!verdict) return verdict.error();
   fleet.floor = verdict->floor;
-  fleet.floor_recorded = snapshot->rows.contains(Floor::key);
+  fleet.floor_recorded = space->has_floor;
+  if (fleet.place.registry == "local") fleet.floor.time = {};  // the host's marks do its work
   for (const auto& [key, bytes] : snapshot->rows) {
     if (const auto name = counter_of(key)) {
       if (const auto counter = counter_in(*snapshot, *name, *space, fleet.place)) {
@@ -143,8 +143,8 @@ std::string to_json(const Fleet& fleet) {
   json.text("failover", failover_name(fleet.floor));
   if (fleet.floor.lost != WallTime()) {
     json.text("last_loss", format_time(fleet.floor.lost));
-    json.text("floor", format_time(fleet.floor.time));
   }
+  if (fleet.floor.time != WallTime()) json.text("floor", format_time(fleet.floor.time));
   json.number("lifetime_used", space.layout.lifetime_used(fleet.now));
   json.text("end", format_time(space.layout.end()));
   if (fleet.clock_offset) json.number("clock_offset_ms", fleet.clock_offset->count());

@@ -28,8 +28,7 @@ CheckedRead read_with_floor(Registry& registry, std::vector<std::string> keys,
   for (int attempt = 0; attempt < attempts; ++attempt) {
     Snapshot snapshot = read_patiently(registry, {keys, true}, timeout).value();
     Namespace space = namespace_in(snapshot, place).value();
-    auto verdict =
-        FloorCheck().check(snapshot, space, place, os::wall_now(), os::random_token).value();
+    auto verdict = FloorCheck().check(snapshot, place, os::wall_now(), os::random_token).value();
     if (!verdict.write) return {std::move(snapshot), std::move(space), std::move(verdict.floor)};
     static_cast<void>(registry.cas(*verdict.write, Deadline(timeout)).value());
   }

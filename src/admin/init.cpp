@@ -122,9 +122,8 @@ Initialised init_namespace(Registry& registry, const InitRequest& request, milli
       error->raise();
     }
     if (registry.cas({record.keys.front(), {}, encode(space)}, Deadline(timeout))->applied) {
-      // Before any backup can be taken without it.
-      read_with_floor(registry, {}, timeout);
-      return {space, true};
+      // This writes the floor, before any backup can be taken without it.
+      return {read_with_floor(registry, {}, timeout).space, true};
     }
     snapshot = registry.read(record, Deadline(timeout)).value();
   }

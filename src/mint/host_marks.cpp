@@ -13,12 +13,15 @@
 #include "os/fork.hpp"
 #include "os/host.hpp"
 #include "text/strings.hpp"
+#include "text/times.hpp"
 
 namespace oncely {
 namespace {
 
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
+
+constexpr const char* default_folder = "/dev/shm";
 
 struct Header {
   std::array<char, 8> magic{'o', 'n', 'c', 'e', 'l', 'y', '1', '\n'};
@@ -203,7 +206,35 @@ class HostMarks final : public Registry {
   LastSet ours_;
 };
 
+std::string path_in(const std::string& folder, std::string_view namespace_name) {
+  return fmt::format("{}/oncely-{}.marks", folder, namespace_name);
+}
+
 }  // namespace
+
+std::optional<Finding> examine_host_marks(std::string_view namespace_name) {
+  const std::string path =
+      path_in(os::environment(shared_folder_variable).value_or(default_folder), namespace_name);
+  if (access(path.c_str(), F_OK) != 0) return std::nullopt;
+  try {
+    const MarksFile file(path);
+    const WallTime furthest = os::wall_now() + Namespace::longest_lease + Namespace::largest_drift;
+    constexpr std::uint32_t nodes_examined = 1024;
+    for (std::uint32_t node = 0; node < nodes_examined; ++node) {
+      if (file.mark(node) <= furthest) continue;
+      return Finding{Severity::warning, "host-marks",
+                     fmt::format("{} bars node {} until {}, so a clock was wrong", printable(path),
+                                 node, format_time(file.mark(node))),
+                     "to use that node, remove the file while no process mints on `local`"};
+    }
+    return Finding{Severity::info, "host-marks",
+                   printable(path) + " keeps this host's users apart"};
+  } catch (const Error& error) {
+    const auto lines = split(error.message(), '\n');
+    return Finding{Severity::error, "host-marks", std::string(lines.front()),
+                   std::string(trim(lines.back()))};
+  }
+}
 
 Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_name) {
   const auto chosen = os::environment(shared_folder_variable);
@@ -211,9 +242,9 @@ Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_
     return Error(ErrorCode::invalid_argument,
                  fmt::format("{} must be the absolute path of a folder", shared_folder_variable));
   }
-  const std::string folder = chosen.value_or("/dev/shm");
+  const std::string folder = chosen.value_or(default_folder);
   if (!chosen && access(folder.c_str(), W_OK) != 0) return std::optional<HostMarksFile>();
-  const std::string path = fmt::format("{}/oncely-{}.marks", folder, namespace_name);
+  const std::string path = path_in(folder, namespace_name);
   return std::optional(HostMarksFile{path, MarksFile(path).age()});
 }
 

@@ -28,6 +28,9 @@ struct HostMarksFile {
 /// Finds or creates the file of a namespace. Nothing if this host has no folder to share.
 Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_name);
 
+/// For `doctor`. It creates nothing, and finds nothing if there is no such file.
+std::optional<Finding> examine_host_marks(std::string_view namespace_name);
+
 /// `registry`, with every write of a slot made to depend on the mark in the file at `path`.
 std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
                                           const Layout& layout);

@@ -164,7 +164,8 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
     if (os::in_container() && !os::environment(shared_folder_variable)) {
       warn_of_local(on_event, "this is a container, and other containers");
     }
-    const auto created = create_local_registry();
+    const std::string path = local_registry_path().value();
+    const auto created = create_local_registry(path);
     if (!created) return created.error();
     if (*created) {
       deliver(on_event, {EventKind::registry_created,
@@ -172,7 +173,7 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
                          fmt::format("created the local registry {}. Its IDs are unique among the "
                                      "processes of this host; other hosts and containers "
                                      "need a shared --registry, or each a distinct --node.",
-                                     printable(local_registry_path().value())),
+                                     printable(path)),
                          {}});
     }
   }
@@ -218,8 +219,17 @@ Result<Charter> read_charter(Registry& registry, RegistryAddress address,
 
 std::optional<Namespace> successor_namespace(Registry& registry, Charter charter) {
   if (charter.host_marks.empty()) return std::nullopt;
+  const milliseconds timeout = charter.options.registry_timeout;
+  // With the old settings, unless a newcomer has been quicker.
+  charter.space.identity = os::random_token();
+  charter.space.has_floor = false;
+  const std::string key(Namespace::key);
+  if (registry.prepare(Deadline(timeout)) ||
+      !registry.cas({key, {}, encode(charter.space)}, Deadline(timeout))) {
+    return std::nullopt;
+  }
   const auto space =
-      find_namespace(registry, charter.space.layout, charter.options.registry_timeout, {});
+      namespace_in(registry.read({{key}}, Deadline(timeout)).value(), registry.place());
   if (!space || space->layout != charter.space.layout) return std::nullopt;
   charter.space = *space;
   if (check_against_namespace(charter)) return std::nullopt;
@@ -239,7 +249,8 @@ Lease::Config lease_config(const Charter& charter) {
           charter.options.check_clock,
           self,
           os::random_number(),
-          os::random_token};
+          os::random_token,
+          !charter.host_marks.empty()};
 }
 
 }  // namespace oncely

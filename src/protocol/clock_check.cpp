@@ -18,14 +18,15 @@ struct Votes {
   int agreeing = 0;
 };
 
+/// A live holder's report is at most one lease old, plus the time that this read took.
+bool is_recent(milliseconds age, const Namespace& space, BootTime sent, Now now) {
+  return age >= -clock_tolerance && age <= space.lease + between(sent, now.boot) + clock_tolerance;
+}
+
 /// Whether a holder's last report sides with this host's clock against the registry's.
 bool vouches(const Holder& holder, const Snapshot& snapshot, const Namespace& space, BootTime sent,
              Now now) {
-  // A live holder's report is at most one lease old, plus the time that this read took.
-  const milliseconds oldest = space.lease + between(sent, now.boot);
-  const auto recent = [oldest](milliseconds age) {
-    return age >= -clock_tolerance && age <= oldest + clock_tolerance;
-  };
+  const auto recent = [&](milliseconds age) { return is_recent(age, space, sent, now); };
   if (!recent(now.wall - holder.clock)) return false;
   if (!snapshot.store.clock || !holder.clock_offset) return true;
   // That alone would pass a clock that is a whole lease ahead. Offsets from the registry's clock
@@ -43,8 +44,12 @@ Votes ask_holders(const Snapshot& snapshot, const Namespace& space, const Place&
     const auto node = node_of(key);
     if (!node) continue;
     const auto slot = slot_in(snapshot, *node, space, place);
-    if (!slot || !slot->held() || slot->mark <= tick_at(space.layout, now.wall)) continue;
-    if (claim_of(*slot->holder) == own_claim) continue;
+    if (!slot || !slot->held() || claim_of(*slot->holder) == own_claim) continue;
+    // By its own clock alone, a host that is a lease ahead would take every dissenter for dead.
+    const auto& clock = snapshot.store.clock;
+    const bool live_by_registry = clock && slot->mark > tick_at(space.layout, *clock) &&
+                                  is_recent(*clock - slot->holder->clock, space, sent, now);
+    if (!live_by_registry && slot->mark <= tick_at(space.layout, now.wall)) continue;
     ++votes.live;
     if (vouches(*slot->holder, snapshot, space, sent, now)) ++votes.agreeing;
   }

@@ -11,8 +11,6 @@
 namespace oncely {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::array parts{
     std::pair{"cluster", &Incarnation::cluster}, std::pair{"table", &Incarnation::table},
     std::pair{"primary", &Incarnation::primary}, std::pair{"copy", &Incarnation::copy}};
@@ -37,6 +35,7 @@ std::string encode(const Floor& floor) {
   }
   if (!floor.loss.empty()) json.text("loss", floor.loss);
   json.number("lost_ms", unix_ms(floor.lost)).number("floor_ms", unix_ms(floor.time));
+  json.number("order", floor.order);
   if (floor.lossless) json.number("lossless", 1);
   if (floor.pending) json.number("pending", 1);
   return json.str();
@@ -50,6 +49,7 @@ Result<Floor> decode_floor(std::string_view bytes, const Place& place) {
   }
   if (record.has("loss")) floor.loss = record.text("loss");
   floor.lost = record.time("lost_ms");
+  floor.order = record.number("order");
   floor.time = record.time("floor_ms");
   floor.lossless = record.flag("lossless");
   floor.pending = record.flag("pending");
@@ -66,26 +66,30 @@ std::chrono::milliseconds longest_floor_wait(const Namespace& space) {
 }
 
 Floor raised(Floor floor, const Namespace& space, WallTime clock) {
-  floor.lost = std::max(clock, floor.lost + 1ms);
+  floor.lost = clock;
+  floor.order = std::max(unix_ms(clock), floor.order + 1);
   floor.time = std::max(floor.time, clock + floor_distance(space));
   floor.pending = false;
   return floor;
 }
 
-Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot, const Namespace& space,
-                                              const Place& place, WallTime host_clock,
-                                              const FreshToken& fresh_token) {
+Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot, const Place& place,
+                                              WallTime host_clock, const FreshToken& fresh_token) {
+  auto pinned = namespace_in(snapshot, place);
+  if (!pinned) return pinned.error();
+  Namespace& space = *pinned;
   const StoreState& store = snapshot.store;
   const auto bytes = snapshot.find(Floor::key);
   std::optional<Floor> stored;
-  bool loss = false;
+  bool loss = space.has_floor;  // a restore may not have come to this record yet
   if (bytes) {
     const auto decoded = decode_floor(*bytes, place);
     if (!decoded && decoded.error().code() == ErrorCode::format_too_new) return decoded.error();
     if (decoded && decoded->identity == space.identity) stored = *decoded;
-    loss = !decoded;
+    loss = !stored && (loss || !decoded);
   }
-  // A namespace with no record is new, or comes from release 0.1.0. It gets one with no floor.
+  // Any other namespace with no record is new, or comes from release 0.1.0. It gets one with no
+  // floor.
   Floor floor = stored.value_or(Floor{space.identity});
   loss = loss || may_have_lost(floor.incarnation, store.incarnation, floor.lossless) ||
          misses_a_known_loss(stored, store.incarnation);
@@ -97,12 +101,16 @@ Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot, const Na
   };
   if (loss || floor.pending) {
     if (loss) floor.loss = fresh_token();
-    if (known_) floor.lost = std::max(floor.lost, known_->lost);
+    if (known_) floor.order = std::max(floor.order, known_->order);
     floor.pending = true;
     const Floor above = raised(floor, space, store.clock.value_or(host_clock) + store.clock_step);
     return Verdict{above, write(loss ? floor : above), !loss};
   }
   if (!stored || floor.incarnation != stored->incarnation) return Verdict{floor, write(floor)};
+  if (!std::exchange(space.has_floor, true)) {
+    const std::string key(Namespace::key);
+    return Verdict{floor, Write{key, snapshot.find(key), encode(space)}};
+  }
   known_ = floor;
   checked_ = store;
   witnessed_ = false;
@@ -116,7 +124,7 @@ bool FloorCheck::misses_a_known_loss(const std::optional<Floor>& stored,
   if (!known_) return false;
   if (!stored) return true;
   if (stored->pending) return false;
-  if (stored->loss != known_->loss) return stored->lost <= known_->lost;
+  if (stored->loss != known_->loss) return stored->order <= known_->order;
   return witnessed_ || may_have_lost(known_->incarnation, now, stored->lossless);
 }
 

@@ -26,6 +26,7 @@ struct Floor {
   Incarnation incarnation{};  ///< The last one seen.
   std::string loss{};         ///< A fresh token for each loss. Empty until there is one.
   WallTime lost{};            ///< When the last loss was recorded, by the store's clock.
+  std::int64_t order = 0;     ///< Higher for each later loss, even if the clock has gone back.
   WallTime time{};            ///< No lost grant reaches it.
   bool lossless = false;      ///< The operator's word that a promotion loses nothing.
   /// The loss has its token, and not yet its times. One write would not do: it could be held up,
@@ -61,10 +62,10 @@ class FloorCheck {
     bool needs_clock = false;  ///< That write should rest on the store's clock.
   };
 
-  /// `snapshot` must come from a read of `Floor::key`. `host_clock` stands in for a store that does
-  /// not tell its time.
-  Result<Verdict> check(const Snapshot& snapshot, const Namespace& space, const Place& place,
-                        WallTime host_clock, const FreshToken& fresh_token);
+  /// `snapshot` must come from a read of the namespace and then the floor. `host_clock` stands in
+  /// for a store that does not tell its time.
+  Result<Verdict> check(const Snapshot& snapshot, const Place& place, WallTime host_clock,
+                        const FreshToken& fresh_token);
 
   /// Whether a write with this reply was made where the floor was last found in order.
   [[nodiscard]] bool covers(const StoreState& reply) const;

@@ -126,6 +126,7 @@ void Lease::read_again() {
 void Lease::read(Phase phase, Read request) {
   phase_ = phase;
   sent_ = now_.boot;
+  asked_for_clock_ = request.want_clock;
   if (!request.keys.empty()) {
     request.keys.emplace_back(Namespace::key);
     request.keys.emplace_back(Floor::key);
@@ -192,10 +193,11 @@ std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
 
 /// If it is not, this has set the next action.
 bool Lease::floor_in_order(const Snapshot& snapshot) {
-  auto verdict =
-      floor_.check(snapshot, config_.space, config_.place, now_.wall, config_.fresh_token);
+  auto verdict = floor_.check(snapshot, config_.place, now_.wall, config_.fresh_token);
   if (!verdict) {
     retry_later(EventKind::registry_failed, verdict.error());
+  } else if (verdict->needs_clock && !snapshot.store.clock && !asked_for_clock_) {
+    read_page(true);  // a holder's read always asks
   } else if (verdict->write) {
     send(Phase::writing_floor, std::move(*verdict->write));
   } else {

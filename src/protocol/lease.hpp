@@ -46,6 +46,8 @@ class Lease {
     Holder self;  ///< Its host, pid and label.
     std::uint64_t seed = 0;
     FreshToken fresh_token;
+    /// `Snapshot::reserved` outlasts any loss of the store's, so no claim need wait for the floor.
+    bool reserved_is_complete = false;
   };
 
   /// The word is closed for good, and nothing was minted at or above this tick.
@@ -154,7 +156,7 @@ class Lease {
   [[nodiscard]] Tick tick_now() const { return tick_at(config_.space.layout, now_.wall); }
 
   // lease_claim.cpp: finding a free node and taking it.
-  void read_page();
+  void read_page(bool want_clock = false);
   void on_page(const Snapshot& snapshot);
   void claim(std::uint32_t node, const Version& free);
   void on_claim(bool granted);
@@ -201,6 +203,7 @@ class Lease {
   std::optional<Tick> first_unused_;  // set once the word is sealed
 
   BootTime sent_{};  // of the pending request
+  bool asked_for_clock_ = false;
   std::uint32_t written_node_ = 0;
   Version written_;
 

@@ -31,10 +31,9 @@ std::vector<std::uint32_t> Lease::page() const {
   return nodes;
 }
 
-void Lease::read_page() {
+void Lease::read_page(bool want_clock) {
   if (!search_.began) search_.began = now_.boot;
-  Read request{{},
-               clock_.needs_check(now_) || clock_.stale(now_) || phase_ == Phase::writing_floor};
+  Read request{{}, want_clock || clock_.needs_check(now_) || clock_.stale(now_)};
   for (const std::uint32_t node : page()) request.keys.push_back(slot_key(node));
   read(Phase::searching, std::move(request));
 }
@@ -87,7 +86,8 @@ std::optional<Lease::Taken> Lease::taken(std::uint32_t node, const Slot& slot,
   if (reserved == snapshot.reserved.end()) return std::nullopt;
   const milliseconds left = start_of(layout, tick_from(layout, reserved->second)) - now_.wall;
   if (left <= 0ms) return std::nullopt;
-  return Taken{node, left, "a process of this host with another state folder"};
+  return Taken{node, left,
+               "a process of this host with another state folder (see `oncely doctor`)"};
 }
 
 /// An unreadable slot may have promised anything, so its node is never taken.
@@ -155,7 +155,7 @@ bool Lease::wait_for_start() {
 bool Lease::wait_for_floor() {
   const Floor& floor = floor_.floor();
   const milliseconds wait = until_both_clocks_reach(tick_from(config_.space.layout, floor.time));
-  if (wait <= 0ms) return false;
+  if (wait <= 0ms || config_.reserved_is_complete) return false;
   std::string why = fmt::format(
       "{} may have lost writes, as in a failover or a restore; nodes are free again at {}, in {}",
       config_.place.describe(), format_time(floor.time), format_duration(wait));

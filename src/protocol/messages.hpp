@@ -37,7 +37,7 @@ struct StoreState {
   /// Differs between any two server processes. Two standbys that are promoted in turn can show the
   /// same incarnation, so a change of server is a reason to look at the floor again.
   std::string server{};
-  /// How far `clock` may be behind the store's real one, because the store rounds it down.
+  /// How far `clock` may be from the store's real one, because the store rounds it.
   std::chrono::milliseconds clock_step{};
 };
 

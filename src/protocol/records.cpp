@@ -63,16 +63,14 @@ std::optional<std::uint32_t> node_of(std::string_view key) {
 }
 
 std::string encode(const Namespace& space) {
-  return JsonWriter()
-      .number("format", first_format)
-      .text("identity", space.identity)
-      .text("layout", space.layout.spec())
-      .number("first_node", space.nodes.first)
-      .number("last_node", space.nodes.last)
-      .number("lease_ms", space.lease.count())
-      .number("max_drift_ms", space.max_drift.count())
-      .number("not_before_ms", unix_ms(space.not_before))
-      .str();
+  JsonWriter json;
+  json.number("format", first_format).text("identity", space.identity);
+  json.text("layout", space.layout.spec());
+  json.number("first_node", space.nodes.first).number("last_node", space.nodes.last);
+  json.number("lease_ms", space.lease.count()).number("max_drift_ms", space.max_drift.count());
+  json.number("not_before_ms", unix_ms(space.not_before));
+  if (space.has_floor) json.number("has_floor", 1);
+  return json.str();
 }
 
 std::string encode(const Slot& slot) {
@@ -98,6 +96,7 @@ Result<Namespace> namespace_in(const Snapshot& snapshot, const Place& place) {
     return Error(ErrorCode::namespace_missing,
                  fmt::format("namespace \"{}\" does not exist on {}\n"
                              "  first use:          oncely registry init {}\n"
+                             "  during a restore:   wait until it has ended\n"
                              "  after losing data:  add --not-before +70s (the old lease plus 40s)",
                              place.name, place.registry, place.flags()));
   }
@@ -118,6 +117,7 @@ Result<Namespace> namespace_in(const Snapshot& snapshot, const Place& place) {
   space.max_drift =
       milliseconds(record.number("max_drift_ms", 0, Namespace::largest_drift.count()));
   space.not_before = record.time("not_before_ms");
+  space.has_floor = record.flag("has_floor");
   if (!record.failed()) return space;
   return record.error(Namespace::key, place,
                       "restore it from a backup, or delete the namespace's records and run: oncely "

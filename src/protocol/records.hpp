@@ -17,7 +17,7 @@
 
 namespace oncely {
 
-/// One ID space. Written once, by `registry init`.
+/// One ID space, as `registry init` pinned it.
 struct Namespace {
   static constexpr std::string_view key = "namespace";
   static constexpr std::chrono::milliseconds shortest_lease{500};
@@ -30,6 +30,7 @@ struct Namespace {
   std::chrono::milliseconds lease{30'000};
   std::chrono::milliseconds max_drift{1'000};
   WallTime not_before;
+  bool has_floor = false;  ///< Set once that record exists, so that its absence shows a loss.
 };
 
 struct Holder {

@@ -65,7 +65,7 @@ void Refill::on_snapshot(const Snapshot& snapshot) {
   if (!space) return fail(space.error());
   const auto counter = pinned_counter(snapshot, *space);
   if (!counter) return fail(counter.error());
-  auto verdict = source.floor.check(snapshot, *space, place(), now_.wall, config_.fresh_token);
+  auto verdict = source.floor.check(snapshot, place(), now_.wall, config_.fresh_token);
   if (!verdict) return fail(verdict.error());
   const bool needs_clock = verdict->needs_clock || counter->ceiling;
   const bool asked = std::exchange(source.needs_clock, needs_clock);

@@ -44,6 +44,6 @@ inline std::optional<Finding> refused_write(const Error& error) {
 Result<std::string> local_registry_path();
 
 /// Creates that file unless it exists, and says whether it did.
-Result<bool> create_local_registry();
+Result<bool> create_local_registry(const std::string& path);
 
 }  // namespace oncely

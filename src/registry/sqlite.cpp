@@ -183,7 +183,7 @@ class Sqlite final : public Registry {
 
   std::optional<Error> prepare(const Deadline& deadline) override {
     if (is_local()) {
-      const auto created = create_local_registry();
+      const auto created = create_local_registry(path_);
       return created ? std::nullopt : std::optional(created.error());
     }
     const auto outcome = attempt(true, deadline, [](Database& db) { db.run(create_table); });
@@ -315,16 +315,14 @@ Result<std::string> local_registry_path() {
                "the local registry needs XDG_STATE_HOME or HOME; set one, or use sqlite:PATH");
 }
 
-Result<bool> create_local_registry() {
-  const auto path = local_registry_path();
-  if (!path) return path.error();
-  if (access(path->c_str(), F_OK) == 0) return false;
+Result<bool> create_local_registry(const std::string& path) {
+  if (access(path.c_str(), F_OK) == 0) return false;
   std::error_code failure;
-  std::filesystem::create_directories(std::filesystem::path(*path).parent_path(), failure);
-  if (failure) return explain(*path, {SQLITE_CANTOPEN, failure.value(), ""});
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), failure);
+  if (failure) return explain(path, {SQLITE_CANTOPEN, failure.value(), ""});
 
   // Built aside and moved in whole, so that an empty file always means damage, never a first use.
-  const std::string draft = *path + '.' + os::random_token();
+  const std::string draft = path + '.' + os::random_token();
   Database::Outcome outcome;
   {
     Database database(draft, true);
@@ -332,14 +330,14 @@ Result<bool> create_local_registry() {
     outcome = database.outcome();
   }
   if (outcome.status == SQLITE_OK &&
-      renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path->c_str(), RENAME_NOREPLACE) != 0 &&
-      link(draft.c_str(), path->c_str()) != 0) {
+      renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0 &&
+      link(draft.c_str(), path.c_str()) != 0) {
     outcome = {SQLITE_CANTOPEN, errno, ""};
   }
   unlink(draft.c_str());
   if (outcome.status == SQLITE_OK) return true;
   if (outcome.system_error == EEXIST) return false;
-  return explain(*path, outcome);
+  return explain(path, outcome);
 }
 
 }  // namespace oncely

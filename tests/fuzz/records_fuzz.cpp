@@ -46,7 +46,7 @@ const std::string space =
     encode(Namespace{.identity = "a1", .layout = {}, .nodes = {0, 1023}, .not_before = {}});
 const std::string counter = encode(Counter{.identity = "a1", .mark = 100, .frozen = true});
 const std::string capped = encode(Counter{.identity = "a1", .ceiling = Ceiling{1000, 5, {}}});
-const std::string floor = encode(Floor{"a1", {"c", "t", "p", "x"}, "l", {}, {}, true, true});
+const std::string floor = encode(Floor{"a1", {"c", "t", "p", "x"}, "l", {}, 1, {}, true, true});
 const std::string held = R"({"format":1,"identity":"a1","mark":9,"writes":2,"recovered_ms":3,)"
                          R"("token":"t","host":"h\u00e9","pid":7,"label":"l","from":4,)"
                          R"("clock_ms":8,"offset_ms":-1})";

@@ -161,7 +161,7 @@ class SnowflakeWorker final : public Worker {
       world_.count(Tally::twins_noticed);
       fenced_at_ = host().now().boot;
     }
-    hear(actions.events, stage_.restores == Restores::recovered_late || stage_.early_twins);
+    hear(actions.events, stage_.repeats_possible() || stage_.early_twins);
     if (std::holds_alternative<Stop>(actions.next) || begin_release()) return;
     if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
       sleep_until(sleep->until, lease_.status().trouble.has_value());

@@ -6,9 +6,11 @@ namespace oncely::sim {
 
 Store::Store(World& world, const std::string& name, const Namespace& space, bool with_floor)
     : Registry({name, "default"}), world_(world), volunteers_clock_(world.dice.one_in(2)) {
-  apply({std::string(Namespace::key), {}, encode(space)});
-  // The others are namespaces of release 0.1.0, whose first generator writes this record.
-  if (!world.dice.one_in(10) || with_floor) {
+  Namespace pinned = space;
+  // The others are namespaces of release 0.1.0, whose first generator writes the floor's record.
+  pinned.has_floor = !world.dice.one_in(10) || with_floor;
+  apply({std::string(Namespace::key), {}, encode(pinned)});
+  if (pinned.has_floor) {
     apply({std::string(Floor::key), {}, encode(Floor{space.identity, incarnation_})});
   }
 }

@@ -99,7 +99,7 @@ inline constexpr auto tally_names = std::to_array<std::string_view>({
     "snapshots that wake after their grant",
     "snapshots that wake inside their grant",
     "twins noticed",
-    "runs with a loss in which the fleet outvoted the registry's clock",
+    "runs in which the fleet outvoted the registry's clock",
 });
 static_assert(tally_names.size() == static_cast<std::size_t>(Tally::outvoted) + 1);
 

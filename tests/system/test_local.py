@@ -77,6 +77,34 @@ def test_a_holder_whose_folder_is_deleted_repeats_nothing_and_carries_on(box):
     assert rising(holder.ids) and not set(holder.ids) & set(newcomer.ids)
 
 
+def test_a_holder_makes_its_deleted_folder_again_with_the_same_settings(box):
+    box.run("registry", "init", "--lease", "1s", "--max-drift", "5s", "--nodes", "4-7")
+    holder = box.worker("local")
+    holder.process.send_signal(signal.SIGSTOP)
+    shutil.rmtree(box.folder / "state")
+    holder.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: holder.ask("stats")["claims"] == 2)
+    status = box.json("registry", "status")
+    assert (status["lease_ms"], status["max_drift_ms"], status["first_node"]) == (1000, 5000, 4)
+
+
+def test_a_folder_that_is_put_back_costs_ids_no_wait_and_freezes_counters(box):
+    box.run("registry", "init", *NARROW)
+    box.run("counter", "init", "c")
+    shutil.copytree(box.folder / "state", box.folder / "cache")
+    outputs = [box.run("new", "-n", "4000", "--start-timeout", "3s", env=env).stdout
+               for env in ({}, other_folder(box, "cache"))]
+    assert_distinct(outputs, 8000)
+    assert "frozen" in box.fails("new", "ticket", "--counter", "c", env=other_folder(box, "cache"))
+
+
+def test_doctor_names_a_node_that_a_wrong_clock_has_barred(box):
+    clock = box.clock()
+    clock.set(365 * 86400)
+    box.run("new", "--node", "3", env=clock.env)
+    assert "oncely-default.marks bars node 3" in box.run("doctor").stdout
+
+
 def test_a_paused_holder_loses_its_node_to_another_user(box):
     box.run("registry", "init", "--lease", "1s")
     paused = box.worker("local")
@@ -113,6 +141,7 @@ def test_a_shared_file_that_is_not_ours_is_refused_and_left_alone(box):
     marks = box.shared / "oncely-default.marks"
     marks.write_text("somebody else's data")
     assert "not a file that Oncely made" in box.fails("new")
+    assert "not a file that Oncely made" in box.run("doctor", status=1).stdout
     assert marks.read_text() == "somebody else's data"
     marks.unlink()
     marks.symlink_to(box.folder / "elsewhere")

@@ -129,6 +129,7 @@ def test_a_standby_is_refused_or_passed_over_and_init_warns_of_risky_settings(bo
     worker = box.worker(both)
     primary.sql("ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()")
     wait_until(lambda: primary.sql("SELECT sync_state FROM pg_stat_replication") == "sync")
+    box.run("registry", "set", "--failover", "lossless", "--registry", both)
     renews(worker)
     primary.pause()
     standby.promote()

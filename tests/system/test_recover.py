@@ -175,6 +175,7 @@ def test_recover_creates_no_namespace(box, registry):
 
 def test_recover_writes_the_floor_first_and_lets_a_ceiling_jump(box):
     box.run("registry", "init", "--nodes", "0-1")
+    box.env["ONCELY_REGISTRY"] = f"sqlite:{box.local_file}"  # on `local` nobody waits for a floor
     box.run("counter", "init", "c", "--max-rate", "1000")
     sql(box, "CREATE TRIGGER cut_short BEFORE INSERT ON oncely_records WHEN NEW.name LIKE 'node-%' "
              "BEGIN SELECT RAISE(ABORT, 'cut short'); END")
@@ -186,10 +187,25 @@ def test_recover_writes_the_floor_first_and_lets_a_ceiling_jump(box):
 
 def test_a_floor_from_a_wrong_clock_is_a_fault_that_force_mends(box):
     box.run("registry", "init", "--nodes", "0-1")
+    box.env["ONCELY_REGISTRY"] = f"sqlite:{box.local_file}"  # on `local` nobody waits for a floor
+    box.run("counter", "init", "c", "--max-rate", "1000")
     floor = json.loads(records(box)["floor"])
     year_ahead = int(time.time() + 365 * 86400) * 1000
-    put(box, "floor", {**floor, "loss": "x", "lost_ms": year_ahead, "floor_ms": year_ahead})
+    put(box, "floor", {**floor, "loss": "x", "lost_ms": year_ahead, "floor_ms": year_ahead,
+                       "order": year_ahead})
     assert "recover --force" in box.run("doctor", status=1).stdout
     assert "recover --force" in box.fails("new", "--start-timeout", "0")
     box.run("registry", "recover", "--force")
     assert json.loads(records(box)["floor"])["floor_ms"] < (time.time() + 62) * 1000
+    box.run("counter", "raise", "c", "--to", "1000000")
+    assert box.ids("ticket", "--counter", "c")[0] > 1000000
+
+
+def test_a_counter_that_a_wrong_clock_took_past_its_ceiling_is_a_fault_that_set_mends(box):
+    box.run("counter", "init", "c", "--max-rate", "10")
+    clock = box.clock()
+    clock.set(86400)
+    box.ids("ticket", "--counter", "c", "-n", "4000", env=clock.env)
+    assert "counter set c --max-rate 10" in box.run("doctor", status=1).stdout
+    box.run("counter", "set", "c", "--max-rate", "10")
+    assert box.ids("ticket", "--counter", "c") == [4001]

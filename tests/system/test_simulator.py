@@ -13,6 +13,7 @@ def test_ten_thousand_seeds_pass_and_every_kind_of_fault_happens(box):
               for count, name in (line.split(maxsplit=1) for line in lines)}
     assert totals.pop("seeds passed, from seed 1") == 10_000
     assert totals["Snowflake IDs"] > 500_000 and totals["tickets"] > 100_000
+    assert totals.pop("runs in which the fleet outvoted the registry's clock") > 10
     assert {name for name, count in totals.items() if count < 100} == set()
 
 

@@ -21,7 +21,7 @@ def test_init_creates_the_path_and_only_its_creator_may_use_it(box, shared_serve
         assert server.endpoint in refusal(box, wrong, "registry_denied", "hunter")
     said = server.cli("addauth digest ids:hunter2", "ls /teams/billing/default",
                       "getAcl /teams/billing/default/node-0", "get /teams/billing/default/node-0")
-    assert "[namespace, node-0]" in said and '"mark"' in said
+    assert "[floor, namespace, node-0]" in said and '"mark"' in said
     assert "'digest,'ids:" in said and "world" not in said
 
 

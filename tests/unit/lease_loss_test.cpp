@@ -97,14 +97,16 @@ TEST_F(Loss, APlainRestartOrALosslessPromotionCostsNothingButADumpStillDoes) {
 }
 
 TEST_F(Loss, ANamespaceOfTheFirstReleaseGetsItsRecordWithNoWait) {
-  store.rows.erase("floor");
+  space.has_floor = false;
+  store.rows = {{"namespace", encode(space)}};
   ann.run();
   EXPECT_TRUE(ann.grant);
   EXPECT_EQ(floor().incarnation, incarnation);
 }
 
 TEST_F(Loss, AHolderRaisesTheFloorThoughANewcomerHasMadeItsRecordAnew) {
-  store.rows.erase("floor");
+  space.has_floor = false;
+  store.rows = {{"namespace", encode(space)}};
   const Snapshot standby = store;
   ann.run();
   promote(standby);
@@ -113,6 +115,32 @@ TEST_F(Loss, AHolderRaisesTheFloorThoughANewcomerHasMadeItsRecordAnew) {
   pass(11s);
   ann.run();
   EXPECT_EQ(floor().time, now.wall + 61s);
+}
+
+TEST_F(Loss, ARestoreThatHasNotComeToTheFloorsRecordYetCountsAsALoss) {
+  space.has_floor = false;
+  store.rows = {{"namespace", encode(space)}};
+  ann.run();
+  store.rows = {{"namespace", store.rows["namespace"]}};
+  bob.run();
+  EXPECT_FALSE(bob.grant);
+  EXPECT_EQ(floor().time, now.wall + 61s);
+}
+
+TEST_F(Loss, AMinorityThatIsALeaseAheadDoesNotTakeTheOthersForDead) {
+  space.nodes.last = 3;
+  store.rows["namespace"] = encode(space);
+  Worker cat(*this, {2, 2});
+  Worker dan(*this, {3, 3});
+  for (Worker* worker : {&ann, &bob, &cat, &dan}) worker->run();
+  for (const auto ahead : {60s, 71s, 82s}) {
+    for (Worker* fast : {&cat, &dan}) {
+      fast->clock_error = fast->boot_error = ahead;
+      fast->run();
+    }
+  }
+  EXPECT_EQ(start_of(space.layout, cat.grant->until), now.wall + 41s);
+  EXPECT_EQ(start_of(space.layout, dan.grant->until), now.wall + 41s);
 }
 
 TEST_F(Loss, ACorruptFloorCountsAsALoss) {

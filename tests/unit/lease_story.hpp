@@ -10,7 +10,7 @@ namespace oncely {
 inline const Error timeout = Error::fixed(ErrorCode::registry_unavailable, "no answer in time");
 
 struct World {
-  Namespace space{"identity", Layout(), {0, 1}, 30s, 1s, {}};
+  Namespace space{"identity", Layout(), {0, 1}, 30s, 1s, {}, true};
   Now now{Layout().epoch() + 1000s, BootTime(1s)};
   std::chrono::milliseconds registry_clock_error{};
   Incarnation incarnation{"cluster", "table", "1"};

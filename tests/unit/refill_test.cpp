@@ -29,7 +29,8 @@ class Refilling : public testing::Test {
   }
 
   static Snapshot fresh_store(std::uint64_t stride, std::uint64_t offset) {
-    const Namespace space = new_namespace({});
+    Namespace space = new_namespace({});
+    space.has_floor = true;
     return {{{"namespace", encode(space)},
              {key, encode(Counter{space.identity, 0, 1, stride, offset})},
              {"floor", encode(Floor{space.identity, {.primary = "1"}})}},
