@@ -38,8 +38,8 @@ void print_counter(const Arguments& arguments, const Place& place, const Counter
 void note_new_ceiling() {
   flush_output();
   note(
-      "take a new backup: one from before a change of the ceiling needs `counter raise` after it "
-      "is restored");
+      "let the replicas catch up, and take a new backup: if a failover or a restore loses a change "
+      "of the ceiling, tickets can repeat");
 }
 
 Flag max_rate_flag() {

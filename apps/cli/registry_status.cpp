@@ -60,8 +60,8 @@ void print_counters(const Fleet& fleet) {
     const auto next = next_ticket(counter);
     const char* state = next ? "open" : "used up";
     rows.push_back({printable(name), counter.frozen ? "frozen" : state,
-                    next ? std::to_string(*next) : "-", std::to_string(counter.stride),
-                    std::to_string(counter.offset),
+                    next && !counter.frozen ? std::to_string(*next) : "-",
+                    std::to_string(counter.stride), std::to_string(counter.offset),
                     counter.ceiling ? std::to_string(counter.ceiling->rate) : "-"});
   }
   print_line("");
@@ -79,7 +79,8 @@ int run(Arguments& arguments) {
   flush_output();
   if (fleet.floor.time > fleet.now) {
     note("the registry may have lost writes, so no node is claimed for " +
-         format_duration(fleet.floor.time - fleet.now));
+         format_duration(fleet.floor.time - fleet.now) +
+         (fleet.loss_unrecorded ? ", which counts from when the next generator starts" : ""));
   }
   if (const auto warning = lifetime_warning(fleet.space.layout, fleet.now)) note(*warning);
   for (const Error& error : fleet.errors()) note(error.message());

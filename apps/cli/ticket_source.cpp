@@ -55,9 +55,12 @@ class TicketSource final : public Source {
     std::fill(batch.begin(), batch.end(), Ticket());
     try {
       tickets_.fill(batch);
-    } catch (const Error&) {
+    } catch (const Error& error) {
       print({batch.begin(), std::find(batch.begin(), batch.end(), Ticket())}, sink);
-      throw;
+      if (error.code() != ErrorCode::registry_unavailable) throw;
+      Error(error.code(),
+            std::string("gave up after six times --registry-timeout: ") + error.what())
+          .raise();
     }
     return print(batch, sink);
   }

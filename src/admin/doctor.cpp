@@ -103,10 +103,11 @@ Finding judge_floor(const Fleet& fleet) {
                 fleet.place.flags()};
   }
   if (wait > 0ms) {
-    return {
-        Severity::warning, "floor",
-        "the registry may have lost writes, so new generators wait for " + format_duration(wait),
-        "nothing, unless a counter is frozen; they start by themselves"};
+    return {Severity::warning, "floor",
+            "the registry may have lost writes, so new generators wait for " +
+                format_duration(wait) +
+                (fleet.loss_unrecorded ? ", from when the first one starts" : ""),
+            "nothing, unless a counter is frozen; they start by themselves"};
   }
   if (!fleet.floor_recorded) {
     return {
@@ -132,8 +133,8 @@ void judge_uncovered(const Fleet& fleet, std::vector<Finding>& findings) {
     if (count > most_named) holders.push_back(fmt::format("and {} more", count - most_named));
     findings.push_back(
         {Severity::warning, check,
-         fmt::format("{} of {} holders {}, so a failover or a restore needs `recover`: {}", count,
-                     fleet.count(NodeState::held), what, join(holders, ", ")),
+         fmt::format("a failover or a restore needs `recover`, because these holders {}: {}", what,
+                     join(holders, ", ")),
          fmt::format("{}; until then, after a loss run: oncely registry recover {}", remedy,
                      fleet.place.flags())});
   };
@@ -192,8 +193,19 @@ Finding judge_counter(const std::string& name, const Counter& counter, const Fle
           late ? advice : ""};
 }
 
-std::vector<Finding> judge_namespace(Registry& registry, milliseconds timeout) {
-  const auto fleet = read_fleet(registry, timeout);
+/// Tells the operator if the store's own findings contradict `--failover lossless`.
+void judge_lossless(const Fleet& fleet, std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
+    if (!fleet.floor.lossless || !finding.lagging_replicas) continue;
+    finding = {Severity::warning, finding.check,
+               "failovers count as lossless, but commits wait for no replica, so promoting one can "
+               "repeat IDs",
+               "make replication synchronous, or run: oncely registry set --failover lossy " +
+                   fleet.place.flags()};
+  }
+}
+
+std::vector<Finding> judge_namespace(const Registry& registry, const Result<Fleet>& fleet) {
   if (fleet) return judge_fleet(*fleet);
   if (fleet.error().code() == ErrorCode::namespace_missing &&
       registry.place().registry == "local") {
@@ -250,10 +262,11 @@ std::vector<Finding> judge_fleet(const Fleet& fleet) {
 std::vector<Finding> diagnose(Registry& registry, milliseconds timeout) {
   std::vector<Finding> findings{judge_reach(registry, timeout), judge_ntp(read_ntp_state())};
   if (findings.front().severity == Severity::error) return findings;
-  for (const auto& more :
-       {judge_namespace(registry, timeout), registry.examine(Deadline(timeout))}) {
+  const auto fleet = read_fleet(registry, timeout);
+  for (const auto& more : {judge_namespace(registry, fleet), registry.examine(Deadline(timeout))}) {
     findings.insert(findings.end(), more.begin(), more.end());
   }
+  if (fleet) judge_lossless(*fleet, findings);
   if (registry.place().registry == "local") {
     if (auto marks = examine_host_marks(registry.place().name))
       findings.push_back(std::move(*marks));

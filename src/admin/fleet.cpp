@@ -49,7 +49,7 @@ std::uint64_t Fleet::count(NodeState wanted) const {
 std::vector<std::string> Fleet::holders_with(bool (*wanted)(const Holder&)) const {
   std::vector<std::string> found;
   for (const auto& [node, slot] : slots) {
-    if (state(slot) != NodeState::held || !wanted(slot.holder.value())) continue;
+    if (state(slot) == NodeState::free || !slot.held() || !wanted(slot.holder.value())) continue;
     found.push_back(fmt::format("{} on node {}", describe(*slot.holder), node));
   }
   return found;
@@ -85,6 +85,9 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   const auto verdict = FloorCheck().check(*snapshot, fleet.place, now.wall, os::random_token);
   if (!verdict) return verdict.error();
   fleet.floor = verdict->floor;
+  const auto stored = decode_floor(snapshot->find(Floor::key).value_or(""), fleet.place);
+  fleet.loss_unrecorded =
+      !fleet.floor.loss.empty() && (!stored || stored->order != fleet.floor.order);
   fleet.floor_recorded = space->has_floor;
   if (fleet.place.registry == "local") fleet.floor.time = {};  // the host's marks do its work
   for (const auto& [key, bytes] : snapshot->rows) {

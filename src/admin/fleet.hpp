@@ -32,11 +32,13 @@ struct Fleet {
   std::vector<Error> unreadable_counters{};
   /// As it holds now, whether or not a generator has recorded that yet. The counters follow it.
   Floor floor{};
+  bool loss_unrecorded =
+      false;  ///< No generator has come since the loss, so its wait has not begun.
   bool floor_recorded = false;  ///< False in a namespace that only release 0.1.0 has used.
 
   [[nodiscard]] NodeState state(const Slot& slot) const;
   [[nodiscard]] std::uint64_t count(NodeState wanted) const;
-  /// The live holders for which `wanted` is true, as `web-3 pid 812 on node 4`.
+  /// The holders, live or stalled, for which `wanted` is true, as `web-3 pid 812 on node 4`.
   [[nodiscard]] std::vector<std::string> holders_with(bool (*wanted)(const Holder&)) const;
   /// How long until the mark has passed.
   [[nodiscard]] std::chrono::milliseconds frees_in(const Slot& slot) const;

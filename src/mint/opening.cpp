@@ -102,10 +102,10 @@ void warn_of_local(const EventHandler& on_event, std::string_view who) {
   deliver(on_event,
           {EventKind::local_registry,
            Severity::warning,
-           fmt::format("{} can repeat the IDs of the local registry. Use a --registry that "
-                       "all share, such as postgresql://... or etcd://..., or give each a "
-                       "distinct --node.",
-                       who),
+           fmt::format("{} can repeat the IDs of the local registry. Use a --registry that all "
+                       "share, such as postgresql://... or etcd://.... For Snowflake IDs it is "
+                       "enough that each has a distinct --node, or that all set {} to one folder.",
+                       who, shared_folder_variable),
            {}});
 }
 

@@ -138,7 +138,9 @@ std::string describe_counter(std::string_view name, const Place& place) {
 
 std::string raise_advice(std::string_view name, const Place& place) {
   return fmt::format(
-      "choose N above every ticket given out or still held in a block, and run: oncely counter "
+      "choose N above every ticket given out or still held in a block (with the default blocks, "
+      "the "
+      "largest in your data plus 10^13), and run: oncely counter "
       "raise {} --to N {}",
       printable(name), place.flags());
 }

@@ -86,8 +86,7 @@ std::optional<Lease::Taken> Lease::taken(std::uint32_t node, const Slot& slot,
   if (reserved == snapshot.reserved.end()) return std::nullopt;
   const milliseconds left = start_of(layout, tick_from(layout, reserved->second)) - now_.wall;
   if (left <= 0ms) return std::nullopt;
-  return Taken{node, left,
-               "a process of this host with another state folder (see `oncely doctor`)"};
+  return Taken{node, left, "a process of this host with another state folder"};
 }
 
 /// An unreadable slot may have promised anything, so its node is never taken.

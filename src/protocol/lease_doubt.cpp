@@ -94,12 +94,12 @@ void Lease::after_loss(Tenure& tenure, const Version& seen) {
   using std::chrono::milliseconds;
   const auto since = std::chrono::ceil<milliseconds>(now_.boot - tenure.store_time.boot);
   const WallTime latest = std::max(clock_.at_most(now_), tenure.store_time.wall + since);
-  const auto margin = std::min<milliseconds>(clock_tolerance, config_.space.lease / 3);
+  // Small enough that a holder whose deadline has not passed goes on.
+  const auto margin = std::min<milliseconds>(clock_tolerance, config_.space.lease / 10);
   const bool safely_ahead = start_of(config_.space.layout, grant_.until) > latest + margin;
   if (first_unused_ || !safely_ahead || has_later_holder(seen.slot, tenure.self)) {
     return lose(
-        "the registry may have lost the record of another holder, as in a failover or a "
-        "restore");
+        "its lease ran out during a failover or a restore, so another holder's record may be lost");
   }
   tenure.current = seen;
   hold(tenure);

@@ -113,7 +113,8 @@ void Refill::wait_for_ceiling(const Counter& counter, WallTime clock, std::uint6
       std::min<std::chrono::duration<double>>(rise, 48h));
   const std::string why = fmt::format(
       "{} is at its ceiling, which rises by {} tickets a second; the next come in {}\n"
-      "  after a failover that passes by itself; if demand is higher, run: oncely counter set {} "
+      "  this is expected just after a failover. If demand is above that rate, run: oncely counter "
+      "set {} "
       "--max-rate N {}",
       subject(), grouped(ceiling.rate), format_duration(wait), config_.counter, place().flags());
   if (!warned_of_ceiling_ || now_.boot - *warned_of_ceiling_ > 1min) {
@@ -263,7 +264,8 @@ void Refill::fail(const Error& why) {
   std::optional<Error>& trouble = sources_[current_].trouble;
   const bool news = !trouble || trouble->code() != why.code();
   const bool lost = why.code() == ErrorCode::registry_rolled_back;
-  const Severity loud = lost ? Severity::error : Severity::warning;
+  const Severity loud =
+      lost || why.code() == ErrorCode::counter_frozen ? Severity::error : Severity::warning;
   actions_.events.push_back({lost ? EventKind::rolled_back : EventKind::registry_failed,
                              news ? loud : Severity::debug,
                              why.what(),

@@ -68,7 +68,8 @@ class Mysql final : public SqlRegistry {
     return {Severity::info, "replication",
             fmt::format("replication, if any, is {}; replicas: {}; {}",
                         semisynchronous ? "semisynchronous until its timeout" : "asynchronous",
-                        replicas, cost_of_promotion)};
+                        replicas, cost_of_promotion),
+            "", !semisynchronous};
   }
 
   [[nodiscard]] bool allows_unsynced() const { return url_.parameter("unsynced") == "allow"; }

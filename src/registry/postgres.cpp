@@ -83,6 +83,11 @@ SqlFailure classify(std::string_view state, const std::string& why) {
     return {why, ErrorCode::registry_unavailable,
             "look for an open transaction on oncely_records, or a missing synchronous standby"};
   }
+  if (state == "42P10") {
+    return {why, ErrorCode::registry_unavailable,
+            "oncely_records lacks its primary key (namespace, name); if a restore is running, wait "
+            "for it"};
+  }
   if (state == "42703" || state.starts_with("XX00")) {
     return {why, ErrorCode::registry_corrupt, "check the table oncely_records"};
   }
@@ -296,7 +301,7 @@ class Postgres final : public SqlRegistry {
           "; {} (`oncely registry set --failover lossless` is for synchronous standbys)",
           cost_of_promotion);
     }
-    return {Severity::info, "replication", message};
+    return {Severity::info, "replication", message, "", count != "0"};
   }
 
   static std::optional<Finding> judge_identifiers(const StoreState& store) {

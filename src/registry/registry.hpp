@@ -20,7 +20,8 @@ struct Finding {
   Severity severity = Severity::info;
   std::string check;
   std::string message;
-  std::string advice{};  ///< What to do; empty if all is well.
+  std::string advice{};           ///< What to do; empty if all is well.
+  bool lagging_replicas = false;  ///< It tells of replicas that commits may not wait for.
 };
 
 /// How much of its quota a registry uses.

@@ -134,6 +134,7 @@ Result<SqlReply> SqlRegistry::call(std::string_view statement, bool repeatable,
   if (connection_ && was_dropped(*connection_)) connection_.reset();
   std::vector<std::string> failures;
   std::optional<SqlFailure> verdict;
+  bool found_replica = false;
   for (std::size_t left = servers_.size(); left > 0;) {
     const Deadline turn = deadline.share(left);
     const bool kept = connection_ != nullptr;
@@ -150,9 +151,13 @@ Result<SqlReply> SqlRegistry::call(std::string_view statement, bool repeatable,
     if (kept && repeatable && unreachable && !turn.passed()) continue;  // on a new connection
     // Beside a replica, a server that is down may be the primary, and worth waiting for.
     if (!verdict || unreachable) verdict = failure;
+    found_replica = found_replica || !unreachable;
     failures.push_back(current_server() + ": " + failure.why);
     current_ = (current_ + 1) % servers_.size();
     left = sent && !repeatable ? 0 : left - 1;
+  }
+  if (found_replica && verdict.value().code == ErrorCode::registry_unavailable) {
+    verdict->advice = "no primary answers; in a failover, that ends with the promotion";
   }
   return Error(verdict.value().code, fmt::format("cannot use {} at {}; {}", product_,
                                                  join(failures, "; "), verdict->advice));

@@ -56,12 +56,12 @@ class Scenario {
  private:
   using Fault = void (Scenario::*)(Worker&);
 
-  /// The servers' clocks agree within a third of the lease. In some runs they agree only within 10
+  /// The servers' clocks agree within a tenth of the lease. In some runs they agree only within 10
   /// s, and the hosts' boot clocks are true instead.
   void choose_failovers() {
     lossless_ = dice_.one_in(8);
     true_boot_clocks_ = !lossless_ && dice_.one_in(3);
-    server_clocks_ = true_boot_clocks_ ? worst_server_clock : stage_.beat / 6 - 1ms;
+    server_clocks_ = true_boot_clocks_ ? worst_server_clock : stage_.beat / 20 - 1ms;
     for (const auto& store : stage_.stores) {
       set_server_clock(*store);
       const auto set = [this](const CheckedRead& seen) {
@@ -259,7 +259,17 @@ class Scenario {
     world_.note(worker.name, "is copied as {}, which wakes at {:.6f}", twin->name,
                 seconds(twin->paused_until));
     last_wakes_ = std::max(last_wakes_, twin->paused_until);
-    workers_.push_back(std::move(twin));
+    Worker& copy = *workers_.emplace_back(std::move(twin));
+    if (world_.now() + asleep >= storm_ends_ || !dice_.one_in(3)) return;
+    // The original dies, the twin closes as it wakes, and a host that is behind wants the node.
+    worker.dead = true;
+    world_.note(worker.name, "crashes");
+    world_.after(asleep, nullptr, [this, &copy] {
+      copy.close();
+      Host& slow = hosts_.emplace_back(world_, 0s);
+      slow.set_error(-dice_.up_to(worst_clock_with_restores));
+      spawn(slow, nullptr);
+    });
   }
 
   void restart_registry(Worker& /*worker*/) {

@@ -159,10 +159,10 @@ def test_a_zookeeper_acl_that_allows_only_reading_is_a_fault(box, shared_server)
     server = shared_server("zookeeper")
     url = server.url + "/readable"
     init(box, url)
-    diagnosis(box, "--registry", url)
+    diagnosis(box, "--registry", url)  # `init` has rewritten the record once, and doctor must not
     said = server.cli("stat /readable/default/namespace",
                       "setAcl -R /readable/default world:anyone:r")
-    assert "dataVersion = 0" in said and "refused access" in write_fault(box, url)
+    assert "dataVersion = 1" in said and "refused access" in write_fault(box, url)
 
 
 @pytest.mark.server

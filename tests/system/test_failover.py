@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from backends import renews
 from harness import parts, rising, wait_until
 from servers.mysql import Mysql, OracleMysql
 from servers.postgres import Postgres
@@ -20,8 +19,9 @@ SQL_SERVERS = [pytest.param(kind, marks=pytest.mark.server, id=kind.__name__)
 
 def pair(launch, kind=Postgres):
     """A primary, its replica, and a URL that names both."""
-    primary = launch(kind())
-    replica = launch(kind(primary=primary))
+    flags = [] if kind is Postgres else ["--binlog-format=STATEMENT"]
+    primary = launch(kind(*flags))
+    replica = launch(kind(*flags, primary=primary))
     return primary, replica, primary.url.replace(primary.endpoint,
                                                  f"{primary.endpoint},{replica.endpoint}")
 
@@ -30,7 +30,7 @@ def pair(launch, kind=Postgres):
 def test_a_dump_restored_under_a_holder_repeats_no_id_and_no_ticket(box, launch, kind):
     server = launch(kind())
     at = ["--registry", server.url]
-    box.run("registry", "init", *at, "--lease", "9s")
+    box.run("registry", "init", *at, "--lease", "15s")
     frozen = counted(box, server.url)
     box.run("counter", "init", "capped", *at, "--max-rate", "1000")
     capped = ["ticket", "--counter", "capped", *at]
@@ -39,16 +39,19 @@ def test_a_dump_restored_under_a_holder_repeats_no_id_and_no_ticket(box, launch,
     holder.mint(1000)
     lost = box.ids(*capped, "-n", "1000")
     assert box.ids(*frozen, "-n", "1000") == lost
+    holder.process.send_signal(signal.SIGSTOP)
     server.restore(backup)
+    assert "when the next generator starts" in box.run("registry", "status", *at).stderr
+    holder.process.send_signal(signal.SIGCONT)
 
     assert "may have lost writes" in box.fails("new", *at, "--start-timeout", "0")
     assert "oncely counter raise c" in box.fails("new", *frozen)
     found = diagnosis(box, *at, status=1)
     assert "new generators wait" in found["floor"]["message"]
     assert min(box.ids(*capped, "-n", "1000")) > max(lost)
-    renews(holder)
+    wait_until(lambda: "minting goes on" in holder.events())
+    holder.mint(1000)
     assert {parts(number)[1] for number in holder.ids} == {0} and rising(holder.ids)
-    assert "minting goes on" in holder.events()
 
     assert "first choose N" in box.fails("counter", "set", "c", "--max-rate", "5", *at)
     box.run("counter", "raise", "c", "--to", "5000", *at)
@@ -77,12 +80,13 @@ def test_a_paused_holder_whose_record_a_backup_brings_back_waits_for_the_floor(b
     assert not set(paused.ids) & set(successor.ids)
 
 
-@pytest.mark.parametrize("kind", SQL_SERVERS[:2])
+@pytest.mark.parametrize("kind", SQL_SERVERS)
 def test_a_lossless_promotion_costs_no_wait_and_freezes_nothing(box, launch, kind):
     primary, replica, url = pair(launch, kind)
     draw = counted(box, url)
     said = box.run("registry", "set", "--registry", url, "--failover", "lossless")
     assert "lossless" in said.stdout and "synchronous" in said.stderr
+    assert "wait for no replica" in diagnosis(box, "--registry", url)["replication"]["message"]
     assert box.ids(*draw) == [1]
     before = box.ids("--registry", url)
     replica.catch_up()

@@ -70,7 +70,7 @@ GUARDS = {
         FLOOR, "differs(&Incarnation::table)) return true;",
         "differs(&Incarnation::table)) return !lossless;", "overlap"),
     "the-incarnation-of-a-write": Guard(LEASE, COVERED, "written.applied;", "overlap"),
-    "the-server-of-a-write": Guard(FLOOR, " && reply.server == checked_.server;", ";", "overlap"),
+    "the-server-of-a-write": Guard(FLOOR, " && reply.server == checked_.server;", ";", "repeat"),
     "the-cap": Guard(HOLD, "std::min(written_.slot.mark, cap)", "written_.slot.mark", "overlap"),
     "waiting-for-the-floor": Guard(CLAIM, " || wait_for_floor())", ")", "repeat"),
     "the-stores-clock-at-a-takeover": Guard(

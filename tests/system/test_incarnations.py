@@ -56,7 +56,8 @@ def test_a_crash_keeps_the_incarnation_and_a_restore_or_a_promotion_changes_it(
     probe = Probe(box, primary.url.replace(primary.endpoint,
                                            f"{replica.endpoint},{primary.endpoint}"))
     replica.lag()
-    assert box.ids("--registry", primary.url) and probe.state() == third
+    box.run("counter", "init", "c", "--registry", primary.url)  # it updates the floor, and inserts
+    assert probe.state() == third
     assert replica.sql(RECORDS) != primary.sql(RECORDS)
     replica.catch_up()
     assert replica.sql(RECORDS) == primary.sql(RECORDS)

@@ -29,6 +29,14 @@ TEST_F(Loss, AHolderPutsItsRecordBackAndANewcomerWaitsForTheFloor) {
   EXPECT_EQ(bob.grant.value().node, 1U);
 }
 
+TEST_F(Loss, AHolderGoesOnIfItReachesTheNewServerBeforeItsDeadline) {
+  ann.run();
+  pass(26'900ms);
+  promote(store);
+  ann.run();
+  EXPECT_EQ(start_of(space.layout, ann.grant->until), now.wall + 31s);
+}
+
 TEST_F(Loss, APausedHolderWhoseRenewalStillMatchesStartsAgainAsAClaim) {
   ann.run();
   const Grant old = *ann.grant;
