@@ -34,6 +34,9 @@ Span Network::delay(bool late) { return world_.dice.between(100us, late ? latest
 
 void Network::arrive(Call& call) {
   if (world_.now() < call.store.down_until) return;
+  // A request may be late enough to reach a later server, but no client sends a write to two.
+  if (call.server.value_or(call.store.server()) != call.store.server()) return;
+  call.server = call.store.server();
   Reply reply = serve(call);
   if (strikes(call, Tally::replies_lost, "loses the reply to the request")) return;
   const bool late = strikes(call, Tally::replies_late, "delays the reply to the request");

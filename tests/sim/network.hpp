@@ -30,7 +30,8 @@ class Network {
     const Actor& caller;
     Store& store;
     Request request;
-    std::function<void(Reply)> answer;  // empty once it has been called
+    std::function<void(Reply)> answer;    // empty once it has been called
+    std::optional<std::string> server{};  // the one that it first reached
   };
 
   bool strikes(const Call& call, Tally fault, std::string_view what);

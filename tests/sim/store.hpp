@@ -44,6 +44,7 @@ class Store final : public Registry {
   void restart();
 
   [[nodiscard]] WallTime clock() const;
+  [[nodiscard]] const std::string& server() const { return server_; }
 
   Span down_until{};
   Span clock_error{};

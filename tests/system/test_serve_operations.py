@@ -26,7 +26,7 @@ def test_sigterm_finishes_requests_releases_the_nodes_and_exits_0(box):
     assert service.process.wait(20) == 0 and box.json("registry", "status")["held"] == 0
     for name in ("claimed", "released"):
         assert sorted(event["node"] for event in service.events(name)) == [0, 1]
-    assert not any(re.search(r"\d\d:\d\d", event["message"]) for event in service.events("released"))
+    assert all(event["message"].endswith("on local") for event in service.events("released"))
     assert all(json.loads(line)["host"] for line in service.log.read_text().splitlines())
     assert service.events("local_registry")
 
