@@ -87,9 +87,8 @@ std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& spac
                   format_time(now.wall), registry, votes.agreeing, votes.live));
 }
 
-bool clock_moved(Now earlier, Now now) {
-  return std::chrono::abs(now.wall - earlier.wall - between(earlier.boot, now.boot)) >
-         clock_tolerance;
+bool clock_moved(Now earlier, Now now, milliseconds limit) {
+  return std::chrono::abs(now.wall - earlier.wall - between(earlier.boot, now.boot)) > limit;
 }
 
 }  // namespace oncely

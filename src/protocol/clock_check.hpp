@@ -33,8 +33,8 @@ std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& spac
                                  const Place& place, std::string_view own_claim, BootTime sent,
                                  Now now);
 
-/// Whether the wall clock has moved against the boot clock, beyond the tolerance, between two
+/// Whether the wall clock has moved against the boot clock, by more than `limit`, between two
 /// readings.
-bool clock_moved(Now earlier, Now now);
+bool clock_moved(Now earlier, Now now, std::chrono::milliseconds limit = clock_tolerance);
 
 }  // namespace oncely

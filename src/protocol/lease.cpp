@@ -47,7 +47,7 @@ Lease::Actions Lease::step(const Input& input, Now now) {
     if (tenure_) tenure_->current.reset();
     retry_later(EventKind::registry_failed, written.error());
   }
-  status_.clock_offset = clock_.offset(now_);
+  status_.clock_offset = clock_.offset();
   return std::exchange(actions_, {});
 }
 
@@ -216,7 +216,7 @@ bool Lease::floor_in_order(const Snapshot& snapshot) {
 
 Holder Lease::reporting(Holder holder) const {
   holder.clock = now_.wall;
-  holder.clock_offset = clock_.offset(now_);
+  holder.clock_offset = clock_.offset();
   holder.unbounded = clock_.unbounded();
   return holder;
 }

@@ -12,6 +12,8 @@
 namespace oncely {
 
 void Lease::hold(Tenure& tenure) {
+  // A renewal reports our offset from the store's clock, so after a step it is measured again.
+  if (phase_ == Phase::resting && !first_unused_ && clock_.stepped(now_)) tenure.current.reset();
   if (!tenure.current) return read(Phase::rereading, {{slot_key(grant_.node)}, true});
   Slot desired = tenure.current->slot;
   Holder self = reporting(tenure.self);
@@ -68,7 +70,7 @@ Grant Lease::acknowledge(Tenure& tenure) {
         Error(ErrorCode::clock_untrusted,
               fmt::format("this host's clock is {} ahead of {}, which leaves too little of "
                           "the lease; set the clock (is NTP running?)",
-                          format_duration(clock_.offset(now_).value()), config_.place.registry)));
+                          format_duration(clock_.offset().value()), config_.place.registry)));
   } else {
     failures_ = 0;
     status_.trouble.reset();

@@ -38,10 +38,10 @@ WallTime StoreClock::at_most(Now now) const {
 
 bool StoreClock::stale(Now now) const { return !reading_ || now.boot - reading_->at.boot > 100ms; }
 
-std::optional<milliseconds> StoreClock::offset(Now now) const {
-  if (!reading_) return std::nullopt;
-  const auto elapsed = std::chrono::round<milliseconds>(now.boot - reading_->at.boot);
-  return reading_->offset + (now.wall - reading_->at.wall - elapsed);
+std::optional<milliseconds> StoreClock::offset() const {
+  return reading_ ? std::optional(reading_->offset) : std::nullopt;
 }
+
+bool StoreClock::stepped(Now now) const { return reading_ && clock_moved(reading_->at, now, 1s); }
 
 }  // namespace oncely

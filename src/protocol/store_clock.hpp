@@ -37,8 +37,10 @@ class StoreClock {
   /// Whether a reading is worth the write that it costs on some stores.
   [[nodiscard]] bool stale(Now now) const;
   /// The wall clock minus the store's, as far as the last reading proves one. Other hosts take it
-  /// for a vote, so neither a slow reply nor a step of the wall clock since then may falsify it.
-  [[nodiscard]] std::optional<std::chrono::milliseconds> offset(Now now) const;
+  /// for a vote, so a slow reply must not falsify it.
+  [[nodiscard]] std::optional<std::chrono::milliseconds> offset() const;
+  /// Whether the wall clock has moved against the boot clock since then, which outdates the offset.
+  [[nodiscard]] bool stepped(Now now) const;
 
  private:
   struct Reading {

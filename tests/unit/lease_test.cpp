@@ -191,6 +191,18 @@ TEST_F(LeaseStory, AHolderWithTheRightTimeVouchesForNoClockThatIsAhead) {
   }
 }
 
+TEST_F(LeaseStory, AHolderReportsItsTrueOffsetAfterAStepOrAFrozenBootClock) {
+  ann.run();
+  pass(17s);
+  ann.boot_error = -6s;
+  ann.run();
+  EXPECT_EQ(slot(0).holder->clock_offset, 0s);
+  pass(12s);
+  ann.clock_error = -8s;
+  ann.run();
+  EXPECT_EQ(slot(0).holder->clock_offset, -8s);
+}
+
 TEST_F(LeaseStory, ALoneHolderGoesOnWhenTheRegistrysClockJumpsBackAndSaysSoInItsSlot) {
   ann.run();
   registry_clock_error = -1h;
