@@ -182,12 +182,12 @@ std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
   if (row != snapshot.rows.end() && row->second == namespace_bytes_) return std::nullopt;
   const auto space = namespace_in(snapshot, config_.place);
   if (!space && space.error().code() == ErrorCode::namespace_missing) {
-    return Error(
-        ErrorCode::namespace_missing,
-        config_.place.describe() +
-            " has vanished; if a restore is running, minting resumes when it has ended. If "
-            "the data is lost, run `oncely registry init` with --not-before +70s, and "
-            "restart the program");
+    return Error(ErrorCode::namespace_missing,
+                 config_.place.describe() +
+                     " does not exist any more; if a restore is running, minting resumes when it "
+                     "has ended. If "
+                     "the data is lost, run `oncely registry init` with --not-before +70s, and "
+                     "restart the program");
   }
   if (!space) return space.error();
   if (space->identity != config_.space.identity) {
