@@ -185,9 +185,8 @@ std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
     return Error(ErrorCode::namespace_missing,
                  config_.place.describe() +
                      " does not exist any more; if a restore is running, minting resumes when it "
-                     "has ended. If "
-                     "the data is lost, run `oncely registry init` with --not-before +70s, and "
-                     "restart the program");
+                     "has ended. If the data is lost, run `oncely registry init` with --not-before "
+                     "+70s, and restart the program");
   }
   if (!space) return space.error();
   if (space->identity != config_.space.identity) {
