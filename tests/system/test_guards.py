@@ -76,7 +76,6 @@ GUARDS = {
     "the-stores-clock-at-a-takeover": Guard(
         CLAIM, "slot.held() ? until_both_clocks_reach(slot.mark) : ", "", "overlap"),
     "being-safely-ahead": Guard(DOUBT, "!safely_ahead || ", "", "repeat"),
-    "the-margin": Guard(DOUBT, "> latest + margin;", "> latest - margin;", "overlap"),
     "reckoning-the-old-clock": Guard(
         DOUBT, "std::max(clock_.at_most(now_), tenure.store_time.wall + since)",
         "clock_.at_most(now_)", "overlap"),

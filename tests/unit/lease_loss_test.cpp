@@ -65,6 +65,17 @@ TEST_F(Loss, AHolderReckonsTheOldServersClockToo) {
   EXPECT_EQ(paused.grant->until, old.until);
 }
 
+TEST_F(Loss, AHolderWhoseClocksStoodStillAllowsForANewServerThatIsBehind) {
+  ann.run();
+  const Snapshot standby = store;
+  pass(31s);
+  bob.run();
+  promote(standby);
+  registry_clock_error = ann.clock_error = ann.boot_error = -2s;
+  ann.run();
+  EXPECT_LE(ann.grant->until, bob.grant->from);
+}
+
 TEST_F(Loss, AClaimThatLandsOnAnotherServerGrantsNothing) {
   ann.run(Wake{}, true);
   server = "a second standby with the same timeline";
