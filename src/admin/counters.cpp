@@ -61,12 +61,15 @@ void check_unchanged(const Counter& counter, const CounterRequest& request,
   }
 }
 
+WallTime store_time(const CheckedRead& seen) {
+  return seen.snapshot.store.clock.value_or(os::wall_now());
+}
+
 /// A ceiling that starts from the counter's mark, with ten seconds' worth of room.
 std::optional<Ceiling> new_ceiling(const Counter& counter, std::uint64_t rate,
                                    const CheckedRead& seen) {
   if (rate == 0) return std::nullopt;
-  const WallTime now = seen.snapshot.store.clock.value_or(os::wall_now());
-  return Ceiling{rate, counter.mark, now - std::chrono::seconds(10)};
+  return Ceiling{rate, counter.mark, store_time(seen) - std::chrono::seconds(10)};
 }
 
 /// Records that the counter's mark is right in spite of the last loss that `seen` knows. It must
@@ -161,7 +164,7 @@ Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t t
     counter.identity = seen.space.identity;
     counter.mark = to;
     counter.frozen = false;
-    if (to > counter.ceiling_at(seen.snapshot.store.clock.value_or(os::wall_now()))) {
+    if (to > counter.ceiling_at(store_time(seen))) {
       counter.ceiling = new_ceiling(counter, counter.ceiling.value().rate, seen);
     }
   });
@@ -179,8 +182,7 @@ Counter set_max_rate(Registry& registry, std::string_view name, std::uint64_t ma
           .raise();
     }
     // The same rate keeps its ceiling, so that repeating the command outdates no backup.
-    const WallTime now = seen.snapshot.store.clock.value_or(os::wall_now());
-    if (max_rate != rate_of(counter) || far_above_ceiling(counter, now))
+    if (max_rate != rate_of(counter) || far_above_ceiling(counter, store_time(seen)))
       counter.ceiling = new_ceiling(counter, max_rate, seen);
   });
 }
