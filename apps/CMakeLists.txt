@@ -1,3 +1,13 @@
+# The parts that the command, the service and the tests share. They are not installed.
+file(GLOB tool_sources CONFIGURE_DEPENDS audit/*.cpp kinds/*.cpp tables/*.cpp)
+add_library(oncely_tools STATIC EXCLUDE_FROM_ALL ${tool_sources})
+oncely_target(oncely_tools)
+target_include_directories(oncely_tools PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(oncely_tools PUBLIC oncely fmt::fmt)
+if(NOT ONCELY_BUILD_CLI)
+  return()
+endif()
+
 find_package(CLI11 2.1 REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)
 
@@ -5,8 +15,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(oncely_cli ${cli_sources})
 oncely_target(oncely_cli)
 set_target_properties(oncely_cli PROPERTIES OUTPUT_NAME oncely)
-target_include_directories(oncely_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(oncely_cli PRIVATE oncely_admin CLI11::CLI11 tomlplusplus::tomlplusplus)
+target_link_libraries(oncely_cli PRIVATE oncely_tools CLI11::CLI11 tomlplusplus::tomlplusplus)
 # They run once, at start, and optimising CLI11 takes longer than all the rest.
 set_source_files_properties(cli/parser.cpp cli/config.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

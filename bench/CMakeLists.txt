@@ -3,7 +3,7 @@ find_package(benchmark REQUIRED)
 file(GLOB micro_sources CONFIGURE_DEPENDS micro/*.cpp)
 add_executable(bench_micro ${micro_sources})
 oncely_target(bench_micro)
-target_link_libraries(bench_micro PRIVATE oncely_admin benchmark::benchmark_main)
+target_link_libraries(bench_micro PRIVATE oncely_tools benchmark::benchmark_main)
 
 add_executable(bench_fleet fleet/fleet.cpp)
 oncely_target(bench_fleet)

@@ -1,5 +1,5 @@
 /*
- * The lease protocol (src/protocol/lease*.cpp) and the word (src/mint/word.hpp), for SPIN.
+ * The lease protocol (src/protocol/lease*.cpp) and the word (src/snowflake/word.hpp), for SPIN.
  *
  * There is no time here. Whenever a worker reads its clock it may get any tick, so what holds in
  * this model holds for every clock. The deadline, the drift limit and the clock check only forbid

@@ -12,15 +12,16 @@ function(oncely_library target file_name)
 endfunction()
 
 # What needs no registry. It may use libcrypto and threads, and no other library.
-file(GLOB ids_sources CONFIGURE_DEPENDS wide/*.cpp
-  id/decimal.cpp id/error.cpp id/hex.cpp id/id.cpp id/version.cpp
+file(GLOB ids_sources CONFIGURE_DEPENDS diagnostics/*.cpp wide/*.cpp
+  layout/id.cpp text/decimal.cpp text/hex.cpp
   os/aes.cpp os/entropy.cpp os/fast_clock.cpp os/fork.cpp os/random_pool.cpp)
 oncely_library(oncely_ids oncely-ids ${ids_sources})
 add_library(oncely::ids ALIAS oncely_ids)
 set_target_properties(oncely_ids PROPERTIES EXPORT_NAME ids)
 target_link_libraries(oncely_ids PRIVATE Threads::Threads OpenSSL::Crypto)
 
-file(GLOB sources CONFIGURE_DEPENDS id/*.cpp mint/*.cpp os/*.cpp protocol/*.cpp text/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(capi|registry)/[^/]*$")
 list(REMOVE_ITEM sources ${ids_sources})
 # liboncely.so is the name of the C library.
 oncely_library(oncely oncely++ ${sources})
@@ -29,13 +30,7 @@ target_link_libraries(oncely PUBLIC oncely_ids)
 target_link_libraries(oncely PRIVATE
   Threads::Threads fmt::fmt OpenSSL::Crypto
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-set_source_files_properties(id/version.cpp PROPERTIES
+set_source_files_properties(diagnostics/version.cpp PROPERTIES
   COMPILE_DEFINITIONS ONCELY_VERSION="${PROJECT_VERSION}")
 
 include(registry/backends.cmake)
-
-# What only the apps need. It is not installed, so it is free to change.
-file(GLOB admin_sources CONFIGURE_DEPENDS admin/*.cpp audit/*.cpp)
-add_library(oncely_admin STATIC EXCLUDE_FROM_ALL ${admin_sources})
-oncely_target(oncely_admin)
-target_link_libraries(oncely_admin PUBLIC oncely fmt::fmt)

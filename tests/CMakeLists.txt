@@ -5,7 +5,7 @@ function(oncely_test_program name)
   add_executable(${name} ${ARGN})
   oncely_target(${name})
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE oncely_admin Threads::Threads)
+  target_link_libraries(${name} PRIVATE oncely_tools Threads::Threads)
 endfunction()
 
 # Optimising the tests' own code takes far longer than running it.

@@ -12,7 +12,7 @@
 #include "cli/reading.hpp"
 #include "os/host.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <set>
 
-#include "mint/settings.hpp"
+#include "options/settings.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
-#include "registry/url.hpp"
 #include "text/strings.hpp"
+#include "url/redact.hpp"
 
 namespace oncely::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "admin/any_id.hpp"
 #include "cli/options.hpp"
 #include "cli/translate.hpp"
+#include "kinds/any_id.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::cli {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "admin/inspection.hpp"
+#include "kinds/inspection.hpp"
 
 namespace oncely::cli {
 

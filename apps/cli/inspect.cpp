@@ -3,13 +3,13 @@
 #include <filesystem>
 #include <utility>
 
-#include "admin/inspection.hpp"
 #include "cli/diagram.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/reading.hpp"
+#include "kinds/inspection.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <oncely/mask.hpp>
 
-#include "admin/any_id.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/translate.hpp"
+#include "kinds/any_id.hpp"
 #include "text/json.hpp"
 
 namespace oncely::cli {

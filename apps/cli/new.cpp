@@ -2,13 +2,13 @@
 #include <charconv>
 #include <thread>
 
-#include "admin/kinds.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/sources.hpp"
-#include "registry/url.hpp"
+#include "kinds/kinds.hpp"
 #include "text/strings.hpp"
+#include "url/redact.hpp"
 
 namespace oncely::cli {
 namespace {

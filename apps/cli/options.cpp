@@ -5,8 +5,8 @@
 #include <atomic>
 
 #include "cli/output.hpp"
-#include "mint/settings.hpp"
-#include "text/times.hpp"
+#include "options/settings.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

@@ -18,7 +18,7 @@
 #include "cli/signals.hpp"
 #include "os/host.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

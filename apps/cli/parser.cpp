@@ -10,8 +10,8 @@
 #include <algorithm>
 
 #include "cli/output.hpp"
-#include "registry/url.hpp"
 #include "text/strings.hpp"
+#include "url/redact.hpp"
 
 namespace oncely::cli {
 namespace {

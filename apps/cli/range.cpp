@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "admin/kinds.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "kinds/kinds.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 // How `audit` and `inspect` read their input.
 
-#include "audit/id_reader.hpp"
-#include "audit/input_file.hpp"
 #include "cli/command.hpp"
+#include "tables/id_reader.hpp"
+#include "tables/input_file.hpp"
 
 namespace oncely::cli {
 

@@ -3,10 +3,10 @@
 #include "admin/init.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "mint/settings.hpp"
+#include "options/settings.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/json.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

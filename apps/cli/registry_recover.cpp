@@ -6,7 +6,7 @@
 #include "protocol/counter.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

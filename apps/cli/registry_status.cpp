@@ -6,7 +6,7 @@
 #include "cli/output.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

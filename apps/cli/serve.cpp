@@ -6,7 +6,7 @@
 #include "server/limits.hpp"
 #include "server/server.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

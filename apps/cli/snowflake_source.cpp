@@ -3,11 +3,11 @@
 #include <array>
 #include <thread>
 
-#include "admin/closing.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/sources.hpp"
+#include "server/closing.hpp"
 
 namespace oncely::cli {
 namespace {

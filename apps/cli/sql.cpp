@@ -7,10 +7,10 @@
 
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "id/tick.hpp"
+#include "layout/tick.hpp"
 #include "os/clocks.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "audit/input_file.hpp"
-#include "audit/line_reader.hpp"
 #include "cli/output.hpp"
+#include "tables/input_file.hpp"
+#include "tables/line_reader.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
 

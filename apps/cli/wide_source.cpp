@@ -1,6 +1,6 @@
-#include "admin/kinds.hpp"
 #include "cli/options.hpp"
 #include "cli/sources.hpp"
+#include "kinds/kinds.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::cli {

@@ -1,7 +1,7 @@
 #include <oncely/version.hpp>
 
 #include "manual.hpp"
-#include "mint/settings.hpp"
+#include "options/settings.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::manual {

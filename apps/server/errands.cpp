@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "admin/fleet.hpp"
-#include "mint/reporting.hpp"
+#include "diagnostics/reporting.hpp"
 #include "os/host.hpp"
 #include "server/limits.hpp"
 #include "server/log.hpp"

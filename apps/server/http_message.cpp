@@ -4,9 +4,9 @@
 #include <array>
 #include <ctime>
 
-#include "registry/url.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
+#include "url/percent.hpp"
 
 namespace oncely::server {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "admin/inspection.hpp"
-#include "admin/kinds.hpp"
+#include "kinds/inspection.hpp"
+#include "kinds/kinds.hpp"
 #include "server/assets.hpp"
 #include "server/http_message.hpp"
 #include "server/limits.hpp"
@@ -13,7 +13,7 @@
 #include "server/session.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::server {
 namespace {

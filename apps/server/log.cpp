@@ -11,7 +11,7 @@
 #include "os/clocks.hpp"
 #include "os/host.hpp"
 #include "text/json.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::server {
 namespace {

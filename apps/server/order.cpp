@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "admin/kinds.hpp"
+#include "kinds/kinds.hpp"
 #include "server/limits.hpp"
 #include "text/strings.hpp"
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <span>
 
-#include "admin/inspection.hpp"
+#include "kinds/inspection.hpp"
 #include "server/order.hpp"
 #include "server/resp_parser.hpp"
 #include "server/session.hpp"

@@ -24,7 +24,7 @@ add_library(oncely_server STATIC ${server_sources} ${CMAKE_CURRENT_BINARY_DIR}/a
 oncely_target(oncely_server)
 target_include_directories(oncely_server PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(oncely_server PRIVATE
-  oncely_admin Boost::headers OpenSSL::SSL spdlog::spdlog prometheus-cpp::core Threads::Threads)
+  oncely_tools Boost::headers OpenSSL::SSL spdlog::spdlog prometheus-cpp::core Threads::Threads)
 # Boost 1.74's coroutine support does not compile as C++20 without <utility>, and is not used.
 target_compile_definitions(oncely_server PRIVATE BOOST_ASIO_DISABLE_CO_AWAIT)
 target_link_libraries(oncely_cli PRIVATE oncely_server)

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "registry/url.hpp"
+#include "url/url.hpp"
 
 namespace oncely::server {
 

@@ -7,9 +7,9 @@
 
 #include <array>
 
-#include "admin/closing.hpp"
 #include "os/clocks.hpp"
 #include "os/host.hpp"
+#include "server/closing.hpp"
 #include "server/limits.hpp"
 #include "server/log.hpp"
 #include "text/json.hpp"

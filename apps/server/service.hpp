@@ -6,10 +6,10 @@
 #include <deque>
 #include <string_view>
 
-#include "id/now.hpp"
 #include "server/errands.hpp"
 #include "server/server.hpp"
 #include "server/tally.hpp"
+#include "time/now.hpp"
 
 namespace oncely::server {
 

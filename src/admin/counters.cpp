@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "admin/floors.hpp"
-#include "mint/opening.hpp"
+#include "namespaces/finding.hpp"
 #include "protocol/clock_check.hpp"
 #include "text/json.hpp"
 

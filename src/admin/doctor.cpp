@@ -7,12 +7,12 @@
 #include <array>
 
 #include "admin/counters.hpp"
-#include "mint/host_marks.hpp"
+#include "namespaces/host_marks.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 namespace {

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "admin/counters.hpp"
-#include "mint/opening.hpp"
+#include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
 #include "protocol/clock_check.hpp"
 #include "text/json.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "mint/opening.hpp"
+#include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
 
 namespace oncely {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "admin/floors.hpp"
-#include "mint/opening.hpp"
+#include "namespaces/finding.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 namespace {

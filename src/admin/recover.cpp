@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "admin/floors.hpp"
-#include "mint/opening.hpp"
-#include "mint/reporting.hpp"
+#include "diagnostics/reporting.hpp"
+#include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/counter.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "capi/boundary.hpp"
-#include "mint/settings.hpp"
+#include "options/settings.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::capi {

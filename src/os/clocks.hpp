@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include "id/now.hpp"
+#include "time/now.hpp"
 
 namespace oncely::os {
 

@@ -10,7 +10,7 @@
 #include <bit>
 #include <cerrno>
 
-#include "id/hex.hpp"
+#include "text/hex.hpp"
 
 namespace oncely::os {
 namespace {

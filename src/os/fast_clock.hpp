@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "id/now.hpp"
+#include "time/now.hpp"
 
 namespace oncely::os {
 

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 
 #include "os/host.hpp"
 #include "text/strings.hpp"
@@ -21,6 +22,14 @@ Result<std::string> read_small_file(const std::string& path, std::size_t limit) 
   if (failure != 0) return refuse(system_message(failure));
   if (content.size() > limit) return refuse("it is over " + grouped(limit) + " bytes long");
   return content;
+}
+
+Result<std::string> absolute_path(const std::string& path) {
+  std::error_code failure;
+  const auto absolute = std::filesystem::absolute(path, failure);
+  if (!failure) return absolute.string();
+  return Error(ErrorCode::system, "cannot find the current folder: " + failure.message() +
+                                      "; use absolute paths in the registry URL");
 }
 
 }  // namespace oncely::os

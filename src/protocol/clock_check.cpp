@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 namespace {

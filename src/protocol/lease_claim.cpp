@@ -8,7 +8,7 @@
 #include "protocol/clock_check.hpp"
 #include "protocol/lease.hpp"
 #include "protocol/lifetime.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 

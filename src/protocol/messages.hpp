@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "id/now.hpp"
+#include "time/now.hpp"
 
 namespace oncely {
 

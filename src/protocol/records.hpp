@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "id/tick.hpp"
+#include "layout/tick.hpp"
 #include "protocol/messages.hpp"
 
 namespace oncely {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 

@@ -1,8 +1,7 @@
 # The registries. SQLite is always built; each network back end has an option.
 
 find_package(SQLite3 3.24 REQUIRED)
-target_sources(oncely PRIVATE registry/open.cpp registry/sqlite.cpp registry/url.cpp
-  registry/url_mistakes.cpp)
+target_sources(oncely PRIVATE registry/open.cpp registry/sqlite.cpp registry/url_mistakes.cpp)
 target_link_libraries(oncely PRIVATE SQLite::SQLite3)
 
 macro(oncely_backend_option name description)

@@ -9,9 +9,9 @@
 
 #include "registry/backends.hpp"
 #include "registry/http_client.hpp"
-#include "registry/url.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
+#include "url/url.hpp"
 
 namespace oncely {
 namespace {

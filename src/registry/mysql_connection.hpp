@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "registry/sql_registry.hpp"
-#include "registry/url.hpp"
+#include "url/url.hpp"
 
 namespace oncely {
 

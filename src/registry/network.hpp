@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "registry/deadline.hpp"
-#include "registry/url.hpp"
+#include "url/url.hpp"
 
 namespace oncely {
 

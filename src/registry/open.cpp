@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "os/files.hpp"
 #include "registry/backends.hpp"
-#include "registry/url.hpp"
 #include "registry/url_mistakes.hpp"
 #include "text/strings.hpp"
+#include "url/percent.hpp"
+#include "url/redact.hpp"
 
 namespace oncely {
 namespace {
@@ -98,7 +100,7 @@ Result<std::string> locate_server(std::string_view url, const Place& place) {
   std::optional<Error> failure;
   std::string located = with_parameters(url, [&](const auto& name, const auto& value) -> Value {
     if (!is_relative_file(name, value)) return std::nullopt;
-    const auto absolute = absolute_path(value);
+    const auto absolute = os::absolute_path(value);
     if (!absolute) failure = absolute.error();
     // With a colon in the folder's name, libpq would take the path for ENGINE:KEY.
     if (!absolute || (name == "sslkey" && absolute->find(':') != npos)) return std::nullopt;
@@ -113,7 +115,7 @@ Result<std::string> locate(std::string_view url, const Place& place) {
   if (url != "local") return locate_server(url, place);
   const auto path = local_registry_path();
   if (!path) return path.error();
-  const auto absolute = absolute_path(*path);
+  const auto absolute = os::absolute_path(*path);
   if (!absolute) return absolute.error();
   return "sqlite:" + *absolute;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "registry/registry.hpp"
-#include "registry/url.hpp"
+#include "url/url.hpp"
 
 namespace oncely {
 

@@ -12,12 +12,13 @@
 #include <thread>
 
 #include "os/entropy.hpp"
+#include "os/files.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
 #include "protocol/jitter.hpp"
 #include "registry/backends.hpp"
-#include "registry/url.hpp"
 #include "text/strings.hpp"
+#include "url/url.hpp"
 
 namespace oncely {
 namespace {
@@ -298,7 +299,7 @@ Result<std::string> locate_sqlite(std::string_view url) {
                                     printable(path.substr(0, query)));
     }
   }
-  const auto absolute = absolute_path(path);
+  const auto absolute = os::absolute_path(path);
   if (!absolute) return absolute.error();
   return "sqlite:" + *absolute;
 }

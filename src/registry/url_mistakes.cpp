@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "registry/url.hpp"
 #include "text/strings.hpp"
+#include "url/redact.hpp"
+#include "url/url.hpp"
 
 namespace oncely {
 namespace {

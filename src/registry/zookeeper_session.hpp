@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "registry/deadline.hpp"
-#include "registry/url.hpp"
+#include "url/url.hpp"
 
 struct _zhandle;
 

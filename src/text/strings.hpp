@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "id/hex.hpp"
+#include "text/hex.hpp"
 
 namespace oncely {
 

@@ -12,9 +12,9 @@
 #include <cerrno>
 #include <system_error>
 
-#include "id/hex.hpp"
 #include "os/aes.hpp"
 #include "os/entropy.hpp"
+#include "text/hex.hpp"
 #include "wide/text.hpp"
 
 namespace oncely {

@@ -7,7 +7,7 @@
 
 #include <string_view>
 
-#include "id/alphabet.hpp"
+#include "text/alphabet.hpp"
 #include "wide/bits.hpp"
 
 namespace oncely::wide {

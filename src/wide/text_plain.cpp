@@ -1,6 +1,6 @@
 #include <span>
 
-#include "id/hex.hpp"
+#include "text/hex.hpp"
 #include "wide/text.hpp"
 
 namespace oncely::wide {

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "id/streams.hpp"
+#include "text/streams.hpp"
 #include "wide/text.hpp"
 
 namespace oncely {

@@ -2,8 +2,8 @@
 
 #include <ostream>
 
-#include "id/hex.hpp"
-#include "id/streams.hpp"
+#include "text/hex.hpp"
+#include "text/streams.hpp"
 #include "wide/text.hpp"
 
 namespace oncely {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "admin/inspection.hpp"
 #include "audit/audit_kinds.hpp"
-#include "audit/cells.hpp"
+#include "kinds/inspection.hpp"
+#include "tables/cells.hpp"
 #include "target.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"

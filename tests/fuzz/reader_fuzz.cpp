@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "audit/id_reader.hpp"
+#include "tables/id_reader.hpp"
 #include "target.hpp"
 
 namespace oncely::fuzz {

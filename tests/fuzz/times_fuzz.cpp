@@ -1,5 +1,5 @@
 #include "target.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 
 namespace oncely::fuzz {
 namespace {

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
-#include "registry/url.hpp"
 #include "registry/url_mistakes.hpp"
 #include "target.hpp"
+#include "url/percent.hpp"
+#include "url/redact.hpp"
+#include "url/url.hpp"
 
 namespace oncely::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "id/now.hpp"
 #include "sim/world.hpp"
+#include "time/now.hpp"
 
 namespace oncely::sim {
 

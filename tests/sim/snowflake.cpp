@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "mint/word.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lease.hpp"
 #include "sim/grants.hpp"
 #include "sim/service.hpp"
+#include "snowflake/word.hpp"
 
 namespace oncely::sim {
 namespace {

@@ -1,9 +1,9 @@
 // Workers that drive the production Refill, TicketStock and TicketWord, in the stocker's place.
 
 #include "admin/counters.hpp"
-#include "mint/ticket_word.hpp"
 #include "protocol/refill.hpp"
 #include "sim/service.hpp"
+#include "tickets/ticket_word.hpp"
 
 namespace oncely::sim {
 namespace {

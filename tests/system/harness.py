@@ -126,7 +126,7 @@ class Sandbox:
         self.processes = []
         self.env = plain_environment()
         self.env.update(XDG_STATE_HOME=str(folder / "state"), PATH=f"{BIN}:{os.environ['PATH']}")
-        # As a host of its own, which has been up for a while: see src/mint/host_marks.hpp.
+        # As a host of its own, which has been up for a while: see src/namespaces/host_marks.hpp.
         self.shared = pathlib.Path(tempfile.mkdtemp(prefix="oncely-host-"))
         (self.shared / "oncely-default.marks").write_bytes(b"oncely1\n" + bytes(8))
         self.env["ONCELY_LOCAL_SHARED"] = str(self.shared)

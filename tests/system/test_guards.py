@@ -15,7 +15,7 @@ MOST_SEEDS = 200_000
 
 # `check` must catch it. `user` is the simulator's one file that includes a header.
 Guard = collections.namedtuple("Guard", "file text without check user", defaults=[None])
-WORD = {"file": "src/mint/word.hpp", "user": "tests/sim/snowflake.cpp"}
+WORD = {"file": "src/snowflake/word.hpp", "user": "tests/sim/snowflake.cpp"}
 LEASE, CLAIM, HOLD, DOUBT, FLOOR, CHECK, REFILL, COUNTER = (
     f"src/protocol/{name}.cpp" for name in (
         "lease", "lease_claim", "lease_hold", "lease_doubt", "floor", "clock_check", "refill",

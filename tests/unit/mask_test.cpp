@@ -1,4 +1,4 @@
-#include "id/alphabet.hpp"
+#include "text/alphabet.hpp"
 #include "unit/support.hpp"
 
 namespace oncely {

@@ -2,10 +2,10 @@
 
 #include "protocol/refill.hpp"
 
-#include "mint/opening.hpp"
-#include "mint/ticket_word.hpp"
+#include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
 #include "support.hpp"
+#include "tickets/ticket_word.hpp"
 
 namespace oncely {
 namespace {

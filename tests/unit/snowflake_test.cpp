@@ -6,7 +6,7 @@
 
 #include "admin/fleet.hpp"
 #include "os/fast_clock.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 #include "unit/support.hpp"
 
 namespace oncely {

@@ -1,8 +1,8 @@
-#include "registry/url.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
-#include "text/times.hpp"
+#include "time/times.hpp"
 #include "unit/support.hpp"
+#include "url/url.hpp"
 
 namespace oncely {
 namespace {

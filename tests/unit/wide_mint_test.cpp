@@ -13,7 +13,7 @@
 #include <set>
 #include <thread>
 
-#include "admin/kinds.hpp"
+#include "kinds/kinds.hpp"
 #include "os/clocks.hpp"
 #include "os/random_pool.hpp"
 #include "text/strings.hpp"

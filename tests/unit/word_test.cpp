@@ -1,4 +1,4 @@
-#include "mint/word.hpp"
+#include "snowflake/word.hpp"
 
 #include <array>
 #include <atomic>

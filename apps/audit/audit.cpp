@@ -1,0 +1,212 @@
+#include "audit/audit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "audit/audit_kinds.hpp"
+#include "audit/id_sorter.hpp"
+#include "audit/repeat_finder.hpp"
+#include "kinds/inspection.hpp"
+#include "os/clocks.hpp"
+
+namespace oncely {
+namespace {
+
+constexpr std::uint64_t progress_step = std::uint64_t{1} << 16U;
+constexpr std::size_t longest_listed_input = 200;
+
+}  // namespace
+
+/// The part of an audit that depends on the kind of ID.
+class Audit::Tally {
+ public:
+  virtual ~Tally() = default;
+
+  /// Takes `item` and the rest of its file.
+  virtual void read(IdText item, IdReader& reader) = 0;
+  virtual void finish() = 0;
+};
+
+template <typename Kind>
+class Audit::TallyOf final : public Tally {
+ public:
+  using Key = typename Kind::Key;
+
+  TallyOf(Audit& audit, Kind kind)
+      : audit_(audit),
+        report_(audit.report_),
+        kind_(kind),
+        sorter_(audit.options_.memory, audit.options_.temp_folder) {}
+
+  void read(IdText item, IdReader& reader) override {
+    Key highest{};
+    WallTime latest = WallTime::min();
+    do {
+      Key key{};
+      if (!item.problem.empty() || !kind_.parse(item.text, key)) {
+        audit_.refuse(item);
+        continue;
+      }
+      const std::uint64_t place = audit_.lines_ + item.line;
+      sorter_.add(key, place);
+      const bool behind = below(key, highest);
+      report_.out_of_order += behind ? 1 : 0;
+      highest = behind ? highest : key;
+      if (const auto time = kind_.time(key)) {
+        earliest_ = std::min(earliest_, *time);
+        latest = std::max(latest, *time);
+        if (latest - *time > report_.max_lag) {
+          report_.max_lag = latest - *time;
+          max_lag_place_ = place;
+        }
+      }
+      if (const auto node = kind_.node(key)) count_node(*node);
+      if (++report_.count % progress_step == 0) audit_.options_.progress(report_.count);
+    } while (reader.next(item));
+    latest_ = std::max(latest_, latest);
+    if (below(highest_, highest)) highest_ = highest;
+  }
+
+  void finish() override {
+    find_repeats();
+    report_.highest = kind_.text(highest_);
+    if (earliest_ <= latest_) {
+      report_.earliest = earliest_;
+      report_.latest = latest_;
+    }
+    if (max_lag_place_ != 0) report_.max_lag_line = audit_.line_at(max_lag_place_);
+    for (std::uint32_t node = 0; node < per_node_.size(); ++node) {
+      if (per_node_[node] > 0) report_.nodes.push_back({node, per_node_[node]});
+    }
+    for (const auto& [node, count] : per_high_node_) report_.nodes.push_back({node, count});
+  }
+
+ private:
+  /// A layout may have 16 million nodes, which would take more memory than the IDs.
+  void count_node(std::uint32_t node) {
+    if (node < AuditReport::most_nodes) {
+      if (node >= per_node_.size()) per_node_.resize(std::size_t{node} + 1);
+      ++per_node_[node];
+    } else if (per_high_node_.size() < AuditReport::most_nodes || per_high_node_.contains(node)) {
+      ++per_high_node_[node];
+    } else {
+      ++report_.on_other_nodes;
+    }
+  }
+
+  void find_repeats() {
+    RepeatFinder<Key> finder(AuditReport::most_listed);
+    std::uint64_t stretches = 0;
+    std::uint64_t compared = 0;
+    sorter_.finish([&](const Stretch<Key>& stretch) {
+      if (stretches == 0) report_.lowest = kind_.text(stretch.first);
+      finder.add(stretch);
+      compared += std::uint64_t{stretch.more} + 1;
+      if (++stretches % progress_step == 0) audit_.options_.progress(compared);
+    });
+    if (compared != report_.count) {
+      Error(ErrorCode::system, "the IDs did not come back from the temporary file as written")
+          .raise();
+    }
+    report_.spilled_bytes = sorter_.spilled();
+    report_.duplicates = finder.duplicates();
+    report_.repeated = finder.repeated();
+    for (const auto& [key, occurrences, places] : finder.listed()) {
+      report_.repeats.push_back(
+          {kind_.text(key), occurrences, kind_.time(key), kind_.node(key), {}});
+      for (const std::uint64_t place : places) {
+        report_.repeats.back().lines.push_back(audit_.line_at(place));
+      }
+    }
+  }
+
+  Audit& audit_;
+  AuditReport& report_;
+  Kind kind_;
+  IdSorter<Key> sorter_;
+  Key highest_{};
+  WallTime earliest_ = WallTime::max();
+  WallTime latest_ = WallTime::min();
+  std::uint64_t max_lag_place_ = 0;
+  std::vector<std::uint64_t> per_node_;
+  std::map<std::uint32_t, std::uint64_t> per_high_node_;
+};
+
+Audit::Audit(AuditOptions options) : options_(std::move(options)) {}
+
+Audit::~Audit() = default;
+
+template <typename Kind>
+bool Audit::try_kind(Kind kind, std::string_view text) {
+  if (typename Kind::Key key{}; !kind.parse(text, key)) return false;
+  report_.kind = Kind::name;
+  tally_ = std::make_unique<TallyOf<Kind>>(*this, kind);
+  return true;
+}
+
+bool Audit::choose_kind(std::string_view text) {
+  if (try_kind(WideAuditKind<Uuid>(), text) || try_kind(WideAuditKind<Ulid>(), text) ||
+      try_kind(WideAuditKind<Ksuid>(), text)) {
+    return true;
+  }
+  if (!Id::parse(text)) return false;
+  if (!options_.layout) options_.layout = options_.find_layout();
+  return try_kind(SnowflakeKind(*options_.layout), text);
+}
+
+void Audit::read(IdReader& reader) {
+  files_.push_back({reader.name(), lines_});
+  for (IdText item; reader.next(item);) {
+    if (tally_ || (item.problem.empty() && choose_kind(item.text))) {
+      tally_->read(item, reader);
+      break;
+    }
+    refuse(item);
+  }
+  lines_ += reader.lines_read();
+}
+
+AuditReport Audit::finish() {
+  if (!tally_) return report_;
+  tally_->finish();
+  if (report_.kind == SnowflakeKind::name) {
+    report_.layout = options_.layout;
+    for (const std::string& id : {report_.highest, report_.lowest}) {
+      const std::string warning = inspect(id, *options_.layout, os::wall_now()).warning;
+      if (!warning.empty()) report_.warning = fmt::format("ID {}: {}", id, warning);
+    }
+  }
+  return report_;
+}
+
+void Audit::refuse(const IdText& item) {
+  if (++report_.invalid > AuditReport::most_listed) return;
+  std::string why(item.problem);
+  if (why.empty()) {
+    const Inspection inspection =
+        inspect(item.text, options_.layout.value_or(Layout()), os::wall_now());
+    if (inspection.error) {
+      why = inspection.error->message();
+    } else if (tally_ && inspection.kind != report_.kind) {
+      why = fmt::format("it is a {}, but the first ID was a {}; audit each kind by itself",
+                        inspection.kind, report_.kind);
+    } else {
+      why = "it has spaces or zeros around the ID";
+    }
+  }
+  report_.invalid_lines.push_back({{files_.back().name, item.line},
+                                   std::string(item.text.substr(0, longest_listed_input)),
+                                   std::move(why)});
+}
+
+AuditReport::Line Audit::line_at(std::uint64_t place) const {
+  const auto after = std::partition_point(files_.begin(), files_.end(), [place](const File& file) {
+    return file.lines_before < place;
+  });
+  const File& file = *std::prev(after);
+  return {file.name, place - file.lines_before};
+}
+
+}  // namespace oncely

@@ -1,0 +1,161 @@
+// Layouts as text: the presets, and reading and writing specs.
+
+#include <oncely/layout.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "text/strings.hpp"
+#include "time/times.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Preset {
+  std::string_view name;
+  std::string_view spec;
+};
+
+constexpr std::array<Preset, 8> known_presets{{
+    {"default", "time:41,node:10,sequence:12,epoch=2024-01-01,tick=1ms"},
+    {"twitter",
+     "time:41,datacenter:5,worker:5,sequence:12,epoch=2010-11-04T01:42:54.657Z,tick=1ms"},
+    {"discord", "time:42,worker:5,process:5,sequence:12,epoch=2015-01-01,tick=1ms"},
+    {"instagram", "time:41,node:13,sequence:10,epoch=2011-08-24T21:07:01.721Z,tick=1ms"},
+    {"sonyflake", "time:39,sequence:8,node:16,epoch=2014-09-01,tick=10ms"},
+    {"sonyflake2", "time:39,sequence:8,node:16,epoch=2025-01-01,tick=10ms"},
+    {"tsid", "time:42,node:10,sequence:12,epoch=2020-01-01,tick=1ms"},
+    {"mastodon", "time:48,hash:16,epoch=1970-01-01,tick=1ms"},
+}};
+
+constexpr std::size_t longest_spec = 200;
+constexpr int widest_node = 24;
+constexpr int widest_sequence = 31;
+// About 2 million years, which keeps all arithmetic on times far from overflow.
+constexpr std::int64_t longest_life_ms = std::int64_t{1} << 56;
+
+}  // namespace
+
+/// Builds a Layout from the items of a spec. Each step returns what is wrong, or nothing.
+class LayoutReader {
+ public:
+  using Problem = std::optional<std::string>;
+
+  Result<Layout> read(std::string_view spec) {
+    Problem problem;
+    if (spec.size() > longest_spec) problem = "it is too long";
+    for (const std::string_view item : split(spec, ',')) {
+      if (!problem) problem = read_item(trim(item));
+    }
+    if (!problem) problem = arrange();
+    if (!problem) problem = check_limits();
+    if (!problem) return layout_;
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("{} is no layout: {}\n  presets: {}\n  a spec:  {}", in_quotes(spec),
+                             *problem, join(Layout::presets(), ", "), known_presets[0].spec));
+  }
+
+ private:
+  Problem read_item(std::string_view item) {
+    const std::size_t cut = item.find_first_of(":=");
+    if (cut == std::string_view::npos) return fmt::format("{} is unknown", in_quotes(item));
+    std::string name = lower(trim(item.substr(0, cut)));
+    const std::string_view value = trim(item.substr(cut + 1));
+    if (name == "shard") name = "node";
+    if (!bits_.emplace(name, 0).second) return fmt::format("{} comes twice", in_quotes(name));
+    if (name == "epoch") {
+      const auto epoch = parse_fixed_time(value);
+      if (!epoch) return epoch.error().what();
+      layout_.epoch_ = *epoch;
+    } else if (name == "tick") {
+      const auto tick = parse_duration(value);
+      if (!tick || *tick < 1ms || *tick > 1min) return "the tick must be from 1ms to 1m";
+      layout_.tick_ = *tick;
+    } else {
+      const auto bits = parse_number(value, 1, 62);
+      if (!bits) return fmt::format("{} needs a width from 1 to 62 bits", in_quotes(name));
+      bits_[name] = static_cast<int>(*bits);
+      order_ += (order_.empty() ? "" : ",") + name;
+    }
+    return std::nullopt;
+  }
+
+  Problem arrange() {
+    layout_.time_bits_ = bits_["time"];
+    layout_.sequence_bits_ = bits_["sequence"] + bits_["hash"];
+    layout_.node_bits_ = bits_["node"] + bits_["datacenter"] + bits_["worker"] + bits_["process"];
+    if (order_ == "time,hash") return std::nullopt;
+    using Split = Layout::Split;
+    for (const auto& [node, split, high] :
+         {std::tuple{"node", Split::none, 0},
+          std::tuple{"datacenter,worker", Split::datacenter_worker, bits_["datacenter"]},
+          std::tuple{"worker,process", Split::worker_process, bits_["worker"]}}) {
+      layout_.split_ = split;
+      layout_.split_high_bits_ = high;
+      layout_.node_low_ = order_ == fmt::format("time,sequence,{}", node);
+      if (layout_.node_low_ || order_ == fmt::format("time,{},sequence", node)) return std::nullopt;
+    }
+    return "the fields must be time first, then node (or datacenter,worker) and sequence in either "
+           "order";
+  }
+
+  [[nodiscard]] Problem check_limits() const {
+    const int total = layout_.time_bits_ + layout_.time_shift();
+    if (total > 64) return fmt::format("its fields take {} bits, and an ID has 64", total);
+    if (layout_.node_bits_ > widest_node || layout_.sequence_bits_ > widest_sequence) {
+      return fmt::format("a node has at most {} bits and a sequence {}", widest_node,
+                         widest_sequence);
+    }
+    if (layout_.tick_.count() > longest_life_ms >> layout_.time_bits_) {
+      return "its time field spans over 2 million years; give it fewer bits";
+    }
+    if (layout_.epoch_ < WallTime()) return "its epoch is before 1970";
+    // A zone's offset could carry it into a year that `spec` writes and `parse` cannot read.
+    if (layout_.epoch_ >= std::chrono::sys_days(std::chrono::year(10'000) / 1 / 1)) {
+      return "its epoch is after the year 9999";
+    }
+    return std::nullopt;
+  }
+
+  Layout layout_;
+  std::map<std::string, int> bits_;
+  std::string order_;
+};
+
+Result<Layout> Layout::parse(std::string_view text) {
+  const std::string name = lower(trim(text));
+  for (const Preset& preset : known_presets) {
+    if (preset.name == name) return LayoutReader().read(preset.spec);
+  }
+  return LayoutReader().read(text);
+}
+
+std::vector<std::string_view> Layout::presets() {
+  std::vector<std::string_view> names;
+  names.reserve(known_presets.size());
+  for (const Preset& preset : known_presets) names.push_back(preset.name);
+  return names;
+}
+
+std::string Layout::spec() const {
+  std::string text;
+  for (const Field& field : fields()) text += fmt::format("{}:{},", field.name, field.bits);
+  std::string epoch = format_time(epoch_);
+  if (epoch.ends_with("T00:00:00.000Z")) epoch.resize(epoch.find('T'));
+  return fmt::format("{}epoch={},tick={}ms", text, epoch, tick_.count());
+}
+
+std::string Layout::name() const {
+  std::string text = spec();
+  for (const Preset& preset : known_presets) {
+    if (preset.spec == text) return std::string(preset.name);
+  }
+  return text;
+}
+
+}  // namespace oncely

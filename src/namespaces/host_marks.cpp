@@ -1,0 +1,257 @@
+#include "namespaces/host_marks.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <thread>
+
+#include "os/fork.hpp"
+#include "os/host.hpp"
+#include "text/strings.hpp"
+#include "time/times.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+constexpr const char* default_folder = "/dev/shm";
+
+struct Header {
+  std::array<char, 8> magic{'o', 'n', 'c', 'e', 'l', 'y', '1', '\n'};
+  std::int64_t made_at_ms = 0;  ///< On the boot clock, which nobody sets.
+};
+
+std::int64_t boot_ms() { return os::boot_now().time_since_epoch() / 1ms; }
+
+/// The file, open for one call. Its members throw Error.
+class MarksFile {
+ public:
+  explicit MarksFile(const std::string& path) : path_(path) {
+    // With O_CREAT, the kernel may refuse another user's file in a folder such as /dev/shm.
+    constexpr int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    file_.number = open(path.c_str(), flags);
+    if (file_.number < 0 && errno == ENOENT) {
+      create();
+      file_.number = open(path.c_str(), flags);
+    }
+    if (file_.number < 0) fail(os::system_message(errno));
+    if (pread(file_.number, &header_, sizeof header_, 0) != sizeof header_ ||
+        header_.magic != Header().magic) {
+      fail("it is not a file that Oncely made");
+    }
+  }
+
+  /// Until the file is closed.
+  void lock(const Deadline& deadline) const {
+    while (flock(file_.number, LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) fail(os::system_message(errno));
+      if (deadline.passed()) {
+        Error(ErrorCode::registry_unavailable,
+              printable(path_) + " stayed locked; look for a stopped process")
+            .raise();
+      }
+      std::this_thread::sleep_for(200us);
+    }
+  }
+
+  /// If the folder outlasts a boot, the file can seem to come from the future.
+  [[nodiscard]] milliseconds age() const {
+    const std::int64_t now = boot_ms();
+    return milliseconds(
+        header_.made_at_ms >= 0 && header_.made_at_ms <= now ? now - header_.made_at_ms : now);
+  }
+
+  [[nodiscard]] WallTime mark(std::uint32_t node) const {
+    std::int64_t unix_ms = 0;
+    if (pread(file_.number, &unix_ms, sizeof unix_ms, place_of(node)) < 0) {
+      fail(os::system_message(errno));
+    }
+    return WallTime(milliseconds(std::clamp<std::int64_t>(unix_ms, 0, std::int64_t{1} << 57)));
+  }
+
+  void set_mark(std::uint32_t node, WallTime mark) const {
+    const std::int64_t unix_ms = mark.time_since_epoch().count();
+    if (pwrite(file_.number, &unix_ms, sizeof unix_ms, place_of(node)) != sizeof unix_ms) {
+      fail_to_write(errno);
+    }
+  }
+
+ private:
+  struct Descriptor {
+    int number = -1;
+    ~Descriptor() {
+      if (number >= 0) close(number);
+    }
+  };
+
+  static off_t place_of(std::uint32_t node) { return off_t{sizeof(Header)} + off_t{8} * node; }
+
+  /// Built aside and linked in whole, so that no other user finds it empty or closed to them.
+  void create() const {
+    std::string draft = path_ + ".XXXXXX";
+    const Descriptor file{mkostemp(draft.data(), O_CLOEXEC)};
+    if (file.number < 0) fail_to_write(errno);
+    const Header header{.made_at_ms = boot_ms()};
+    const bool made = fchmod(file.number, 0666) == 0 &&
+                      write(file.number, &header, sizeof header) == sizeof header &&
+                      (link(draft.c_str(), path_.c_str()) == 0 || errno == EEXIST);
+    const int cause = errno;
+    unlink(draft.c_str());
+    if (!made) fail_to_write(cause);
+  }
+
+  [[noreturn]] void fail_to_write(int cause) const {
+    if (cause != ENOSPC && cause != EDQUOT && cause != EFBIG) fail(os::system_message(cause));
+    Error(
+        ErrorCode::registry_full,
+        fmt::format("cannot write {}: the disk is full, or a quota or size limit is reached; free "
+                    "some space",
+                    printable(path_)))
+        .raise();
+  }
+
+  [[noreturn]] void fail(const std::string& why) const {
+    Error(ErrorCode::system,
+          fmt::format("cannot use {}, which keeps this host's users of the local registry apart: "
+                      "{}\n  every user must be able to write it; remove it while none of them "
+                      "mints, or set {} to another folder for all of them",
+                      printable(path_), why, shared_folder_variable))
+        .raise();
+  }
+
+  os::DelayFork delay_;  // a child would keep the lock
+  const std::string& path_;
+  Descriptor file_;
+  Header header_;
+};
+
+class HostMarks final : public Registry {
+ public:
+  HostMarks(std::unique_ptr<Registry> inner, std::string path, const Layout& layout)
+      : Registry(inner->place()),
+        inner_(std::move(inner)),
+        path_(std::move(path)),
+        layout_(layout) {}
+
+  Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
+    auto snapshot = inner_->read(request, deadline);
+    if (!snapshot) return snapshot;
+    const MarksFile file(path_);
+    for (const std::string& key : request.keys) {
+      const auto node = node_of(key);
+      const WallTime mark = node ? file.mark(*node) : WallTime();
+      if (mark != WallTime() && !is_ours(*node, mark)) snapshot->reserved[*node] = mark;
+    }
+    return snapshot;
+  }
+
+  Result<Written> cas(const Write& request, const Deadline& deadline) override {
+    const auto node = node_of(request.key);
+    if (!node) return inner_->cas(request, deadline);
+    const Slot slot = decode_slot(request.desired, *node, place()).value();
+    // The write that confirms a rollback may carry an earlier holder. It grants nothing.
+    if (!slot.holder || slot.holder->pid != getpid()) return inner_->cas(request, deadline);
+    const WallTime before = ours_.node == node ? ours_.mark : WallTime();
+    const WallTime from = start_of(layout_, slot.holder->from);
+    const auto replaced = exchange(*node, from, start_of(layout_, slot.mark), deadline);
+    if (!replaced) return Written{};
+    auto written = inner_->cas(request, deadline);
+    // No grant comes of this write, so the node need not stay barred to others.
+    if (!written || !written->applied) {
+      exchange(*node, {}, std::max(*replaced, before), Deadline(100ms));
+      ours_.mark = before;
+    }
+    return written;
+  }
+
+  std::optional<Error> prepare(const Deadline& deadline) override {
+    return inner_->prepare(deadline);
+  }
+  std::vector<Finding> examine(const Deadline& deadline) override {
+    return inner_->examine(deadline);
+  }
+
+ private:
+  [[nodiscard]] bool is_ours(std::uint32_t node, WallTime mark) const {
+    return ours_.node == node && ours_.mark == mark;
+  }
+
+  /// Sets the node's mark and returns the old one, if that is ours or lies at or below `from`.
+  std::optional<WallTime> exchange(std::uint32_t node, WallTime from, WallTime mark,
+                                   const Deadline& deadline) {
+    const MarksFile file(path_);
+    file.lock(deadline);
+    const WallTime old = file.mark(node);
+    if (old > from && !is_ours(node, old)) return std::nullopt;
+    file.set_mark(node, mark);
+    ours_ = {node, mark};
+    return old;
+  }
+
+  struct LastSet {
+    std::optional<std::uint32_t> node;
+    WallTime mark;
+  };
+
+  std::unique_ptr<Registry> inner_;
+  std::string path_;
+  Layout layout_;
+  LastSet ours_;
+};
+
+std::string path_in(const std::string& folder, std::string_view namespace_name) {
+  return fmt::format("{}/oncely-{}.marks", folder, namespace_name);
+}
+
+}  // namespace
+
+std::optional<Finding> examine_host_marks(std::string_view namespace_name) {
+  const std::string path =
+      path_in(os::environment(shared_folder_variable).value_or(default_folder), namespace_name);
+  if (access(path.c_str(), F_OK) != 0) return std::nullopt;
+  try {
+    const MarksFile file(path);
+    const WallTime furthest = os::wall_now() + Namespace::longest_lease + Namespace::largest_drift;
+    constexpr std::uint32_t nodes_examined = 1024;
+    for (std::uint32_t node = 0; node < nodes_examined; ++node) {
+      if (file.mark(node) <= furthest) continue;
+      return Finding{Severity::warning, "host-marks",
+                     fmt::format("{} bars node {} until {}, so a clock was wrong", printable(path),
+                                 node, format_time(file.mark(node))),
+                     "to use that node, remove the file while no process mints on `local`"};
+    }
+    return Finding{Severity::info, "host-marks",
+                   printable(path) + " keeps this host's users apart"};
+  } catch (const Error& error) {
+    const auto lines = split(error.message(), '\n');
+    return Finding{Severity::error, "host-marks", std::string(lines.front()),
+                   std::string(trim(lines.back()))};
+  }
+}
+
+Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_name) {
+  const auto chosen = os::environment(shared_folder_variable);
+  if (chosen && (!chosen->starts_with('/') || access(chosen->c_str(), F_OK) != 0)) {
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("{} must be the absolute path of a folder that exists",
+                             shared_folder_variable));
+  }
+  const std::string folder = chosen.value_or(default_folder);
+  if (!chosen && access(folder.c_str(), W_OK) != 0) return std::optional<HostMarksFile>();
+  const std::string path = path_in(folder, namespace_name);
+  return std::optional(HostMarksFile{path, MarksFile(path).age()});
+}
+
+std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
+                                          const Layout& layout) {
+  return std::make_unique<HostMarks>(std::move(registry), std::move(path), layout);
+}
+
+}  // namespace oncely

@@ -1,0 +1,176 @@
+#include "snowflake/config.hpp"
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+#include <thread>
+
+#include "namespaces/finding.hpp"
+#include "namespaces/host_marks.hpp"
+#include "os/entropy.hpp"
+#include "os/fork.hpp"
+#include "os/host.hpp"
+#include "protocol/lifetime.hpp"
+#include "time/times.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+Error invalid(std::string why) { return {ErrorCode::invalid_argument, std::move(why)}; }
+
+std::optional<NodeRange> wanted_nodes(const SnowflakeOptions& options) {
+  return options.node ? NodeRange{*options.node, *options.node} : options.nodes;
+}
+
+std::optional<Error> check_options(const SnowflakeOptions& options) {
+  if (options.node && options.nodes)
+    return invalid("give either a node or a range of nodes, not both");
+  if (options.nodes && options.nodes->first > options.nodes->last) {
+    return invalid("the range of nodes runs backwards; give the lower node first");
+  }
+  if (options.label.size() > 100) return invalid("the label is over 100 bytes long; shorten it");
+  for (const auto& [name, span, least] :
+       {std::tuple{"max-drift", options.max_drift.value_or(0ms), 0ms},
+        std::tuple{"max-wait", options.max_wait, 0ms},
+        std::tuple{"start-timeout", options.start_timeout.value_or(0ms), 0ms},
+        std::tuple{"registry-timeout", options.registry_timeout, 1ms}}) {
+    if (span < least || span > 48h) {
+      return invalid(fmt::format("{} must be from {} to 48h", name, format_duration(least)));
+    }
+  }
+  return options.layout ? check_lifetime(*options.layout, os::wall_now()) : std::nullopt;
+}
+
+std::optional<Error> check_against_namespace(const Charter& charter) {
+  const Namespace& space = charter.space;
+  const auto mismatch = [&charter](const std::string& what) {
+    return Error(ErrorCode::namespace_mismatch, charter.address.place.describe() + ' ' + what);
+  };
+  if (charter.options.layout && !charter.options.layout->same_bits(space.layout)) {
+    return mismatch(
+        fmt::format("has layout {}, not {}; leave the layout out, or use another "
+                    "namespace (whose IDs may collide with this one's)",
+                    space.layout.name(), charter.options.layout->name()));
+  }
+  if (charter.nodes.last > space.layout.max_node()) {
+    return invalid(fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
+                               charter.nodes.last, space.layout.node_bits(),
+                               space.layout.max_node()));
+  }
+  if (charter.nodes.first < space.nodes.first || charter.nodes.last > space.nodes.last) {
+    return mismatch(fmt::format("owns only the nodes {}-{}; choose among those", space.nodes.first,
+                                space.nodes.last));
+  }
+  if (charter.max_drift > space.max_drift) {
+    return mismatch(fmt::format("allows a drift of at most {}; lower max-drift",
+                                format_duration(space.max_drift)));
+  }
+  return std::nullopt;
+}
+
+std::uint64_t keyed_hash(std::string_view key, std::string_view text) {
+  const os::DelayFork delay;
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(),
+           nullptr) == nullptr) {
+    return os::random_number();  // hides as much, and any start is safe
+  }
+  std::uint64_t hash = 0;
+  std::memcpy(&hash, digest.data(), sizeof hash);
+  return hash;
+}
+
+std::uint64_t first_probe(const Charter& charter, const Holder& self) {
+  switch (charter.options.probe) {
+    case Probe::hash: return keyed_hash(charter.space.identity, describe(self));
+    case Probe::address: return os::host_address_bits().value_or(0);
+    default: return 0;
+  }
+}
+
+std::optional<Error> join_host_marks(Charter& charter) {
+  const auto found = find_host_marks(charter.address.place.name);
+  if (!found) return found.error();
+  const auto& file = *found;
+  if (file) {
+    charter.host_marks = file->path;
+  } else {
+    warn_of_local(charter.options.on_event,
+                  "/dev/shm is not writable, so other users of this host");
+  }
+  // A run that ended just before the file was made, as in this container's last life, may have been
+  // a whole drift ahead. Up to a second of that is slept off, so that IDs keep their true time.
+  const milliseconds unsafe = charter.space.max_drift + 2ms - (file ? file->age : 0ms);
+  if (unsafe <= 0ms) return std::nullopt;
+  charter.space.not_before = std::max(charter.space.not_before, os::wall_now() + unsafe);
+  std::this_thread::sleep_for(std::min(unsafe, 1002ms));
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<Charter> read_charter(Registry& registry, RegistryAddress address,
+                             SnowflakeOptions options) {
+  if (auto error = check_options(options)) return *error;
+  const auto space = find_namespace(registry, options.layout.value_or(Layout()),
+                                    options.registry_timeout, options.on_event, options.cancelled);
+  if (!space) return space.error();
+  Charter charter{std::move(address),
+                  {},
+                  *space,
+                  wanted_nodes(options).value_or(space->nodes),
+                  options.max_drift.value_or(space->max_drift),
+                  options.start_timeout.value_or(space->lease + 15s)};
+  charter.options = std::move(options);
+  if (auto error = check_against_namespace(charter)) return *error;
+  if (registry.place().registry == "local") {
+    if (auto error = join_host_marks(charter)) return *error;
+  }
+  return charter;
+}
+
+std::optional<Namespace> successor_namespace(Registry& registry, Charter charter) {
+  if (charter.host_marks.empty()) return std::nullopt;
+  const milliseconds timeout = charter.options.registry_timeout;
+  // With the old settings, unless a newcomer has been quicker.
+  charter.space.identity = os::random_token();
+  charter.space.has_floor = false;
+  const std::string key(Namespace::key);
+  if (registry.prepare(Deadline(timeout)) ||
+      !registry.cas({key, {}, encode(charter.space)}, Deadline(timeout))) {
+    return std::nullopt;
+  }
+  const auto space =
+      namespace_in(registry.read({{key}}, Deadline(timeout)).value(), registry.place());
+  if (!space || space->layout != charter.space.layout) return std::nullopt;
+  charter.space = *space;
+  if (check_against_namespace(charter)) return std::nullopt;
+  return *space;
+}
+
+Lease::Config lease_config(const Charter& charter) {
+  Holder self;
+  self.host = os::host_name();
+  self.pid = getpid();
+  self.label = charter.options.label;
+  return {charter.address.place,
+          charter.space,
+          charter.nodes,
+          first_probe(charter, self),
+          charter.max_drift,
+          charter.options.check_clock,
+          self,
+          os::random_number(),
+          os::random_token,
+          !charter.host_marks.empty()};
+}
+
+}  // namespace oncely

@@ -1,0 +1,242 @@
+#include "snowflake/keeper.hpp"
+
+#include <fmt/core.h>
+
+#include "diagnostics/reporting.hpp"
+#include "namespaces/finding.hpp"
+#include "namespaces/host_marks.hpp"
+#include "os/fork.hpp"
+#include "os/host.hpp"
+#include "time/times.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto release_time = 2500ms;
+constexpr auto close_time = 3s;
+constexpr std::uint64_t writes_between_space_checks = 30;
+
+bool may_pass(const Error& error) {
+  return error.code() == ErrorCode::registry_unavailable || error.code() == ErrorCode::no_free_node;
+}
+
+Error refusal_for(const Lease::Status& lease, BootTime now) {
+  const Error& trouble = lease.trouble.value();
+  // Any other cause keeps its code, since waiting alone may never mend it.
+  const bool outage = trouble.code() == ErrorCode::registry_unavailable;
+  const Error refusal(
+      outage ? ErrorCode::lease_expired : trouble.code(),
+      fmt::format("minting is paused until the lease can be renewed: {}", trouble.message()));
+  const bool at_floor = trouble.retry_after() && lease.floor_passes > now;
+  return at_floor ? refusal.with_retry_after(*trouble.retry_after()) : refusal;
+}
+
+}  // namespace
+
+Keeper::Keeper(const Charter& charter, std::unique_ptr<Registry> registry, const Shape& shape,
+               Word& word, std::uint64_t parents_word)
+    : charter_(charter),
+      shape_(shape),
+      word_(word),
+      parents_word_(parents_word),
+      created_(os::boot_now()),
+      registry_(charter.host_marks.empty()
+                    ? std::move(registry)
+                    : with_host_marks(std::move(registry), charter.host_marks, shape.layout())),
+      lease_(lease_config(charter)) {}
+
+std::optional<Error> Keeper::await_first_node() {
+  std::unique_lock lock(mutex_);
+  if (!started_ && !sealed_) {
+    word_.continue_from(parents_word_);
+    thread_ = os::start_quiet_thread([this] { run(); });
+    started_ = running_ = true;
+  }
+  while (status_.lease.claims == 0) {
+    // The start timeout bounds the wait for a free node. A first attempt is always seen through.
+    const BootTime timeout = start_deadline();
+    const BootTime last_moment = timeout + charter_.options.registry_timeout;
+    if (sealed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
+    const auto& trouble = status_.lease.trouble;
+    if (trouble && !may_pass(*trouble)) return trouble;
+    if (os::boot_now() >= (trouble ? timeout : last_moment)) {
+      return Error(
+          trouble ? trouble->code() : ErrorCode::registry_unavailable,
+          fmt::format(
+              "got no node within {} (start-timeout): {}",
+              format_duration(std::chrono::floor<std::chrono::milliseconds>(timeout - created_)),
+              trouble ? trouble->what() : charter_.address.place.registry + " is slow"));
+    }
+    changed_.wait_for(lock, 50ms);
+    if (charter_.options.cancelled && status_.lease.claims == 0) {
+      lock.unlock();
+      if (charter_.options.cancelled()) return cancelled_error();
+      lock.lock();
+    }
+  }
+  return std::nullopt;
+}
+
+/// The default timeout counts from the end of a wait for the floor, or of three such waits at most.
+BootTime Keeper::start_deadline() const {
+  const auto& floor_passes = status_.lease.floor_passes;
+  if (charter_.options.start_timeout || !floor_passes) return created_ + charter_.start_timeout;
+  return std::min(*floor_passes, created_ + 3 * floor_distance(charter_.space)) +
+         charter_.start_timeout;
+}
+
+void Keeper::poke() noexcept {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(poked_, true)) changed_.notify_all();
+}
+
+Keeper::Status Keeper::status() const noexcept {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+bool Keeper::close() noexcept {
+  std::unique_lock lock(mutex_);
+  if (!sealed_) {
+    sealed_ = word_.seal(shape_);
+    give_up_at_ = os::boot_now() + release_time;
+    changed_.notify_all();
+  }
+  // An event handler may close the generator; it cannot wait for its own thread.
+  const bool from_handler = thread_.get_id() == std::this_thread::get_id();
+  const bool ended = changed_.wait_for(lock, from_handler || muted_ ? 0s : close_time,
+                                       [this] { return !running_; });
+  muted_ = true;
+  if (ended && thread_.joinable()) thread_.join();
+  return ended;
+}
+
+void Keeper::run() noexcept {
+  const auto outcome = without_throwing([this]() -> Result<Stop> {
+    drive();
+    return Stop{};
+  });
+  registry_.reset();
+  const std::lock_guard lock(mutex_);
+  // With no more renewals, the word fences itself.
+  if (!outcome) status_.lease.trouble = status_.refusal = outcome.error();
+  running_ = false;
+  changed_.notify_all();
+}
+
+void Keeper::drive() {
+  Lease::Input input = Wake{};
+  for (;;) {
+    Lease::Actions actions = lease_.step(input, os::now());
+    apply_grant(actions);
+    if (std::holds_alternative<Sleep>(actions.next)) follow_namespace(actions.events);
+    watch_minting(actions.events);
+    publish(actions.events);
+    if (std::holds_alternative<Stop>(actions.next)) return;
+    watch_space();
+    input = perform(actions.next);
+  }
+}
+
+Lease::Input Keeper::perform(const decltype(Lease::Actions::next)& next) {
+  {
+    std::unique_lock lock(mutex_);
+    if (const auto* sleep = std::get_if<Sleep>(&next)) {
+      changed_.wait_for(lock, sleep->until - os::boot_now(),
+                        [this] { return poked_ || (sealed_ && !releasing_); });
+      poked_ = false;
+    }
+    if (sealed_ && !std::exchange(releasing_, true)) return *sealed_;
+  }
+  // Once a node is held, one hung call must leave time for another before the lease ends.
+  auto timeout = charter_.options.registry_timeout;
+  if (lease_.status().claims > 0) timeout = std::min(timeout, charter_.space.lease / 3);
+  if (const auto* read = std::get_if<Read>(&next)) {
+    return without_throwing([&] { return registry_->read(*read, deadline(timeout)); });
+  }
+  if (const auto* write = std::get_if<Write>(&next)) {
+    return without_throwing([&] { return registry_->cas(*write, deadline(timeout)); });
+  }
+  return Wake{};
+}
+
+void Keeper::apply_grant(const Lease::Actions& actions) {
+  // A fork notes the word's last tick, which it could not do in the middle of `open`.
+  const os::DelayFork delay;
+  const std::lock_guard lock(mutex_);
+  if (actions.open) word_.open(shape_, *actions.open);
+  if (actions.extend) word_.extend(*actions.extend);
+}
+
+void Keeper::follow_namespace(std::vector<Event>& events) {
+  const auto& trouble = lease_.status().trouble;
+  if (!trouble || (trouble->code() != ErrorCode::namespace_missing &&
+                   trouble->code() != ErrorCode::namespace_mismatch)) {
+    return;
+  }
+  const auto space = without_throwing([this]() -> Result<std::optional<Namespace>> {
+    return successor_namespace(*registry_, charter_);
+  });
+  if (!space || !*space) return;
+  lease_.join(**space);
+  events = {{EventKind::node_lost,
+             Severity::warning,
+             charter_.address.place.describe() + " was deleted; claiming a node in the new one",
+             {}}};
+}
+
+void Keeper::watch_minting(std::vector<Event>& events) {
+  const Word::View view = word_.look();
+  const Word::Refusal refusal = Word::plan(shape_, view, os::now(), 1).refusal;
+  if (refusal == Word::Refusal::closed) return;
+  const bool stopped = refusal == Word::Refusal::fenced || refusal == Word::Refusal::past_grant;
+  const auto& trouble = lease_.status().trouble;
+  if (stopped == said_stopped_ || (stopped && !trouble)) return;
+  said_stopped_ = stopped;
+  const std::uint32_t node = shape_.node(view.word);
+  if (stopped) {
+    events.push_back({EventKind::minting_stopped, Severity::error,
+                      fmt::format("minting has stopped: {}", trouble->message()), node});
+  } else {
+    events.push_back({EventKind::minting_resumed, Severity::info, "minting has resumed", node});
+  }
+}
+
+void Keeper::publish(const std::vector<Event>& events) {
+  // Before the status, so that `open` returns only after its warnings have been heard.
+  for (const Event& event : events) {
+    if (!muted_) deliver(charter_.options.on_event, event);
+  }
+  const Lease::Status& lease = lease_.status();
+  const auto refusal =
+      lease.trouble ? std::optional(refusal_for(lease, os::boot_now())) : std::nullopt;
+  const std::lock_guard lock(mutex_);
+  status_.lease = lease_.status();
+  status_.refusal = refusal;
+  changed_.notify_all();
+}
+
+void Keeper::watch_space() {
+  const std::uint64_t writes = lease_.status().claims + lease_.status().renewals;
+  if (writes < next_space_check_) return;
+  next_space_check_ = writes + writes_between_space_checks;
+  const auto usage =
+      registry_->usage(deadline(std::min<std::chrono::milliseconds>(charter_.space.lease / 3, 1s)));
+  if (!usage) return;
+  if (usage->finding.severity >= Severity::warning && !muted_) {
+    deliver(charter_.options.on_event, {EventKind::registry_filling,
+                                        Severity::warning,
+                                        usage->finding.message + "; " + usage->finding.advice,
+                                        {}});
+  }
+  const std::lock_guard lock(mutex_);
+  status_.space_used = usage->share;
+}
+
+Deadline Keeper::deadline(std::chrono::milliseconds span) const {
+  return Deadline(span, [this] { return os::boot_now() >= give_up_at_.load(); });
+}
+
+}  // namespace oncely

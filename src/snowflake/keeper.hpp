@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "protocol/lease.hpp"
+#include "registry/registry.hpp"
+#include "snowflake/config.hpp"
+#include "snowflake/word.hpp"
+
+namespace oncely {
+
+/// The thread that drives a Lease against a real registry and applies its grants to a Word.
+/// It belongs to one process: a forked child abandons it without running its destructor.
+class Keeper {
+ public:
+  struct Status {
+    Lease::Status lease;
+    std::optional<double> space_used;
+    /// What to tell a caller who is fenced. Made here, so that refusing allocates nothing.
+    std::optional<Error> refusal;
+  };
+
+  /// In a forked child, `parents_word` is what the word held at the fork. IDs go on above it.
+  Keeper(const Charter& charter, std::unique_ptr<Registry> registry, const Shape& shape, Word& word,
+         std::uint64_t parents_word);
+
+  /// Starts the thread if need be, and waits for the first claim: until the start timeout, or until
+  /// a failure that waiting will not mend.
+  std::optional<Error> await_first_node();
+
+  /// Has the lease look at the clocks now, as it should after a suspend or a step.
+  void poke() noexcept;
+
+  [[nodiscard]] Status status() const noexcept;
+
+  /// Seals the word and releases the node. False if the thread is still stuck after 3 s, in which
+  /// case this object and the word must never be freed.
+  bool close() noexcept;
+
+ private:
+  void run() noexcept;
+  void drive();
+  Lease::Input perform(const decltype(Lease::Actions::next)& next);
+  void apply_grant(const Lease::Actions& actions);
+  void follow_namespace(std::vector<Event>& events);
+  void watch_minting(std::vector<Event>& events);
+  void publish(const std::vector<Event>& events);
+  void watch_space();
+  [[nodiscard]] BootTime start_deadline() const;
+  [[nodiscard]] Deadline deadline(std::chrono::milliseconds span) const;
+
+  const Charter charter_;
+  const Shape shape_;
+  Word& word_;
+  const std::uint64_t parents_word_;
+  const BootTime created_;
+
+  // The thread's own.
+  std::unique_ptr<Registry> registry_;
+  Lease lease_;
+  bool releasing_ = false;
+  bool said_stopped_ = false;
+  std::uint64_t next_space_check_ = 1;  // in acknowledged writes
+
+  std::atomic<BootTime> give_up_at_{BootTime::max()};
+  std::atomic<bool> muted_{false};
+
+  mutable std::mutex mutex_;  // guards what follows, and every change of the word's grant
+  std::condition_variable changed_;
+  std::thread thread_;
+  Status status_;
+  std::optional<Lease::Sealed> sealed_;
+  bool started_ = false;
+  bool running_ = false;
+  bool poked_ = false;
+};
+
+}  // namespace oncely

@@ -1,0 +1,212 @@
+#include "snowflake/minter.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "os/clocks.hpp"
+#include "time/times.hpp"
+
+namespace oncely {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+namespace {
+
+/// With ticks as long as the lease, a full tick is also the grant's end. The cause is still the
+/// bit budget, and no renewal would help.
+Word::Refusal cause(const Shape& shape, const Word::View& view, Word::Refusal refusal, Now now) {
+  const Tick tick = shape.tick(view.word);
+  const bool ahead = tick > tick_at(shape.layout(), now.wall) + shape.drift_ticks();
+  const bool budget =
+      refusal == Word::Refusal::past_grant && ahead && tick < end_tick(shape.layout());
+  return budget ? Word::Refusal::drift : refusal;
+}
+
+}  // namespace
+
+Snowflake::Minter::Minter(Charter charter)
+    : shape_(charter.space.layout, charter.max_drift),
+      memory_(std::make_unique<os::WipedOnFork<Hot>>()),
+      hot_(**memory_),
+      charter_(std::move(charter)) {
+  os::cycle_counter_usable();  // reads a file, which must not happen during a mint
+  memory_->before_fork([this] {
+    if (const std::uint64_t last = hot_.word.last(); last != 0) parents_word_ = last;
+  });
+}
+
+Snowflake::Minter::~Minter() {
+  memory_->before_fork({});
+  Keeper* keeper = hot_.keeper;
+  if (keeper == nullptr || keeper->close()) {
+    delete keeper;
+  } else {
+    static_cast<void>(memory_.release());  // the thread may still touch the word
+  }
+}
+
+std::optional<Error> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
+  if (hot_.keeper == nullptr) {
+    if (!registry) registry = open_registry(charter_.address).value();
+    auto keeper =
+        std::make_unique<Keeper>(charter_, std::move(registry), shape_, hot_.word, parents_word_);
+    // Several threads of a child may get here at once. A lock could have been inherited held.
+    Keeper* none = nullptr;
+    if (hot_.keeper.compare_exchange_strong(none, keeper.get()))
+      static_cast<void>(keeper.release());
+  }
+  if (closed_) close();  // a close that came first found no keeper
+  return hot_.keeper.load()->await_first_node();
+}
+
+void Snowflake::Minter::close() noexcept {
+  closed_ = true;
+  if (Keeper* keeper = hot_.keeper) keeper->close();
+}
+
+void Snowflake::Minter::count_borrowed(Run run, Tick clock) noexcept {
+  const Tick first = std::max(shape_.first_unused(run.first), clock + 1);
+  const Tick end = shape_.first_unused(run.first + run.count);
+  if (end > first)
+    hot_.borrowed_ticks.fetch_add(end.count - first.count, std::memory_order_relaxed);
+}
+
+Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
+  for (bool asked_keeper = false;;) {
+    const Word::View view = hot_.word.look();
+    // After the look: an older reading would take other threads' progress for a step of the clock.
+    const Now now = os::now();
+    const Word::Plan plan = Word::plan(shape_, view, now, want);
+    if (plan.refusal == Word::Refusal::none) {
+      if (commit(view, plan.run, now)) return plan.run;
+      continue;
+    }
+    Error error = explain(view, cause(shape_, view, plan.refusal, now), now);
+    // The word is closed for an instant during a change of node. `explain` took the keeper's lock,
+    // so that instant is over.
+    if (plan.refusal != Word::Refusal::closed || std::exchange(asked_keeper, true)) return error;
+  }
+}
+
+/// How long until the word's tick is within the drift limit again.
+milliseconds Snowflake::Minter::drift_excess(const Word::View& view, Now now) const noexcept {
+  const Layout& layout = shape_.layout();
+  return start_of(layout, Tick{shape_.tick(view.word).count - shape_.drift_ticks()}) - now.wall;
+}
+
+Error Snowflake::Minter::explain(const Word::View& view, Word::Refusal refusal,
+                                 Now now) const noexcept {
+  const Layout& layout = shape_.layout();
+  if (closed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
+  if (refusal == Word::Refusal::drift) {
+    const milliseconds wait = drift_excess(view, now);
+    return Error::fixed(ErrorCode::clock_drift,
+                        wait > layout.tick()
+                            ? "the clock stepped back by more than max-drift; minting resumes when "
+                              "it has caught up (have NTP slew the clock, not step it)"
+                            : "IDs are wanted faster than the layout's sequence bits allow, and "
+                              "max-drift is used up; wait longer (max-wait) or use more generators")
+        .with_retry_after(wait);
+  }
+  const Tick end = end_tick(layout);
+  if (view.until == end &&
+      (view.word == 0 || shape_.tick(view.word) == end || now.wall >= layout.end())) {
+    return Error::fixed(ErrorCode::exhausted,
+                        "the layout's time field is used up; move to another layout");
+  }
+  Keeper* keeper = hot_.keeper;
+  const Keeper::Status status = keeper != nullptr ? keeper->status() : Keeper::Status();
+  if (keeper == nullptr || (status.lease.claims == 0 && view.word == 0)) {
+    return Error::fixed(ErrorCode::not_ready,
+                        "this process was forked and has no node yet; next() or fill() claims one");
+  }
+  if (status.refusal) return *status.refusal;
+  keeper->poke();
+  return Error::fixed(ErrorCode::lease_expired,
+                      "the lease ran out, as it does after a pause or a step of the clock; minting "
+                      "resumes once it is renewed")
+      .with_retry_after(2ms);
+}
+
+Error Snowflake::Minter::counted(const Error& refusal) noexcept {
+  switch (refusal.code()) {
+    case ErrorCode::clock_drift: ++hot_.drift_refusals; break;
+    case ErrorCode::exhausted: ++hot_.exhausted_refusals; break;
+    case ErrorCode::closed: ++hot_.closed_refusals; break;
+    default: ++hot_.lease_refusals;
+  }
+  return refusal;
+}
+
+Result<Run> Snowflake::Minter::take_or_refuse(std::uint64_t want) noexcept {
+  auto run = attempt(want);
+  if (run) return run;
+  return counted(run.error());
+}
+
+Run Snowflake::Minter::take_or_wait(std::uint64_t want) {
+  BootTime deadline = os::boot_now() + charter_.options.max_wait;
+  for (;;) {
+    const auto run = attempt(want);
+    if (run) return *run;
+    const Error& refusal = run.error();
+    if (refusal.code() == ErrorCode::not_ready) {
+      if (const auto error = claim(nullptr)) counted(*error).raise();
+      // The child starts a tick above its parent, which may have used up the drift.
+      deadline = os::boot_now() + charter_.options.max_wait + shape_.layout().tick();
+      continue;
+    }
+    const auto wait = refusal.retry_after();
+    if (!wait) counted(refusal).raise();
+    // `wait` counts from the start of this millisecond.
+    const auto exact = std::min<milliseconds>(*wait, 72h) - os::read_clock(CLOCK_REALTIME) % 1ms;
+    if (os::boot_now() + exact <= deadline) {
+      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(exact, 50ms));
+    } else if (refusal.code() == ErrorCode::clock_drift && *wait > shape_.layout().tick()) {
+      const auto message = fmt::format(
+          "the clock stepped back by more than max-drift; minting resumes in {}, when it has "
+          "caught up (have NTP slew the clock, not step it)",
+          format_duration(*wait));
+      counted(Error(refusal.code(), message).with_retry_after(*wait)).raise();
+    } else {
+      counted(refusal).raise();
+    }
+  }
+}
+
+Snowflake::Stats Snowflake::Minter::stats() const {
+  const Layout& layout = shape_.layout();
+  const Word::View view = hot_.word.look();
+  const Now now = os::now();
+  Stats stats;
+  if (view.word != 0) {
+    const Word::Refusal refusal =
+        cause(shape_, view, Word::plan(shape_, view, now, 1).refusal, now);
+    stats.ready = refusal == Word::Refusal::none ||
+                  (refusal == Word::Refusal::drift && drift_excess(view, now) <= layout.tick());
+    stats.node = shape_.node(view.word);
+    stats.drift = std::max(start_of(layout, shape_.tick(view.word - 1)) - now.wall, 0ms);
+    stats.lease_left =
+        std::clamp(start_of(layout, view.until) - now.wall, 0ms, os::time_left(view.deadline));
+  }
+  stats.borrowed = layout.tick() * static_cast<std::int64_t>(hot_.borrowed_ticks.load());
+  stats.lifetime_used = layout.lifetime_used(now.wall);
+  stats.refusals = {hot_.drift_refusals, hot_.lease_refusals, hot_.exhausted_refusals,
+                    hot_.closed_refusals};
+  if (const Keeper* keeper = hot_.keeper) {
+    const Keeper::Status status = keeper->status();
+    stats.claims = status.lease.claims;
+    stats.renewals = status.lease.renewals;
+    stats.registry_writes = status.lease.writes;
+    stats.registry_failures = status.lease.failures;
+    stats.renewal_latency = status.lease.write_latency;
+    stats.clock_offset = status.lease.clock_offset;
+    stats.registry_space_used = status.space_used;
+    stats.trouble = status.lease.trouble;
+  }
+  return stats;
+}
+
+}  // namespace oncely

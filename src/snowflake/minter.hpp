@@ -1,0 +1,83 @@
+#pragma once
+
+#include <oncely/snowflake.hpp>
+
+#include <atomic>
+#include <memory>
+
+#include "os/fast_clock.hpp"
+#include "os/fork.hpp"
+#include "snowflake/keeper.hpp"
+#include "snowflake/word.hpp"
+
+namespace oncely {
+
+/// What stands behind a Snowflake: the word, the keeper, and what to do when the word refuses.
+class Snowflake::Minter {
+ public:
+  explicit Minter(Charter charter);
+  Minter(const Minter&) = delete;
+  Minter& operator=(const Minter&) = delete;
+  ~Minter();
+
+  /// Claims a node over `registry`, or over a new connection if that is null.
+  std::optional<Error> claim(std::unique_ptr<Registry> registry);
+
+  /// The hot path: no lock, allocation or system call. An empty run means "ask `take_or_refuse`".
+  [[gnu::always_inline]] Run take(std::uint64_t want) noexcept {
+    const Now now = os::fast_now();
+    for (;;) {
+      const Word::View view = hot_.word.look();
+      const Run run = Word::plan(shape_, view, now, want).run;
+      if (run.count == 0 || commit(view, run, now)) [[likely]]
+        return run;
+    }
+  }
+
+  /// At least one position, or the reason why not. It does not wait.
+  Result<Run> take_or_refuse(std::uint64_t want) noexcept;
+
+  /// At least one position, after waiting as `next` does. Throws Error.
+  Run take_or_wait(std::uint64_t want);
+
+  [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
+  [[nodiscard]] Stats stats() const;
+  void close() noexcept;
+
+ private:
+  /// All that a forked child must not inherit. Zeros mean no grant and no keeper.
+  struct Hot {
+    Word word;
+    alignas(128) std::atomic<Keeper*> keeper{nullptr};
+    std::atomic<std::uint64_t> borrowed_ticks{0};
+    std::atomic<std::uint64_t> drift_refusals{0};
+    std::atomic<std::uint64_t> lease_refusals{0};
+    std::atomic<std::uint64_t> exhausted_refusals{0};
+    std::atomic<std::uint64_t> closed_refusals{0};
+  };
+
+  [[gnu::always_inline]] bool commit(const Word::View& view, Run run, Now now) noexcept {
+    if (!hot_.word.commit(view, run)) return false;
+    const Tick clock = tick_at(shape_.layout(), now.wall);
+    if (shape_.tick(run.first + run.count - 1) > clock) [[unlikely]]
+      count_borrowed(run, clock);
+    return true;
+  }
+
+  void count_borrowed(Run run, Tick clock) noexcept;
+  Result<Run> attempt(std::uint64_t want) noexcept;
+  [[nodiscard]] Error explain(const Word::View& view, Word::Refusal refusal,
+                              Now now) const noexcept;
+  [[nodiscard]] std::chrono::milliseconds drift_excess(const Word::View& view,
+                                                       Now now) const noexcept;
+  Error counted(const Error& refusal) noexcept;
+
+  const Shape shape_;
+  std::unique_ptr<os::WipedOnFork<Hot>> memory_;
+  Hot& hot_;
+  std::atomic<bool> closed_{false};
+  std::atomic<std::uint64_t> parents_word_{0};  // at the last fork
+  const Charter charter_;
+};
+
+}  // namespace oncely

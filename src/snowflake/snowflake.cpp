@@ -1,0 +1,108 @@
+#include <oncely/snowflake.hpp>
+
+#include "diagnostics/reporting.hpp"
+#include "options/settings.hpp"
+#include "os/host.hpp"
+#include "snowflake/minter.hpp"
+
+namespace oncely {
+namespace {
+
+Error moved_from() noexcept {
+  return Error::fixed(ErrorCode::closed, "the generator was moved from");
+}
+
+}  // namespace
+
+Result<Snowflake> Snowflake::try_open(std::string_view url, Options options) {
+  return without_throwing([&]() -> Result<Snowflake> {
+    auto address = locate_registry(url, options.namespace_name);
+    if (!address) return address.error();
+    auto registry = open_registry(*address);
+    if (!registry) return registry.error();
+    auto charter = read_charter(**registry, std::move(*address), std::move(options));
+    if (!charter) return charter.error();
+    const Layout layout = charter->space.layout;
+    auto minter = std::make_unique<Minter>(std::move(*charter));
+    if (auto error = minter->claim(std::move(*registry))) return *error;
+    return Snowflake(std::move(minter), layout);
+  });
+}
+
+Snowflake Snowflake::open(std::string_view url, Options options) {
+  return try_open(url, std::move(options)).value();
+}
+
+Result<Snowflake> Snowflake::try_from_environment(Options options) {
+  const auto url = os::environment("ONCELY_REGISTRY");
+  if (!url) {
+    return Error(ErrorCode::invalid_argument,
+                 "ONCELY_REGISTRY is not set; set it to the registry that all your hosts share, "
+                 "such as etcd://HOST:2379, or to \"local\" if there is only this host");
+  }
+  if (auto error = apply_environment(options)) return *error;
+  return try_open(*url, std::move(options));
+}
+
+Snowflake Snowflake::from_environment(Options options) {
+  return try_from_environment(std::move(options)).value();
+}
+
+Snowflake::Snowflake(std::unique_ptr<Minter> minter, const Layout& layout) noexcept
+    : minter_(std::move(minter)), layout_(layout) {}
+Snowflake::Snowflake(Snowflake&& other) noexcept = default;
+Snowflake& Snowflake::operator=(Snowflake&& other) noexcept = default;
+Snowflake::~Snowflake() = default;
+
+Id Snowflake::next() {
+  if (!minter_) moved_from().raise();
+  Run run = minter_->take(1);
+  if (run.count == 0) [[unlikely]]
+    run = minter_->take_or_wait(1);
+  return minter_->shape().id(run.first);
+}
+
+Result<Id> Snowflake::try_next() noexcept {
+  if (!minter_) return moved_from();
+  Run run = minter_->take(1);
+  if (run.count == 0) [[unlikely]] {
+    const auto retried = minter_->take_or_refuse(1);
+    if (!retried) return retried.error();
+    run = *retried;
+  }
+  return minter_->shape().id(run.first);
+}
+
+void Snowflake::fill(std::span<Id> ids) {
+  if (!minter_) moved_from().raise();
+  while (!ids.empty()) {
+    Run run = minter_->take(ids.size());
+    if (run.count == 0) run = minter_->take_or_wait(ids.size());
+    minter_->shape().spell_out(run.first, ids.first(run.count));
+    ids = ids.subspan(run.count);
+  }
+}
+
+Filled Snowflake::try_fill(std::span<Id> ids) noexcept {
+  if (!minter_) return {0, moved_from()};
+  std::size_t count = 0;
+  while (count < ids.size()) {
+    Run run = minter_->take(ids.size() - count);
+    if (run.count == 0) {
+      const auto retried = minter_->take_or_refuse(ids.size() - count);
+      if (!retried) return {count, retried.error()};
+      run = *retried;
+    }
+    minter_->shape().spell_out(run.first, ids.subspan(count, run.count));
+    count += run.count;
+  }
+  return {count, std::nullopt};
+}
+
+Snowflake::Stats Snowflake::stats() const { return minter_ ? minter_->stats() : Stats(); }
+
+void Snowflake::close() noexcept {
+  if (minter_) minter_->close();
+}
+
+}  // namespace oncely

@@ -1,0 +1,200 @@
+#pragma once
+
+// The word: one atomic that holds a generator's node and its next unused position.
+//
+//     | node | tick, and a spare bit for the end of time | sequence |      0 means closed
+//
+// The order is always this one and the ID is composed afterwards, or adding 1 would change the node
+// on layouts like Sonyflake's. No value of the word ever recurs, so a CAS that succeeds proves that
+// the word, and with it the grant, did not change since the look.
+
+#include <oncely/id.hpp>
+#include <oncely/layout.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "layout/tick.hpp"
+#include "protocol/lease.hpp"
+#include "time/now.hpp"
+
+namespace oncely {
+
+/// Consecutive positions on one node, packed as in the word.
+struct Run {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+};
+
+/// How a layout is packed into the word, and how far ahead of the clock it may be minted.
+class Shape {
+ public:
+  Shape(const Layout& layout, std::chrono::milliseconds max_drift) noexcept
+      : layout_(layout),
+        drift_ticks_(static_cast<std::uint64_t>(max_drift / layout.tick())),
+        sequence_bits_(layout.sequence_bits()),
+        node_at_(minted_time_bits(layout) + 1 + layout.sequence_bits()),
+        time_shift_(layout.time_shift()),
+        node_shift_(layout.node_shift()),
+        sequence_shift_(layout.sequence_shift()),
+        position_mask_((std::uint64_t{1} << node_at_) - 1),
+        sequence_mask_((std::uint64_t{1} << sequence_bits_) - 1) {}
+
+  [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
+  [[nodiscard]] std::uint64_t drift_ticks() const noexcept { return drift_ticks_; }
+
+  [[nodiscard]] std::uint64_t pack(std::uint32_t node, Tick tick) const noexcept {
+    return std::uint64_t{node} << node_at_ | tick.count << sequence_bits_;
+  }
+  /// The first position of `tick`, on the node of `word`.
+  [[nodiscard]] std::uint64_t move_to(std::uint64_t word, Tick tick) const noexcept {
+    return (word & ~position_mask_) | tick.count << sequence_bits_;
+  }
+  [[nodiscard]] std::uint32_t node(std::uint64_t word) const noexcept {
+    return static_cast<std::uint32_t>(word >> node_at_);
+  }
+  [[nodiscard]] Tick tick(std::uint64_t word) const noexcept {
+    return {(word & position_mask_) >> sequence_bits_};
+  }
+  /// The first tick with no position below `word`.
+  [[nodiscard]] Tick first_unused(std::uint64_t word) const noexcept {
+    return tick(word) + ((word & sequence_mask_) != 0 ? 1 : 0);
+  }
+
+  [[nodiscard]] Id id(std::uint64_t word) const noexcept {
+    return Id(tick(word).count << time_shift_ | std::uint64_t{node(word)} << node_shift_ |
+              (word & sequence_mask_) << sequence_shift_);
+  }
+
+  /// Writes the IDs of `ids.size()` consecutive positions.
+  void spell_out(std::uint64_t word, std::span<Id> ids) const noexcept {
+    const std::uint64_t stride = std::uint64_t{1} << sequence_shift_;
+    while (!ids.empty()) {
+      const std::size_t in_tick = std::min(ids.size(), (~word & sequence_mask_) + 1);
+      std::uint64_t value = id(word).value();
+      for (Id& place : ids.first(in_tick)) {
+        place = Id(value);
+        value += stride;
+      }
+      ids = ids.subspan(in_tick);
+      word += in_tick;
+    }
+  }
+
+ private:
+  Layout layout_;
+  std::uint64_t drift_ticks_;
+  int sequence_bits_;
+  int node_at_;
+  int time_shift_;
+  int node_shift_;
+  int sequence_shift_;
+  std::uint64_t position_mask_;
+  std::uint64_t sequence_mask_;
+};
+
+/// All zeros is a closed word, which is what a forked child finds.
+class Word {
+ public:
+  enum class Refusal : std::uint8_t { none, closed, fenced, past_grant, drift };
+
+  struct View {
+    std::uint64_t word = 0;
+    Tick until;
+    BootTime deadline;
+  };
+
+  struct Plan {
+    Run run;  ///< Empty if refused.
+    Refusal refusal = Refusal::none;
+  };
+
+  // Minting, from any thread: look, plan, commit, and again if the commit fails.
+
+  /// The word comes first. In the other order, an old node's `until` could meet the new node's
+  /// word.
+  [[nodiscard]] View look() const noexcept {
+    const std::uint64_t word = word_.load(std::memory_order_acquire);
+    const Tick until = until_.load(std::memory_order_acquire);
+    return {word, until, deadline_.load(std::memory_order_relaxed)};
+  }
+
+  /// Up to `want` positions, from the clock's tick or the word's if that is later.
+  [[nodiscard, gnu::always_inline]] static Plan plan(const Shape& shape, const View& view, Now now,
+                                                     std::uint64_t want) noexcept {
+    if (view.word == 0) return {{}, Refusal::closed};
+    if (now.boot >= view.deadline) return {{}, Refusal::fenced};
+    const Tick clock = tick_at(shape.layout(), now.wall);
+    const Tick tick = std::max(shape.tick(view.word), clock);
+    if (tick >= view.until) return {{}, Refusal::past_grant};
+    const Tick limit = std::min(view.until, clock + shape.drift_ticks() + 1);
+    if (tick >= limit) return {{}, Refusal::drift};
+    const std::uint64_t first = std::max(view.word, shape.move_to(view.word, clock));
+    if (want == 1) return {{first, 1}};
+    return {{first, std::min(want, shape.move_to(view.word, limit) - first)}};
+  }
+
+  [[nodiscard]] bool commit(const View& view, Run run) noexcept {
+    std::uint64_t expected = view.word;
+    return word_.compare_exchange_strong(expected, run.first + run.count, std::memory_order_acq_rel,
+                                         std::memory_order_relaxed);
+  }
+
+  // Changing the grant, from one thread at a time.
+
+  void open(const Shape& shape, const Grant& grant) noexcept {
+    if (sealed_) return;
+    // Closed while `until` changes, or a thread could mint on the old node up to the new node's
+    // end.
+    close();
+    extend(grant);
+    // At `from` at the least, or a clock that steps back would mint in the previous holder's grant.
+    // And above the old word, so that IDs keep rising and no value of the word recurs.
+    const Tick start = std::max(grant.from, shape.tick(closed_at_) + 1);
+    if (start < end_tick(shape.layout())) {
+      word_.store(shape.pack(grant.node, start), std::memory_order_release);
+    }
+  }
+
+  void extend(const Grant& grant) noexcept {
+    deadline_.store(grant.deadline, std::memory_order_relaxed);
+    until_.store(grant.until, std::memory_order_release);
+  }
+
+  /// The word's last value while it was open, or 0. Not during `open`.
+  [[nodiscard]] std::uint64_t last() const noexcept {
+    const std::uint64_t word = word_.load(std::memory_order_acquire);
+    return word != 0 ? word : closed_at_.load(std::memory_order_relaxed);
+  }
+
+  /// Makes a word that has never been open start above `last`, as a forked child's must.
+  void continue_from(std::uint64_t last) noexcept { closed_at_ = last; }
+
+  /// Closes the word for good. This comes before a release: lowering the mark while a thread can
+  /// still mint hands its ticks to the next holder.
+  [[nodiscard]] Lease::Sealed seal(const Shape& shape) noexcept {
+    sealed_ = true;
+    close();
+    return {shape.first_unused(closed_at_)};
+  }
+
+ private:
+  void close() noexcept {
+    const std::uint64_t last = word_.exchange(0, std::memory_order_acq_rel);
+    if (last != 0) closed_at_ = last;
+  }
+
+  // Every mint writes the word and only reads the rest, so they get cache lines of their own.
+  alignas(128) std::atomic<std::uint64_t> word_{0};
+  alignas(128) std::atomic<Tick> until_{};
+  std::atomic<BootTime> deadline_{};
+  std::atomic<std::uint64_t> closed_at_{0};
+  bool sealed_ = false;
+
+  static_assert(std::atomic<Tick>::is_always_lock_free &&
+                std::atomic<BootTime>::is_always_lock_free);
+};
+
+}  // namespace oncely

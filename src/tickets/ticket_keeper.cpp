@@ -1,0 +1,254 @@
+#include "tickets/ticket_keeper.hpp"
+
+#include <fmt/core.h>
+
+#include "diagnostics/reporting.hpp"
+#include "namespaces/finding.hpp"
+#include "os/entropy.hpp"
+#include "os/host.hpp"
+#include "time/times.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+Error closed_error() noexcept { return Error::fixed(ErrorCode::closed, "the generator is closed"); }
+
+std::vector<std::unique_ptr<Registry>> open_all(const TicketCharter& charter) {
+  std::vector<std::unique_ptr<Registry>> registries;
+  registries.reserve(charter.addresses.size());
+  for (const RegistryAddress& address : charter.addresses) {
+    registries.push_back(open_registry(address).value());
+  }
+  return registries;
+}
+
+Refill::Config refill_config(const TicketCharter& charter,
+                             const std::vector<std::unique_ptr<Registry>>& registries) {
+  Refill::Config config{{},
+                        charter.counter,
+                        charter.options.block,
+                        charter.options.max_block,
+                        os::random_number(),
+                        os::random_token};
+  for (std::size_t i = 0; i < registries.size(); ++i) {
+    config.places.push_back(registries[i]->place());
+    const Refill::Pin* pin = charter.pins[i].pin;
+    config.pins.push_back(pin != nullptr ? std::optional(*pin) : std::nullopt);
+  }
+  return config;
+}
+
+}  // namespace
+
+Stocker::Stocker(std::shared_ptr<TicketCharter> charter, TicketWord& word)
+    : charter_(std::move(charter)),
+      word_(word),
+      registries_(open_all(*charter_)),
+      refill_(refill_config(*charter_, registries_)),
+      stock_(word) {}
+
+void Stocker::start() {
+  if (started_ || closed_) return;
+  thread_ = os::start_quiet_thread([this] { run(); });
+  started_ = running_ = true;
+}
+
+/// Waits until `done`, for `limit` at most, and only through trouble that may pass.
+template <typename Done>
+std::optional<Error> Stocker::wait(Lock& lock, milliseconds outage_limit, milliseconds limit,
+                                   Done done) {
+  const BootTime deadline = os::boot_now() + limit;
+  while (!done()) {
+    if (closed_) return closed_error();
+    const auto& trouble = status_.trouble;
+    const bool late = os::boot_now() >= deadline;
+    const bool at_ceiling = trouble && trouble->code() == ErrorCode::not_ready;
+    const bool short_outage = trouble && trouble->code() == ErrorCode::registry_unavailable &&
+                              os::boot_now() < status_.trouble_since + outage_limit;
+    if (trouble && (late || !(at_ceiling || short_outage))) return trouble;
+    if (late) {
+      return Error(ErrorCode::registry_unavailable,
+                   fmt::format("got no block of counter \"{}\" within {}: the registry is slow, or "
+                               "too many generators compete for small blocks; wait longer, "
+                               "or use larger blocks",
+                               charter_->counter, format_duration(limit)));
+    }
+    changed_.wait_for(lock, std::min(os::time_left(deadline), milliseconds(50)));
+    if (charter_->options.cancelled && !done()) {
+      lock.unlock();
+      const auto cancelled =
+          without_throwing([this]() -> Result<bool> { return charter_->options.cancelled(); });
+      lock.lock();
+      if (!cancelled) return cancelled.error();
+      if (*cancelled) return cancelled_error();
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> Stocker::await_start() {
+  Lock lock(mutex_);
+  start();
+  const milliseconds timeout = charter_->options.registry_timeout;
+  // It sits out a short outage, such as an election. A first round of the registries, and then
+  // the first block, may each take a whole timeout.
+  return wait(lock, timeout / 2, 2 * timeout, [this] { return status_.usable; });
+}
+
+Block Stocker::take_in_hand(std::uint64_t want) noexcept {
+  const bool asked = stock_.wants_block();
+  const Block run = stock_.take(want);
+  if (!asked && stock_.wants_block()) work_.notify_one();
+  return run;
+}
+
+Result<Block> Stocker::take_or_refuse(std::uint64_t want) noexcept {
+  const Lock lock(mutex_);
+  if (const Block run = take_in_hand(want); run.count > 0) return run;
+  ++refusals_;
+  if (closed_) return closed_error();
+  if (status_.trouble) return *status_.trouble;
+  if (!keeps_stock()) {
+    return Error::fixed(ErrorCode::not_ready,
+                        "with a block of 1 no ticket is ever in hand; call next() or fill()");
+  }
+  return Error::fixed(ErrorCode::not_ready, "the next block of tickets is still being fetched")
+      .with_retry_after(2ms);
+}
+
+Result<Block> Stocker::take_or_wait(std::uint64_t want) {
+  Lock lock(mutex_);
+  start();
+  if (const Block run = take_in_hand(want); run.count > 0) return run;
+  ++waits_;
+  const auto waiter = waiters_.insert(waiters_.end(), {want, false, {}});
+  work_.notify_one();
+  const milliseconds limit = charter_->options.max_wait;
+  const auto error = without_throwing([&]() -> Result<bool> {
+    if (auto why = wait(lock, limit, limit, [&] { return waiter->run.count > 0; })) return *why;
+    return true;
+  });
+  const Block run = waiter->run;
+  waiters_.erase(waiter);
+  if (run.count > 0) return run;
+  ++refusals_;
+  return error.error();
+}
+
+TicketsStats Stocker::stats() const {
+  const Lock lock(mutex_);
+  TicketsStats stats;
+  stats.issued = word_.position() + issued_directly_;
+  stats.in_hand = stock_.in_hand();
+  stats.ready = stats.in_hand > 0 || (!closed_ && status_.usable && !status_.trouble);
+  stats.blocks = status_.blocks;
+  stats.block_size = status_.block_size;
+  stats.waits = waits_;
+  stats.refusals = refusals_;
+  stats.registry_writes = status_.writes;
+  stats.registry_failures = status_.failures;
+  stats.trouble = status_.trouble;
+  return stats;
+}
+
+bool Stocker::close() noexcept {
+  Lock lock(mutex_);
+  closed_ = true;
+  stock_.close();
+  work_.notify_one();
+  changed_.notify_all();
+  // An event handler may close the generator; it cannot wait for its own thread.
+  if (thread_.get_id() == std::this_thread::get_id()) return false;
+  stuck_ = !changed_.wait_for(lock, stuck_ ? 0s : 3s, [this] { return !running_; });
+  if (!stuck_ && thread_.joinable()) thread_.join();
+  return !stuck_;
+}
+
+void Stocker::run() noexcept {
+  const auto outcome = without_throwing([this]() -> Result<Stop> {
+    // It begins as if at the end of a Sleep.
+    for (Refill::Actions actions; !std::holds_alternative<Stop>(actions.next);) {
+      const Refill::Input input = perform(actions);
+      if (closed_) break;
+      actions = refill_.step(input, os::now());
+      apply(actions);
+    }
+    return Stop{};
+  });
+  registries_.clear();
+  const Lock lock(mutex_);
+  if (!outcome) status_.trouble = outcome.error();
+  running_ = false;
+  changed_.notify_all();
+}
+
+Refill::Input Stocker::perform(const Refill::Actions& actions) {
+  if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
+    Lock lock(mutex_);
+    if (sleep->until == BootTime::max()) {
+      work_.wait(lock, [this] { return closed_ || block_wanted(); });
+    } else {
+      work_.wait_for(lock, sleep->until - os::boot_now(), [this] { return closed_.load(); });
+    }
+    return demand();
+  }
+  Registry& registry = *registries_[actions.registry];
+  // One hung registry must leave time for the others.
+  const Deadline deadline = Deadline(charter_->options.registry_timeout, [this] {
+                              return closed_.load();
+                            }).share(registries_.size());
+  if (const auto* read = std::get_if<Read>(&actions.next)) {
+    return without_throwing([&] { return registry.read(*read, deadline); });
+  }
+  return without_throwing([&] { return registry.cas(std::get<Write>(actions.next), deadline); });
+}
+
+bool Stocker::block_wanted() const noexcept {
+  if (keeps_stock()) return stock_.wants_block();
+  return std::any_of(waiters_.begin(), waiters_.end(),
+                     [](const Waiter& waiter) { return waiter.run.count == 0; });
+}
+
+Refill::Demand Stocker::demand() {
+  std::uint64_t wanted = 0;
+  for (Waiter& waiter : waiters_) {
+    waiter.counted = true;
+    if (waiter.run.count == 0) wanted += std::min(waiter.want, charter_->options.max_block);
+  }
+  return {block_wanted() ? std::max<std::uint64_t>(wanted, 1) : 0, word_.position()};
+}
+
+void Stocker::apply(const Refill::Actions& actions) {
+  for (std::size_t i = 0; i < registries_.size(); ++i) {
+    auto& shared = charter_->pins[i].pin;
+    if (const auto& pin = refill_.pin(i); pin && shared == nullptr) shared = new Refill::Pin(*pin);
+  }
+  // Before the status, so that `open` returns only after its warnings have been heard.
+  for (const Event& event : actions.events) {
+    if (!closed_) deliver(charter_->options.on_event, event);
+  }
+  const Lock lock(mutex_);
+  status_ = refill_.status();
+  if (actions.block && !closed_) serve(*actions.block);
+  if (!std::holds_alternative<Write>(actions.next)) changed_.notify_all();
+}
+
+void Stocker::serve(Block block) {
+  if (keeps_stock()) stock_.add(block);
+  for (Waiter& waiter : waiters_) {
+    if (waiter.run.count > 0) continue;
+    if (keeps_stock()) {
+      waiter.run = stock_.take(waiter.want);
+    } else if (waiter.counted) {
+      // A later caller could otherwise get a ticket below one that was given out before it came.
+      waiter.run = {block.first, block.stride, std::min(waiter.want, block.count)};
+      block = {block.at(waiter.run.count), block.stride, block.count - waiter.run.count};
+      issued_directly_ += waiter.run.count;
+    }
+  }
+}
+
+}  // namespace oncely

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <oncely/tickets.hpp>
+
+#include <atomic>
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "protocol/refill.hpp"
+#include "registry/registry.hpp"
+#include "tickets/ticket_word.hpp"
+
+namespace oncely {
+
+/// Everything that a stocker needs, in this process or in a forked child.
+struct TicketCharter {
+  /// Set once and with no lock, so that a child can read it whenever it was forked.
+  struct SharedPin {
+    std::atomic<const Refill::Pin*> pin{nullptr};
+    ~SharedPin() { delete pin.load(); }
+  };
+
+  std::vector<RegistryAddress> addresses;
+  std::string counter;
+  TicketsOptions options;
+  std::vector<SharedPin> pins;  ///< One for each address.
+};
+
+/// The thread that drives a Refill against real registries, and the callers who wait for it.
+/// It belongs to one process: a forked child abandons it without running its destructor.
+class Stocker {
+ public:
+  /// Connects to nothing yet. Throws Error if a URL makes no sense.
+  Stocker(std::shared_ptr<TicketCharter> charter, TicketWord& word);
+
+  /// Starts the thread if need be, and waits until tickets are to be had.
+  std::optional<Error> await_start();
+
+  /// At least one ticket, or the reason why not. It does not wait.
+  Result<Block> take_or_refuse(std::uint64_t want) noexcept;
+
+  /// At least one ticket, after waiting as `next` does. Callers are served in their order.
+  Result<Block> take_or_wait(std::uint64_t want);
+
+  [[nodiscard]] TicketsStats stats() const;
+
+  /// False if the thread is still stuck after 3 s, in which case this object and the word must
+  /// never be freed.
+  bool close() noexcept;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Waiter {
+    std::uint64_t want = 0;
+    bool counted = false;  ///< In the demand that the machine is working on.
+    Block run;
+  };
+
+  void start();
+  void run() noexcept;
+  Refill::Input perform(const Refill::Actions& actions);
+  void apply(const Refill::Actions& actions);
+  void serve(Block block);
+  Refill::Demand demand();
+  Block take_in_hand(std::uint64_t want) noexcept;
+  template <typename Done>
+  std::optional<Error> wait(Lock& lock, std::chrono::milliseconds outage_limit,
+                            std::chrono::milliseconds limit, Done done);
+  [[nodiscard]] bool keeps_stock() const noexcept { return charter_->options.block > 1; }
+  [[nodiscard]] bool block_wanted() const noexcept;
+
+  const std::shared_ptr<TicketCharter> charter_;
+  TicketWord& word_;
+
+  // The thread's own.
+  std::vector<std::unique_ptr<Registry>> registries_;
+  Refill refill_;
+
+  std::atomic<bool> closed_{false};
+
+  mutable std::mutex mutex_;  // guards what follows
+  std::condition_variable work_;
+  std::condition_variable changed_;
+  std::thread thread_;
+  TicketStock stock_;
+  std::list<Waiter> waiters_;
+  Refill::Status status_;
+  std::uint64_t issued_directly_ = 0;
+  std::uint64_t waits_ = 0;
+  std::uint64_t refusals_ = 0;
+  bool started_ = false;
+  bool running_ = false;
+  bool stuck_ = false;
+};
+
+}  // namespace oncely

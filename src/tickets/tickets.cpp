@@ -1,0 +1,189 @@
+#include <oncely/tickets.hpp>
+
+#include "diagnostics/reporting.hpp"
+#include "namespaces/finding.hpp"
+#include "os/fork.hpp"
+#include "tickets/ticket_keeper.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+
+Error gone() noexcept { return Error::fixed(ErrorCode::closed, "the generator was moved from"); }
+
+std::optional<Error> check(const TicketCharter& charter) {
+  const auto invalid = [](const char* why) {
+    return Error::fixed(ErrorCode::invalid_argument, why);
+  };
+  const TicketsOptions& options = charter.options;
+  if (charter.addresses.empty() || charter.addresses.size() > 8)
+    return invalid("give 1 to 8 registries");
+  if (options.block < 1 || options.block > options.max_block ||
+      options.max_block > TicketsOptions().max_block) {
+    return invalid("block must be from 1 to max-block, and max-block at most 1,000,000,000");
+  }
+  if (options.max_wait < 0ms || options.max_wait > 48h) {
+    return invalid("max-wait must be from 0ms to 48h");
+  }
+  if (options.registry_timeout < 1ms || options.registry_timeout > 48h) {
+    return invalid("registry-timeout must be from 1ms to 48h");
+  }
+  return check_name("counter", charter.counter);
+}
+
+/// Fills the front of `tickets` and returns the rest.
+std::span<Ticket> spell_out(const Block& run, std::span<Ticket> tickets) noexcept {
+  std::uint64_t value = run.first;
+  const std::uint64_t stride = run.stride;
+  for (Ticket& ticket : tickets.first(run.count)) {
+    ticket = Ticket(value);
+    value += stride;
+  }
+  return tickets.subspan(run.count);
+}
+
+}  // namespace
+
+/// What stands behind a Tickets: the word, and a stocker for each process that uses it.
+class Tickets::Dispenser {
+ public:
+  explicit Dispenser(std::shared_ptr<TicketCharter> charter) : charter_(std::move(charter)) {}
+  Dispenser(const Dispenser&) = delete;
+  Dispenser& operator=(const Dispenser&) = delete;
+
+  ~Dispenser() {
+    Stocker* stocker = hot_.stocker;
+    if (stocker != nullptr && !stocker->close()) {
+      // NOLINTNEXTLINE(bugprone-unused-return-value)
+      static_cast<void>(memory_.release());  // the thread may still touch the word
+      return;
+    }
+    delete stocker;
+  }
+
+  [[gnu::always_inline]] Block take(std::uint64_t want) noexcept { return hot_.word.take(want); }
+
+  [[gnu::noinline]] Result<Block> take_or_refuse(std::uint64_t want) noexcept {
+    if (Stocker* stocker = hot_.stocker) return stocker->take_or_refuse(want);
+    if (closed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
+    return Error::fixed(ErrorCode::not_ready,
+                        "this process was forked and has no block yet; next() or fill() gets one");
+  }
+
+  [[gnu::noinline]] Block take_or_wait(std::uint64_t want) {
+    return own_stocker().take_or_wait(want).value();
+  }
+
+  Stocker& own_stocker() {
+    if (hot_.stocker == nullptr) {
+      // Several threads of a child may get here at once. A lock could have been inherited held.
+      auto fresh = std::make_unique<Stocker>(charter_, hot_.word);
+      Stocker* none = nullptr;
+      if (hot_.stocker.compare_exchange_strong(none, fresh.get())) {
+        // NOLINTNEXTLINE(bugprone-unused-return-value)
+        static_cast<void>(fresh.release());
+      }
+    }
+    if (closed_) close();  // a close that came first found no stocker
+    return *hot_.stocker;
+  }
+
+  [[nodiscard]] Stats stats() const {
+    const Stocker* stocker = hot_.stocker;
+    return stocker != nullptr ? stocker->stats() : Stats();
+  }
+
+  void close() noexcept {
+    closed_ = true;
+    if (Stocker* stocker = hot_.stocker) stocker->close();
+  }
+
+ private:
+  /// All that a forked child must not inherit. Zeros mean no block and no stocker.
+  struct Hot {
+    TicketWord word;
+    std::atomic<Stocker*> stocker{nullptr};
+  };
+
+  std::unique_ptr<os::WipedOnFork<Hot>> memory_ = std::make_unique<os::WipedOnFork<Hot>>();
+  Hot& hot_ = **memory_;
+  std::atomic<bool> closed_{false};
+  const std::shared_ptr<TicketCharter> charter_;
+};
+
+Result<Tickets> Tickets::try_open(Urls urls, std::string_view counter, Options options) {
+  return without_throwing([&]() -> Result<Tickets> {
+    std::vector<TicketCharter::SharedPin> pins(urls.list.size());
+    std::vector<RegistryAddress> addresses;
+    addresses.reserve(urls.list.size());
+    for (const std::string& url : urls.list) {
+      addresses.push_back(locate_registry(url, options.namespace_name).value());
+    }
+    const auto charter = std::make_shared<TicketCharter>(TicketCharter{
+        std::move(addresses), std::string(counter), std::move(options), std::move(pins)});
+    if (auto error = check(*charter)) return *error;
+    auto dispenser = std::make_unique<Dispenser>(charter);
+    Stocker& stocker = dispenser->own_stocker();
+    if (const Options& chosen = charter->options; urls.list == std::vector<std::string>{"local"}) {
+      const auto space = find_namespace(*open_registry(charter->addresses.front()).value(), {},
+                                        chosen.registry_timeout, chosen.on_event, chosen.cancelled);
+      if (!space) return space.error();
+    }
+    if (auto error = stocker.await_start()) return *error;
+    return Tickets(std::move(dispenser));
+  });
+}
+
+Tickets Tickets::open(Urls urls, std::string_view counter, Options options) {
+  return try_open(std::move(urls), counter, std::move(options)).value();
+}
+
+Tickets::Tickets(std::unique_ptr<Dispenser> dispenser) noexcept
+    : dispenser_(std::move(dispenser)) {}
+Tickets::Tickets(Tickets&& other) noexcept = default;
+Tickets& Tickets::operator=(Tickets&& other) noexcept = default;
+Tickets::~Tickets() = default;
+
+Ticket Tickets::next() {
+  if (!dispenser_) gone().raise();
+  if (const Block run = dispenser_->take(1); run.count > 0) [[likely]]
+    return Ticket(run.first);
+  return Ticket(dispenser_->take_or_wait(1).first);
+}
+
+Result<Ticket> Tickets::try_next() noexcept {
+  if (!dispenser_) return gone();
+  if (const Block run = dispenser_->take(1); run.count > 0) [[likely]]
+    return Ticket(run.first);
+  const auto run = dispenser_->take_or_refuse(1);
+  if (!run) return run.error();
+  return Ticket(run->first);
+}
+
+void Tickets::fill(std::span<Ticket> tickets) {
+  if (!dispenser_) gone().raise();
+  while (!tickets.empty()) {
+    const Block run = dispenser_->take(tickets.size());
+    tickets = spell_out(run.count > 0 ? run : dispenser_->take_or_wait(tickets.size()), tickets);
+  }
+}
+
+Filled Tickets::try_fill(std::span<Ticket> tickets) noexcept {
+  if (!dispenser_) return {0, gone()};
+  for (std::span<Ticket> rest = tickets; !rest.empty();) {
+    Result<Block> run = dispenser_->take(rest.size());
+    if (run->count == 0) run = dispenser_->take_or_refuse(rest.size());
+    if (!run) return {tickets.size() - rest.size(), run.error()};
+    rest = spell_out(*run, rest);
+  }
+  return {tickets.size(), std::nullopt};
+}
+
+Tickets::Stats Tickets::stats() const { return dispenser_ ? dispenser_->stats() : Stats(); }
+
+void Tickets::close() noexcept {
+  if (dispenser_) dispenser_->close();
+}
+
+}  // namespace oncely

@@ -1,0 +1,231 @@
+#include "time/times.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+constexpr milliseconds longest_duration = std::chrono::years(1000);
+
+/// Takes pieces off the front of lower-case text.
+class Cursor {
+ public:
+  explicit Cursor(std::string_view text) : rest_(text) {}
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+
+  bool take(std::string_view word) {
+    if (!rest_.starts_with(word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+
+  void skip_spaces() { rest_ = trim(rest_); }
+
+  std::string_view digits(std::size_t most) {
+    const std::size_t count = std::min({rest_.find_first_not_of("0123456789"), rest_.size(), most});
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
+
+  std::optional<std::int64_t> number(std::size_t fewest_digits, std::size_t most_digits,
+                                     std::int64_t largest) {
+    const std::string_view taken = digits(most_digits);
+    const auto value = parse_number(taken, 0, static_cast<std::uint64_t>(largest));
+    if (!value || taken.size() < fewest_digits) return std::nullopt;
+    return static_cast<std::int64_t>(*value);
+  }
+
+  /// The billionths in an optional ".25", or nothing if the separator has no digits after it.
+  std::optional<std::int64_t> fraction(bool comma_too) {
+    if (!take(".") && !(comma_too && take(","))) return 0;
+    std::string taken(digits(rest_.size()));
+    if (taken.empty()) return std::nullopt;
+    taken.resize(9, '0');
+    return std::stoll(taken);
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+std::optional<milliseconds> read_duration_part(Cursor& cursor) {
+  constexpr std::array<std::pair<std::string_view, milliseconds>, 7> units{
+      {{"ms", 1ms}, {"min", 1min}, {"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", 24h}, {"w", 168h}}};
+  constexpr std::int64_t billion = 1'000'000'000;
+  const auto whole = cursor.number(1, 15, longest_duration.count());
+  const auto billionths = cursor.fraction(false);
+  if (!whole || !billionths) return std::nullopt;
+  cursor.skip_spaces();
+  for (const auto& [name, length] : units) {
+    if (!cursor.take(name)) continue;
+    const milliseconds scaled = length * *billionths;
+    if (*whole > longest_duration / length || scaled.count() % billion != 0) return std::nullopt;
+    return length * *whole + scaled / billion;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::chrono::sys_days> read_date(Cursor& cursor) {
+  const auto year = cursor.number(4, 5, 32767);
+  const auto month = cursor.take("-") ? cursor.number(1, 2, 12) : std::nullopt;
+  const auto day = cursor.take("-") ? cursor.number(1, 2, 31) : std::nullopt;
+  if (!year || !month || !day) return std::nullopt;
+  const auto date = std::chrono::year(static_cast<int>(*year)) / static_cast<int>(*month) /
+                    static_cast<int>(*day);
+  if (!date.ok()) return std::nullopt;
+  return date;
+}
+
+std::optional<milliseconds> read_time_of_day(Cursor& cursor) {
+  const auto hour = cursor.number(1, 2, 23);
+  const auto minute = cursor.take(":") ? cursor.number(2, 2, 59) : std::nullopt;
+  if (!hour || !minute) return std::nullopt;
+  const milliseconds time = *hour * 1h + *minute * 1min;
+  if (!cursor.take(":")) return time;
+  const auto second = cursor.number(2, 2, 60);  // 60 is a leap second, which RFC 3339 allows
+  const auto billionths = cursor.fraction(true);
+  if (!second || !billionths) return std::nullopt;
+  return time + *second * 1s + milliseconds(*billionths / 1'000'000);
+}
+
+std::optional<milliseconds> read_offset(Cursor& cursor) {
+  cursor.skip_spaces();
+  if (cursor.done() || cursor.take("z") || cursor.take("utc") || cursor.take("gmt")) return 0ms;
+  const bool west = cursor.take("-");
+  if (!west && !cursor.take("+")) return std::nullopt;
+  const auto hours = cursor.number(2, 2, 23);
+  std::optional<std::int64_t> minutes = 0;
+  if (cursor.take(":") || !cursor.done()) minutes = cursor.number(2, 2, 59);
+  if (!hours || !minutes) return std::nullopt;
+  const milliseconds offset = *hours * 1h + *minutes * 1min;
+  if (offset == 0ms) cursor.take(" utc");  // as Go prints a time
+  return west ? -offset : offset;
+}
+
+std::optional<WallTime> read_calendar_time(std::string_view text) {
+  Cursor cursor(text);
+  const auto date = read_date(cursor);
+  if (!date) return std::nullopt;
+  std::optional<milliseconds> time = 0ms;
+  if (!cursor.take(" utc") && (cursor.take("t") || cursor.take(" "))) {
+    cursor.skip_spaces();
+    time = read_time_of_day(cursor);
+  }
+  const auto offset = read_offset(cursor);
+  if (!time || !offset || !cursor.done()) return std::nullopt;
+  return *date + *time - *offset;
+}
+
+// Seconds have 9 to 11 digits from 1973 to the year 5138, and milliseconds 12 to 14. A shorter
+// number is more likely a year or a date without dashes, and a longer one microseconds or an ID.
+std::optional<WallTime> read_unix_time(std::string_view text) {
+  if (text == "0") return WallTime();
+  Cursor cursor(text.starts_with('@') ? text.substr(1) : text);
+  const auto number = cursor.number(text.starts_with('@') ? 1 : 9, 15, 281'474'976'710'655);
+  const auto billionths = cursor.fraction(false);
+  if (!number || !billionths || !cursor.done()) return std::nullopt;
+  if (*number >= 100'000'000'000) return WallTime(milliseconds(*number));
+  return WallTime(*number * 1s + milliseconds(*billionths / 1'000'000));
+}
+
+bool has_year_last(std::string_view text) {
+  Cursor cursor(text);
+  const auto part = [&cursor] {
+    return cursor.number(1, 2, 99) && (cursor.take("/") || cursor.take(".") || cursor.take("-"));
+  };
+  const bool first = part();
+  return first && part();
+}
+
+}  // namespace
+
+Result<milliseconds> parse_duration(std::string_view text) {
+  const std::string plain = lower(trim(text));
+  if (plain == "0") return 0ms;
+  Cursor cursor(plain);
+  milliseconds total{};
+  while (const auto part = read_duration_part(cursor)) {
+    total += *part;
+    cursor.skip_spaces();
+    if (total > longest_duration) break;
+    if (cursor.done()) return total;
+  }
+  return Error(ErrorCode::invalid_argument,
+               fmt::format("{} is no duration; write whole milliseconds or more with a unit, such "
+                           "as 250ms, 30s, 5m, 1h30m or 2d",
+                           in_quotes(text)));
+}
+
+Result<WallTime> parse_fixed_time(std::string_view text) {
+  const std::string plain = lower(trim(text));
+  if (const auto time = read_calendar_time(plain)) return *time;
+  if (const auto time = read_unix_time(plain)) return *time;
+  if (has_year_last(plain)) {
+    return Error(ErrorCode::invalid_argument,
+                 fmt::format("{} is ambiguous, since day and month swap between countries; write "
+                             "year-month-day, such as 2026-04-03",
+                             in_quotes(text)));
+  }
+  return Error(ErrorCode::invalid_argument,
+               fmt::format("{} is no time; write a real date such as 2026-04-03, 2026-04-03 14:30 "
+                           "or 2026-04-03T14:30:00+02:00, or Unix seconds or milliseconds",
+                           in_quotes(text)));
+}
+
+Result<WallTime> parse_time(std::string_view text, WallTime now) {
+  const std::string plain = lower(trim(text));
+  if (plain == "now") return now;
+  const std::string_view relative =
+      std::string_view(plain).substr(plain.starts_with("now") ? 3 : 0);
+  if (!relative.starts_with('-') && !relative.starts_with('+')) {
+    if (plain == "0" || !parse_duration(plain)) return parse_fixed_time(text);
+    return Error(
+        ErrorCode::invalid_argument,
+        in_quotes(text) + " is a duration; put - before it for the past, or + for the future");
+  }
+  const auto distance = parse_duration(relative.substr(1));
+  if (!distance) return distance.error();
+  return relative.starts_with('-') ? now - *distance : now + *distance;
+}
+
+std::string format_time(WallTime time) {
+  // std::chrono::year ends at 32767, and some layouts outlive it.
+  const std::int64_t ms = time.time_since_epoch().count();
+  const std::int64_t fraction = (ms % 1000 + 1000) % 1000;
+  const std::int64_t seconds = ms / 1000 - (ms % 1000 < 0 ? 1 : 0);
+  constexpr std::int64_t cycle = std::int64_t{146'097} * 86'400;  // the calendar's 400 years
+  const std::chrono::sys_seconds early{std::chrono::seconds(seconds % cycle)};
+  const auto day = std::chrono::floor<std::chrono::days>(early);
+  const std::chrono::year_month_day date(day);
+  const std::chrono::hh_mm_ss clock(early - day);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z",
+                     static_cast<int>(date.year()) + seconds / cycle * 400,
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                     fraction);
+}
+
+std::string format_duration(milliseconds duration) {
+  const char* sign = duration < 0ms ? "-" : "";
+  const milliseconds size = std::chrono::abs(duration);
+  const auto in = [size](milliseconds unit) { return std::chrono::duration<double>(size) / unit; };
+  if (size < 1s) return fmt::format("{}{}ms", sign, size.count());
+  if (size < 100s) return fmt::format("{}{:.3g}s", sign, in(1s));
+  if (size < 1h) return fmt::format("{}{}m{:02}s", sign, size / 1min, size % 1min / 1s);
+  if (size < 48h) return fmt::format("{}{}h{:02}m", sign, size / 1h, size % 1h / 1min);
+  if (size < std::chrono::years(2)) return fmt::format("{}{:.0f} days", sign, in(24h));
+  return fmt::format("{}{:.1f} years", sign, in(std::chrono::years(1)));
+}
+
+}  // namespace oncely

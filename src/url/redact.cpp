@@ -1,0 +1,56 @@
+#include "url/redact.hpp"
+
+#include <algorithm>
+
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// Where the next value starts whose name ends in a word for a password, as in `sslpassword=` or
+/// `Pwd = `. The text is in lower case.
+std::size_t find_secret(std::string_view text, std::size_t from) {
+  for (std::size_t equals = from; (equals = text.find('=', equals)) != npos; ++equals) {
+    const std::string_view before = text.substr(0, equals);
+    const std::string_view name = before.substr(0, before.find_last_not_of(" \t") + 1);
+    for (const std::string_view word : {"password", "passwd", "pass", "pwd", "secret"}) {
+      if (name.ends_with(word)) return equals + 1;
+    }
+  }
+  return npos;
+}
+
+}  // namespace
+
+std::string redact(std::string_view text) {
+  // Both kinds of password are looked for in the text as given. Hiding one first could remove the
+  // @ or the = that shows the other.
+  std::vector<std::pair<std::size_t, std::size_t>> hidden;
+  // A parameter such as `password=`. Parameters after it may be the rest of a password with an
+  // unescaped &, unless they look like name=value. Outside a URL's query an & ends nothing.
+  const std::string plain = lower(text);
+  for (std::size_t at = 0; (at = find_secret(plain, at)) != npos;) {
+    std::size_t end = text.find('?') < at ? text.find('&', at) : npos;
+    while (end != npos && text.find('=', end) >= text.find('&', end + 1)) {
+      end = text.find('&', end + 1);
+    }
+    hidden.emplace_back(at, std::min(end, text.size()));
+  }
+  const std::size_t at = text.rfind('@');
+  const std::size_t scheme_end = text.find("://");
+  const std::size_t colon = text.find(':', scheme_end < at ? scheme_end + 3 : 0);
+  if (!text.starts_with("sqlite:") && at != npos && colon < at) hidden.emplace_back(colon + 1, at);
+
+  std::sort(hidden.begin(), hidden.end());
+  std::string safe;
+  std::size_t done = 0;
+  for (const auto& [from, to] : hidden) {
+    if (from > done) safe.append(text.substr(done, from - done)).append("***");
+    done = std::max(done, to);
+  }
+  return safe.append(text.substr(done));
+}
+
+}  // namespace oncely
