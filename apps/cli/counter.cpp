@@ -14,16 +14,16 @@ std::string counter_name(const Arguments& arguments) {
   return arguments.operands.front();
 }
 
-void print_counter(const Arguments& arguments, const Place& place, const Counter& counter,
-                   std::string_view done, bool changed) {
+void print_counter(const Arguments& arguments, const NamespaceLocation& location,
+                   const Counter& counter, std::string_view done, bool changed) {
   const std::string name = counter_name(arguments);
   if (arguments.has("json")) {
     JsonWriter json;
-    json.text("registry", place.registry).text("namespace", place.name).flag(done, changed);
+    json.text("registry", location.registry).text("namespace", location.name).flag(done, changed);
     print_line(json.raw("counter", to_json(name, counter)).str());
     return;
   }
-  const std::string subject = describe_counter(name, place);
+  const std::string subject = describe_counter(name, location);
   print_line(changed ? fmt::format("{} {}", done, subject) : subject + " exists already");
   const auto next = next_ticket(counter);
   print_table({{"next", next ? std::to_string(*next) : "none is left"},
@@ -55,9 +55,9 @@ int run_init(Arguments& arguments) {
   const auto registry = chosen_registry(arguments);
   const auto [counter, created] =
       init_counter(*registry, name, request, registry_timeout(arguments), note_event);
-  print_counter(arguments, registry->place(), counter, "created", created);
+  print_counter(arguments, registry->location(), counter, "created", created);
   flush_output();
-  if (counter.frozen) note("it is frozen; " + raise_advice(name, registry->place()));
+  if (counter.frozen) note("it is frozen; " + raise_advice(name, registry->location()));
   return exit_done;
 }
 
@@ -67,7 +67,7 @@ int run_set(Arguments& arguments) {
   if (!rate) wrong_usage("give --max-rate N, in tickets a second, or 0 for no ceiling");
   const auto registry = chosen_registry(arguments);
   const Counter counter = set_max_rate(*registry, name, *rate, registry_timeout(arguments));
-  print_counter(arguments, registry->place(), counter, "set", true);
+  print_counter(arguments, registry->location(), counter, "set", true);
   note_new_ceiling();
   return exit_done;
 }
@@ -78,7 +78,7 @@ int run_raise(Arguments& arguments) {
   if (!to) wrong_usage("give --to N, a number that no ticket given out or held in a block exceeds");
   const auto registry = chosen_registry(arguments);
   const Counter counter = raise_counter(*registry, name, *to, registry_timeout(arguments));
-  print_counter(arguments, registry->place(), counter, "raised", true);
+  print_counter(arguments, registry->location(), counter, "raised", true);
   if (counter.ceiling) note_new_ceiling();
   return exit_done;
 }

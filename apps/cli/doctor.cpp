@@ -18,7 +18,7 @@ const char* verdict(Severity severity) {
   }
 }
 
-void print_for_people(const Place& place, const std::vector<Finding>& findings) {
+void print_for_people(const NamespaceLocation& location, const std::vector<Finding>& findings) {
   std::vector<std::vector<std::string>> rows;
   for (const Finding& finding : findings) {
     rows.push_back({verdict(finding.severity), finding.check, finding.message});
@@ -27,13 +27,13 @@ void print_for_people(const Place& place, const std::vector<Finding>& findings) 
       rows.push_back({"", "", "-> " + std::string(trim(line))});
     }
   }
-  print_line(place.describe());
+  print_line(location.describe());
   print_table(rows, "  ");
 }
 
 int run(Arguments& arguments) {
   const auto registry = chosen_registry(arguments);
-  const Place& place = registry->place();
+  const NamespaceLocation& location = registry->location();
   const std::vector<Finding> findings = diagnose(*registry, registry_timeout(arguments));
   const bool healthy = std::none_of(findings.begin(), findings.end(), [](const Finding& finding) {
     return finding.severity == Severity::error;
@@ -43,10 +43,12 @@ int run(Arguments& arguments) {
     items.reserve(findings.size());
     for (const Finding& finding : findings) items.push_back(to_json(finding));
     JsonWriter json;
-    json.text("registry", place.registry).text("namespace", place.name).flag("healthy", healthy);
+    json.text("registry", location.registry)
+        .text("namespace", location.name)
+        .flag("healthy", healthy);
     print_line(json.raw("findings", json_array(items)).str());
   } else {
-    print_for_people(place, findings);
+    print_for_people(location, findings);
   }
   return healthy ? exit_done : exit_failed;
 }

@@ -103,7 +103,7 @@ ChosenLayout chosen_layout(Arguments& arguments) {
   if (const auto local = open_registry("local", arguments.text("namespace").value_or("default"))) {
     const auto records =
         (*local)->read({{std::string(Namespace::key)}}, Deadline(registry_timeout(arguments)));
-    const auto space = records ? namespace_in(*records, (*local)->place()) : records.error();
+    const auto space = records ? namespace_in(*records, (*local)->location()) : records.error();
     if (space) return {space->layout, std::nullopt};
   }
   return {};

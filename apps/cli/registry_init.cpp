@@ -38,14 +38,17 @@ InitRequest read_request(Arguments& arguments) {
 int run(Arguments& arguments) {
   const InitRequest request = read_request(arguments);
   const auto registry = chosen_registry(arguments);
-  const Place& place = registry->place();
+  const NamespaceLocation& location = registry->location();
   const auto [space, created] = init_namespace(*registry, request, registry_timeout(arguments));
   if (arguments.has("json")) {
     JsonWriter json;
-    json.text("registry", place.registry).text("namespace", place.name).flag("created", created);
+    json.text("registry", location.registry)
+        .text("namespace", location.name)
+        .flag("created", created);
     print_line(json.raw("record", encode(space)).str());
   } else {
-    print_line(created ? "created " + place.describe() : place.describe() + " exists already");
+    print_line(created ? "created " + location.describe()
+                       : location.describe() + " exists already");
     print_namespace(space);
   }
   flush_output();

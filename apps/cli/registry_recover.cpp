@@ -19,7 +19,7 @@ std::string to_json(const Recovered& result) {
   skipped.reserve(result.skipped.size());
   for (const Error& error : result.skipped) skipped.push_back(json_string(error.message()));
   JsonWriter json;
-  json.text("registry", result.place.registry).text("namespace", result.place.name);
+  json.text("registry", result.location.registry).text("namespace", result.location.name);
   json.number("quarantined", result.nodes);
   if (result.nodes > 0) json.text("first_free", format_time(result.first_free));
   return json.raw("frozen", json_array(frozen)).raw("errors", json_array(skipped)).str();
@@ -27,7 +27,7 @@ std::string to_json(const Recovered& result) {
 
 void print_for_people(const Recovered& result) {
   print_line(fmt::format("quarantined {} {} of {}", grouped(result.nodes),
-                         result.nodes == 1 ? "node" : "nodes", result.place.describe()));
+                         result.nodes == 1 ? "node" : "nodes", result.location.describe()));
   if (result.nodes > 0) {
     const auto wait = std::max(result.first_free - os::wall_now(), std::chrono::milliseconds(0));
     print_line(fmt::format("  minting resumes by itself at {}, in {}",
@@ -35,7 +35,7 @@ void print_for_people(const Recovered& result) {
   }
   for (const std::string& name : result.frozen) {
     print_line("froze counter " + in_quotes(name));
-    print_line("  " + raise_advice(name, result.place));
+    print_line("  " + raise_advice(name, result.location));
   }
 }
 

@@ -16,7 +16,7 @@ int run(Arguments& arguments) {
   const auto lossless = arguments.get("failover", parse_lossless);
   if (!lossless) wrong_usage("give --failover lossless or --failover lossy");
   const auto registry = chosen_registry(arguments);
-  const Place& place = registry->place();
+  const NamespaceLocation& location = registry->location();
   const auto change = [&](const CheckedRead& seen) {
     Floor floor = seen.floor;
     floor.lossless = *lossless;
@@ -25,10 +25,10 @@ int run(Arguments& arguments) {
   const Floor floor = change_floor(*registry, change, registry_timeout(arguments));
   if (arguments.has("json")) {
     JsonWriter json;
-    json.text("registry", place.registry).text("namespace", place.name);
+    json.text("registry", location.registry).text("namespace", location.name);
     print_line(json.text("failover", failover_name(floor)).str());
   } else {
-    print_line("failovers of " + place.describe() + " count as " + failover_name(floor));
+    print_line("failovers of " + location.describe() + " count as " + failover_name(floor));
   }
   flush_output();
   if (floor.lossless && floor.incarnation.primary.empty()) {
@@ -38,7 +38,7 @@ int run(Arguments& arguments) {
         "promote only synchronous standbys. After promoting any other, recovering a point in "
         "time, or restoring a MySQL dump from another server, IDs can repeat until you run: oncely "
         "registry recover " +
-        place.flags());
+        location.flags());
   }
   return exit_done;
 }

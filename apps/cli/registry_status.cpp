@@ -23,7 +23,7 @@ const char* remark(const Slot& slot) {
 }
 
 void print_for_people(const Fleet& fleet) {
-  print_line(fleet.place.describe());
+  print_line(fleet.location.describe());
   print_namespace(fleet.space, &fleet.floor);
   print_line("");
   print_line(fmt::format("{} held, {} quarantined, {} free", fleet.count(NodeState::held),

@@ -83,7 +83,8 @@ void note_thawed(Registry& registry, std::string_view name, const CheckedRead& s
   if (registry.read({{key}}, Deadline(timeout))->find(key) == desired) return;
   Error(ErrorCode::registry_unavailable,
         fmt::format("{} is still frozen, since the registry changed meanwhile\n  {}",
-                    describe_counter(name, registry.place()), raise_advice(name, registry.place())))
+                    describe_counter(name, registry.location()),
+                    raise_advice(name, registry.location())))
       .raise();
 }
 
@@ -92,13 +93,13 @@ Counter change_counter(Registry& registry, std::string_view name, milliseconds t
                        const std::function<void(Counter&, const CheckedRead&)>& change) {
   constexpr int attempts = 100;
   if (const auto error = check_name("counter", name)) error->raise();
-  const Place& place = registry.place();
+  const NamespaceLocation& location = registry.location();
   const std::string key = counter_key(name);
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const CheckedRead seen = read_with_floor(registry, {key, thawed_key(name)}, timeout);
     const auto bytes = seen.snapshot.find(key);
-    const auto stored = bytes ? decode_counter(*bytes, name, place)
-                              : counter_in(seen.snapshot, name, seen.space, place);
+    const auto stored = bytes ? decode_counter(*bytes, name, location)
+                              : counter_in(seen.snapshot, name, seen.space, location);
     Counter counter = after_loss(*stored, name, seen.floor, seen.snapshot);
     change(counter, seen);
     ++counter.writes;
@@ -109,8 +110,9 @@ Counter change_counter(Registry& registry, std::string_view name, milliseconds t
       Counter frozen = counter;
       frozen.frozen = true;
       static_cast<void>(registry.cas({key, encode(counter), encode(frozen)}, Deadline(timeout)));
-      Error(ErrorCode::counter_frozen, fmt::format("{} failed over during this command\n  {}",
-                                                   place.describe(), raise_advice(name, place)))
+      Error(ErrorCode::counter_frozen,
+            fmt::format("{} failed over during this command\n  {}", location.describe(),
+                        raise_advice(name, location)))
           .raise();
     }
     note_thawed(registry, name, seen, timeout);
@@ -118,7 +120,7 @@ Counter change_counter(Registry& registry, std::string_view name, milliseconds t
   }
   Error(ErrorCode::registry_unavailable,
         fmt::format("{} changed under each of {} attempts; try again, or pause its generators",
-                    describe_counter(name, place), attempts))
+                    describe_counter(name, location), attempts))
       .raise();
 }
 
@@ -136,14 +138,14 @@ InitialisedCounter init_counter(Registry& registry, std::string_view name,
   const bool created = registry.cas({keys.front(), {}, encode(fresh)}, Deadline(timeout))->applied;
   if (created) note_thawed(registry, name, seen, timeout);
   seen = read_with_floor(registry, keys, timeout);
-  const Counter counter = counter_in(seen.snapshot, name, seen.space, registry.place()).value();
-  check_unchanged(counter, request, describe_counter(name, registry.place()));
+  const Counter counter = counter_in(seen.snapshot, name, seen.space, registry.location()).value();
+  check_unchanged(counter, request, describe_counter(name, registry.location()));
   return {after_loss(counter, name, seen.floor, seen.snapshot), created};
 }
 
 Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
                       milliseconds timeout) {
-  const std::string subject = describe_counter(name, registry.place());
+  const std::string subject = describe_counter(name, registry.location());
   return change_counter(registry, name, timeout, [&](Counter& counter, const CheckedRead& seen) {
     if (counter.frozen && to <= counter.mark && to < Counter::largest_ticket) {
       Error(ErrorCode::invalid_argument,
@@ -172,13 +174,13 @@ Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t t
 
 Counter set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
                      milliseconds timeout) {
-  const Place& place = registry.place();
+  const NamespaceLocation& location = registry.location();
   return change_counter(registry, name, timeout, [&](Counter& counter, const CheckedRead& seen) {
-    static_cast<void>(counter_in(seen.snapshot, name, seen.space, place).value());
+    static_cast<void>(counter_in(seen.snapshot, name, seen.space, location).value());
     if (counter.frozen) {
       Error(ErrorCode::counter_frozen,
             fmt::format("{} is frozen, and a ceiling cannot cover tickets from before it; first {}",
-                        describe_counter(name, place), raise_advice(name, place)))
+                        describe_counter(name, location), raise_advice(name, location)))
           .raise();
     }
     // The same rate keeps its ceiling, so that repeating the command outdates no backup.

@@ -46,16 +46,17 @@ Finding judge_reach(Registry& registry, milliseconds timeout) {
   std::sort(times.begin(), times.end());
   const auto median = times[times.size() / 2];
   const bool slow = median > 250ms;
-  return {slow ? Severity::warning : Severity::info, "reachability",
-          fmt::format("{} answers a read in {:.1f} ms", registry.place().registry, median.count()),
-          slow ? "use a registry in this datacenter, or look at its load and its disk" : ""};
+  return {
+      slow ? Severity::warning : Severity::info, "reachability",
+      fmt::format("{} answers a read in {:.1f} ms", registry.location().registry, median.count()),
+      slow ? "use a registry in this datacenter, or look at its load and its disk" : ""};
 }
 
 Finding judge_clock(const Fleet& fleet) {
   if (!fleet.clock_offset) {
     return {Severity::info, "clock", "the registry does not tell its time to a reader"};
   }
-  if (fleet.place.registry == "local" || fleet.place.registry.starts_with("sqlite:")) {
+  if (fleet.location.registry == "local" || fleet.location.registry.starts_with("sqlite:")) {
     return {Severity::info, "clock", "SQLite has no clock of its own to check this host's against"};
   }
   const milliseconds size = std::chrono::abs(*fleet.clock_offset);
@@ -100,7 +101,7 @@ Finding judge_floor(const Fleet& fleet) {
     return {Severity::error, "floor", "no node is free before " + format_time(floor.time),
             "a clock is wrong, or was at the last failover; set it, and if this stays run: oncely "
             "registry recover --force " +
-                fleet.place.flags()};
+                fleet.location.flags()};
   }
   if (wait > 0ms) {
     return {Severity::warning, "floor",
@@ -136,7 +137,7 @@ void judge_uncovered(const Fleet& fleet, std::vector<Finding>& findings) {
          fmt::format("a failover or a restore needs `recover`, because these holders {}: {}", what,
                      join(holders, ", ")),
          fmt::format("{}; until then, after a loss run: oncely registry recover {}", remedy,
-                     fleet.place.flags())});
+                     fleet.location.flags())});
   };
   warn("older-release",
        fleet.holders_with([](const Holder& holder) { return !holder.knows_floor; }),
@@ -157,7 +158,7 @@ Finding judge_nodes(const Fleet& fleet) {
     finding.advice =
         "quarantined nodes free themselves; if most are held, share one generator in each process. "
         "To see which: oncely registry status " +
-        fleet.place.flags();
+        fleet.location.flags();
   }
   return finding;
 }
@@ -174,15 +175,15 @@ Finding judge_lifetime(const Layout& layout, WallTime now) {
 }
 
 Finding judge_counter(const std::string& name, const Counter& counter, const Fleet& fleet) {
-  const Place& place = fleet.place;
+  const NamespaceLocation& location = fleet.location;
   const std::string subject = "counter " + in_quotes(name);
   if (counter.frozen) {
-    return {Severity::error, "counter", subject + " is frozen", raise_advice(name, place)};
+    return {Severity::error, "counter", subject + " is frozen", raise_advice(name, location)};
   }
   if (far_above_ceiling(counter, fleet.now - fleet.clock_offset.value_or(0ms))) {
     return {Severity::error, "counter", subject + " is far above its ceiling, so a clock was wrong",
             fmt::format("set the registry's clock, and run: oncely counter set {} --max-rate {} {}",
-                        printable(name), counter.ceiling.value().rate, place.flags())};
+                        printable(name), counter.ceiling.value().rate, location.flags())};
   }
   const auto next = next_ticket(counter);
   const char* advice = "move to another counter and column";
@@ -201,16 +202,16 @@ void judge_lossless(const Fleet& fleet, std::vector<Finding>& findings) {
                "failovers count as lossless, but commits wait for no replica, so promoting one can "
                "repeat IDs",
                "make replication synchronous, or run: oncely registry set --failover lossy " +
-                   fleet.place.flags()};
+                   fleet.location.flags()};
   }
 }
 
 std::vector<Finding> judge_namespace(const Registry& registry, const Result<Fleet>& fleet) {
   if (fleet) return judge_fleet(*fleet);
   if (fleet.error().code() == ErrorCode::namespace_missing &&
-      registry.place().registry == "local") {
+      registry.location().registry == "local") {
     return {{Severity::info, "namespace",
-             registry.place().describe() + " does not exist yet; its first use creates it"}};
+             registry.location().describe() + " does not exist yet; its first use creates it"}};
   }
   return {fault("namespace", fleet.error(), "mend that, and run doctor again")};
 }
@@ -267,8 +268,8 @@ std::vector<Finding> diagnose(Registry& registry, milliseconds timeout) {
     findings.insert(findings.end(), more.begin(), more.end());
   }
   if (fleet) judge_lossless(*fleet, findings);
-  if (registry.place().registry == "local") {
-    if (auto marks = examine_host_marks(registry.place().name))
+  if (registry.location().registry == "local") {
+    if (auto marks = examine_host_marks(registry.location().name))
       findings.push_back(std::move(*marks));
   }
   return findings;

@@ -77,22 +77,22 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   const BootTime sent = os::boot_now();
   snapshot = registry.read({}, Deadline(timeout));
   if (!snapshot) return snapshot.error();
-  const auto space = namespace_in(*snapshot, registry.place());
+  const auto space = namespace_in(*snapshot, registry.location());
   if (!space) return space.error();
   const Now now = os::now();
-  Fleet fleet{registry.place(), *space, {}, {}, now.wall, {}};
+  Fleet fleet{registry.location(), *space, {}, {}, now.wall, {}};
   if (snapshot->store.clock) fleet.clock_offset = clock_offset(*snapshot->store.clock, sent, now);
-  const auto verdict = FloorCheck().check(*snapshot, fleet.place, now.wall, os::random_token);
+  const auto verdict = FloorCheck().check(*snapshot, fleet.location, now.wall, os::random_token);
   if (!verdict) return verdict.error();
   fleet.floor = verdict->floor;
-  const auto stored = decode_floor(snapshot->find(Floor::key).value_or(""), fleet.place);
+  const auto stored = decode_floor(snapshot->find(Floor::key).value_or(""), fleet.location);
   fleet.loss_unrecorded =
       !fleet.floor.loss.empty() && (!stored || stored->order != fleet.floor.order);
   fleet.floor_recorded = space->has_floor;
-  if (fleet.place.registry == "local") fleet.floor.time = {};  // the host's marks do its work
+  if (fleet.location.registry == "local") fleet.floor.time = {};  // the host's marks do its work
   for (const auto& [key, bytes] : snapshot->rows) {
     if (const auto name = counter_of(key)) {
-      if (const auto counter = counter_in(*snapshot, *name, *space, fleet.place)) {
+      if (const auto counter = counter_in(*snapshot, *name, *space, fleet.location)) {
         fleet.counters.emplace(*name, after_loss(*counter, *name, fleet.floor, *snapshot));
       } else {
         fleet.unreadable_counters.push_back(counter.error());
@@ -100,7 +100,7 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
     }
     const auto node = node_of(key);
     if (!node || *node < space->nodes.first || *node > space->nodes.last) continue;
-    if (const auto slot = slot_in(*snapshot, *node, *space, fleet.place)) {
+    if (const auto slot = slot_in(*snapshot, *node, *space, fleet.location)) {
       fleet.slots.emplace(*node, *slot);
     } else {
       fleet.unreadable.push_back(slot.error());
@@ -138,7 +138,7 @@ std::string to_json(const Fleet& fleet) {
   counters.reserve(fleet.counters.size());
   for (const auto& [name, counter] : fleet.counters) counters.push_back(to_json(name, counter));
   JsonWriter json;
-  json.text("registry", fleet.place.registry).text("namespace", fleet.place.name);
+  json.text("registry", fleet.location.registry).text("namespace", fleet.location.name);
   json.text("layout", space.layout.name());
   json.number("first_node", space.nodes.first).number("last_node", space.nodes.last);
   json.number("lease_ms", space.lease.count()).number("max_drift_ms", space.max_drift.count());

@@ -22,7 +22,7 @@ const char* to_string(NodeState state);
 
 /// A namespace, its slots and its counters at one moment.
 struct Fleet {
-  Place place;
+  NamespaceLocation location;
   Namespace space;
   std::map<std::uint32_t, Slot> slots;
   std::vector<Error> unreadable;                          ///< One for each corrupt slot.

@@ -10,11 +10,11 @@ namespace {
 
 constexpr int attempts = 50;
 
-[[noreturn]] void give_up(const Place& place) {
+[[noreturn]] void give_up(const NamespaceLocation& location) {
   Error(ErrorCode::registry_unavailable,
         fmt::format("the floor of {} changed under each of {} attempts; check that only one of its "
                     "servers takes writes",
-                    place.describe(), attempts))
+                    location.describe(), attempts))
       .raise();
 }
 
@@ -22,17 +22,17 @@ constexpr int attempts = 50;
 
 CheckedRead read_with_floor(Registry& registry, std::vector<std::string> keys,
                             std::chrono::milliseconds timeout) {
-  const Place& place = registry.place();
+  const NamespaceLocation& location = registry.location();
   keys.emplace_back(Namespace::key);
   keys.emplace_back(Floor::key);
   for (int attempt = 0; attempt < attempts; ++attempt) {
     Snapshot snapshot = read_patiently(registry, {keys, true}, timeout).value();
-    Namespace space = namespace_in(snapshot, place).value();
-    auto verdict = FloorCheck().check(snapshot, place, os::wall_now(), os::random_token).value();
+    Namespace space = namespace_in(snapshot, location).value();
+    auto verdict = FloorCheck().check(snapshot, location, os::wall_now(), os::random_token).value();
     if (!verdict.write) return {std::move(snapshot), std::move(space), std::move(verdict.floor)};
     static_cast<void>(registry.cas(*verdict.write, Deadline(timeout)).value());
   }
-  give_up(place);
+  give_up(location);
 }
 
 Floor change_floor(Registry& registry, const std::function<Floor(const CheckedRead&)>& change,
@@ -45,7 +45,7 @@ Floor change_floor(Registry& registry, const std::function<Floor(const CheckedRe
       return read_with_floor(registry, {}, timeout).floor;
     }
   }
-  give_up(registry.place());
+  give_up(registry.location());
 }
 
 }  // namespace oncely

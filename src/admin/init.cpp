@@ -71,13 +71,14 @@ void check_new(const Namespace& space, bool force) {
   }
 }
 
-void check_unchanged(const Namespace& pinned, const InitRequest& request, const Place& place) {
+void check_unchanged(const Namespace& pinned, const InitRequest& request,
+                     const NamespaceLocation& location) {
   const Namespace wanted = as_requested(pinned, request);
-  const auto conflict = [&place](std::string_view what, const std::string& has,
-                                 const std::string& asked, std::string_view advice) {
+  const auto conflict = [&location](std::string_view what, const std::string& has,
+                                    const std::string& asked, std::string_view advice) {
     Error(ErrorCode::namespace_mismatch,
-          fmt::format("{} exists with {} {}, not {}, and that cannot change; {}", place.describe(),
-                      what, has, asked, advice))
+          fmt::format("{} exists with {} {}, not {}, and that cannot change; {}",
+                      location.describe(), what, has, asked, advice))
         .raise();
   };
   const auto range = [](NodeRange nodes) { return fmt::format("{}-{}", nodes.first, nodes.last); };
@@ -106,7 +107,7 @@ void check_unchanged(const Namespace& pinned, const InitRequest& request, const 
 }  // namespace
 
 Initialised init_namespace(Registry& registry, const InitRequest& request, milliseconds timeout) {
-  const Place& place = registry.place();
+  const NamespaceLocation& location = registry.location();
   const Read record{{std::string(Namespace::key)}};
   const Namespace fresh = new_namespace(request.layout.value_or(Layout()));
   // Reading first lets a role that may not create tables repeat an init.
@@ -117,7 +118,7 @@ Initialised init_namespace(Registry& registry, const InitRequest& request, milli
     if (const auto error = registry.prepare(Deadline(timeout))) error->raise();
     const BootTime sent = os::boot_now();
     const Snapshot all = registry.read({{}, true}, Deadline(timeout)).value();
-    if (const auto error = check_clock(all, space, place, "", sent, os::now());
+    if (const auto error = check_clock(all, space, location, "", sent, os::now());
         error && !request.force) {
       error->raise();
     }
@@ -127,8 +128,8 @@ Initialised init_namespace(Registry& registry, const InitRequest& request, milli
     }
     snapshot = registry.read(record, Deadline(timeout)).value();
   }
-  const Namespace pinned = namespace_in(snapshot, place).value();
-  check_unchanged(pinned, request, place);
+  const Namespace pinned = namespace_in(snapshot, location).value();
+  check_unchanged(pinned, request, location);
   return {pinned, false};
 }
 

@@ -39,11 +39,12 @@ Slot salvage(std::string_view bytes, const Namespace& space, WallTime now) {
 
 class Recovery {
  public:
-  Recovery(const RecoverRequest& request, Namespace space, Snapshot snapshot, Place place)
+  Recovery(const RecoverRequest& request, Namespace space, Snapshot snapshot,
+           NamespaceLocation location)
       : request_(request),
         space_(std::move(space)),
         snapshot_(std::move(snapshot)),
-        result_{std::move(place)} {}
+        result_{std::move(location)} {}
 
   /// A counter with a ceiling jumps to it instead, if the registry's clock can be believed. Its
   /// record must change all the same, or a write that was made before the restore could still
@@ -55,8 +56,8 @@ class Recovery {
       bool frozen = false;
       const auto freeze = [&](const Snapshot& seen) -> Result<std::string> {
         const auto bytes = seen.find(row.first);
-        auto counter = bytes ? decode_counter(*bytes, *name, result_.place)
-                             : counter_in(seen, *name, space_, result_.place);
+        auto counter = bytes ? decode_counter(*bytes, *name, result_.location)
+                             : counter_in(seen, *name, space_, result_.location);
         if (!counter) return counter.error();
         *counter = after_loss(*counter, *name, floor, {});
         frozen = counter->frozen = counter->frozen || request_.force;
@@ -85,7 +86,7 @@ class Recovery {
   /// Over several connections, since each write waits for a disk and perhaps for a quorum.
   void write_every_node(Registry& registry) {
     taken_ = 0;
-    const std::string& url = result_.place.registry;
+    const std::string& url = result_.location.registry;
     const int more = url == "local" || url.starts_with("sqlite:") ? 0 : 7;  // a file has one writer
     {
       std::vector<std::jthread> others;
@@ -133,7 +134,7 @@ class Recovery {
     const std::string key = slot_key(node);
     Tick mark;
     const auto raise = [&](const Snapshot& seen) -> Result<std::string> {
-      const auto old = slot_in(seen, node, space_, result_.place);
+      const auto old = slot_in(seen, node, space_, result_.location);
       if (!old && old.error().code() == ErrorCode::format_too_new) return old.error();
       // Afresh for each write: a holder may have renewed since the run began.
       const WallTime now = os::wall_now();
@@ -177,7 +178,7 @@ class Recovery {
     }
     Error(ErrorCode::registry_unavailable,
           fmt::format("record {} of {} changed under each of {} attempts; stop its generators",
-                      in_quotes(key), result_.place.describe(), attempts))
+                      in_quotes(key), result_.location.describe(), attempts))
         .raise();
   }
 
@@ -207,20 +208,20 @@ Floor recovered_floor(const CheckedRead& seen, bool force) {
 
 Recovered recover(const RecoverRequest& request) {
   const auto registry = request.connect();
-  const Place& place = registry->place();
+  const NamespaceLocation& location = registry->location();
   const Read record{{std::string(Namespace::key)}};
   const Namespace space =
-      namespace_in(read_patiently(*registry, record, request.timeout).value(), place).value();
+      namespace_in(read_patiently(*registry, record, request.timeout).value(), location).value();
   const BootTime sent = os::boot_now();
   Snapshot all = registry->read({{}, true}, Deadline(request.timeout)).value();
   if (!request.force) {
     // The holders in a backup are no witnesses: a clock that is as old as they are agrees with
     // them, and is just the clock that would set the marks too low.
-    if (const auto error = check_clock({{}, all.store}, space, place, "", sent, os::now())) {
+    if (const auto error = check_clock({{}, all.store}, space, location, "", sent, os::now())) {
       error->raise();
     }
   }
-  Recovery recovery(request, space, std::move(all), place);
+  Recovery recovery(request, space, std::move(all), location);
   try {
     const Floor floor = change_floor(
         *registry, [&](const CheckedRead& seen) { return recovered_floor(seen, request.force); },

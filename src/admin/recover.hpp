@@ -25,7 +25,7 @@ struct RecoverRequest {
 };
 
 struct Recovered {
-  Place place;
+  NamespaceLocation location;
   std::uint64_t nodes = 0;
   WallTime first_free = WallTime::max();  ///< The lowest of the new marks.
   std::vector<std::string> frozen{};

@@ -57,7 +57,7 @@ Result<Snapshot> read_patiently(Registry& registry, const Read& request, millise
 Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milliseconds timeout,
                                  const EventHandler& on_event,
                                  const std::function<bool()>& cancelled) {
-  const bool local = registry.place().registry == "local";
+  const bool local = registry.location().registry == "local";
   if (local) {
     if (os::in_container() && !os::environment(shared_folder_variable)) {
       warn_of_local(on_event, "this is a container, and other containers");
@@ -82,17 +82,17 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
         registry.cas({request.keys.front(), {}, encode(new_namespace(layout))}, Deadline(timeout));
     if (!written) return written.error();
     // The name may be a typing mistake.
-    if (written->applied && registry.place().name != "default") {
+    if (written->applied && registry.location().name != "default") {
       deliver(on_event, {EventKind::registry_created,
                          Severity::info,
                          fmt::format("created {}. Its IDs may collide with another namespace's.",
-                                     registry.place().describe()),
+                                     registry.location().describe()),
                          {}});
     }
     snapshot = registry.read(request, Deadline(timeout));
   }
   if (!snapshot) return snapshot.error();
-  return namespace_in(*snapshot, registry.place());
+  return namespace_in(*snapshot, registry.location());
 }
 
 }  // namespace oncely

@@ -135,7 +135,7 @@ class MarksFile {
 class HostMarks final : public Registry {
  public:
   HostMarks(std::unique_ptr<Registry> inner, std::string path, const Layout& layout)
-      : Registry(inner->place()),
+      : Registry(inner->location()),
         inner_(std::move(inner)),
         path_(std::move(path)),
         layout_(layout) {}
@@ -155,7 +155,7 @@ class HostMarks final : public Registry {
   Result<Written> cas(const Write& request, const Deadline& deadline) override {
     const auto node = node_of(request.key);
     if (!node) return inner_->cas(request, deadline);
-    const Slot slot = decode_slot(request.desired, *node, place()).value();
+    const Slot slot = decode_slot(request.desired, *node, location()).value();
     // The write that confirms a rollback may carry an earlier holder. It grants nothing.
     if (!slot.holder || slot.holder->pid != getpid()) return inner_->cas(request, deadline);
     const WallTime before = ours_.node == node ? ours_.mark : WallTime();

@@ -37,13 +37,14 @@ bool vouches(const Holder& holder, const Snapshot& snapshot, const Namespace& sp
          std::chrono::abs(*holder.clock_offset - ours) <= clock_tolerance;
 }
 
-Votes ask_holders(const Snapshot& snapshot, const Namespace& space, const Place& place,
-                  std::string_view own_claim, BootTime sent, Now now) {
+Votes ask_holders(const Snapshot& snapshot, const Namespace& space,
+                  const NamespaceLocation& location, std::string_view own_claim, BootTime sent,
+                  Now now) {
   Votes votes;
   for (const auto& [key, bytes] : snapshot.rows) {
     const auto node = node_of(key);
     if (!node) continue;
-    const auto slot = slot_in(snapshot, *node, space, place);
+    const auto slot = slot_in(snapshot, *node, space, location);
     if (!slot || !slot->held() || claim_of(*slot->holder) == own_claim) continue;
     // By its own clock alone, a host that is a lease ahead would take every dissenter for dead.
     const auto& clock = snapshot.store.clock;
@@ -68,16 +69,16 @@ bool registry_agrees(const StoreState& store, BootTime sent, Now now) {
 }
 
 std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
-                                 const Place& place, std::string_view own_claim, BootTime sent,
-                                 Now now) {
+                                 const NamespaceLocation& location, std::string_view own_claim,
+                                 BootTime sent, Now now) {
   if (registry_agrees(snapshot.store, sent, now)) return std::nullopt;
-  const Votes votes = ask_holders(snapshot, space, place, own_claim, sent, now);
+  const Votes votes = ask_holders(snapshot, space, location, own_claim, sent, now);
   if (votes.agreeing * 2 > votes.live) return std::nullopt;
-  std::string registry = fmt::format("{} does not tell its time", place.registry);
+  std::string registry = fmt::format("{} does not tell its time", location.registry);
   if (snapshot.store.clock) {
     const milliseconds offset = clock_offset(*snapshot.store.clock, sent, now);
     registry = fmt::format("that is {} {} {}", format_duration(std::chrono::abs(offset)),
-                           offset.count() > 0 ? "ahead of" : "behind", place.registry);
+                           offset.count() > 0 ? "ahead of" : "behind", location.registry);
   }
   return Error(
       ErrorCode::clock_untrusted,

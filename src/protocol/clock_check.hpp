@@ -30,8 +30,8 @@ bool registry_agrees(const StoreState& store, BootTime sent, Now now);
 /// Asks both witnesses. `snapshot` holds the whole namespace; the holder of `own_claim` has no
 /// vote.
 std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
-                                 const Place& place, std::string_view own_claim, BootTime sent,
-                                 Now now);
+                                 const NamespaceLocation& location, std::string_view own_claim,
+                                 BootTime sent, Now now);
 
 /// Whether the wall clock has moved against the boot clock, by more than `limit`, between two
 /// readings.

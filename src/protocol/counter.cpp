@@ -70,7 +70,8 @@ std::string encode(const Counter& counter) {
   return json.str();
 }
 
-Result<Counter> decode_counter(std::string_view bytes, std::string_view name, const Place& place) {
+Result<Counter> decode_counter(std::string_view bytes, std::string_view name,
+                               const NamespaceLocation& location) {
   RecordReader record(bytes, ceiling_format);
   Counter counter;
   counter.identity = record.text("identity");
@@ -87,15 +88,15 @@ Result<Counter> decode_counter(std::string_view bytes, std::string_view name, co
   }
   if (!record.failed()) return counter;
   return record.error(
-      printable(counter_key(name)), place,
+      printable(counter_key(name)), location,
       fmt::format("delete it with the registry's own client, and run: oncely counter init {} {} "
                   "--start N\n  with N well above every ticket given out, and the old --stride and "
                   "--offset",
-                  printable(name), place.flags()));
+                  printable(name), location.flags()));
 }
 
 Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, const Namespace& space,
-                           const Place& place) {
+                           const NamespaceLocation& location) {
   const auto bytes = snapshot.find(counter_key(name));
   if (!bytes) {
     return Error(
@@ -103,13 +104,13 @@ Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, cons
         fmt::format("{} does not exist\n"
                     "  first use:          oncely counter init {} {}\n"
                     "  after losing data:  add --start N, well above every ticket given out",
-                    describe_counter(name, place), name, place.flags()));
+                    describe_counter(name, location), name, location.flags()));
   }
-  auto counter = decode_counter(*bytes, name, place);
+  auto counter = decode_counter(*bytes, name, location);
   if (!counter || counter->identity == space.identity) return counter;
   return Error(ErrorCode::registry_corrupt,
                fmt::format("{} is left from an earlier namespace of that name\n  {}",
-                           describe_counter(name, place), raise_advice(name, place)));
+                           describe_counter(name, location), raise_advice(name, location)));
 }
 
 std::string thawed_key(std::string_view name) { return std::string("thawed-").append(name); }
@@ -132,17 +133,17 @@ Counter after_loss(Counter counter, std::string_view name, const Floor& floor,
   return counter;
 }
 
-std::string describe_counter(std::string_view name, const Place& place) {
-  return fmt::format("counter {} of {}", in_quotes(name), place.describe());
+std::string describe_counter(std::string_view name, const NamespaceLocation& location) {
+  return fmt::format("counter {} of {}", in_quotes(name), location.describe());
 }
 
-std::string raise_advice(std::string_view name, const Place& place) {
+std::string raise_advice(std::string_view name, const NamespaceLocation& location) {
   return fmt::format(
       "choose N above every ticket given out or still held in a block (with the default blocks, "
       "the "
       "largest in your data plus 10^13), and run: oncely counter "
       "raise {} --to N {}",
-      printable(name), place.flags());
+      printable(name), location.flags());
 }
 
 }  // namespace oncely

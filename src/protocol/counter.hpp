@@ -65,12 +65,13 @@ std::optional<std::string_view> counter_of(std::string_view key);
 std::string encode(const Counter& counter);
 
 /// A corrupt record is an error, never a zero mark.
-Result<Counter> decode_counter(std::string_view bytes, std::string_view name, const Place& place);
+Result<Counter> decode_counter(std::string_view bytes, std::string_view name,
+                               const NamespaceLocation& location);
 
 /// The counter in a snapshot, which must belong to `space`. Its absence is an error that says how
 /// to create it.
 Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, const Namespace& space,
-                           const Place& place);
+                           const NamespaceLocation& location);
 
 /// The key of a record that names the last loss after which an operator raised the counter. It is
 /// not a member of the counter, because release 0.1.0 would erase it.
@@ -83,9 +84,9 @@ Counter after_loss(Counter counter, std::string_view name, const Floor& floor,
                    const Snapshot& snapshot);
 
 /// `counter "orders" of namespace "default" on etcd://db1:2379`
-std::string describe_counter(std::string_view name, const Place& place);
+std::string describe_counter(std::string_view name, const NamespaceLocation& location);
 
 /// What to do about a frozen counter.
-std::string raise_advice(std::string_view name, const Place& place);
+std::string raise_advice(std::string_view name, const NamespaceLocation& location);
 
 }  // namespace oncely

@@ -41,7 +41,7 @@ std::string encode(const Floor& floor) {
   return json.str();
 }
 
-Result<Floor> decode_floor(std::string_view bytes, const Place& place) {
+Result<Floor> decode_floor(std::string_view bytes, const NamespaceLocation& location) {
   RecordReader record(bytes);
   Floor floor{record.text("identity")};
   for (const auto& [name, part] : parts) {
@@ -54,7 +54,8 @@ Result<Floor> decode_floor(std::string_view bytes, const Place& place) {
   floor.lossless = record.flag("lossless");
   floor.pending = record.flag("pending");
   if (!record.failed()) return floor;
-  return record.error(Floor::key, place, "the next generator treats that as a loss, and mends it");
+  return record.error(Floor::key, location,
+                      "the next generator treats that as a loss, and mends it");
 }
 
 std::chrono::milliseconds floor_distance(const Namespace& space) {
@@ -73,9 +74,10 @@ Floor raised(Floor floor, const Namespace& space, WallTime clock) {
   return floor;
 }
 
-Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot, const Place& place,
+Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot,
+                                              const NamespaceLocation& location,
                                               WallTime host_clock, const FreshToken& fresh_token) {
-  auto pinned = namespace_in(snapshot, place);
+  auto pinned = namespace_in(snapshot, location);
   if (!pinned) return pinned.error();
   Namespace& space = *pinned;
   const StoreState& store = snapshot.store;
@@ -83,7 +85,7 @@ Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot, const Pl
   std::optional<Floor> stored;
   bool loss = space.has_floor;  // a restore may not have come to this record yet
   if (bytes) {
-    const auto decoded = decode_floor(*bytes, place);
+    const auto decoded = decode_floor(*bytes, location);
     if (!decoded && decoded.error().code() == ErrorCode::format_too_new) return decoded.error();
     if (decoded && decoded->identity == space.identity) stored = *decoded;
     loss = !stored && (loss || !decoded);

@@ -40,7 +40,7 @@ inline const char* failover_name(const Floor& floor) {
 }
 
 std::string encode(const Floor& floor);
-Result<Floor> decode_floor(std::string_view bytes, const Place& place);
+Result<Floor> decode_floor(std::string_view bytes, const NamespaceLocation& location);
 
 /// How far the floor is set beyond the clock: as far as any grant reaches, and twice the tolerance
 /// for the clocks of the old server and the new one.
@@ -64,8 +64,8 @@ class FloorCheck {
 
   /// `snapshot` must come from a read of the namespace and then the floor. `host_clock` stands in
   /// for a store that does not tell its time.
-  Result<Verdict> check(const Snapshot& snapshot, const Place& place, WallTime host_clock,
-                        const FreshToken& fresh_token);
+  Result<Verdict> check(const Snapshot& snapshot, const NamespaceLocation& location,
+                        WallTime host_clock, const FreshToken& fresh_token);
 
   /// Whether a write with this reply was made where the floor was last found in order.
   [[nodiscard]] bool covers(const StoreState& reply) const;

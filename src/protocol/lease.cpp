@@ -92,7 +92,7 @@ void Lease::on_written(const Written& written) {
 
 void Lease::on_witnesses(const Snapshot& snapshot) {
   const std::string claim = tenure_ ? tenure_->self.token : "";
-  const auto error = check_clock(snapshot, config_.space, config_.place, claim, sent_, now_);
+  const auto error = check_clock(snapshot, config_.space, config_.location, claim, sent_, now_);
   if (!error) {
     clock_.pass_check(now_);
   } else if (clock_.needs_check(now_)) {
@@ -180,10 +180,10 @@ void Lease::fence() {
 std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
   const auto row = snapshot.rows.find(Namespace::key);
   if (row != snapshot.rows.end() && row->second == namespace_bytes_) return std::nullopt;
-  const auto space = namespace_in(snapshot, config_.place);
+  const auto space = namespace_in(snapshot, config_.location);
   if (!space && space.error().code() == ErrorCode::namespace_missing) {
     return Error(ErrorCode::namespace_missing,
-                 config_.place.describe() +
+                 config_.location.describe() +
                      " does not exist any more; if a restore is running, minting resumes when it "
                      "has ended. If the data is lost, run `oncely registry init` with --not-before "
                      "+70s, and restart the program");
@@ -191,7 +191,7 @@ std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
   if (!space) return space.error();
   if (space->identity != config_.space.identity) {
     return Error(ErrorCode::namespace_mismatch,
-                 config_.place.describe() +
+                 config_.location.describe() +
                      " was created anew after this generator opened it; restart the program");
   }
   namespace_bytes_ = row->second;
@@ -200,7 +200,7 @@ std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
 
 /// If it is not, this has set the next action.
 bool Lease::floor_in_order(const Snapshot& snapshot) {
-  auto verdict = floor_.check(snapshot, config_.place, now_.wall, config_.fresh_token);
+  auto verdict = floor_.check(snapshot, config_.location, now_.wall, config_.fresh_token);
   if (!verdict) {
     retry_later(EventKind::registry_failed, verdict.error());
   } else if (verdict->needs_clock && !snapshot.store.clock && !asked_for_clock_) {

@@ -37,7 +37,7 @@ struct Grant {
 class Lease {
  public:
   struct Config {
-    Place place;
+    NamespaceLocation location;
     Namespace space;
     NodeRange nodes;
     std::uint64_t first_probe = 0;  ///< Where the search starts, modulo the size of `nodes`.

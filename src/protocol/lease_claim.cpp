@@ -51,7 +51,7 @@ void Lease::on_page(const Snapshot& snapshot) {
   const std::vector<std::uint32_t> nodes = page();
   std::vector<std::pair<std::uint32_t, Slot>> free;
   for (const std::uint32_t node : nodes) {
-    auto slot = slot_in(snapshot, node, config_.space, config_.place);
+    auto slot = slot_in(snapshot, node, config_.space, config_.location);
     if (!slot) {
       pass_over(node, slot.error());
     } else if (auto busy = taken(node, *slot, snapshot); !busy) {
@@ -127,7 +127,7 @@ void Lease::on_claim(bool granted) {
   grant_ = {written_node_, tenure.self.from, tenure.self.from, {}};
   report(
       EventKind::claimed, Severity::info,
-      fmt::format("claimed node {} of {} from {} as {}", grant_.node, config_.place.describe(),
+      fmt::format("claimed node {} of {} from {} as {}", grant_.node, config_.location.describe(),
                   format_time(start_of(config_.space.layout, grant_.from)), describe(tenure.self)));
   actions_.open = acknowledge(tenure);
 }
@@ -143,7 +143,7 @@ bool Lease::wait_for_start() {
   const milliseconds wait = start - config_.max_drift - now_.wall;
   if (wait <= 0ms) return false;
   wait_because(
-      fmt::format("{} mints nothing before {}, which is {} away", config_.place.describe(),
+      fmt::format("{} mints nothing before {}, which is {} away", config_.location.describe(),
                   format_time(space.not_before), format_duration(space.not_before - now_.wall)),
       wait);
   rest(std::min<milliseconds>(wait, 1s));
@@ -157,7 +157,7 @@ bool Lease::wait_for_floor() {
   if (wait <= 0ms || config_.reserved_is_complete) return false;
   std::string why = fmt::format(
       "{} may have lost writes, as in a failover or a restore; nodes are free again at {}, in {}",
-      config_.place.describe(), format_time(floor.time), format_duration(wait));
+      config_.location.describe(), format_time(floor.time), format_duration(wait));
   const bool near = wait <= longest_floor_wait(config_.space);
   if (near) {
     status_.floor_passes = now_.boot + wait;
@@ -165,7 +165,7 @@ bool Lease::wait_for_floor() {
     why +=
         "\n  a clock is wrong, or was then; set it, and if the wait stays run: oncely registry "
         "recover --force " +
-        config_.place.flags();
+        config_.location.flags();
   }
   wait_because(why, near ? std::optional(wait) : std::nullopt);
   search_ = {search_.start, 0, search_.at_random};
@@ -193,10 +193,10 @@ void Lease::wait_for_node() {
                            holder, format_duration(wait));
   const std::string why =
       node_count() == 1
-          ? fmt::format("node {} of {} {}", node, config_.place.describe(), state)
+          ? fmt::format("node {} of {} {}", node, config_.location.describe(), state)
           : fmt::format("all {} nodes ({}-{}) of {} are taken; the next to free, node {}, {}",
                         node_count(), config_.nodes.first, config_.nodes.last,
-                        config_.place.describe(), node, state);
+                        config_.location.describe(), node, state);
   // A wait of a few ticks after a release is no news to anyone.
   if (wait > 50ms || (status_.trouble && status_.trouble->code() == ErrorCode::no_free_node)) {
     wait_because(why, wait);

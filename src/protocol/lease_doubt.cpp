@@ -52,7 +52,7 @@ bool Lease::written_by_twin(const Tenure& tenure, const Slot& slot) const {
 }
 
 void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
-  const auto slot = slot_in(snapshot, grant_.node, config_.space, config_.place);
+  const auto slot = slot_in(snapshot, grant_.node, config_.space, config_.location);
   if (!slot) return lose(slot.error().what());
   const Slot& ours = tenure.acknowledged;
   if (written_by_twin(tenure, *slot)) {
@@ -111,7 +111,7 @@ void Lease::on_rollback(bool confirmed) {
          fmt::format("{} lost acknowledged writes to node {} and did not show it. The floor is now "
                      "raised, but generators that started since the loss may have repeated IDs\n"
                      "  after such a restore, run first: oncely registry recover {}",
-                     config_.place.describe(), grant_.node, config_.place.flags()));
+                     config_.location.describe(), grant_.node, config_.location.flags()));
   floor_.witness_loss();
   proceed();
 }
@@ -122,7 +122,7 @@ void Lease::lose(const std::string& why) {
   if (!first_unused_) {
     report(EventKind::node_lost, Severity::warning,
            fmt::format("lost node {} of {}: {}; claiming another", grant_.node,
-                       config_.place.describe(), why));
+                       config_.location.describe(), why));
   }
   tenure_.reset();
   clock_.forget_check();

@@ -70,7 +70,7 @@ Grant Lease::acknowledge(Tenure& tenure) {
         Error(ErrorCode::clock_untrusted,
               fmt::format("this host's clock is {} ahead of {}, which leaves too little of "
                           "the lease; set the clock (is NTP running?)",
-                          format_duration(clock_.offset().value()), config_.place.registry)));
+                          format_duration(clock_.offset().value()), config_.location.registry)));
   } else {
     failures_ = 0;
     status_.trouble.reset();
@@ -92,7 +92,7 @@ void Lease::on_renewal(Tenure& tenure, bool granted) {
     report(EventKind::rolled_back, Severity::warning,
            fmt::format("{} may have lost writes, as in a failover or a restore; node {} was still "
                        "ours, so minting goes on",
-                       config_.place.describe(), grant_.node));
+                       config_.location.describe(), grant_.node));
   }
   const bool was_in_trouble = status_.trouble.has_value();
   actions_.extend = acknowledge(tenure);
@@ -103,7 +103,7 @@ void Lease::on_renewal(Tenure& tenure, bool granted) {
 void Lease::on_release(bool applied) {
   if (!applied) return read_again();
   report(EventKind::released, Severity::info,
-         fmt::format("released node {} of {}", grant_.node, config_.place.describe()));
+         fmt::format("released node {} of {}", grant_.node, config_.location.describe()));
   tenure_.reset();
   actions_.next = Stop{};
 }

@@ -39,15 +39,16 @@ void RecordReader::reject(std::string_view member) {
   if (!failed()) problem_ = fmt::format("its \"{}\" is missing or invalid", member);
 }
 
-Error RecordReader::error(std::string_view key, const Place& place, std::string_view remedy) const {
+Error RecordReader::error(std::string_view key, const NamespaceLocation& location,
+                          std::string_view remedy) const {
   if (format_ > newest_format_) {
     return {ErrorCode::format_too_new,
             fmt::format("record \"{}\" of {} has format {}, and this release reads up to {}; "
                         "upgrade Oncely on this host",
-                        key, place.describe(), format_, newest_format_)};
+                        key, location.describe(), format_, newest_format_)};
   }
   return {ErrorCode::registry_corrupt, fmt::format("record \"{}\" of {} is corrupt: {}\n  {}", key,
-                                                   place.describe(), problem_, remedy)};
+                                                   location.describe(), problem_, remedy)};
 }
 
 }  // namespace oncely

@@ -37,7 +37,7 @@ class RecordReader {
 
   [[nodiscard]] bool failed() const { return !problem_.empty(); }
   /// `remedy` says how to mend a corrupt record.
-  [[nodiscard]] Error error(std::string_view key, const Place& place,
+  [[nodiscard]] Error error(std::string_view key, const NamespaceLocation& location,
                             std::string_view remedy) const;
 
  private:

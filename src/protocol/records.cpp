@@ -34,17 +34,17 @@ Holder read_holder(RecordReader& record) {
   return holder;
 }
 
-std::string recover_advice(const Place& place) {
-  return "to rewrite it safely: oncely registry recover " + place.flags();
+std::string recover_advice(const NamespaceLocation& location) {
+  return "to rewrite it safely: oncely registry recover " + location.flags();
 }
 
 }  // namespace
 
-std::string Place::describe() const {
+std::string NamespaceLocation::describe() const {
   return fmt::format("namespace \"{}\" on {}", name, registry);
 }
 
-std::string Place::flags() const {
+std::string NamespaceLocation::flags() const {
   const bool plain = registry.find_first_of(" ?&*;[$") == std::string::npos;
   return fmt::format("--registry {0}{1}{0}{2}", plain ? "" : "'", registry,
                      name == "default" ? "" : " --namespace " + name);
@@ -90,7 +90,7 @@ std::string encode(const Slot& slot) {
   return json.str();
 }
 
-Result<Namespace> namespace_in(const Snapshot& snapshot, const Place& place) {
+Result<Namespace> namespace_in(const Snapshot& snapshot, const NamespaceLocation& location) {
   const auto bytes = snapshot.find(Namespace::key);
   if (!bytes) {
     return Error(ErrorCode::namespace_missing,
@@ -98,7 +98,7 @@ Result<Namespace> namespace_in(const Snapshot& snapshot, const Place& place) {
                              "  first use:          oncely registry init {}\n"
                              "  during a restore:   wait until it has ended\n"
                              "  after losing data:  add --not-before +70s (the old lease plus 40s)",
-                             place.name, place.registry, place.flags()));
+                             location.name, location.registry, location.flags()));
   }
   RecordReader record(*bytes);
   Namespace space;
@@ -119,13 +119,14 @@ Result<Namespace> namespace_in(const Snapshot& snapshot, const Place& place) {
   space.not_before = record.time("not_before_ms");
   space.has_floor = record.flag("has_floor");
   if (!record.failed()) return space;
-  return record.error(Namespace::key, place,
+  return record.error(Namespace::key, location,
                       "restore it from a backup, or delete the namespace's records and run: oncely "
                       "registry init " +
-                          place.flags() + " --not-before +70s");
+                          location.flags() + " --not-before +70s");
 }
 
-Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node, const Place& place) {
+Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node,
+                         const NamespaceLocation& location) {
   RecordReader record(bytes);
   Slot slot;
   slot.identity = record.text("identity");
@@ -134,23 +135,23 @@ Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node, const Place
   if (record.has("recovered_ms")) slot.recovered = record.time("recovered_ms");
   if (record.has("host") || record.has("token")) slot.holder = read_holder(record);
   if (!record.failed()) return slot;
-  return record.error(slot_key(node), place, recover_advice(place));
+  return record.error(slot_key(node), location, recover_advice(location));
 }
 
 Result<Slot> slot_in(const Snapshot& snapshot, std::uint32_t node, const Namespace& space,
-                     const Place& place) {
+                     const NamespaceLocation& location) {
   const auto row = snapshot.rows.find(slot_key(node));
   if (row == snapshot.rows.end()) return Slot{space.identity, {}, 0, {}, {}};
-  auto slot = decode_slot(row->second, node, place);
+  auto slot = decode_slot(row->second, node, location);
   if (!slot) return slot;
   const Tick end = end_tick(space.layout);
   const bool foreign = slot->identity != space.identity;
   if (!foreign && slot->mark <= end && (!slot->holder || slot->holder->from <= end)) return slot;
   return Error(ErrorCode::registry_corrupt,
-               fmt::format("record \"{}\" of {} {}\n  {}", row->first, place.describe(),
+               fmt::format("record \"{}\" of {} {}\n  {}", row->first, location.describe(),
                            foreign ? "is left from an earlier namespace of that name"
                                    : "is corrupt: its mark is beyond the layout's end",
-                           recover_advice(place)));
+                           recover_advice(location)));
 }
 
 std::string describe(const Holder& holder) {

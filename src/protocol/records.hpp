@@ -63,7 +63,7 @@ struct Slot {
 };
 
 /// Where records come from, for messages. It holds no password.
-struct Place {
+struct NamespaceLocation {
   std::string registry;
   std::string name;
 
@@ -80,14 +80,15 @@ std::string encode(const Namespace& space);
 std::string encode(const Slot& slot);
 
 /// The namespace record in a snapshot. Its absence is an error that says how to create it.
-Result<Namespace> namespace_in(const Snapshot& snapshot, const Place& place);
+Result<Namespace> namespace_in(const Snapshot& snapshot, const NamespaceLocation& location);
 
 /// A corrupt record is an error, never a zero mark.
-Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node, const Place& place);
+Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node,
+                         const NamespaceLocation& location);
 
 /// The slot in a snapshot, which must belong to `space`. An absent one has promised nothing.
 Result<Slot> slot_in(const Snapshot& snapshot, std::uint32_t node, const Namespace& space,
-                     const Place& place);
+                     const NamespaceLocation& location);
 
 /// `web-3 pid 812 "orders-api"`
 std::string describe(const Holder& holder);

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 Refill::Refill(Config config)
     : config_(std::move(config)),
       jitter_(config_.seed),
-      sources_(config_.places.size()),
+      sources_(config_.locations.size()),
       surveying_(sources_.size() > 1),
       size_(config_.block) {
   config_.pins.resize(sources_.size());
@@ -61,11 +61,11 @@ void Refill::resize(std::uint64_t issued) {
 
 void Refill::on_snapshot(const Snapshot& snapshot) {
   Source& source = sources_[current_];
-  const auto space = namespace_in(snapshot, place());
+  const auto space = namespace_in(snapshot, location());
   if (!space) return fail(space.error());
   const auto counter = pinned_counter(snapshot, *space);
   if (!counter) return fail(counter.error());
-  auto verdict = source.floor.check(snapshot, place(), now_.wall, config_.fresh_token);
+  auto verdict = source.floor.check(snapshot, location(), now_.wall, config_.fresh_token);
   if (!verdict) return fail(verdict.error());
   const bool needs_clock = verdict->needs_clock || counter->ceiling;
   const bool asked = std::exchange(source.needs_clock, needs_clock);
@@ -116,7 +116,7 @@ void Refill::wait_for_ceiling(const Counter& counter, WallTime clock, std::uint6
       "  this is expected just after a failover. If demand is above that rate, run: oncely counter "
       "set {} "
       "--max-rate N {}",
-      subject(), grouped(ceiling.rate), format_duration(wait), config_.counter, place().flags());
+      subject(), grouped(ceiling.rate), format_duration(wait), config_.counter, location().flags());
   if (!warned_of_ceiling_ || now_.boot - *warned_of_ceiling_ > 1min) {
     warned_of_ceiling_ = now_.boot;
     actions_.events.push_back({EventKind::waiting, Severity::warning, why, {}});
@@ -160,16 +160,16 @@ Result<Counter> Refill::pinned_counter(const Snapshot& snapshot, const Namespace
   std::optional<Pin>& pin = config_.pins[current_];
   if (pin && pin->identity != space.identity) {
     return Error(ErrorCode::namespace_mismatch,
-                 place().describe() +
+                 location().describe() +
                      " was created anew after this generator opened it; restart the program");
   }
-  auto counter = counter_in(snapshot, config_.counter, space, place());
+  auto counter = counter_in(snapshot, config_.counter, space, location());
   if (!counter && pin && counter.error().code() == ErrorCode::counter_missing) {
     return Error(
         ErrorCode::registry_rolled_back,
         fmt::format("{} has vanished\n  choose N well above every ticket given out, and "
                     "run: oncely counter init {} --start N --stride {} --offset {} {}",
-                    subject(), config_.counter, pin->stride, pin->offset, place().flags()));
+                    subject(), config_.counter, pin->stride, pin->offset, location().flags()));
   }
   if (!counter) return counter;
   if (auto error = clash(*counter)) return *error;
@@ -194,7 +194,7 @@ std::optional<Error> Refill::clash(const Counter& counter) const {
     if (pin->stride == counter.stride && (pin->offset == counter.offset) == (i == current_))
       continue;
     return mismatch(fmt::format("and {} stride {} and offset {}",
-                                i == current_ ? "it had" : config_.places[i].registry + " has",
+                                i == current_ ? "it had" : config_.locations[i].registry + " has",
                                 pin->stride, pin->offset));
   }
   return std::nullopt;
@@ -205,7 +205,7 @@ std::optional<Error> Refill::unfit(const Counter& counter, const StoreState& sto
   if (counter.frozen) {
     return Error(ErrorCode::counter_frozen,
                  fmt::format("{} is frozen, since the registry may have lost writes\n  {}",
-                             subject(), raise_advice(config_.counter, place())));
+                             subject(), raise_advice(config_.counter, location())));
   }
   if (counter.ceiling && !store.clock) {
     return Error(ErrorCode::clock_untrusted,
@@ -222,7 +222,7 @@ Error Refill::rolled_back() const {
   return {ErrorCode::registry_rolled_back,
           fmt::format("{} went backwards, as after a restore or a failover, and is now frozen\n"
                       "  run now: oncely registry recover {}\n  then {}",
-                      subject(), place().flags(), raise_advice(config_.counter, place()))};
+                      subject(), location().flags(), raise_advice(config_.counter, location()))};
 }
 
 void Refill::read() {

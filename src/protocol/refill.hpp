@@ -36,7 +36,7 @@ class Refill {
   };
 
   struct Config {
-    std::vector<Place> places;
+    std::vector<NamespaceLocation> locations;
     std::string counter;
     std::uint64_t block = 1000;  ///< 1 takes exactly what is wanted.
     std::uint64_t max_block = 1000;
@@ -57,7 +57,7 @@ class Refill {
 
   struct Actions {
     std::optional<Block> block;
-    std::size_t registry = 0;  ///< Which of `Config::places` a Read or Write is for.
+    std::size_t registry = 0;  ///< Which of `Config::locations` a Read or Write is for.
     std::variant<Sleep, Read, Write, Stop> next;
     std::vector<Event> events;
   };
@@ -117,8 +117,10 @@ class Refill {
   [[nodiscard]] std::optional<Error> clash(const Counter& counter) const;
   [[nodiscard]] std::optional<Error> unfit(const Counter& counter, const StoreState& store) const;
   [[nodiscard]] Error rolled_back() const;
-  [[nodiscard]] const Place& place() const { return config_.places[current_]; }
-  [[nodiscard]] std::string subject() const { return describe_counter(config_.counter, place()); }
+  [[nodiscard]] const NamespaceLocation& location() const { return config_.locations[current_]; }
+  [[nodiscard]] std::string subject() const {
+    return describe_counter(config_.counter, location());
+  }
 
   Config config_;
   Status status_;

@@ -15,11 +15,11 @@ using Opened = Result<std::unique_ptr<Registry>>;
 /// Checks a `sqlite:` URL, and gives it with an absolute path, as `open_sqlite` needs it.
 Result<std::string> locate_sqlite(std::string_view url);
 
-Opened open_sqlite(std::string_view url, Place place);
-Opened open_etcd(std::string_view url, Place place);
-Opened open_postgres(std::string_view url, Place place);
-Opened open_zookeeper(std::string_view url, Place place);
-Opened open_mysql(std::string_view url, Place place);
+Opened open_sqlite(std::string_view url, NamespaceLocation location);
+Opened open_etcd(std::string_view url, NamespaceLocation location);
+Opened open_postgres(std::string_view url, NamespaceLocation location);
+Opened open_zookeeper(std::string_view url, NamespaceLocation location);
+Opened open_mysql(std::string_view url, NamespaceLocation location);
 
 /// A finding of `examine`: a warning with `advice` if `unsafe`.
 inline Finding durability(std::string check, std::string message, bool unsafe, std::string advice) {

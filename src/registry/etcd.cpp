@@ -92,10 +92,10 @@ struct Answer {
 
 class Etcd final : public Registry {
  public:
-  Etcd(Url url, Place place)
-      : Registry(std::move(place)),
+  Etcd(Url url, NamespaceLocation location)
+      : Registry(std::move(location)),
         url_(std::move(url)),
-        prefix_((url_.path.empty() ? "/oncely" : url_.path) + '/' + this->place().name + '/'),
+        prefix_((url_.path.empty() ? "/oncely" : url_.path) + '/' + this->location().name + '/'),
         http_({url_.parameter("ca"), url_.parameter("cert"), url_.parameter("key")}) {}
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
@@ -114,7 +114,7 @@ class Etcd final : public Registry {
     if (!answer) return answer.error();
     const json& responses = member(answer->body, "responses");
     if (!responses.is_array() || responses.size() != ranges.size()) {
-      return Error(ErrorCode::registry_unavailable, place().registry + " answers unlike etcd");
+      return Error(ErrorCode::registry_unavailable, location().registry + " answers unlike etcd");
     }
     Snapshot snapshot{{}, answer->store()};
     for (const json& response : responses) {
@@ -151,7 +151,7 @@ class Etcd final : public Registry {
     const bool applied = member(answer->body, "succeeded") == true;
     if (!applied && answer->http.sent_twice) {
       return Error(ErrorCode::registry_unavailable,
-                   place().registry + " dropped the connection during a write");
+                   location().registry + " dropped the connection during a write");
     }
     return Written{applied, answer->store()};
   }
@@ -213,7 +213,7 @@ class Etcd final : public Registry {
     const double quota = quota_ > 0 ? quota_ : 2048 * mebibyte;
     Usage usage{size / quota,
                 {Severity::info, "space",
-                 fmt::format("{} uses {:.1f} MiB, {:.0f}% of its quota", place().registry,
+                 fmt::format("{} uses {:.1f} MiB, {:.0f}% of its quota", location().registry,
                              size / mebibyte, size / quota * 100)}};
     if (usage.share >= 0.8) {
       usage.finding.severity = Severity::warning;
@@ -335,7 +335,7 @@ class Etcd final : public Registry {
 
 }  // namespace
 
-Opened open_etcd(std::string_view url, Place place) {
+Opened open_etcd(std::string_view url, NamespaceLocation location) {
   auto parsed = Url::parse(url, 2379, {"ca", "cert", "key"});
   if (!parsed) return parsed.error();
   if (parsed->scheme == "etcd" &&
@@ -343,7 +343,7 @@ Opened open_etcd(std::string_view url, Place place) {
     return Error(ErrorCode::invalid_argument,
                  "ca=, cert= and key= need TLS: write etcds:// instead of etcd://");
   }
-  return {std::make_unique<Etcd>(std::move(*parsed), std::move(place))};
+  return {std::make_unique<Etcd>(std::move(*parsed), std::move(location))};
 }
 
 }  // namespace oncely

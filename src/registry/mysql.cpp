@@ -15,8 +15,8 @@ namespace {
 
 class Mysql final : public SqlRegistry {
  public:
-  Mysql(Url url, MysqlTls tls, Place place)
-      : SqlRegistry("MySQL", url.endpoints, std::move(place)), url_(std::move(url)), tls_(tls) {}
+  Mysql(Url url, MysqlTls tls, NamespaceLocation location)
+      : SqlRegistry("MySQL", url.endpoints, std::move(location)), url_(std::move(url)), tls_(tls) {}
 
  private:
   std::vector<Finding> examine_settings(const Deadline& deadline) override {
@@ -101,7 +101,7 @@ class Mysql final : public SqlRegistry {
             : fmt::format(
                   "INSERT INTO oncely_records (namespace, name, value) SELECT {}, {}, {} FROM DUAL "
                   "WHERE {}",
-                  literal(place().name), literal(request.key), literal(request.desired), safe);
+                  literal(location().name), literal(request.key), literal(request.desired), safe);
     return change + "; SELECT ROW_COUNT()";
   }
 
@@ -144,7 +144,7 @@ Result<MysqlTls> read_tls_mode(const Url& url) {
 
 }  // namespace
 
-Opened open_mysql(std::string_view url, Place place) {
+Opened open_mysql(std::string_view url, NamespaceLocation location) {
   auto parsed = Url::parse(url, 3306, {"ca", "cert", "key", "ssl-mode", "unsynced"});
   if (!parsed) return parsed.error();
   if (parsed->user.empty() || parsed->path.empty()) {
@@ -156,7 +156,7 @@ Opened open_mysql(std::string_view url, Place place) {
   }
   const auto tls = read_tls_mode(*parsed);
   if (!tls) return tls.error();
-  return {std::make_unique<Mysql>(std::move(*parsed), *tls, std::move(place))};
+  return {std::make_unique<Mysql>(std::move(*parsed), *tls, std::move(location))};
 }
 
 }  // namespace oncely

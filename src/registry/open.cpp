@@ -18,7 +18,8 @@ constexpr auto npos = std::string_view::npos;
 struct Backend {
   std::string_view prefix;
   std::string_view cmake_option;
-  Opened (*open)(std::string_view url, Place place);  // null if it was left out of the build
+  Opened (*open)(std::string_view url,
+                 NamespaceLocation location);  // null if it was left out of the build
 };
 
 #if ONCELY_WITH_ETCD
@@ -86,7 +87,7 @@ std::string with_parameters(std::string_view url, Change change) {
   return std::string(url.substr(0, query + 1)) + join(parameters, "&");
 }
 
-Result<std::string> locate_server(std::string_view url, const Place& place) {
+Result<std::string> locate_server(std::string_view url, const NamespaceLocation& location) {
   using Value = std::optional<std::string>;
   const auto serves = [url](const Backend& backend) { return url.starts_with(backend.prefix); };
   if (std::none_of(backends.begin(), backends.end(), serves)) return unknown_scheme(url);
@@ -95,7 +96,7 @@ Result<std::string> locate_server(std::string_view url, const Place& place) {
   const std::string trial = with_parameters(url, [](const auto& name, const auto& value) {
     return name == "password_file" && !value.empty() ? Value("/dev/null") : std::nullopt;
   });
-  if (const Opened opened = open_registry({trial, place}); !opened) return opened.error();
+  if (const Opened opened = open_registry({trial, location}); !opened) return opened.error();
 
   std::optional<Error> failure;
   std::string located = with_parameters(url, [&](const auto& name, const auto& value) -> Value {
@@ -110,9 +111,9 @@ Result<std::string> locate_server(std::string_view url, const Place& place) {
   return located;
 }
 
-Result<std::string> locate(std::string_view url, const Place& place) {
+Result<std::string> locate(std::string_view url, const NamespaceLocation& location) {
   if (url.starts_with("sqlite:")) return locate_sqlite(url);
-  if (url != "local") return locate_server(url, place);
+  if (url != "local") return locate_server(url, location);
   const auto path = local_registry_path();
   if (!path) return path.error();
   const auto absolute = os::absolute_path(*path);
@@ -144,10 +145,10 @@ Result<RegistryAddress> locate_registry(std::string_view url, std::string_view n
     return Error(ErrorCode::invalid_argument,
                  "the registry URL is over 4,096 bytes long or holds a zero byte");
   }
-  Place place{printable(redact(url), longest_url), std::string(name)};
-  auto located = locate(url, place);
+  NamespaceLocation location{printable(redact(url), longest_url), std::string(name)};
+  auto located = locate(url, location);
   if (!located) return located.error();
-  return RegistryAddress{std::move(*located), std::move(place)};
+  return RegistryAddress{std::move(*located), std::move(location)};
 }
 
 Opened open_registry(std::string_view url, std::string_view name) {
@@ -157,10 +158,10 @@ Opened open_registry(std::string_view url, std::string_view name) {
 }
 
 Opened open_registry(const RegistryAddress& address) {
-  const auto& [url, place] = address;
+  const auto& [url, location] = address;
   for (const Backend& backend : backends) {
     if (!url.starts_with(backend.prefix)) continue;
-    if (backend.open != nullptr) return backend.open(url, place);
+    if (backend.open != nullptr) return backend.open(url, location);
     return Error(ErrorCode::not_built,
                  fmt::format("this build leaves out {} registries; configure it with -D{}=ON",
                              backend.prefix, backend.cmake_option));

@@ -258,8 +258,9 @@ class Connection final : public SqlConnection {
 
 class Postgres final : public SqlRegistry {
  public:
-  Postgres(PostgresTarget target, Place place)
-      : SqlRegistry("PostgreSQL", target.servers, std::move(place)), target_(std::move(target)) {}
+  Postgres(PostgresTarget target, NamespaceLocation location)
+      : SqlRegistry("PostgreSQL", target.servers, std::move(location)),
+        target_(std::move(target)) {}
 
  private:
   std::vector<Finding> examine_settings(const Deadline& deadline) override {
@@ -378,7 +379,7 @@ class Postgres final : public SqlRegistry {
             : fmt::format(
                   "INSERT INTO oncely_records (namespace, name, value) VALUES ({}, {}, {}) "
                   "ON CONFLICT (namespace, name) DO NOTHING",
-                  literal(place().name), literal(request.key), literal(request.desired));
+                  literal(location().name), literal(request.key), literal(request.desired));
     return fmt::format("WITH written AS ({} RETURNING 1) SELECT count(*) FROM written", change);
   }
 
@@ -387,10 +388,10 @@ class Postgres final : public SqlRegistry {
 
 }  // namespace
 
-Opened open_postgres(std::string_view url, Place place) {
-  auto target = read_postgres_url(url, place);
+Opened open_postgres(std::string_view url, NamespaceLocation location) {
+  auto target = read_postgres_url(url, location);
   if (!target) return target.error();
-  return {std::make_unique<Postgres>(std::move(*target), std::move(place))};
+  return {std::make_unique<Postgres>(std::move(*target), std::move(location))};
 }
 
 }  // namespace oncely

@@ -41,36 +41,36 @@ std::string find_fault(std::string_view url) {
 }
 
 /// Never quotes libpq's own complaint, which may hold a piece of the password.
-Error malformed(const Place& place, std::string_view problem) {
-  return malformed_url(place.registry, problem);
+Error malformed(const NamespaceLocation& location, std::string_view problem) {
+  return malformed_url(location.registry, problem);
 }
 
-Result<Settings> read_settings(std::string url, const Place& place) {
+Result<Settings> read_settings(std::string url, const NamespaceLocation& location) {
   // Else libpq would take a piece of the password for the host, port or database, and show it.
   const std::string_view rest = std::string_view(url).substr(url.find("://") + 3);
   const std::size_t path = std::min(rest.find('/'), rest.size());
   const std::string_view before_query = rest.substr(0, rest.find('?', path));
   if (const std::size_t at = before_query.rfind('@'); at != npos) {
     if (at > path || at != before_query.find('@')) {
-      return malformed(place, "a / or @ in a password or a name must be written %2F or %40");
+      return malformed(location, "a / or @ in a password or a name must be written %2F or %40");
     }
   }
   if (rest.substr(0, path).find('@', rest.find('?')) != npos) {
-    return malformed(place, "an @ or ? in a password or a parameter must be written %40 or %3F");
+    return malformed(location, "an @ or ? in a password or a parameter must be written %40 or %3F");
   }
   // libpq knows no password_file, so its value travels as the password.
   const std::size_t file = std::min(url.find("?password_file="), url.find("&password_file="));
   if (file != npos) url.replace(file + 1, std::string_view("password_file").size(), "password");
 
   const Options options = parse(url);
-  if (!options) return malformed(place, find_fault(url));
+  if (!options) return malformed(location, find_fault(url));
   Settings settings{{"fallback_application_name", "oncely"}};
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
     if (option->val != nullptr) settings[option->keyword] = option->val;
   }
   settings["client_encoding"] = "SQL_ASCII";  // no conversion: records are bytes
   if (file != npos) {
-    if (url.find("password=", file + 2) != npos) return malformed(place, "it has two passwords");
+    if (url.find("password=", file + 2) != npos) return malformed(location, "it has two passwords");
     const auto content = os::read_small_file(settings["password"], 4096);
     if (!content) return content.error();
     settings["password"] = content->substr(0, content->find_first_of("\r\n"));
@@ -78,7 +78,7 @@ Result<Settings> read_settings(std::string url, const Place& place) {
   return settings;
 }
 
-Result<PostgresTarget> read_target(Settings settings, const Place& place) {
+Result<PostgresTarget> read_target(Settings settings, const NamespaceLocation& location) {
   // A service file may name the hosts and ports, and only libpq reads it.
   if (settings.contains("service") || os::environment("PGSERVICE")) {
     return PostgresTarget{std::move(settings), {{}}, {""}};
@@ -95,14 +95,14 @@ Result<PostgresTarget> read_target(Settings settings, const Place& place) {
   PostgresTarget target{{}, {}, list("hostaddr", "PGHOSTADDR")};
   const std::size_t count = std::max({hosts.size(), target.addresses.size(), std::size_t{1}});
   if (ports.size() > 1 && ports.size() != count) {
-    return malformed(place, "give one port, or one for each host");
+    return malformed(location, "give one port, or one for each host");
   }
   ports.resize(count, ports.empty() ? "" : std::string(ports.front()));
   hosts.resize(count);
   target.addresses.resize(count);
   for (std::size_t i = 0; i < count; ++i) {
     const auto port = parse_number(ports[i].empty() ? "5432" : ports[i], 1, 65535);
-    if (!port) return malformed(place, "a port must be a number from 1 to 65535");
+    if (!port) return malformed(location, "a port must be a number from 1 to 65535");
     target.servers.push_back(
         {hosts[i].empty() ? target.addresses[i] : hosts[i], static_cast<std::uint16_t>(*port)});
   }
@@ -115,11 +115,11 @@ Result<PostgresTarget> read_target(Settings settings, const Place& place) {
 
 }  // namespace
 
-Result<PostgresTarget> read_postgres_url(std::string_view url, const Place& place) {
+Result<PostgresTarget> read_postgres_url(std::string_view url, const NamespaceLocation& location) {
   const os::DelayFork delay;
-  auto settings = read_settings(std::string(url), place);
+  auto settings = read_settings(std::string(url), location);
   if (!settings) return settings.error();
-  return read_target(std::move(*settings), place);
+  return read_target(std::move(*settings), location);
 }
 
 }  // namespace oncely

@@ -20,6 +20,6 @@ struct PostgresTarget {
 };
 
 /// Takes what libpq takes, and `password_file=FILE`.
-Result<PostgresTarget> read_postgres_url(std::string_view url, const Place& place);
+Result<PostgresTarget> read_postgres_url(std::string_view url, const NamespaceLocation& location);
 
 }  // namespace oncely

@@ -34,7 +34,7 @@ struct Usage {
 /// it connects when it needs to, and no call outlasts its deadline.
 class Registry {
  public:
-  explicit Registry(Place place) : place_(std::move(place)) {}
+  explicit Registry(NamespaceLocation location) : location_(std::move(location)) {}
   Registry(const Registry&) = delete;
   Registry& operator=(const Registry&) = delete;
   virtual ~Registry() = default;
@@ -52,16 +52,16 @@ class Registry {
   /// The settings that bear on durability and space.
   virtual std::vector<Finding> examine(const Deadline& deadline) = 0;
 
-  [[nodiscard]] const Place& place() const { return place_; }
+  [[nodiscard]] const NamespaceLocation& location() const { return location_; }
 
  private:
-  Place place_;
+  NamespaceLocation location_;
 };
 
 /// Where a namespace is, whatever the current folder and `local` come to mean later.
 struct RegistryAddress {
   std::string url;  ///< Every path in it is absolute. It may hold a password, so never show it.
-  Place place;      ///< Shows the URL as the user gave it.
+  NamespaceLocation location;  ///< Shows the URL as the user gave it.
 };
 
 /// Checks the URL and the name. It connects to nothing, and reads no password file.

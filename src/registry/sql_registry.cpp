@@ -48,7 +48,7 @@ std::optional<Finding> judge_connections(std::initializer_list<ConnectionLimit> 
 
 Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline) {
   std::string query =
-      "SELECT name, value FROM oncely_records WHERE namespace = " + literal(place().name);
+      "SELECT name, value FROM oncely_records WHERE namespace = " + literal(location().name);
   std::vector<std::string> keys;
   keys.reserve(request.keys.size());
   for (const std::string& key : request.keys) keys.push_back(literal(key));
@@ -126,7 +126,7 @@ std::optional<Error> SqlRegistry::try_writing(const Deadline& deadline) {
 }
 
 std::string SqlRegistry::row_of(std::string_view key) const {
-  return fmt::format("namespace = {} AND name = {}", literal(place().name), literal(key));
+  return fmt::format("namespace = {} AND name = {}", literal(location().name), literal(key));
 }
 
 Result<SqlReply> SqlRegistry::call(std::string_view statement, bool repeatable,
@@ -196,7 +196,7 @@ Error SqlRegistry::explain(const SqlFailure& failure) const {
 
 std::string SqlRegistry::current_server() const {
   const Endpoint& server = servers_[current_];
-  return server.host.empty() ? place().registry : printable(server.to_string());
+  return server.host.empty() ? location().registry : printable(server.to_string());
 }
 
 }  // namespace oncely

@@ -84,8 +84,8 @@ class SqlRegistry : public Registry {
   std::vector<Finding> examine(const Deadline& deadline) final;
 
  protected:
-  SqlRegistry(std::string_view product, std::vector<Endpoint> servers, Place place)
-      : Registry(std::move(place)), product_(product), servers_(std::move(servers)) {}
+  SqlRegistry(std::string_view product, std::vector<Endpoint> servers, NamespaceLocation location)
+      : Registry(std::move(location)), product_(product), servers_(std::move(servers)) {}
 
   /// Tries the servers in turn, from the last one that worked. A statement that is not `repeatable`
   /// is sent once at most.

@@ -142,7 +142,8 @@ StoreState state_of(const std::optional<std::string>& birth) {
 
 class Sqlite final : public Registry {
  public:
-  Sqlite(std::string path, Place place) : Registry(std::move(place)), path_(std::move(path)) {}
+  Sqlite(std::string path, NamespaceLocation location)
+      : Registry(std::move(location)), path_(std::move(path)) {}
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     // A read that meets the creation of the file is simply made again.
@@ -169,10 +170,10 @@ class Sqlite final : public Registry {
         database.run(
             "UPDATE oncely_records SET value = ? WHERE namespace = ? AND name = ? AND "
             "CAST(value AS BLOB) = CAST(? AS BLOB)",
-            {request.desired, place().name, request.key, *request.expected});
+            {request.desired, location().name, request.key, *request.expected});
       } else {
         database.run("INSERT INTO oncely_records VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-                     {place().name, request.key, request.desired});
+                     {location().name, request.key, request.desired});
       }
       applied = !database.failed() && database.changed_a_row();
     });
@@ -232,12 +233,12 @@ class Sqlite final : public Registry {
   void select(const Read& request, Database& database, Snapshot& snapshot) const {
     database.run("BEGIN");
     if (request.keys.empty()) {
-      database.run("SELECT name, value FROM oncely_records WHERE namespace = ?", {place().name},
+      database.run("SELECT name, value FROM oncely_records WHERE namespace = ?", {location().name},
                    &snapshot.rows);
     }
     for (const std::string& key : request.keys) {
       database.run("SELECT name, value FROM oncely_records WHERE namespace = ? AND name = ?",
-                   {place().name, key}, &snapshot.rows);
+                   {location().name, key}, &snapshot.rows);
     }
   }
 
@@ -248,7 +249,7 @@ class Sqlite final : public Registry {
                         printable(path_))};
   }
 
-  [[nodiscard]] bool is_local() const { return place().registry == "local"; }
+  [[nodiscard]] bool is_local() const { return location().registry == "local"; }
 
   /// `local` is born with its table, so there a file without one has been damaged.
   [[nodiscard]] bool never_prepared(const Database::Outcome& outcome) const {
@@ -299,13 +300,14 @@ Result<std::string> locate_sqlite(std::string_view url) {
                                     printable(path.substr(0, query)));
     }
   }
-  const auto absolute = os::absolute_path(path);
+  const auto absolute = os::absolute_path(std::string(path));
   if (!absolute) return absolute.error();
   return "sqlite:" + *absolute;
 }
 
-Opened open_sqlite(std::string_view url, Place place) {
-  return {std::make_unique<Sqlite>(std::string(url.substr(url.find(':') + 1)), std::move(place))};
+Opened open_sqlite(std::string_view url, NamespaceLocation location) {
+  return {
+      std::make_unique<Sqlite>(std::string(url.substr(url.find(':') + 1)), std::move(location))};
 }
 
 Result<std::string> local_registry_path() {

@@ -31,10 +31,10 @@ StoreState state_of(const Answer& folder, std::optional<WallTime> clock) {
 
 class ZooKeeper final : public Registry {
  public:
-  ZooKeeper(Url url, Place place)
-      : Registry(std::move(place)),
+  ZooKeeper(Url url, NamespaceLocation location)
+      : Registry(std::move(location)),
         url_(std::move(url)),
-        folder_((url_.path.empty() ? "/oncely" : url_.path) + '/' + this->place().name),
+        folder_((url_.path.empty() ? "/oncely" : url_.path) + '/' + this->location().name),
         current_(os::random_number() % url_.endpoints.size()) {}  // spreads a fleet over members
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
@@ -279,7 +279,7 @@ class ZooKeeper final : public Registry {
 
 }  // namespace
 
-Opened open_zookeeper(std::string_view url, Place place) {
+Opened open_zookeeper(std::string_view url, NamespaceLocation location) {
   auto parsed = Url::parse(url, 2181, {});
   if (!parsed) return parsed.error();
   const std::string path = parsed->path + '/';
@@ -290,7 +290,7 @@ Opened open_zookeeper(std::string_view url, Place place) {
                              "control character, and not start with /zookeeper",
                              in_quotes(parsed->path)));
   }
-  return {std::make_unique<ZooKeeper>(std::move(*parsed), std::move(place))};
+  return {std::make_unique<ZooKeeper>(std::move(*parsed), std::move(location))};
 }
 
 }  // namespace oncely

@@ -48,27 +48,27 @@ std::optional<Error> check_options(const SnowflakeOptions& options) {
   return options.layout ? check_lifetime(*options.layout, os::wall_now()) : std::nullopt;
 }
 
-std::optional<Error> check_against_namespace(const Charter& charter) {
-  const Namespace& space = charter.space;
-  const auto mismatch = [&charter](const std::string& what) {
-    return Error(ErrorCode::namespace_mismatch, charter.address.place.describe() + ' ' + what);
+std::optional<Error> check_against_namespace(const SnowflakeConfig& config) {
+  const Namespace& space = config.space;
+  const auto mismatch = [&config](const std::string& what) {
+    return Error(ErrorCode::namespace_mismatch, config.address.location.describe() + ' ' + what);
   };
-  if (charter.options.layout && !charter.options.layout->same_bits(space.layout)) {
+  if (config.options.layout && !config.options.layout->same_bits(space.layout)) {
     return mismatch(
         fmt::format("has layout {}, not {}; leave the layout out, or use another "
                     "namespace (whose IDs may collide with this one's)",
-                    space.layout.name(), charter.options.layout->name()));
+                    space.layout.name(), config.options.layout->name()));
   }
-  if (charter.nodes.last > space.layout.max_node()) {
+  if (config.nodes.last > space.layout.max_node()) {
     return invalid(fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
-                               charter.nodes.last, space.layout.node_bits(),
+                               config.nodes.last, space.layout.node_bits(),
                                space.layout.max_node()));
   }
-  if (charter.nodes.first < space.nodes.first || charter.nodes.last > space.nodes.last) {
+  if (config.nodes.first < space.nodes.first || config.nodes.last > space.nodes.last) {
     return mismatch(fmt::format("owns only the nodes {}-{}; choose among those", space.nodes.first,
                                 space.nodes.last));
   }
-  if (charter.max_drift > space.max_drift) {
+  if (config.max_drift > space.max_drift) {
     return mismatch(fmt::format("allows a drift of at most {}; lower max-drift",
                                 format_duration(space.max_drift)));
   }
@@ -88,89 +88,88 @@ std::uint64_t keyed_hash(std::string_view key, std::string_view text) {
   return hash;
 }
 
-std::uint64_t first_probe(const Charter& charter, const Holder& self) {
-  switch (charter.options.probe) {
-    case Probe::hash: return keyed_hash(charter.space.identity, describe(self));
+std::uint64_t first_probe(const SnowflakeConfig& config, const Holder& self) {
+  switch (config.options.probe) {
+    case Probe::hash: return keyed_hash(config.space.identity, describe(self));
     case Probe::address: return os::host_address_bits().value_or(0);
     default: return 0;
   }
 }
 
-std::optional<Error> join_host_marks(Charter& charter) {
-  const auto found = find_host_marks(charter.address.place.name);
+std::optional<Error> join_host_marks(SnowflakeConfig& config) {
+  const auto found = find_host_marks(config.address.location.name);
   if (!found) return found.error();
   const auto& file = *found;
   if (file) {
-    charter.host_marks = file->path;
+    config.host_marks = file->path;
   } else {
-    warn_of_local(charter.options.on_event,
-                  "/dev/shm is not writable, so other users of this host");
+    warn_of_local(config.options.on_event, "/dev/shm is not writable, so other users of this host");
   }
   // A run that ended just before the file was made, as in this container's last life, may have been
   // a whole drift ahead. Up to a second of that is slept off, so that IDs keep their true time.
-  const milliseconds unsafe = charter.space.max_drift + 2ms - (file ? file->age : 0ms);
+  const milliseconds unsafe = config.space.max_drift + 2ms - (file ? file->age : 0ms);
   if (unsafe <= 0ms) return std::nullopt;
-  charter.space.not_before = std::max(charter.space.not_before, os::wall_now() + unsafe);
+  config.space.not_before = std::max(config.space.not_before, os::wall_now() + unsafe);
   std::this_thread::sleep_for(std::min(unsafe, 1002ms));
   return std::nullopt;
 }
 
 }  // namespace
 
-Result<Charter> read_charter(Registry& registry, RegistryAddress address,
-                             SnowflakeOptions options) {
+Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress address,
+                                       SnowflakeOptions options) {
   if (auto error = check_options(options)) return *error;
   const auto space = find_namespace(registry, options.layout.value_or(Layout()),
                                     options.registry_timeout, options.on_event, options.cancelled);
   if (!space) return space.error();
-  Charter charter{std::move(address),
-                  {},
-                  *space,
-                  wanted_nodes(options).value_or(space->nodes),
-                  options.max_drift.value_or(space->max_drift),
-                  options.start_timeout.value_or(space->lease + 15s)};
-  charter.options = std::move(options);
-  if (auto error = check_against_namespace(charter)) return *error;
-  if (registry.place().registry == "local") {
-    if (auto error = join_host_marks(charter)) return *error;
+  SnowflakeConfig config{std::move(address),
+                         {},
+                         *space,
+                         wanted_nodes(options).value_or(space->nodes),
+                         options.max_drift.value_or(space->max_drift),
+                         options.start_timeout.value_or(space->lease + 15s)};
+  config.options = std::move(options);
+  if (auto error = check_against_namespace(config)) return *error;
+  if (registry.location().registry == "local") {
+    if (auto error = join_host_marks(config)) return *error;
   }
-  return charter;
+  return config;
 }
 
-std::optional<Namespace> successor_namespace(Registry& registry, Charter charter) {
-  if (charter.host_marks.empty()) return std::nullopt;
-  const milliseconds timeout = charter.options.registry_timeout;
+std::optional<Namespace> successor_namespace(Registry& registry, SnowflakeConfig config) {
+  if (config.host_marks.empty()) return std::nullopt;
+  const milliseconds timeout = config.options.registry_timeout;
   // With the old settings, unless a newcomer has been quicker.
-  charter.space.identity = os::random_token();
-  charter.space.has_floor = false;
+  config.space.identity = os::random_token();
+  config.space.has_floor = false;
   const std::string key(Namespace::key);
   if (registry.prepare(Deadline(timeout)) ||
-      !registry.cas({key, {}, encode(charter.space)}, Deadline(timeout))) {
+      !registry.cas({key, {}, encode(config.space)}, Deadline(timeout))) {
     return std::nullopt;
   }
   const auto space =
-      namespace_in(registry.read({{key}}, Deadline(timeout)).value(), registry.place());
-  if (!space || space->layout != charter.space.layout) return std::nullopt;
-  charter.space = *space;
-  if (check_against_namespace(charter)) return std::nullopt;
+      namespace_in(registry.read({{key}}, Deadline(timeout)).value(), registry.location());
+  if (!space || space->layout != config.space.layout) return std::nullopt;
+  config.space = *space;
+  if (check_against_namespace(config)) return std::nullopt;
   return *space;
 }
 
-Lease::Config lease_config(const Charter& charter) {
+Lease::Config lease_config(const SnowflakeConfig& config) {
   Holder self;
   self.host = os::host_name();
   self.pid = getpid();
-  self.label = charter.options.label;
-  return {charter.address.place,
-          charter.space,
-          charter.nodes,
-          first_probe(charter, self),
-          charter.max_drift,
-          charter.options.check_clock,
+  self.label = config.options.label;
+  return {config.address.location,
+          config.space,
+          config.nodes,
+          first_probe(config, self),
+          config.max_drift,
+          config.options.check_clock,
           self,
           os::random_number(),
           os::random_token,
-          !charter.host_marks.empty()};
+          !config.host_marks.empty()};
 }
 
 }  // namespace oncely

@@ -13,7 +13,7 @@
 namespace oncely {
 
 /// Everything that a keeper needs, in this process or in a forked child.
-struct Charter {
+struct SnowflakeConfig {
   RegistryAddress address;
   SnowflakeOptions options;
   Namespace space;
@@ -24,13 +24,14 @@ struct Charter {
 };
 
 /// Reads the namespace, creating it on `local`, and checks the options against it.
-Result<Charter> read_charter(Registry& registry, RegistryAddress address, SnowflakeOptions options);
+Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress address,
+                                       SnowflakeOptions options);
 
-/// The namespace that has replaced the charter's on `local`, if the generator can go on in it. The
+/// The namespace that has replaced the config's on `local`, if the generator can go on in it. The
 /// host's marks make that safe, so it is done nowhere else.
-std::optional<Namespace> successor_namespace(Registry& registry, Charter charter);
+std::optional<Namespace> successor_namespace(Registry& registry, SnowflakeConfig config);
 
 /// The lease's settings for this process.
-Lease::Config lease_config(const Charter& charter);
+Lease::Config lease_config(const SnowflakeConfig& config);
 
 }  // namespace oncely

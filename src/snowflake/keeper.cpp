@@ -35,17 +35,17 @@ Error refusal_for(const Lease::Status& lease, BootTime now) {
 
 }  // namespace
 
-Keeper::Keeper(const Charter& charter, std::unique_ptr<Registry> registry, const Shape& shape,
-               Word& word, std::uint64_t parents_word)
-    : charter_(charter),
-      shape_(shape),
+Keeper::Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry,
+               const WordFormat& format, Word& word, std::uint64_t parents_word)
+    : config_(config),
+      format_(format),
       word_(word),
       parents_word_(parents_word),
       created_(os::boot_now()),
-      registry_(charter.host_marks.empty()
+      registry_(config.host_marks.empty()
                     ? std::move(registry)
-                    : with_host_marks(std::move(registry), charter.host_marks, shape.layout())),
-      lease_(lease_config(charter)) {}
+                    : with_host_marks(std::move(registry), config.host_marks, format.layout())),
+      lease_(lease_config(config)) {}
 
 std::optional<Error> Keeper::await_first_node() {
   std::unique_lock lock(mutex_);
@@ -57,7 +57,7 @@ std::optional<Error> Keeper::await_first_node() {
   while (status_.lease.claims == 0) {
     // The start timeout bounds the wait for a free node. A first attempt is always seen through.
     const BootTime timeout = start_deadline();
-    const BootTime last_moment = timeout + charter_.options.registry_timeout;
+    const BootTime last_moment = timeout + config_.options.registry_timeout;
     if (sealed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
     const auto& trouble = status_.lease.trouble;
     if (trouble && !may_pass(*trouble)) return trouble;
@@ -67,12 +67,12 @@ std::optional<Error> Keeper::await_first_node() {
           fmt::format(
               "got no node within {} (start-timeout): {}",
               format_duration(std::chrono::floor<std::chrono::milliseconds>(timeout - created_)),
-              trouble ? trouble->what() : charter_.address.place.registry + " is slow"));
+              trouble ? trouble->what() : config_.address.location.registry + " is slow"));
     }
     changed_.wait_for(lock, 50ms);
-    if (charter_.options.cancelled && status_.lease.claims == 0) {
+    if (config_.options.cancelled && status_.lease.claims == 0) {
       lock.unlock();
-      if (charter_.options.cancelled()) return cancelled_error();
+      if (config_.options.cancelled()) return cancelled_error();
       lock.lock();
     }
   }
@@ -82,9 +82,9 @@ std::optional<Error> Keeper::await_first_node() {
 /// The default timeout counts from the end of a wait for the floor, or of three such waits at most.
 BootTime Keeper::start_deadline() const {
   const auto& floor_passes = status_.lease.floor_passes;
-  if (charter_.options.start_timeout || !floor_passes) return created_ + charter_.start_timeout;
-  return std::min(*floor_passes, created_ + 3 * floor_distance(charter_.space)) +
-         charter_.start_timeout;
+  if (config_.options.start_timeout || !floor_passes) return created_ + config_.start_timeout;
+  return std::min(*floor_passes, created_ + 3 * floor_distance(config_.space)) +
+         config_.start_timeout;
 }
 
 void Keeper::poke() noexcept {
@@ -100,7 +100,7 @@ Keeper::Status Keeper::status() const noexcept {
 bool Keeper::close() noexcept {
   std::unique_lock lock(mutex_);
   if (!sealed_) {
-    sealed_ = word_.seal(shape_);
+    sealed_ = word_.seal(format_);
     give_up_at_ = os::boot_now() + release_time;
     changed_.notify_all();
   }
@@ -151,8 +151,8 @@ Lease::Input Keeper::perform(const decltype(Lease::Actions::next)& next) {
     if (sealed_ && !std::exchange(releasing_, true)) return *sealed_;
   }
   // Once a node is held, one hung call must leave time for another before the lease ends.
-  auto timeout = charter_.options.registry_timeout;
-  if (lease_.status().claims > 0) timeout = std::min(timeout, charter_.space.lease / 3);
+  auto timeout = config_.options.registry_timeout;
+  if (lease_.status().claims > 0) timeout = std::min(timeout, config_.space.lease / 3);
   if (const auto* read = std::get_if<Read>(&next)) {
     return without_throwing([&] { return registry_->read(*read, deadline(timeout)); });
   }
@@ -166,7 +166,7 @@ void Keeper::apply_grant(const Lease::Actions& actions) {
   // A fork notes the word's last tick, which it could not do in the middle of `open`.
   const os::DelayFork delay;
   const std::lock_guard lock(mutex_);
-  if (actions.open) word_.open(shape_, *actions.open);
+  if (actions.open) word_.open(format_, *actions.open);
   if (actions.extend) word_.extend(*actions.extend);
 }
 
@@ -177,25 +177,25 @@ void Keeper::follow_namespace(std::vector<Event>& events) {
     return;
   }
   const auto space = without_throwing([this]() -> Result<std::optional<Namespace>> {
-    return successor_namespace(*registry_, charter_);
+    return successor_namespace(*registry_, config_);
   });
   if (!space || !*space) return;
   lease_.join(**space);
   events = {{EventKind::node_lost,
              Severity::warning,
-             charter_.address.place.describe() + " was deleted; claiming a node in the new one",
+             config_.address.location.describe() + " was deleted; claiming a node in the new one",
              {}}};
 }
 
 void Keeper::watch_minting(std::vector<Event>& events) {
   const Word::View view = word_.look();
-  const Word::Refusal refusal = Word::plan(shape_, view, os::now(), 1).refusal;
+  const Word::Refusal refusal = Word::plan(format_, view, os::now(), 1).refusal;
   if (refusal == Word::Refusal::closed) return;
   const bool stopped = refusal == Word::Refusal::fenced || refusal == Word::Refusal::past_grant;
   const auto& trouble = lease_.status().trouble;
   if (stopped == said_stopped_ || (stopped && !trouble)) return;
   said_stopped_ = stopped;
-  const std::uint32_t node = shape_.node(view.word);
+  const std::uint32_t node = format_.node(view.word);
   if (stopped) {
     events.push_back({EventKind::minting_stopped, Severity::error,
                       fmt::format("minting has stopped: {}", trouble->message()), node});
@@ -207,7 +207,7 @@ void Keeper::watch_minting(std::vector<Event>& events) {
 void Keeper::publish(const std::vector<Event>& events) {
   // Before the status, so that `open` returns only after its warnings have been heard.
   for (const Event& event : events) {
-    if (!muted_) deliver(charter_.options.on_event, event);
+    if (!muted_) deliver(config_.options.on_event, event);
   }
   const Lease::Status& lease = lease_.status();
   const auto refusal =
@@ -223,13 +223,13 @@ void Keeper::watch_space() {
   if (writes < next_space_check_) return;
   next_space_check_ = writes + writes_between_space_checks;
   const auto usage =
-      registry_->usage(deadline(std::min<std::chrono::milliseconds>(charter_.space.lease / 3, 1s)));
+      registry_->usage(deadline(std::min<std::chrono::milliseconds>(config_.space.lease / 3, 1s)));
   if (!usage) return;
   if (usage->finding.severity >= Severity::warning && !muted_) {
-    deliver(charter_.options.on_event, {EventKind::registry_filling,
-                                        Severity::warning,
-                                        usage->finding.message + "; " + usage->finding.advice,
-                                        {}});
+    deliver(config_.options.on_event, {EventKind::registry_filling,
+                                       Severity::warning,
+                                       usage->finding.message + "; " + usage->finding.advice,
+                                       {}});
   }
   const std::lock_guard lock(mutex_);
   status_.space_used = usage->share;

@@ -26,8 +26,8 @@ class Keeper {
   };
 
   /// In a forked child, `parents_word` is what the word held at the fork. IDs go on above it.
-  Keeper(const Charter& charter, std::unique_ptr<Registry> registry, const Shape& shape, Word& word,
-         std::uint64_t parents_word);
+  Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry,
+         const WordFormat& format, Word& word, std::uint64_t parents_word);
 
   /// Starts the thread if need be, and waits for the first claim: until the start timeout, or until
   /// a failure that waiting will not mend.
@@ -54,8 +54,8 @@ class Keeper {
   [[nodiscard]] BootTime start_deadline() const;
   [[nodiscard]] Deadline deadline(std::chrono::milliseconds span) const;
 
-  const Charter charter_;
-  const Shape shape_;
+  const SnowflakeConfig config_;
+  const WordFormat format_;
   Word& word_;
   const std::uint64_t parents_word_;
   const BootTime created_;

@@ -16,21 +16,22 @@ namespace {
 
 /// With ticks as long as the lease, a full tick is also the grant's end. The cause is still the
 /// bit budget, and no renewal would help.
-Word::Refusal cause(const Shape& shape, const Word::View& view, Word::Refusal refusal, Now now) {
-  const Tick tick = shape.tick(view.word);
-  const bool ahead = tick > tick_at(shape.layout(), now.wall) + shape.drift_ticks();
+Word::Refusal cause(const WordFormat& format, const Word::View& view, Word::Refusal refusal,
+                    Now now) {
+  const Tick tick = format.tick(view.word);
+  const bool ahead = tick > tick_at(format.layout(), now.wall) + format.drift_ticks();
   const bool budget =
-      refusal == Word::Refusal::past_grant && ahead && tick < end_tick(shape.layout());
+      refusal == Word::Refusal::past_grant && ahead && tick < end_tick(format.layout());
   return budget ? Word::Refusal::drift : refusal;
 }
 
 }  // namespace
 
-Snowflake::Minter::Minter(Charter charter)
-    : shape_(charter.space.layout, charter.max_drift),
+Snowflake::Minter::Minter(SnowflakeConfig config)
+    : format_(config.space.layout, config.max_drift),
       memory_(std::make_unique<os::WipedOnFork<Hot>>()),
       hot_(**memory_),
-      charter_(std::move(charter)) {
+      config_(std::move(config)) {
   os::cycle_counter_usable();  // reads a file, which must not happen during a mint
   memory_->before_fork([this] {
     if (const std::uint64_t last = hot_.word.last(); last != 0) parents_word_ = last;
@@ -49,9 +50,9 @@ Snowflake::Minter::~Minter() {
 
 std::optional<Error> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
   if (hot_.keeper == nullptr) {
-    if (!registry) registry = open_registry(charter_.address).value();
+    if (!registry) registry = open_registry(config_.address).value();
     auto keeper =
-        std::make_unique<Keeper>(charter_, std::move(registry), shape_, hot_.word, parents_word_);
+        std::make_unique<Keeper>(config_, std::move(registry), format_, hot_.word, parents_word_);
     // Several threads of a child may get here at once. A lock could have been inherited held.
     Keeper* none = nullptr;
     if (hot_.keeper.compare_exchange_strong(none, keeper.get()))
@@ -67,8 +68,8 @@ void Snowflake::Minter::close() noexcept {
 }
 
 void Snowflake::Minter::count_borrowed(Run run, Tick clock) noexcept {
-  const Tick first = std::max(shape_.first_unused(run.first), clock + 1);
-  const Tick end = shape_.first_unused(run.first + run.count);
+  const Tick first = std::max(format_.first_unused(run.first), clock + 1);
+  const Tick end = format_.first_unused(run.first + run.count);
   if (end > first)
     hot_.borrowed_ticks.fetch_add(end.count - first.count, std::memory_order_relaxed);
 }
@@ -78,12 +79,12 @@ Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
     const Word::View view = hot_.word.look();
     // After the look: an older reading would take other threads' progress for a step of the clock.
     const Now now = os::now();
-    const Word::Plan plan = Word::plan(shape_, view, now, want);
+    const Word::Plan plan = Word::plan(format_, view, now, want);
     if (plan.refusal == Word::Refusal::none) {
       if (commit(view, plan.run, now)) return plan.run;
       continue;
     }
-    Error error = explain(view, cause(shape_, view, plan.refusal, now), now);
+    Error error = explain(view, cause(format_, view, plan.refusal, now), now);
     // The word is closed for an instant during a change of node. `explain` took the keeper's lock,
     // so that instant is over.
     if (plan.refusal != Word::Refusal::closed || std::exchange(asked_keeper, true)) return error;
@@ -92,13 +93,13 @@ Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
 
 /// How long until the word's tick is within the drift limit again.
 milliseconds Snowflake::Minter::drift_excess(const Word::View& view, Now now) const noexcept {
-  const Layout& layout = shape_.layout();
-  return start_of(layout, Tick{shape_.tick(view.word).count - shape_.drift_ticks()}) - now.wall;
+  const Layout& layout = format_.layout();
+  return start_of(layout, Tick{format_.tick(view.word).count - format_.drift_ticks()}) - now.wall;
 }
 
 Error Snowflake::Minter::explain(const Word::View& view, Word::Refusal refusal,
                                  Now now) const noexcept {
-  const Layout& layout = shape_.layout();
+  const Layout& layout = format_.layout();
   if (closed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
   if (refusal == Word::Refusal::drift) {
     const milliseconds wait = drift_excess(view, now);
@@ -112,7 +113,7 @@ Error Snowflake::Minter::explain(const Word::View& view, Word::Refusal refusal,
   }
   const Tick end = end_tick(layout);
   if (view.until == end &&
-      (view.word == 0 || shape_.tick(view.word) == end || now.wall >= layout.end())) {
+      (view.word == 0 || format_.tick(view.word) == end || now.wall >= layout.end())) {
     return Error::fixed(ErrorCode::exhausted,
                         "the layout's time field is used up; move to another layout");
   }
@@ -147,7 +148,7 @@ Result<Run> Snowflake::Minter::take_or_refuse(std::uint64_t want) noexcept {
 }
 
 Run Snowflake::Minter::take_or_wait(std::uint64_t want) {
-  BootTime deadline = os::boot_now() + charter_.options.max_wait;
+  BootTime deadline = os::boot_now() + config_.options.max_wait;
   for (;;) {
     const auto run = attempt(want);
     if (run) return *run;
@@ -155,7 +156,7 @@ Run Snowflake::Minter::take_or_wait(std::uint64_t want) {
     if (refusal.code() == ErrorCode::not_ready) {
       if (const auto error = claim(nullptr)) counted(*error).raise();
       // The child starts a tick above its parent, which may have used up the drift.
-      deadline = os::boot_now() + charter_.options.max_wait + shape_.layout().tick();
+      deadline = os::boot_now() + config_.options.max_wait + format_.layout().tick();
       continue;
     }
     const auto wait = refusal.retry_after();
@@ -164,7 +165,7 @@ Run Snowflake::Minter::take_or_wait(std::uint64_t want) {
     const auto exact = std::min<milliseconds>(*wait, 72h) - os::read_clock(CLOCK_REALTIME) % 1ms;
     if (os::boot_now() + exact <= deadline) {
       std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(exact, 50ms));
-    } else if (refusal.code() == ErrorCode::clock_drift && *wait > shape_.layout().tick()) {
+    } else if (refusal.code() == ErrorCode::clock_drift && *wait > format_.layout().tick()) {
       const auto message = fmt::format(
           "the clock stepped back by more than max-drift; minting resumes in {}, when it has "
           "caught up (have NTP slew the clock, not step it)",
@@ -177,17 +178,17 @@ Run Snowflake::Minter::take_or_wait(std::uint64_t want) {
 }
 
 Snowflake::Stats Snowflake::Minter::stats() const {
-  const Layout& layout = shape_.layout();
+  const Layout& layout = format_.layout();
   const Word::View view = hot_.word.look();
   const Now now = os::now();
   Stats stats;
   if (view.word != 0) {
     const Word::Refusal refusal =
-        cause(shape_, view, Word::plan(shape_, view, now, 1).refusal, now);
+        cause(format_, view, Word::plan(format_, view, now, 1).refusal, now);
     stats.ready = refusal == Word::Refusal::none ||
                   (refusal == Word::Refusal::drift && drift_excess(view, now) <= layout.tick());
-    stats.node = shape_.node(view.word);
-    stats.drift = std::max(start_of(layout, shape_.tick(view.word - 1)) - now.wall, 0ms);
+    stats.node = format_.node(view.word);
+    stats.drift = std::max(start_of(layout, format_.tick(view.word - 1)) - now.wall, 0ms);
     stats.lease_left =
         std::clamp(start_of(layout, view.until) - now.wall, 0ms, os::time_left(view.deadline));
   }

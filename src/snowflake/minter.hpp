@@ -15,7 +15,7 @@ namespace oncely {
 /// What stands behind a Snowflake: the word, the keeper, and what to do when the word refuses.
 class Snowflake::Minter {
  public:
-  explicit Minter(Charter charter);
+  explicit Minter(SnowflakeConfig config);
   Minter(const Minter&) = delete;
   Minter& operator=(const Minter&) = delete;
   ~Minter();
@@ -28,7 +28,7 @@ class Snowflake::Minter {
     const Now now = os::fast_now();
     for (;;) {
       const Word::View view = hot_.word.look();
-      const Run run = Word::plan(shape_, view, now, want).run;
+      const Run run = Word::plan(format_, view, now, want).run;
       if (run.count == 0 || commit(view, run, now)) [[likely]]
         return run;
     }
@@ -40,7 +40,7 @@ class Snowflake::Minter {
   /// At least one position, after waiting as `next` does. Throws Error.
   Run take_or_wait(std::uint64_t want);
 
-  [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
+  [[nodiscard]] const WordFormat& format() const noexcept { return format_; }
   [[nodiscard]] Stats stats() const;
   void close() noexcept;
 
@@ -58,8 +58,8 @@ class Snowflake::Minter {
 
   [[gnu::always_inline]] bool commit(const Word::View& view, Run run, Now now) noexcept {
     if (!hot_.word.commit(view, run)) return false;
-    const Tick clock = tick_at(shape_.layout(), now.wall);
-    if (shape_.tick(run.first + run.count - 1) > clock) [[unlikely]]
+    const Tick clock = tick_at(format_.layout(), now.wall);
+    if (format_.tick(run.first + run.count - 1) > clock) [[unlikely]]
       count_borrowed(run, clock);
     return true;
   }
@@ -72,12 +72,12 @@ class Snowflake::Minter {
                                                        Now now) const noexcept;
   Error counted(const Error& refusal) noexcept;
 
-  const Shape shape_;
+  const WordFormat format_;
   std::unique_ptr<os::WipedOnFork<Hot>> memory_;
   Hot& hot_;
   std::atomic<bool> closed_{false};
   std::atomic<std::uint64_t> parents_word_{0};  // at the last fork
-  const Charter charter_;
+  const SnowflakeConfig config_;
 };
 
 }  // namespace oncely

@@ -20,10 +20,10 @@ Result<Snowflake> Snowflake::try_open(std::string_view url, Options options) {
     if (!address) return address.error();
     auto registry = open_registry(*address);
     if (!registry) return registry.error();
-    auto charter = read_charter(**registry, std::move(*address), std::move(options));
-    if (!charter) return charter.error();
-    const Layout layout = charter->space.layout;
-    auto minter = std::make_unique<Minter>(std::move(*charter));
+    auto config = resolve_config(**registry, std::move(*address), std::move(options));
+    if (!config) return config.error();
+    const Layout layout = config->space.layout;
+    auto minter = std::make_unique<Minter>(std::move(*config));
     if (auto error = minter->claim(std::move(*registry))) return *error;
     return Snowflake(std::move(minter), layout);
   });
@@ -59,7 +59,7 @@ Id Snowflake::next() {
   Run run = minter_->take(1);
   if (run.count == 0) [[unlikely]]
     run = minter_->take_or_wait(1);
-  return minter_->shape().id(run.first);
+  return minter_->format().id(run.first);
 }
 
 Result<Id> Snowflake::try_next() noexcept {
@@ -70,7 +70,7 @@ Result<Id> Snowflake::try_next() noexcept {
     if (!retried) return retried.error();
     run = *retried;
   }
-  return minter_->shape().id(run.first);
+  return minter_->format().id(run.first);
 }
 
 void Snowflake::fill(std::span<Id> ids) {
@@ -78,7 +78,7 @@ void Snowflake::fill(std::span<Id> ids) {
   while (!ids.empty()) {
     Run run = minter_->take(ids.size());
     if (run.count == 0) run = minter_->take_or_wait(ids.size());
-    minter_->shape().spell_out(run.first, ids.first(run.count));
+    minter_->format().spell_out(run.first, ids.first(run.count));
     ids = ids.subspan(run.count);
   }
 }
@@ -93,7 +93,7 @@ Filled Snowflake::try_fill(std::span<Id> ids) noexcept {
       if (!retried) return {count, retried.error()};
       run = *retried;
     }
-    minter_->shape().spell_out(run.first, ids.subspan(count, run.count));
+    minter_->format().spell_out(run.first, ids.subspan(count, run.count));
     count += run.count;
   }
   return {count, std::nullopt};

@@ -29,9 +29,9 @@ struct Run {
 };
 
 /// How a layout is packed into the word, and how far ahead of the clock it may be minted.
-class Shape {
+class WordFormat {
  public:
-  Shape(const Layout& layout, std::chrono::milliseconds max_drift) noexcept
+  WordFormat(const Layout& layout, std::chrono::milliseconds max_drift) noexcept
       : layout_(layout),
         drift_ticks_(static_cast<std::uint64_t>(max_drift / layout.tick())),
         sequence_bits_(layout.sequence_bits()),
@@ -122,18 +122,18 @@ class Word {
   }
 
   /// Up to `want` positions, from the clock's tick or the word's if that is later.
-  [[nodiscard, gnu::always_inline]] static Plan plan(const Shape& shape, const View& view, Now now,
-                                                     std::uint64_t want) noexcept {
+  [[nodiscard, gnu::always_inline]] static Plan plan(const WordFormat& format, const View& view,
+                                                     Now now, std::uint64_t want) noexcept {
     if (view.word == 0) return {{}, Refusal::closed};
     if (now.boot >= view.deadline) return {{}, Refusal::fenced};
-    const Tick clock = tick_at(shape.layout(), now.wall);
-    const Tick tick = std::max(shape.tick(view.word), clock);
+    const Tick clock = tick_at(format.layout(), now.wall);
+    const Tick tick = std::max(format.tick(view.word), clock);
     if (tick >= view.until) return {{}, Refusal::past_grant};
-    const Tick limit = std::min(view.until, clock + shape.drift_ticks() + 1);
+    const Tick limit = std::min(view.until, clock + format.drift_ticks() + 1);
     if (tick >= limit) return {{}, Refusal::drift};
-    const std::uint64_t first = std::max(view.word, shape.move_to(view.word, clock));
+    const std::uint64_t first = std::max(view.word, format.move_to(view.word, clock));
     if (want == 1) return {{first, 1}};
-    return {{first, std::min(want, shape.move_to(view.word, limit) - first)}};
+    return {{first, std::min(want, format.move_to(view.word, limit) - first)}};
   }
 
   [[nodiscard]] bool commit(const View& view, Run run) noexcept {
@@ -144,7 +144,7 @@ class Word {
 
   // Changing the grant, from one thread at a time.
 
-  void open(const Shape& shape, const Grant& grant) noexcept {
+  void open(const WordFormat& format, const Grant& grant) noexcept {
     if (sealed_) return;
     // Closed while `until` changes, or a thread could mint on the old node up to the new node's
     // end.
@@ -152,9 +152,9 @@ class Word {
     extend(grant);
     // At `from` at the least, or a clock that steps back would mint in the previous holder's grant.
     // And above the old word, so that IDs keep rising and no value of the word recurs.
-    const Tick start = std::max(grant.from, shape.tick(closed_at_) + 1);
-    if (start < end_tick(shape.layout())) {
-      word_.store(shape.pack(grant.node, start), std::memory_order_release);
+    const Tick start = std::max(grant.from, format.tick(closed_at_) + 1);
+    if (start < end_tick(format.layout())) {
+      word_.store(format.pack(grant.node, start), std::memory_order_release);
     }
   }
 
@@ -174,10 +174,10 @@ class Word {
 
   /// Closes the word for good. This comes before a release: lowering the mark while a thread can
   /// still mint hands its ticks to the next holder.
-  [[nodiscard]] Lease::Sealed seal(const Shape& shape) noexcept {
+  [[nodiscard]] Lease::Sealed seal(const WordFormat& format) noexcept {
     sealed_ = true;
     close();
-    return {shape.first_unused(closed_at_)};
+    return {format.first_unused(closed_at_)};
   }
 
  private:

@@ -16,41 +16,41 @@ using std::chrono::milliseconds;
 
 Error closed_error() noexcept { return Error::fixed(ErrorCode::closed, "the generator is closed"); }
 
-std::vector<std::unique_ptr<Registry>> open_all(const TicketCharter& charter) {
+std::vector<std::unique_ptr<Registry>> open_all(const TicketsConfig& config) {
   std::vector<std::unique_ptr<Registry>> registries;
-  registries.reserve(charter.addresses.size());
-  for (const RegistryAddress& address : charter.addresses) {
+  registries.reserve(config.addresses.size());
+  for (const RegistryAddress& address : config.addresses) {
     registries.push_back(open_registry(address).value());
   }
   return registries;
 }
 
-Refill::Config refill_config(const TicketCharter& charter,
+Refill::Config refill_config(const TicketsConfig& config,
                              const std::vector<std::unique_ptr<Registry>>& registries) {
-  Refill::Config config{{},
-                        charter.counter,
-                        charter.options.block,
-                        charter.options.max_block,
+  Refill::Config refill{{},
+                        config.counter,
+                        config.options.block,
+                        config.options.max_block,
                         os::random_number(),
                         os::random_token};
   for (std::size_t i = 0; i < registries.size(); ++i) {
-    config.places.push_back(registries[i]->place());
-    const Refill::Pin* pin = charter.pins[i].pin;
-    config.pins.push_back(pin != nullptr ? std::optional(*pin) : std::nullopt);
+    refill.locations.push_back(registries[i]->location());
+    const Refill::Pin* pin = config.pins[i].pin;
+    refill.pins.push_back(pin != nullptr ? std::optional(*pin) : std::nullopt);
   }
-  return config;
+  return refill;
 }
 
 }  // namespace
 
-Stocker::Stocker(std::shared_ptr<TicketCharter> charter, TicketWord& word)
-    : charter_(std::move(charter)),
+TicketKeeper::TicketKeeper(std::shared_ptr<TicketsConfig> config, TicketWord& word)
+    : config_(std::move(config)),
       word_(word),
-      registries_(open_all(*charter_)),
-      refill_(refill_config(*charter_, registries_)),
+      registries_(open_all(*config_)),
+      refill_(refill_config(*config_, registries_)),
       stock_(word) {}
 
-void Stocker::start() {
+void TicketKeeper::start() {
   if (started_ || closed_) return;
   thread_ = os::start_quiet_thread([this] { run(); });
   started_ = running_ = true;
@@ -58,8 +58,8 @@ void Stocker::start() {
 
 /// Waits until `done`, for `limit` at most, and only through trouble that may pass.
 template <typename Done>
-std::optional<Error> Stocker::wait(Lock& lock, milliseconds outage_limit, milliseconds limit,
-                                   Done done) {
+std::optional<Error> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, milliseconds limit,
+                                        Done done) {
   const BootTime deadline = os::boot_now() + limit;
   while (!done()) {
     if (closed_) return closed_error();
@@ -74,13 +74,13 @@ std::optional<Error> Stocker::wait(Lock& lock, milliseconds outage_limit, millis
                    fmt::format("got no block of counter \"{}\" within {}: the registry is slow, or "
                                "too many generators compete for small blocks; wait longer, "
                                "or use larger blocks",
-                               charter_->counter, format_duration(limit)));
+                               config_->counter, format_duration(limit)));
     }
     changed_.wait_for(lock, std::min(os::time_left(deadline), milliseconds(50)));
-    if (charter_->options.cancelled && !done()) {
+    if (config_->options.cancelled && !done()) {
       lock.unlock();
       const auto cancelled =
-          without_throwing([this]() -> Result<bool> { return charter_->options.cancelled(); });
+          without_throwing([this]() -> Result<bool> { return config_->options.cancelled(); });
       lock.lock();
       if (!cancelled) return cancelled.error();
       if (*cancelled) return cancelled_error();
@@ -89,23 +89,23 @@ std::optional<Error> Stocker::wait(Lock& lock, milliseconds outage_limit, millis
   return std::nullopt;
 }
 
-std::optional<Error> Stocker::await_start() {
+std::optional<Error> TicketKeeper::await_start() {
   Lock lock(mutex_);
   start();
-  const milliseconds timeout = charter_->options.registry_timeout;
+  const milliseconds timeout = config_->options.registry_timeout;
   // It sits out a short outage, such as an election. A first round of the registries, and then
   // the first block, may each take a whole timeout.
   return wait(lock, timeout / 2, 2 * timeout, [this] { return status_.usable; });
 }
 
-Block Stocker::take_in_hand(std::uint64_t want) noexcept {
+Block TicketKeeper::take_in_hand(std::uint64_t want) noexcept {
   const bool asked = stock_.wants_block();
   const Block run = stock_.take(want);
   if (!asked && stock_.wants_block()) work_.notify_one();
   return run;
 }
 
-Result<Block> Stocker::take_or_refuse(std::uint64_t want) noexcept {
+Result<Block> TicketKeeper::take_or_refuse(std::uint64_t want) noexcept {
   const Lock lock(mutex_);
   if (const Block run = take_in_hand(want); run.count > 0) return run;
   ++refusals_;
@@ -119,14 +119,14 @@ Result<Block> Stocker::take_or_refuse(std::uint64_t want) noexcept {
       .with_retry_after(2ms);
 }
 
-Result<Block> Stocker::take_or_wait(std::uint64_t want) {
+Result<Block> TicketKeeper::take_or_wait(std::uint64_t want) {
   Lock lock(mutex_);
   start();
   if (const Block run = take_in_hand(want); run.count > 0) return run;
   ++waits_;
   const auto waiter = waiters_.insert(waiters_.end(), {want, false, {}});
   work_.notify_one();
-  const milliseconds limit = charter_->options.max_wait;
+  const milliseconds limit = config_->options.max_wait;
   const auto error = without_throwing([&]() -> Result<bool> {
     if (auto why = wait(lock, limit, limit, [&] { return waiter->run.count > 0; })) return *why;
     return true;
@@ -138,7 +138,7 @@ Result<Block> Stocker::take_or_wait(std::uint64_t want) {
   return error.error();
 }
 
-TicketsStats Stocker::stats() const {
+TicketsStats TicketKeeper::stats() const {
   const Lock lock(mutex_);
   TicketsStats stats;
   stats.issued = word_.position() + issued_directly_;
@@ -154,7 +154,7 @@ TicketsStats Stocker::stats() const {
   return stats;
 }
 
-bool Stocker::close() noexcept {
+bool TicketKeeper::close() noexcept {
   Lock lock(mutex_);
   closed_ = true;
   stock_.close();
@@ -167,7 +167,7 @@ bool Stocker::close() noexcept {
   return !stuck_;
 }
 
-void Stocker::run() noexcept {
+void TicketKeeper::run() noexcept {
   const auto outcome = without_throwing([this]() -> Result<Stop> {
     // It begins as if at the end of a Sleep.
     for (Refill::Actions actions; !std::holds_alternative<Stop>(actions.next);) {
@@ -185,7 +185,7 @@ void Stocker::run() noexcept {
   changed_.notify_all();
 }
 
-Refill::Input Stocker::perform(const Refill::Actions& actions) {
+Refill::Input TicketKeeper::perform(const Refill::Actions& actions) {
   if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
     Lock lock(mutex_);
     if (sleep->until == BootTime::max()) {
@@ -197,7 +197,7 @@ Refill::Input Stocker::perform(const Refill::Actions& actions) {
   }
   Registry& registry = *registries_[actions.registry];
   // One hung registry must leave time for the others.
-  const Deadline deadline = Deadline(charter_->options.registry_timeout, [this] {
+  const Deadline deadline = Deadline(config_->options.registry_timeout, [this] {
                               return closed_.load();
                             }).share(registries_.size());
   if (const auto* read = std::get_if<Read>(&actions.next)) {
@@ -206,29 +206,29 @@ Refill::Input Stocker::perform(const Refill::Actions& actions) {
   return without_throwing([&] { return registry.cas(std::get<Write>(actions.next), deadline); });
 }
 
-bool Stocker::block_wanted() const noexcept {
+bool TicketKeeper::block_wanted() const noexcept {
   if (keeps_stock()) return stock_.wants_block();
   return std::any_of(waiters_.begin(), waiters_.end(),
                      [](const Waiter& waiter) { return waiter.run.count == 0; });
 }
 
-Refill::Demand Stocker::demand() {
+Refill::Demand TicketKeeper::demand() {
   std::uint64_t wanted = 0;
   for (Waiter& waiter : waiters_) {
     waiter.counted = true;
-    if (waiter.run.count == 0) wanted += std::min(waiter.want, charter_->options.max_block);
+    if (waiter.run.count == 0) wanted += std::min(waiter.want, config_->options.max_block);
   }
   return {block_wanted() ? std::max<std::uint64_t>(wanted, 1) : 0, word_.position()};
 }
 
-void Stocker::apply(const Refill::Actions& actions) {
+void TicketKeeper::apply(const Refill::Actions& actions) {
   for (std::size_t i = 0; i < registries_.size(); ++i) {
-    auto& shared = charter_->pins[i].pin;
+    auto& shared = config_->pins[i].pin;
     if (const auto& pin = refill_.pin(i); pin && shared == nullptr) shared = new Refill::Pin(*pin);
   }
   // Before the status, so that `open` returns only after its warnings have been heard.
   for (const Event& event : actions.events) {
-    if (!closed_) deliver(charter_->options.on_event, event);
+    if (!closed_) deliver(config_->options.on_event, event);
   }
   const Lock lock(mutex_);
   status_ = refill_.status();
@@ -236,7 +236,7 @@ void Stocker::apply(const Refill::Actions& actions) {
   if (!std::holds_alternative<Write>(actions.next)) changed_.notify_all();
 }
 
-void Stocker::serve(Block block) {
+void TicketKeeper::serve(Block block) {
   if (keeps_stock()) stock_.add(block);
   for (Waiter& waiter : waiters_) {
     if (waiter.run.count > 0) continue;

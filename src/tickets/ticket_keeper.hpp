@@ -16,8 +16,8 @@
 
 namespace oncely {
 
-/// Everything that a stocker needs, in this process or in a forked child.
-struct TicketCharter {
+/// Everything that a keeper needs, in this process or in a forked child.
+struct TicketsConfig {
   /// Set once and with no lock, so that a child can read it whenever it was forked.
   struct SharedPin {
     std::atomic<const Refill::Pin*> pin{nullptr};
@@ -32,10 +32,10 @@ struct TicketCharter {
 
 /// The thread that drives a Refill against real registries, and the callers who wait for it.
 /// It belongs to one process: a forked child abandons it without running its destructor.
-class Stocker {
+class TicketKeeper {
  public:
   /// Connects to nothing yet. Throws Error if a URL makes no sense.
-  Stocker(std::shared_ptr<TicketCharter> charter, TicketWord& word);
+  TicketKeeper(std::shared_ptr<TicketsConfig> config, TicketWord& word);
 
   /// Starts the thread if need be, and waits until tickets are to be had.
   std::optional<Error> await_start();
@@ -71,10 +71,10 @@ class Stocker {
   template <typename Done>
   std::optional<Error> wait(Lock& lock, std::chrono::milliseconds outage_limit,
                             std::chrono::milliseconds limit, Done done);
-  [[nodiscard]] bool keeps_stock() const noexcept { return charter_->options.block > 1; }
+  [[nodiscard]] bool keeps_stock() const noexcept { return config_->options.block > 1; }
   [[nodiscard]] bool block_wanted() const noexcept;
 
-  const std::shared_ptr<TicketCharter> charter_;
+  const std::shared_ptr<TicketsConfig> config_;
   TicketWord& word_;
 
   // The thread's own.

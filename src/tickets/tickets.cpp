@@ -12,12 +12,12 @@ using namespace std::chrono_literals;
 
 Error gone() noexcept { return Error::fixed(ErrorCode::closed, "the generator was moved from"); }
 
-std::optional<Error> check(const TicketCharter& charter) {
+std::optional<Error> check(const TicketsConfig& config) {
   const auto invalid = [](const char* why) {
     return Error::fixed(ErrorCode::invalid_argument, why);
   };
-  const TicketsOptions& options = charter.options;
-  if (charter.addresses.empty() || charter.addresses.size() > 8)
+  const TicketsOptions& options = config.options;
+  if (config.addresses.empty() || config.addresses.size() > 8)
     return invalid("give 1 to 8 registries");
   if (options.block < 1 || options.block > options.max_block ||
       options.max_block > TicketsOptions().max_block) {
@@ -29,7 +29,7 @@ std::optional<Error> check(const TicketCharter& charter) {
   if (options.registry_timeout < 1ms || options.registry_timeout > 48h) {
     return invalid("registry-timeout must be from 1ms to 48h");
   }
-  return check_name("counter", charter.counter);
+  return check_name("counter", config.counter);
 }
 
 /// Fills the front of `tickets` and returns the rest.
@@ -45,92 +45,92 @@ std::span<Ticket> spell_out(const Block& run, std::span<Ticket> tickets) noexcep
 
 }  // namespace
 
-/// What stands behind a Tickets: the word, and a stocker for each process that uses it.
+/// What stands behind a Tickets: the word, and a keeper for each process that uses it.
 class Tickets::Dispenser {
  public:
-  explicit Dispenser(std::shared_ptr<TicketCharter> charter) : charter_(std::move(charter)) {}
+  explicit Dispenser(std::shared_ptr<TicketsConfig> config) : config_(std::move(config)) {}
   Dispenser(const Dispenser&) = delete;
   Dispenser& operator=(const Dispenser&) = delete;
 
   ~Dispenser() {
-    Stocker* stocker = hot_.stocker;
-    if (stocker != nullptr && !stocker->close()) {
+    TicketKeeper* keeper = hot_.keeper;
+    if (keeper != nullptr && !keeper->close()) {
       // NOLINTNEXTLINE(bugprone-unused-return-value)
       static_cast<void>(memory_.release());  // the thread may still touch the word
       return;
     }
-    delete stocker;
+    delete keeper;
   }
 
   [[gnu::always_inline]] Block take(std::uint64_t want) noexcept { return hot_.word.take(want); }
 
   [[gnu::noinline]] Result<Block> take_or_refuse(std::uint64_t want) noexcept {
-    if (Stocker* stocker = hot_.stocker) return stocker->take_or_refuse(want);
+    if (TicketKeeper* keeper = hot_.keeper) return keeper->take_or_refuse(want);
     if (closed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
     return Error::fixed(ErrorCode::not_ready,
                         "this process was forked and has no block yet; next() or fill() gets one");
   }
 
   [[gnu::noinline]] Block take_or_wait(std::uint64_t want) {
-    return own_stocker().take_or_wait(want).value();
+    return own_keeper().take_or_wait(want).value();
   }
 
-  Stocker& own_stocker() {
-    if (hot_.stocker == nullptr) {
+  TicketKeeper& own_keeper() {
+    if (hot_.keeper == nullptr) {
       // Several threads of a child may get here at once. A lock could have been inherited held.
-      auto fresh = std::make_unique<Stocker>(charter_, hot_.word);
-      Stocker* none = nullptr;
-      if (hot_.stocker.compare_exchange_strong(none, fresh.get())) {
+      auto fresh = std::make_unique<TicketKeeper>(config_, hot_.word);
+      TicketKeeper* none = nullptr;
+      if (hot_.keeper.compare_exchange_strong(none, fresh.get())) {
         // NOLINTNEXTLINE(bugprone-unused-return-value)
         static_cast<void>(fresh.release());
       }
     }
-    if (closed_) close();  // a close that came first found no stocker
-    return *hot_.stocker;
+    if (closed_) close();  // a close that came first found no keeper
+    return *hot_.keeper;
   }
 
   [[nodiscard]] Stats stats() const {
-    const Stocker* stocker = hot_.stocker;
-    return stocker != nullptr ? stocker->stats() : Stats();
+    const TicketKeeper* keeper = hot_.keeper;
+    return keeper != nullptr ? keeper->stats() : Stats();
   }
 
   void close() noexcept {
     closed_ = true;
-    if (Stocker* stocker = hot_.stocker) stocker->close();
+    if (TicketKeeper* keeper = hot_.keeper) keeper->close();
   }
 
  private:
-  /// All that a forked child must not inherit. Zeros mean no block and no stocker.
+  /// All that a forked child must not inherit. Zeros mean no block and no keeper.
   struct Hot {
     TicketWord word;
-    std::atomic<Stocker*> stocker{nullptr};
+    std::atomic<TicketKeeper*> keeper{nullptr};
   };
 
   std::unique_ptr<os::WipedOnFork<Hot>> memory_ = std::make_unique<os::WipedOnFork<Hot>>();
   Hot& hot_ = **memory_;
   std::atomic<bool> closed_{false};
-  const std::shared_ptr<TicketCharter> charter_;
+  const std::shared_ptr<TicketsConfig> config_;
 };
 
 Result<Tickets> Tickets::try_open(Urls urls, std::string_view counter, Options options) {
   return without_throwing([&]() -> Result<Tickets> {
-    std::vector<TicketCharter::SharedPin> pins(urls.list.size());
+    std::vector<TicketsConfig::SharedPin> pins(urls.list.size());
     std::vector<RegistryAddress> addresses;
     addresses.reserve(urls.list.size());
     for (const std::string& url : urls.list) {
       addresses.push_back(locate_registry(url, options.namespace_name).value());
     }
-    const auto charter = std::make_shared<TicketCharter>(TicketCharter{
+    const auto config = std::make_shared<TicketsConfig>(TicketsConfig{
         std::move(addresses), std::string(counter), std::move(options), std::move(pins)});
-    if (auto error = check(*charter)) return *error;
-    auto dispenser = std::make_unique<Dispenser>(charter);
-    Stocker& stocker = dispenser->own_stocker();
-    if (const Options& chosen = charter->options; urls.list == std::vector<std::string>{"local"}) {
-      const auto space = find_namespace(*open_registry(charter->addresses.front()).value(), {},
+    if (auto error = check(*config)) return *error;
+    auto dispenser = std::make_unique<Dispenser>(config);
+    TicketKeeper& keeper = dispenser->own_keeper();
+    if (const Options& chosen = config->options; urls.list == std::vector<std::string>{"local"}) {
+      const auto space = find_namespace(*open_registry(config->addresses.front()).value(), {},
                                         chosen.registry_timeout, chosen.on_event, chosen.cancelled);
       if (!space) return space.error();
     }
-    if (auto error = stocker.await_start()) return *error;
+    if (auto error = keeper.await_start()) return *error;
     return Tickets(std::move(dispenser));
   });
 }

@@ -6,7 +6,7 @@
 namespace oncely::fuzz {
 namespace {
 
-const Place place{"local", "default"};
+const NamespaceLocation location{"local", "default"};
 
 template <typename Decode>
 void check_record(std::string_view bytes, Decode decode) {
@@ -29,16 +29,16 @@ void check_record(std::string_view bytes, Decode decode) {
 }
 
 void check(std::string_view input) {
-  check_record(input, [](std::string_view bytes) { return decode_slot(bytes, 1, place); });
-  check_record(input, [](std::string_view bytes) { return decode_counter(bytes, "c", place); });
-  check_record(input, [](std::string_view bytes) { return decode_floor(bytes, place); });
-  if (const auto counter = decode_counter(input, "c", place)) {
+  check_record(input, [](std::string_view bytes) { return decode_slot(bytes, 1, location); });
+  check_record(input, [](std::string_view bytes) { return decode_counter(bytes, "c", location); });
+  check_record(input, [](std::string_view bytes) { return decode_floor(bytes, location); });
+  if (const auto counter = decode_counter(input, "c", location)) {
     const std::uint64_t ceiling = counter->ceiling_at(WallTime(std::chrono::years(60)));
     require(ceiling <= Counter::largest_ticket && ceiling >= counter->ceiling_at({}),
             "a ceiling rises, and stays within int64");
   }
   check_record(input, [](std::string_view bytes) {
-    return namespace_in({{{std::string(Namespace::key), std::string(bytes)}}, {}}, place);
+    return namespace_in({{{std::string(Namespace::key), std::string(bytes)}}, {}}, location);
   });
 }
 

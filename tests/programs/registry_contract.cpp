@@ -144,7 +144,7 @@ TEST_F(Contract, TellsItsClock) {
 TEST_F(Contract, EveryReadAndAppliedWriteTellsTheSameIncarnation) {
   const StoreState first = registry_->read({{"k"}}, Deadline(20s))->store;
   // Only a file system without birth times leaves a store with nothing to tell.
-  if (!registry_->place().registry.starts_with("sqlite:")) {
+  if (!registry_->location().registry.starts_with("sqlite:")) {
     EXPECT_NE(first.incarnation, Incarnation{});
   }
   const auto other = connect(name_);

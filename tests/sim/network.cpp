@@ -10,7 +10,7 @@ void Network::call(const Actor& caller, Store& store, Request request,
       std::make_unique<Call>(Call{caller, store, std::move(request), std::move(answer)}));
   Call& call = *calls_.back();
   const bool reads = std::holds_alternative<Read>(call.request);
-  world_.note(caller.name, "sends a {} to {}", reads ? "read" : "CAS", store.place().registry);
+  world_.note(caller.name, "sends a {} to {}", reads ? "read" : "CAS", store.location().registry);
   world_.after(timeout(), &caller, [&call, reads] {
     const Error silence = Error::fixed(ErrorCode::registry_unavailable, "no answer in time");
     finish(call, reads ? Reply(Result<Snapshot>(silence)) : Reply(Result<Written>(silence)));

@@ -196,7 +196,8 @@ class Scenario {
     world_.count(Tally::registry_clocks_off);
     Store& store = any_store();
     store.clock_error = -dice_.between(1min, 365 * 24h);
-    world_.note(store.place().registry, "has its clock {:+.0f} s off", seconds(store.clock_error));
+    world_.note(store.location().registry, "has its clock {:+.0f} s off",
+                seconds(store.clock_error));
     world_.after(duration(), nullptr, [&store] { store.clock_error = 0s; });
   }
 
@@ -325,7 +326,7 @@ class Scenario {
     world_.count(Tally::outages);
     Store& store = any_store();
     store.down_until = std::max(store.down_until, world_.now() + duration());
-    world_.note(store.place().registry, "is down until {:.6f}", seconds(store.down_until));
+    world_.note(store.location().registry, "is down until {:.6f}", seconds(store.down_until));
   }
 
   void restore(Worker& /*worker*/) {

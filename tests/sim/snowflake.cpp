@@ -48,7 +48,7 @@ class SnowflakeWorker final : public Worker {
         fleet_(fleet),
         layout_(fleet.space.layout),
         max_drift_(world_.dice.one_in(4) ? fleet.space.max_drift / 2 : fleet.space.max_drift),
-        shape_(layout_, max_drift_),
+        format_(layout_, max_drift_),
         lease_(config()) {}
 
   /// A snapshot of `original`. Its minting threads are between two calls.
@@ -57,7 +57,7 @@ class SnowflakeWorker final : public Worker {
         fleet_(original.fleet_),
         layout_(original.layout_),
         max_drift_(original.max_drift_),
-        shape_(original.shape_),
+        format_(original.format_),
         lease_(original.lease_),
         grant_(original.grant_),
         unanswered_(original.unanswered_),
@@ -97,7 +97,7 @@ class SnowflakeWorker final : public Worker {
 
   Lease::Config config() {
     const std::uint64_t first_probe = world_.dice.below(4);
-    return {store().place(),
+    return {store().location(),
             fleet_.space,
             fleet_.space.nodes,
             first_probe,
@@ -109,7 +109,7 @@ class SnowflakeWorker final : public Worker {
   }
 
   void on_close() override {
-    sealed_ = word_.seal(shape_);
+    sealed_ = word_.seal(format_);
     if (grant_) fleet_.grants.end(grant_number_, sealed_->first_unused);
     wake();
   }
@@ -139,7 +139,7 @@ class SnowflakeWorker final : public Worker {
     Lease::Actions actions = lease_.step(input, host().now());
     if (actions.open) {
       world_.count(Tally::claims);
-      word_.open(shape_, *actions.open);
+      word_.open(format_, *actions.open);
       start_minting();
     }
     if (actions.extend) word_.extend(*actions.extend);
@@ -230,7 +230,7 @@ class SnowflakeWorker final : public Worker {
   bool plan(std::size_t thread, std::uint64_t want) override {
     Attempt& attempt = attempts_[thread];
     attempt.now = host().now();
-    const Word::Plan plan = Word::plan(shape_, attempt.view, attempt.now, want);
+    const Word::Plan plan = Word::plan(format_, attempt.view, attempt.now, want);
     attempt.run = plan.run;
     if (plan.run.count > 0 && attempt.looked > fenced_at_) {
       throw Violation{"fence", name + " mints on after it has seen a twin's write"};
@@ -259,14 +259,14 @@ class SnowflakeWorker final : public Worker {
     const Attempt& attempt = attempts_[thread];
     if (!word_.commit(attempt.view, attempt.run)) return false;
     ids_.resize(attempt.run.count);
-    shape_.spell_out(attempt.run.first, ids_);
+    format_.spell_out(attempt.run.first, ids_);
     world_.count(Tally::ids, ids_.size());
     world_.note(name, "mints {} on node {} from tick {}: {} to {}", ids_.size(),
-                shape_.node(attempt.run.first), shape_.tick(attempt.run.first).count,
+                format_.node(attempt.run.first), format_.tick(attempt.run.first).count,
                 ids_.front().value(), ids_.back().value());
-    const Tick shared_until = fleet_.grants.shared_until(shape_.node(attempt.run.first));
+    const Tick shared_until = fleet_.grants.shared_until(format_.node(attempt.run.first));
     for (std::size_t i = 0; i < ids_.size(); ++i) {
-      record(ids_[i].value(), true, shape_.tick(attempt.run.first + i) < shared_until);
+      record(ids_[i].value(), true, format_.tick(attempt.run.first + i) < shared_until);
     }
     check_time(ids_.front(), attempt.now);
     check_time(ids_.back(), attempt.now);
@@ -290,7 +290,7 @@ class SnowflakeWorker final : public Worker {
   Fleet& fleet_;
   const Layout& layout_;
   milliseconds max_drift_;
-  Shape shape_;
+  WordFormat format_;
   Lease lease_;
   std::optional<Grant> grant_;
   std::size_t grant_number_ = 0;
@@ -355,7 +355,7 @@ class SnowflakeService final : public Service {
     WallTime all_free = std::max(fleet_.highest_mark, now);
     const Snapshot snapshot = store.read_as_of({}, store.writes());
     for (std::uint32_t node = space.nodes.first; node <= space.nodes.last; ++node) {
-      const Tick mark = slot_in(snapshot, node, space, store.place())->mark;
+      const Tick mark = slot_in(snapshot, node, space, store.location())->mark;
       all_free = std::max(all_free, start_of(space.layout, mark));
     }
     // A loss may be noticed only now, and a node is free only once the registry's clock says so.

@@ -46,7 +46,7 @@ Written Store::apply(const Write& request) {
   History& history = rows_[request.key];
   const bool matches = value_as_of(history, writes_) == request.expected;
   if (matches) history.push_back({++writes_, request.desired});
-  world_.note(place().registry, "{} {} {}", matches ? "sets" : "refuses", request.key,
+  world_.note(location().registry, "{} {} {}", matches ? "sets" : "refuses", request.key,
               request.desired);
   return {matches, matches || volunteers_clock_ ? state(true) : StoreState()};
 }
@@ -58,7 +58,7 @@ std::uint64_t Store::some_past() {
 }
 
 void Store::restore(std::uint64_t writes) {
-  world_.note(place().registry, "is restored, and loses its last {} writes", writes_ - writes);
+  world_.note(location().registry, "is restored, and loses its last {} writes", writes_ - writes);
   ++writes_;
   for (auto& [key, history] : rows_) history.push_back({writes_, value_as_of(history, writes)});
   server_began_ = writes_;
@@ -87,7 +87,7 @@ bool Store::promote_sibling() {
 void Store::restart() {
   server_ = std::to_string(++changes_);
   server_began_ = writes_;
-  world_.note(place().registry, "now runs on server {}", server_);
+  world_.note(location().registry, "now runs on server {}", server_);
 }
 
 std::optional<std::int64_t> number_in(const Write& write, std::string_view member) {

@@ -1,4 +1,4 @@
-// Workers that drive the production Refill, TicketStock and TicketWord, in the stocker's place.
+// Workers that drive the production Refill, TicketStock and TicketWord, in the keeper's place.
 
 #include "admin/counters.hpp"
 #include "protocol/refill.hpp"
@@ -43,7 +43,7 @@ class TicketWorker final : public Worker {
     Refill::Config config = counters_.config;
     config.seed = world_.dice.next();
     config.fresh_token = world_.kernel();
-    for (std::size_t i = 0; parent != nullptr && i < config.places.size(); ++i) {
+    for (std::size_t i = 0; parent != nullptr && i < config.locations.size(); ++i) {
       config.pins.push_back(parent->refill_.pin(i));
     }
     return config;
@@ -174,7 +174,7 @@ class TicketService final : public Service {
       Store& store = *stage.stores.emplace_back(
           std::make_unique<Store>(stage.world, name, space, stage.restores == Restores::shown));
       store.apply({counter_key(counter_name), {}, encode(counter)});
-      config.places.push_back(store.place());
+      config.locations.push_back(store.location());
     }
   }
 

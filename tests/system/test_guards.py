@@ -29,8 +29,8 @@ GUARDS = {
         without="return {word, Tick{until.count + (1ULL << 50)}, deadline_",
         check="repeat", **WORD),
     "seeding-at-from": Guard(
-        text="std::max(grant.from, shape.tick(closed_at_) + 1);",
-        without="shape.tick(closed_at_) + 1;", check="repeat", **WORD),
+        text="std::max(grant.from, format.tick(closed_at_) + 1);",
+        without="format.tick(closed_at_) + 1;", check="repeat", **WORD),
     "closing-before-release": Guard(
         text="sealed_ = true;\n    close();",
         without="sealed_ = true;\n    if (word_ != 0) closed_at_ = word_.load();",
@@ -46,10 +46,10 @@ GUARDS = {
         check="deadline", **WORD),
     # The rest show that each of the other checks can fail too.
     "reopening-above-the-old-word": Guard(
-        text="std::max(grant.from, shape.tick(closed_at_) + 1);", without="grant.from;",
+        text="std::max(grant.from, format.tick(closed_at_) + 1);", without="grant.from;",
         check="order", **WORD),
     "the-drift-limit": Guard(
-        text="std::min(view.until, clock + shape.drift_ticks() + 1);", without="view.until;",
+        text="std::min(view.until, clock + format.drift_ticks() + 1);", without="view.until;",
         check="drift", **WORD),
     "the-clock-check": Guard(
         "src/protocol/store_clock.cpp", "return checking_ && (!checked_",

@@ -21,7 +21,7 @@ class Refilling : public testing::Test {
     Refill::Config config{{}, "c", 100, 10'000, 0, os::random_token};
     stores.clear();
     for (const std::uint64_t offset : offsets) {
-      config.places.push_back({"store" + std::to_string(stores.size()), "default"});
+      config.locations.push_back({"store" + std::to_string(stores.size()), "default"});
       stores.push_back(fresh_store(stride, offset));
     }
     down.assign(offsets.size(), false);

@@ -18,7 +18,7 @@ class WordTest : public testing::Test {
  protected:
   [[nodiscard]] Word::Plan plan(std::uint64_t clock, const Word::View& view,
                                 std::uint64_t want = 1) const {
-    return Word::plan(shape_, view, {start_of(layout_, Tick{clock}), BootTime(1s)}, want);
+    return Word::plan(format_, view, {start_of(layout_, Tick{clock}), BootTime(1s)}, want);
   }
   Refusal refusal(std::uint64_t clock) { return plan(clock, word_.look()).refusal; }
 
@@ -27,7 +27,7 @@ class WordTest : public testing::Test {
     const Word::View view = word_.look();
     const Run run = plan(clock, view).run;
     if (run.count == 0 || !word_.commit(view, run)) return "refused";
-    const Parts parts = layout_.decompose(shape_.id(run.first));
+    const Parts parts = layout_.decompose(format_.id(run.first));
     return std::to_string(parts.node()) + '/' +
            std::to_string(tick_at(layout_, parts.time()).count) + '/' +
            std::to_string(parts.sequence());
@@ -35,14 +35,14 @@ class WordTest : public testing::Test {
 
   using Run = oncely::Run;  // testing::Test has a member of that name
   Layout layout_ = Layout::parse("time:8,sequence:2,node:4").value();
-  Shape shape_{layout_, 2ms};
+  WordFormat format_{layout_, 2ms};
   Word word_;
 };
 
 TEST_F(WordTest, ZerosAreClosed) { EXPECT_EQ(refusal(5), Refusal::closed); }
 
 TEST_F(WordTest, AFullSequenceBorrowsTheNextTickUpToTheDriftLimit) {
-  word_.open(shape_, {3, {10}, {100}, never});
+  word_.open(format_, {3, {10}, {100}, never});
   for (int i = 0; i < 4; ++i) EXPECT_EQ(mint(10), "3/10/" + std::to_string(i));
   EXPECT_EQ(mint(10), "3/11/0");
   EXPECT_EQ(plan(10, word_.look(), 100).run.count, 7U);
@@ -52,13 +52,13 @@ TEST_F(WordTest, AFullSequenceBorrowsTheNextTickUpToTheDriftLimit) {
 }
 
 TEST_F(WordTest, NeverMintsBelowItsGrantWhenTheClockStepsBack) {
-  word_.open(shape_, {3, {10}, {100}, never});
+  word_.open(format_, {3, {10}, {100}, never});
   EXPECT_EQ(refusal(5), Refusal::drift);
   EXPECT_EQ(mint(9), "3/10/0");
 }
 
 TEST_F(WordTest, StopsAtTheGrantsEndAndAtTheDeadline) {
-  word_.open(shape_, {3, {10}, {11}, never});
+  word_.open(format_, {3, {10}, {11}, never});
   EXPECT_EQ(plan(10, word_.look(), 100).run.count, 4U);
   EXPECT_EQ(refusal(11), Refusal::past_grant);
   word_.extend({3, {10}, {100}, BootTime(1s)});
@@ -66,29 +66,29 @@ TEST_F(WordTest, StopsAtTheGrantsEndAndAtTheDeadline) {
 }
 
 TEST_F(WordTest, IdsRiseAcrossAChangeToALowerNodeWithAnEarlierGrant) {
-  word_.open(shape_, {9, {10}, {100}, never});
+  word_.open(format_, {9, {10}, {100}, never});
   EXPECT_EQ(mint(20), "9/20/0");
-  word_.open(shape_, {1, {15}, {100}, never});
+  word_.open(format_, {1, {15}, {100}, never});
   EXPECT_EQ(mint(20), "1/21/0");
 }
 
 TEST_F(WordTest, ALookFromBeforeAChangeOfGrantCannotCommit) {
-  word_.open(shape_, {9, {10}, {100}, never});
+  word_.open(format_, {9, {10}, {100}, never});
   const Word::View stale = word_.look();
-  word_.open(shape_, {9, {10}, {12}, never});
+  word_.open(format_, {9, {10}, {12}, never});
   EXPECT_FALSE(word_.commit(stale, plan(50, stale).run));
 }
 
 TEST_F(WordTest, SealingIsForGoodAndTellsTheFirstUnusedTick) {
-  word_.open(shape_, {3, {10}, {100}, never});
+  word_.open(format_, {3, {10}, {100}, never});
   mint(20);
-  EXPECT_EQ(word_.seal(shape_).first_unused.count, 21U);
-  word_.open(shape_, {4, {30}, {100}, never});
+  EXPECT_EQ(word_.seal(format_).first_unused.count, 21U);
+  word_.open(format_, {4, {30}, {100}, never});
   EXPECT_EQ(refusal(30), Refusal::closed);
 }
 
 TEST_F(WordTest, TheLastIdOfAllTimeDoesNotSpillIntoTheNode) {
-  word_.open(shape_, {15, {255}, end_tick(layout_), never});
+  word_.open(format_, {15, {255}, end_tick(layout_), never});
   for (int i = 0; i < 4; ++i) EXPECT_EQ(mint(255), "15/255/" + std::to_string(i));
   EXPECT_EQ(refusal(255), Refusal::past_grant);
   EXPECT_EQ(refusal(1'000'000), Refusal::past_grant);
@@ -97,7 +97,7 @@ TEST_F(WordTest, TheLastIdOfAllTimeDoesNotSpillIntoTheNode) {
 TEST(Word, OnAnyLayoutAndClockIdsRiseAndStayInsideTheirGrant) {
   EXPECT_TRUE(holds([] {
     const Layout layout = any_layout(4);
-    const Shape shape(layout, layout.tick() * between(0, 4));
+    const WordFormat format(layout, layout.tick() * between(0, 4));
     const auto number = [](int most) { return static_cast<std::uint64_t>(between(0, most)); };
     Tick clock{between(0, 1) == 0 ? 400 : end_tick(layout).count - 40};
     Word word;
@@ -108,19 +108,19 @@ TEST(Word, OnAnyLayoutAndClockIdsRiseAndStayInsideTheirGrant) {
       if (step == 0 || between(0, 9) == 0) {
         grant = {static_cast<std::uint32_t>(number(static_cast<int>(layout.max_node()))), clock,
                  std::min(clock + number(30), end_tick(layout)), never};
-        word.open(shape, grant);
+        word.open(format, grant);
       }
       const Word::View view = word.look();
-      const auto run = Word::plan(shape, view, {start_of(layout, clock), {}}, 1 + number(20)).run;
+      const auto run = Word::plan(format, view, {start_of(layout, clock), {}}, 1 + number(20)).run;
       if (run.count == 0) continue;
       RC_ASSERT(word.commit(view, run));
       std::vector<Id> ids(run.count);
-      shape.spell_out(run.first, ids);
+      format.spell_out(run.first, ids);
       for (const Id id : ids) {
         const Parts parts = layout.decompose(id);
         const Tick tick = tick_at(layout, parts.time());
         const bool inside = parts.node() == grant.node && tick >= grant.from && tick < grant.until;
-        const bool on_time = tick >= clock && tick <= clock + shape.drift_ticks();
+        const bool on_time = tick >= clock && tick <= clock + format.drift_ticks();
         const bool rose = id > last && id.to_int64() > 0;
         RC_ASSERT(inside && on_time && rose);
         last = id;
@@ -143,7 +143,7 @@ class Stress {
     // A plain write: TSan reports a race unless the word publishes it to the minting threads.
     grants_.at(node) = {node, {100ULL * node}, {100ULL * node + 20}, never};
     current_.store(node, std::memory_order_relaxed);
-    word_.open(shape_, {node, grants_[node].from, grants_[node].from + 10, never});
+    word_.open(format_, {node, grants_[node].from, grants_[node].from + 10, never});
     while (await_mint && !minted_on_.at(node).load(std::memory_order_relaxed)) {
       std::this_thread::sleep_for(20us);
     }
@@ -151,7 +151,7 @@ class Stress {
   }
 
   void seal_and_check() {
-    const Tick first_unused = word_.seal(shape_).first_unused;
+    const Tick first_unused = word_.seal(format_).first_unused;
     sealed_ = true;
     threads_.clear();
     EXPECT_EQ(outside_grant_, 0);
@@ -173,21 +173,21 @@ class Stress {
       // The clock also points into the next node's ticks, where a torn look would let it mint.
       const Tick clock{100 * (current_.load(std::memory_order_relaxed) + i % 2)};
       const Word::View view = word_.look();
-      const Run run = Word::plan(shape_, view, {start_of(layout_, clock), {}}, 1 + i % 3).run;
+      const Run run = Word::plan(format_, view, {start_of(layout_, clock), {}}, 1 + i % 3).run;
       if (i % 64 == 0) std::this_thread::yield();
       if (run.count == 0 || !word_.commit(view, run)) continue;
-      const Grant& grant = grants_.at(shape_.node(run.first));
-      const Tick last = shape_.tick(run.first + run.count - 1);
-      if (shape_.tick(run.first) < grant.from || last >= grant.until) ++outside_grant_;
+      const Grant& grant = grants_.at(format_.node(run.first));
+      const Tick last = format_.tick(run.first + run.count - 1);
+      if (format_.tick(run.first) < grant.from || last >= grant.until) ++outside_grant_;
       own.resize(own.size() + run.count);
-      shape_.spell_out(run.first, std::span(own).last(run.count));
+      format_.spell_out(run.first, std::span(own).last(run.count));
       minted_on_.at(grant.node).store(true, std::memory_order_relaxed);
     }
   }
 
   Word word_;
   const Layout layout_ = Layout::parse("time:40,sequence:6,node:17").value();
-  const Shape shape_{layout_, 1h};
+  const WordFormat format_{layout_, 1h};
   std::array<Grant, most_nodes + 1> grants_{};
   std::array<std::vector<Id>, 3> ids_;
   std::atomic<std::uint32_t> current_ = 0;
