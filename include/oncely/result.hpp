@@ -47,6 +47,28 @@ class [[nodiscard]] Result {
   std::variant<T, Error> state_;
 };
 
+/// Success, or an Error. A function that succeeds returns `{}`.
+template <>
+class [[nodiscard]] Result<void> {
+ public:
+  Result() noexcept = default;
+  Result(Error error) noexcept : error_(std::move(error)) {}
+
+  [[nodiscard]] bool has_value() const noexcept { return !error_; }
+  explicit operator bool() const noexcept { return has_value(); }
+
+  /// Throws the error, if there is one.
+  void value() const {
+    if (error_) error_->raise();
+  }
+
+  /// The error. Throws std::bad_optional_access if there is none.
+  [[nodiscard]] const Error& error() const { return error_.value(); }
+
+ private:
+  std::optional<Error> error_;
+};
+
 /// What a `try_fill` did: the first `count` places hold IDs, and `error` says why not all do.
 struct [[nodiscard]] Filled {
   std::size_t count = 0;
