@@ -54,7 +54,7 @@ int run_init(Arguments& arguments) {
                                arguments.number("max-rate", 0, Ceiling::largest_rate)};
   const auto registry = chosen_registry(arguments);
   const auto [counter, created] =
-      init_counter(*registry, name, request, registry_timeout(arguments), note_event);
+      init_counter(*registry, name, request, registry_timeout(arguments), note_event).value();
   print_counter(arguments, registry->location(), counter, "created", created);
   flush_output();
   if (counter.frozen) note("it is frozen; " + raise_advice(name, registry->location()));
@@ -66,7 +66,7 @@ int run_set(Arguments& arguments) {
   const auto rate = arguments.number("max-rate", 0, Ceiling::largest_rate);
   if (!rate) wrong_usage("give --max-rate N, in tickets a second, or 0 for no ceiling");
   const auto registry = chosen_registry(arguments);
-  const Counter counter = set_max_rate(*registry, name, *rate, registry_timeout(arguments));
+  const Counter counter = set_max_rate(*registry, name, *rate, registry_timeout(arguments)).value();
   print_counter(arguments, registry->location(), counter, "set", true);
   note_new_ceiling();
   return exit_done;
@@ -77,7 +77,7 @@ int run_raise(Arguments& arguments) {
   const auto to = arguments.number("to", 0, Counter::largest_ticket);
   if (!to) wrong_usage("give --to N, a number that no ticket given out or held in a block exceeds");
   const auto registry = chosen_registry(arguments);
-  const Counter counter = raise_counter(*registry, name, *to, registry_timeout(arguments));
+  const Counter counter = raise_counter(*registry, name, *to, registry_timeout(arguments)).value();
   print_counter(arguments, registry->location(), counter, "raised", true);
   if (counter.ceiling) note_new_ceiling();
   return exit_done;

@@ -68,8 +68,8 @@ int run(Arguments& arguments) {
   const WallTime now = os::wall_now();
   (arguments.has("json") ? print_json : print_for_people)(layout, now);
   flush_output();
-  if (const auto error = check_lifetime(layout, now)) {
-    note(error->message());
+  if (const auto alive = check_lifetime(layout, now); !alive) {
+    note(alive.error().message());
   } else if (const auto warning = lifetime_warning(layout, now)) {
     note(*warning);
   }

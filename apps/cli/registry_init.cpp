@@ -39,7 +39,8 @@ int run(Arguments& arguments) {
   const InitRequest request = read_request(arguments);
   const auto registry = chosen_registry(arguments);
   const NamespaceLocation& location = registry->location();
-  const auto [space, created] = init_namespace(*registry, request, registry_timeout(arguments));
+  const auto [space, created] =
+      init_namespace(*registry, request, registry_timeout(arguments)).value();
   if (arguments.has("json")) {
     JsonWriter json;
     json.text("registry", location.registry)

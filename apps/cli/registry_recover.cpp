@@ -46,7 +46,8 @@ Recovered recover_with_progress(const Arguments& arguments) {
                   [&](std::uint64_t done, std::uint64_t total) {
                     if (!progress) progress.emplace("writes", total, false);
                     progress->update(done);
-                  }});
+                  }})
+      .value();
 }
 
 int run(Arguments& arguments) {

@@ -22,7 +22,7 @@ int run(Arguments& arguments) {
     floor.lossless = *lossless;
     return floor;
   };
-  const Floor floor = change_floor(*registry, change, registry_timeout(arguments));
+  const Floor floor = change_floor(*registry, change, registry_timeout(arguments)).value();
   if (arguments.has("json")) {
     JsonWriter json;
     json.text("registry", location.registry).text("namespace", location.name);

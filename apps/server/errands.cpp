@@ -40,7 +40,7 @@ std::optional<Result<Tickets*>> Errands::counter(std::string_view name) {
     return entry.second.result && now - entry.second.at > answer_lifetime;
   });
   if (const auto found = opening_.find(name); found != opening_.end()) return found->second.result;
-  if (auto error = check_name("counter", name)) return *error;
+  if (const auto valid = check_name("counter", name); !valid) return valid.error();
   if (opening_.size() >= limits::counters_opening) {
     return Error::fixed(ErrorCode::not_ready, "too many unknown counters were asked for just now");
   }

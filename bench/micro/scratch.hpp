@@ -15,7 +15,8 @@ class ScratchRegistry {
     std::filesystem::create_directory(folder_);
     InitRequest request;
     request.layout = Layout::parse(layout).value();
-    init_namespace(*open_registry(url(), "default").value(), request, std::chrono::seconds(5));
+    init_namespace(*open_registry(url(), "default").value(), request, std::chrono::seconds(5))
+        .value();
   }
   ScratchRegistry(const ScratchRegistry&) = delete;
   ScratchRegistry& operator=(const ScratchRegistry&) = delete;

@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 Tickets open_counter(const ScratchRegistry& registry, const TicketsOptions& options = {}) {
-  init_counter(*open_registry(registry.url(), "default").value(), "bench", {}, 5s);
+  init_counter(*open_registry(registry.url(), "default").value(), "bench", {}, 5s).value();
   return Tickets::open(registry.url(), "bench", options);
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "admin/floors.hpp"
+#include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "protocol/clock_check.hpp"
 #include "text/json.hpp"
@@ -14,26 +15,26 @@ namespace {
 
 using std::chrono::milliseconds;
 
-Counter as_requested(const CounterRequest& request) {
-  const auto refuse = [](const char* why) {
-    Error::fixed(ErrorCode::invalid_argument, why).raise();
-  };
+Result<Counter> as_requested(const CounterRequest& request) {
+  const auto invalid = [](const char* why) { return Error(ErrorCode::invalid_argument, why); };
   Counter counter;
   counter.start = request.start.value_or(1);
   counter.stride = request.stride.value_or(1);
   counter.offset = request.offset.value_or(1);
   counter.mark = counter.start - 1;
   if (counter.start < 1 || counter.start > Counter::largest_ticket) {
-    refuse("--start must be from 1 to the largest int64");
+    return invalid("--start must be from 1 to the largest int64");
   }
   if (counter.stride > 1 && !request.offset) {
-    refuse("--stride needs --offset: a number from 1 to the stride that no other registry has");
+    return invalid(
+        "--stride needs --offset: a number from 1 to the stride that no other registry has");
   }
   if (counter.offset < 1 || counter.offset > counter.stride ||
       counter.stride > Counter::largest_stride) {
-    refuse("--offset must be from 1 to --stride, and --stride at most 1,000,000");
+    return invalid("--offset must be from 1 to --stride, and --stride at most 1,000,000");
   }
-  if (!next_ticket(counter)) refuse("no ticket with that offset lies above --start; lower it");
+  if (!next_ticket(counter))
+    return invalid("no ticket with that offset lies above --start; lower it");
   return counter;
 }
 
@@ -41,24 +42,24 @@ std::uint64_t rate_of(const Counter& counter) {
   return counter.ceiling ? counter.ceiling->rate : 0;
 }
 
-void check_unchanged(const Counter& counter, const CounterRequest& request,
-                     const std::string& subject) {
+Result<void> check_unchanged(const Counter& counter, const CounterRequest& request,
+                             const std::string& subject) {
   if (request.max_rate.value_or(rate_of(counter)) != rate_of(counter)) {
-    Error(ErrorCode::counter_mismatch,
-          subject + " exists with another --max-rate; change that with `oncely counter set`")
-        .raise();
+    return Error(
+        ErrorCode::counter_mismatch,
+        subject + " exists with another --max-rate; change that with `oncely counter set`");
   }
   for (const auto& [what, has, asked] : {std::tuple{"stride", counter.stride, request.stride},
                                          std::tuple{"offset", counter.offset, request.offset},
                                          std::tuple{"start", counter.start, request.start}}) {
     if (asked.value_or(has) == has) continue;
-    Error(
+    return Error(
         ErrorCode::counter_mismatch,
         fmt::format("{} exists with {} {}, not {}, and that cannot change; leave that option out, "
                     "or skip ahead with `oncely counter raise`",
-                    subject, what, has, *asked))
-        .raise();
+                    subject, what, has, *asked));
   }
+  return {};
 }
 
 WallTime store_time(const CheckedRead& seen) {
@@ -74,93 +75,93 @@ std::optional<Ceiling> new_ceiling(const Counter& counter, std::uint64_t rate,
 
 /// Records that the counter's mark is right in spite of the last loss that `seen` knows. It must
 /// come after the counter's own write.
-void note_thawed(Registry& registry, std::string_view name, const CheckedRead& seen,
-                 milliseconds timeout) {
-  if (seen.floor.loss.empty()) return;
+Result<void> note_thawed(Registry& registry, std::string_view name, const CheckedRead& seen,
+                         milliseconds timeout) {
+  if (seen.floor.loss.empty()) return {};
   const std::string key = thawed_key(name);
   const std::string desired = encode_thawed(seen.floor);
-  if (registry.cas({key, seen.snapshot.find(key), desired}, Deadline(timeout))->applied) return;
-  if (registry.read({{key}}, Deadline(timeout))->find(key) == desired) return;
-  Error(ErrorCode::registry_unavailable,
-        fmt::format("{} is still frozen, since the registry changed meanwhile\n  {}",
-                    describe_counter(name, registry.location()),
-                    raise_advice(name, registry.location())))
-      .raise();
+  if (TRY(registry.cas({key, seen.snapshot.find(key), desired}, Deadline(timeout))).applied)
+    return {};
+  if (TRY(registry.read({{key}}, Deadline(timeout))).find(key) == desired) return {};
+  return Error(ErrorCode::registry_unavailable,
+               fmt::format("{} is still frozen, since the registry changed meanwhile\n  {}",
+                           describe_counter(name, registry.location()),
+                           raise_advice(name, registry.location())));
 }
 
 /// Replaces a counter by what `change` makes of it, which must not be frozen.
-Counter change_counter(Registry& registry, std::string_view name, milliseconds timeout,
-                       const std::function<void(Counter&, const CheckedRead&)>& change) {
+Result<Counter> change_counter(
+    Registry& registry, std::string_view name, milliseconds timeout,
+    const std::function<Result<void>(Counter&, const CheckedRead&)>& change) {
   constexpr int attempts = 100;
-  if (const auto error = check_name("counter", name)) error->raise();
+  TRY(check_name("counter", name));
   const NamespaceLocation& location = registry.location();
   const std::string key = counter_key(name);
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    const CheckedRead seen = read_with_floor(registry, {key, thawed_key(name)}, timeout);
+    const CheckedRead seen = TRY(read_with_floor(registry, {key, thawed_key(name)}, timeout));
     const auto bytes = seen.snapshot.find(key);
-    const auto stored = bytes ? decode_counter(*bytes, name, location)
-                              : counter_in(seen.snapshot, name, seen.space, location);
-    Counter counter = after_loss(*stored, name, seen.floor, seen.snapshot);
-    change(counter, seen);
+    const Counter stored = TRY(any_counter_in(seen.snapshot, name, seen.space, location));
+    Counter counter = after_loss(stored, name, seen.floor, seen.snapshot);
+    TRY(change(counter, seen));
     ++counter.writes;
-    const Written written = registry.cas({key, bytes, encode(counter)}, Deadline(timeout)).value();
+    const Written written = TRY(registry.cas({key, bytes, encode(counter)}, Deadline(timeout)));
     if (!written.applied) continue;
     if (written.store.incarnation != seen.snapshot.store.incarnation) {
       // The mark may be an old one, and a ceiling that starts from it would pass for a true bound.
       Counter frozen = counter;
       frozen.frozen = true;
       static_cast<void>(registry.cas({key, encode(counter), encode(frozen)}, Deadline(timeout)));
-      Error(ErrorCode::counter_frozen,
-            fmt::format("{} failed over during this command\n  {}", location.describe(),
-                        raise_advice(name, location)))
-          .raise();
+      return Error(ErrorCode::counter_frozen,
+                   fmt::format("{} failed over during this command\n  {}", location.describe(),
+                               raise_advice(name, location)));
     }
-    note_thawed(registry, name, seen, timeout);
+    TRY(note_thawed(registry, name, seen, timeout));
     return after_loss(counter, name, counter.ceiling ? seen.floor : Floor(), {});
   }
-  Error(ErrorCode::registry_unavailable,
-        fmt::format("{} changed under each of {} attempts; try again, or pause its generators",
-                    describe_counter(name, location), attempts))
-      .raise();
+  return Error(
+      ErrorCode::registry_unavailable,
+      fmt::format("{} changed under each of {} attempts; try again, or pause its generators",
+                  describe_counter(name, location), attempts));
 }
 
 }  // namespace
 
-InitialisedCounter init_counter(Registry& registry, std::string_view name,
-                                const CounterRequest& request, milliseconds timeout,
-                                const EventHandler& on_event) {
-  if (const auto error = check_name("counter", name)) error->raise();
-  Counter fresh = as_requested(request);
-  fresh.identity = find_namespace(registry, Layout(), timeout, on_event)->identity;
+Result<InitialisedCounter> init_counter(Registry& registry, std::string_view name,
+                                        const CounterRequest& request, milliseconds timeout,
+                                        const EventHandler& on_event) {
+  TRY(check_name("counter", name));
+  Counter fresh = TRY(as_requested(request));
+  fresh.identity = TRY(find_namespace(registry, Layout(), timeout, on_event)).identity;
   const std::vector keys{counter_key(name), thawed_key(name)};
-  CheckedRead seen = read_with_floor(registry, keys, timeout);
+  CheckedRead seen = TRY(read_with_floor(registry, keys, timeout));
   fresh.ceiling = new_ceiling(fresh, request.max_rate.value_or(0), seen);
-  const bool created = registry.cas({keys.front(), {}, encode(fresh)}, Deadline(timeout))->applied;
-  if (created) note_thawed(registry, name, seen, timeout);
-  seen = read_with_floor(registry, keys, timeout);
-  const Counter counter = counter_in(seen.snapshot, name, seen.space, registry.location()).value();
-  check_unchanged(counter, request, describe_counter(name, registry.location()));
-  return {after_loss(counter, name, seen.floor, seen.snapshot), created};
+  const bool created =
+      TRY(registry.cas({keys.front(), {}, encode(fresh)}, Deadline(timeout))).applied;
+  if (created) TRY(note_thawed(registry, name, seen, timeout));
+  seen = TRY(read_with_floor(registry, keys, timeout));
+  const Counter counter = TRY(counter_in(seen.snapshot, name, seen.space, registry.location()));
+  TRY(check_unchanged(counter, request, describe_counter(name, registry.location())));
+  return InitialisedCounter{after_loss(counter, name, seen.floor, seen.snapshot), created};
 }
 
-Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
-                      milliseconds timeout) {
+Result<Counter> raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
+                              milliseconds timeout) {
   const std::string subject = describe_counter(name, registry.location());
-  return change_counter(registry, name, timeout, [&](Counter& counter, const CheckedRead& seen) {
+  const auto change = [&](Counter& counter, const CheckedRead& seen) -> Result<void> {
     if (counter.frozen && to <= counter.mark && to < Counter::largest_ticket) {
-      Error(ErrorCode::invalid_argument,
-            fmt::format("{} was frozen because its mark, {}, may be below tickets that were given "
-                        "out; give --to far above the largest ticket in your data, to cover the "
-                        "blocks that generators hold too",
-                        subject, counter.mark))
-          .raise();
+      return Error(
+          ErrorCode::invalid_argument,
+          fmt::format("{} was frozen because its mark, {}, may be below tickets that were given "
+                      "out; give --to far above the largest ticket in your data, to cover the "
+                      "blocks that generators hold too",
+                      subject, counter.mark));
     }
     if (to < counter.mark) {
-      Error(ErrorCode::invalid_argument,
-            fmt::format("{} has already promised the tickets up to {}, and never goes down; give "
-                        "--to at least that",
-                        subject, counter.mark))
-          .raise();
+      return Error(
+          ErrorCode::invalid_argument,
+          fmt::format("{} has already promised the tickets up to {}, and never goes down; give "
+                      "--to at least that",
+                      subject, counter.mark));
     }
     // One that is left from an earlier namespace is adopted: the operator vouches for its mark.
     counter.identity = seen.space.identity;
@@ -169,24 +170,28 @@ Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t t
     if (to > counter.ceiling_at(store_time(seen))) {
       counter.ceiling = new_ceiling(counter, counter.ceiling.value().rate, seen);
     }
-  });
+    return {};
+  };
+  return change_counter(registry, name, timeout, change);
 }
 
-Counter set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
-                     milliseconds timeout) {
+Result<Counter> set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
+                             milliseconds timeout) {
   const NamespaceLocation& location = registry.location();
-  return change_counter(registry, name, timeout, [&](Counter& counter, const CheckedRead& seen) {
-    static_cast<void>(counter_in(seen.snapshot, name, seen.space, location).value());
+  const auto change = [&](Counter& counter, const CheckedRead& seen) -> Result<void> {
+    TRY(counter_in(seen.snapshot, name, seen.space, location));
     if (counter.frozen) {
-      Error(ErrorCode::counter_frozen,
-            fmt::format("{} is frozen, and a ceiling cannot cover tickets from before it; first {}",
-                        describe_counter(name, location), raise_advice(name, location)))
-          .raise();
+      return Error(
+          ErrorCode::counter_frozen,
+          fmt::format("{} is frozen, and a ceiling cannot cover tickets from before it; first {}",
+                      describe_counter(name, location), raise_advice(name, location)));
     }
     // The same rate keeps its ceiling, so that repeating the command outdates no backup.
     if (max_rate != rate_of(counter) || far_above_ceiling(counter, store_time(seen)))
       counter.ceiling = new_ceiling(counter, max_rate, seen);
-  });
+    return {};
+  };
+  return change_counter(registry, name, timeout, change);
 }
 
 bool far_above_ceiling(const Counter& counter, WallTime now) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What an operator does to ticket counters. Every function throws Error.
+// What an operator does to ticket counters.
 
 #include <chrono>
 #include <optional>
@@ -26,17 +26,18 @@ struct InitialisedCounter {
 };
 
 /// Creates the counter, or finds that it exists as asked. It never changes one.
-InitialisedCounter init_counter(Registry& registry, std::string_view name,
-                                const CounterRequest& request, std::chrono::milliseconds timeout,
-                                const EventHandler& on_event = {});
+Result<InitialisedCounter> init_counter(Registry& registry, std::string_view name,
+                                        const CounterRequest& request,
+                                        std::chrono::milliseconds timeout,
+                                        const EventHandler& on_event = {});
 
 /// Makes every later ticket greater than `to`, and thaws the counter. It never lowers one.
-Counter raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
-                      std::chrono::milliseconds timeout);
+Result<Counter> raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
+                              std::chrono::milliseconds timeout);
 
 /// Gives the counter a ceiling that rises by `max_rate` tickets a second, or none if that is 0.
-Counter set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
-                     std::chrono::milliseconds timeout);
+Result<Counter> set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
+                             std::chrono::milliseconds timeout);
 
 /// Whether a wrong clock has taken the counter further than any jump after a loss does.
 bool far_above_ceiling(const Counter& counter, WallTime now);

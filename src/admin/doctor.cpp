@@ -164,8 +164,9 @@ Finding judge_nodes(const Fleet& fleet) {
 }
 
 Finding judge_lifetime(const Layout& layout, WallTime now) {
-  if (const auto error = check_lifetime(layout, now)) {
-    return fault("lifetime", *error, "set the clock if it is wrong, or move to another layout");
+  if (const auto alive = check_lifetime(layout, now); !alive) {
+    return fault("lifetime", alive.error(),
+                 "set the clock if it is wrong, or move to another layout");
   }
   const bool late = lifetime_warning(layout, now).has_value();
   return {late ? Severity::warning : Severity::info, "lifetime",

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "admin/counters.hpp"
+#include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
 #include "protocol/clock_check.hpp"
@@ -72,35 +73,32 @@ std::optional<Holder> Fleet::holder_of(const Parts& parts) const {
 
 Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   // Connecting comes first, so that its time does not blur the clock offset.
-  auto snapshot = read_patiently(registry, {{std::string(Namespace::key)}}, timeout);
-  if (!snapshot) return snapshot.error();
+  TRY(read_patiently(registry, {{std::string(Namespace::key)}}, timeout));
   const BootTime sent = os::boot_now();
-  snapshot = registry.read({}, Deadline(timeout));
-  if (!snapshot) return snapshot.error();
-  const auto space = namespace_in(*snapshot, registry.location());
-  if (!space) return space.error();
+  const Snapshot snapshot = TRY(registry.read({}, Deadline(timeout)));
+  const auto space = TRY(namespace_in(snapshot, registry.location()));
   const Now now = os::now();
-  Fleet fleet{registry.location(), *space, {}, {}, now.wall, {}};
-  if (snapshot->store.clock) fleet.clock_offset = clock_offset(*snapshot->store.clock, sent, now);
-  const auto verdict = FloorCheck().check(*snapshot, fleet.location, now.wall, os::random_token);
-  if (!verdict) return verdict.error();
-  fleet.floor = verdict->floor;
-  const auto stored = decode_floor(snapshot->find(Floor::key).value_or(""), fleet.location);
+  Fleet fleet{registry.location(), space, {}, {}, now.wall, {}};
+  if (snapshot.store.clock) fleet.clock_offset = clock_offset(*snapshot.store.clock, sent, now);
+  const auto verdict =
+      TRY(FloorCheck().check(snapshot, fleet.location, now.wall, os::random_token));
+  fleet.floor = verdict.floor;
+  const auto stored = decode_floor(snapshot.find(Floor::key).value_or(""), fleet.location);
   fleet.loss_unrecorded =
       !fleet.floor.loss.empty() && (!stored || stored->order != fleet.floor.order);
-  fleet.floor_recorded = space->has_floor;
+  fleet.floor_recorded = space.has_floor;
   if (fleet.location.registry == "local") fleet.floor.time = {};  // the host's marks do its work
-  for (const auto& [key, bytes] : snapshot->rows) {
+  for (const auto& [key, bytes] : snapshot.rows) {
     if (const auto name = counter_of(key)) {
-      if (const auto counter = counter_in(*snapshot, *name, *space, fleet.location)) {
-        fleet.counters.emplace(*name, after_loss(*counter, *name, fleet.floor, *snapshot));
+      if (const auto counter = counter_in(snapshot, *name, space, fleet.location)) {
+        fleet.counters.emplace(*name, after_loss(*counter, *name, fleet.floor, snapshot));
       } else {
         fleet.unreadable_counters.push_back(counter.error());
       }
     }
     const auto node = node_of(key);
-    if (!node || *node < space->nodes.first || *node > space->nodes.last) continue;
-    if (const auto slot = slot_in(*snapshot, *node, *space, fleet.location)) {
+    if (!node || *node < space.nodes.first || *node > space.nodes.last) continue;
+    if (const auto slot = slot_in(snapshot, *node, space, fleet.location)) {
       fleet.slots.emplace(*node, *slot);
     } else {
       fleet.unreadable.push_back(slot.error());

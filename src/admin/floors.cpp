@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
 
@@ -10,42 +11,43 @@ namespace {
 
 constexpr int attempts = 50;
 
-[[noreturn]] void give_up(const NamespaceLocation& location) {
-  Error(ErrorCode::registry_unavailable,
-        fmt::format("the floor of {} changed under each of {} attempts; check that only one of its "
-                    "servers takes writes",
-                    location.describe(), attempts))
-      .raise();
+Error kept_changing(const NamespaceLocation& location) {
+  return {ErrorCode::registry_unavailable,
+          fmt::format("the floor of {} changed under each of {} attempts; check that only one of "
+                      "its servers takes writes",
+                      location.describe(), attempts)};
 }
 
 }  // namespace
 
-CheckedRead read_with_floor(Registry& registry, std::vector<std::string> keys,
-                            std::chrono::milliseconds timeout) {
+Result<CheckedRead> read_with_floor(Registry& registry, std::vector<std::string> keys,
+                                    std::chrono::milliseconds timeout) {
   const NamespaceLocation& location = registry.location();
   keys.emplace_back(Namespace::key);
   keys.emplace_back(Floor::key);
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    Snapshot snapshot = read_patiently(registry, {keys, true}, timeout).value();
-    Namespace space = namespace_in(snapshot, location).value();
-    auto verdict = FloorCheck().check(snapshot, location, os::wall_now(), os::random_token).value();
-    if (!verdict.write) return {std::move(snapshot), std::move(space), std::move(verdict.floor)};
-    static_cast<void>(registry.cas(*verdict.write, Deadline(timeout)).value());
+    Snapshot snapshot = TRY(read_patiently(registry, {keys, true}, timeout));
+    Namespace space = TRY(namespace_in(snapshot, location));
+    auto verdict = TRY(FloorCheck().check(snapshot, location, os::wall_now(), os::random_token));
+    if (!verdict.write)
+      return CheckedRead{std::move(snapshot), std::move(space), std::move(verdict.floor)};
+    TRY(registry.cas(*verdict.write, Deadline(timeout)));
   }
-  give_up(location);
+  return kept_changing(location);
 }
 
-Floor change_floor(Registry& registry, const std::function<Floor(const CheckedRead&)>& change,
-                   std::chrono::milliseconds timeout) {
+Result<Floor> change_floor(Registry& registry,
+                           const std::function<Floor(const CheckedRead&)>& change,
+                           std::chrono::milliseconds timeout) {
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    const CheckedRead seen = read_with_floor(registry, {}, timeout);
+    const CheckedRead seen = TRY(read_with_floor(registry, {}, timeout));
     const Write write{std::string(Floor::key), seen.snapshot.find(Floor::key),
                       encode(change(seen))};
-    if (registry.cas(write, Deadline(timeout))->applied) {
-      return read_with_floor(registry, {}, timeout).floor;
+    if (TRY(registry.cas(write, Deadline(timeout))).applied) {
+      return TRY(read_with_floor(registry, {}, timeout)).floor;
     }
   }
-  give_up(registry.location());
+  return kept_changing(registry.location());
 }
 
 }  // namespace oncely

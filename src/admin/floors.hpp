@@ -1,6 +1,6 @@
 #pragma once
 
-// What an operator's commands do with a namespace's floor. Every function throws Error.
+// What an operator's commands do with a namespace's floor.
 
 #include <chrono>
 #include <functional>
@@ -20,11 +20,12 @@ struct CheckedRead {
 
 /// Reads `keys` with the namespace and the floor. Like a generator, it first records a loss that
 /// nobody has noticed yet.
-CheckedRead read_with_floor(Registry& registry, std::vector<std::string> keys,
-                            std::chrono::milliseconds timeout);
+Result<CheckedRead> read_with_floor(Registry& registry, std::vector<std::string> keys,
+                                    std::chrono::milliseconds timeout);
 
 /// Replaces the floor's record by what `change` makes of it, and returns what then holds.
-Floor change_floor(Registry& registry, const std::function<Floor(const CheckedRead&)>& change,
-                   std::chrono::milliseconds timeout);
+Result<Floor> change_floor(Registry& registry,
+                           const std::function<Floor(const CheckedRead&)>& change,
+                           std::chrono::milliseconds timeout);
 
 }  // namespace oncely

@@ -27,8 +27,8 @@ struct Initialised {
   bool created = false;
 };
 
-/// Creates the namespace, or finds that it exists as asked. It never changes one. Throws Error.
-Initialised init_namespace(Registry& registry, const InitRequest& request,
-                           std::chrono::milliseconds timeout);
+/// Creates the namespace, or finds that it exists as asked. It never changes one.
+Result<Initialised> init_namespace(Registry& registry, const InitRequest& request,
+                                   std::chrono::milliseconds timeout);
 
 }  // namespace oncely

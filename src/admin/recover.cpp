@@ -10,97 +10,74 @@
 
 #include "admin/floors.hpp"
 #include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
-#include "protocol/clock_check.hpp"
-#include "protocol/counter.hpp"
-#include "protocol/record_reader.hpp"
+#include "protocol/recovery.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
 namespace {
 
-using namespace std::chrono_literals;
-using std::chrono::milliseconds;
-
-/// What can still be believed of a slot that is corrupt, or left from an earlier namespace. The
-/// latter's mark may count the ticks of another layout, and would then bar the node for years.
-Slot salvage(std::string_view bytes, const Namespace& space, WallTime now) {
-  RecordReader record(bytes);
-  const WallTime furthest =
-      now + Namespace::longest_lease + Namespace::largest_drift + 3 * clock_tolerance;
-  const auto most = static_cast<std::int64_t>(tick_from(space.layout, furthest).count);
-  return {space.identity,
-          Tick{static_cast<std::uint64_t>(record.number("mark", 0, most))},
-          record.number("writes", 0, RecordReader::largest - 1),
-          WallTime(milliseconds(record.number("recovered_ms", 0, RecordReader::largest - 1))),
-          {}};
-}
-
 class Recovery {
  public:
   Recovery(const RecoverRequest& request, Namespace space, Snapshot snapshot,
-           NamespaceLocation location)
+           const NamespaceLocation& location)
       : request_(request),
         space_(std::move(space)),
         snapshot_(std::move(snapshot)),
-        result_{std::move(location)} {}
+        result_{location} {}
 
-  /// A counter with a ceiling jumps to it instead, if the registry's clock can be believed. Its
-  /// record must change all the same, or a write that was made before the restore could still
-  /// match.
-  void freeze_counters(Registry& registry, const Floor& floor) {
-    for (const auto& row : snapshot_.rows) {
-      const auto name = counter_of(row.first);
-      if (!name) continue;
-      bool frozen = false;
-      const auto freeze = [&](const Snapshot& seen) -> Result<std::string> {
-        const auto bytes = seen.find(row.first);
-        auto counter = bytes ? decode_counter(*bytes, *name, result_.location)
-                             : counter_in(seen, *name, space_, result_.location);
-        if (!counter) return counter.error();
-        *counter = after_loss(*counter, *name, floor, {});
-        frozen = counter->frozen = counter->frozen || request_.force;
-        ++counter->writes;
-        return encode(*counter);
-      };
-      if (const auto refusal = rewrite(registry, row.first, freeze)) {
-        result_.skipped.push_back(*refusal);
-      } else if (frozen) {
-        result_.frozen.emplace_back(*name);
-      }
-    }
-  }
-
-  /// A stamp sends a running holder off to claim another node. So every mark is raised before any
-  /// slot is stamped, or that holder could take a node whose mark is still too low.
-  Recovered quarantine_nodes(Registry& registry) {
-    write_every_node(registry);
-    snapshot_ = read_patiently(registry, {}, request_.timeout).value();
+  /// Writes in the order that protocol/recovery.hpp requires.
+  Result<Recovered> run(Registry& registry) {
+    const auto raise = [this](const CheckedRead& seen) {
+      return recovered_floor(seen.floor, seen.space, seen.snapshot.store, os::now().wall,
+                             request_.force, os::random_token);
+    };
+    const Floor floor = TRY(change_floor(registry, raise, request_.timeout));
+    TRY(write_every_counter(registry, floor));
+    TRY(write_every_node(registry));
+    snapshot_ = TRY(read_patiently(registry, {}, request_.timeout));
     stamping_ = true;
-    write_every_node(registry);
+    TRY(write_every_node(registry));
     return result_;
   }
 
  private:
-  /// Over several connections, since each write waits for a disk and perhaps for a quorum.
-  void write_every_node(Registry& registry) {
+  Result<void> write_every_counter(Registry& registry, const Floor& floor) {
+    for (const auto& row : snapshot_.rows) {
+      const auto name = counter_of(row.first);
+      if (!name) continue;
+      const auto counter = TRY(rewrite<Counter>(registry, row.first, [&](const Snapshot& seen) {
+        return recovered_counter(seen, *name, space_, result_.location, floor, request_.force);
+      }));
+      if (!counter) result_.skipped.push_back(counter.error());
+      if (counter && counter->frozen) result_.frozen.emplace_back(*name);
+    }
+    return {};
+  }
+
+  /// Uses several connections, because each write waits for a disk and perhaps for a quorum.
+  Result<void> write_every_node(Registry& registry) {
     taken_ = 0;
-    const std::string& url = result_.location.registry;
-    const int more = url == "local" || url.starts_with("sqlite:") ? 0 : 7;  // a file has one writer
     {
-      std::vector<std::jthread> others;
-      others.reserve(static_cast<std::size_t>(more));
-      for (int i = 0; i < more; ++i) {
-        others.emplace_back([this](const std::stop_token& stop) { assist(stop); });
+      std::vector<std::jthread> others(result_.location.registry == "local" ||
+                                               result_.location.registry.starts_with("sqlite:")
+                                           ? 0
+                                           : 7);
+      for (std::jthread& other : others) {
+        other = std::jthread([this](const std::stop_token& stop) { assist(stop); });
       }
       while (const auto node = next_node()) {
-        quarantine(registry, *node);
+        TRY(write_node(registry, *node));
         const std::uint64_t done = (stamping_ ? total() : 0) + std::min(taken_.load(), total());
         if (request_.on_progress) request_.on_progress(done, 2 * total());
       }
     }
-    for (const std::uint32_t node : std::exchange(handed_back_, {})) quarantine(registry, node);
+    for (const std::uint32_t node : std::exchange(handed_back_, {})) {
+      TRY(write_node(registry, node));
+    }
+    return {};
   }
 
   [[nodiscard]] std::uint64_t total() const {
@@ -113,73 +90,63 @@ class Recovery {
     return space_.nodes.first + static_cast<std::uint32_t>(index);
   }
 
-  /// A further connection may be one too many for the server, so its failure is not the run's.
+  /// A further connection may be one too many for the server. If it fails, its node is handed back
+  /// to the first connection, and the recovery goes on.
   void assist(const std::stop_token& stop) {
     std::optional<std::uint32_t> node;
-    static_cast<void>(without_throwing([&]() -> Result<Stop> {
-      const auto registry = request_.connect();
+    static_cast<void>(without_throwing([&]() -> Result<void> {
+      const auto registry = TRY(request_.connect());
       const Deadline deadline(request_.timeout, [&] { return stop.stop_requested(); });
-      if (!registry->read({{std::string(Namespace::key)}}, deadline)) return Stop{};
+      TRY(registry->read({{std::string(Namespace::key)}}, deadline));
       while (!stop.stop_requested() && (node = next_node())) {
-        quarantine(*registry, *node);
+        TRY(write_node(*registry, *node));
         node.reset();
       }
-      return Stop{};
+      return {};
     }));
     const std::lock_guard lock(mutex_);
     if (node) handed_back_.push_back(*node);
   }
 
-  void quarantine(Registry& registry, std::uint32_t node) {
-    const std::string key = slot_key(node);
-    Tick mark;
-    const auto raise = [&](const Snapshot& seen) -> Result<std::string> {
-      const auto old = slot_in(seen, node, space_, result_.location);
-      if (!old && old.error().code() == ErrorCode::format_too_new) return old.error();
-      // Afresh for each write: a holder may have renewed since the run began.
-      const WallTime now = os::wall_now();
-      Slot slot = old ? *old : salvage(seen.find(key).value(), space_, now);
-      const Tick safe = tick_from(space_.layout, now + floor_distance(space_));
-      mark = slot.mark = std::min(std::max(slot.mark, safe), end_tick(space_.layout));
-      if (stamping_) {
-        // A holder that saw the loss waits for a stamp above the one that it knows.
-        slot.recovered = std::max(now, slot.recovered + 1ms);
-        slot.holder.reset();
-      }
-      ++slot.writes;
-      return encode(slot);
-    };
-    const auto refusal = rewrite(registry, key, raise);
-    if (!stamping_) return;
+  Result<void> write_node(Registry& registry, std::uint32_t node) {
+    const auto slot = TRY(rewrite<Slot>(registry, slot_key(node), [&](const Snapshot& seen) {
+      return recovered_slot(seen, node, space_, result_.location, os::now().wall, stamping_);
+    }));
+    if (!stamping_) return {};
     const std::lock_guard lock(mutex_);
-    if (refusal) return result_.skipped.push_back(*refusal);
-    ++result_.nodes;
-    result_.first_free = std::min(result_.first_free, start_of(space_.layout, mark));
+    if (slot) {
+      ++result_.nodes;
+      result_.first_free = std::min(result_.first_free, start_of(space_.layout, slot->mark));
+    } else {
+      result_.skipped.push_back(slot.error());
+    }
+    return {};
   }
 
-  /// Replaces a record by what `change` makes of it, or returns why `change` refuses.
-  std::optional<Error> rewrite(Registry& registry, const std::string& key,
-                               const std::function<Result<std::string>(const Snapshot&)>& change) {
+  /// Replaces a record by what `change` makes of it. The outer Result fails if the registry does.
+  /// The inner one holds the record as written, or the reason why `change` left it alone.
+  template <typename Record>
+  Result<Result<Record>> rewrite(Registry& registry, const std::string& key,
+                                 const std::function<Result<Record>(const Snapshot&)>& change) {
     constexpr int attempts = 50;
     constexpr int attempts_in_doubt = 3;
     Snapshot fresh;
     for (int attempt = 0, doubts = 0; attempt < attempts; ++attempt) {
-      if (attempt > 0) fresh = read_patiently(registry, {{key}}, request_.timeout).value();
+      if (attempt > 0) fresh = TRY(read_patiently(registry, {{key}}, request_.timeout));
       const Snapshot& seen = attempt > 0 ? fresh : snapshot_;
-      const auto desired = change(seen);
-      if (!desired) return desired.error();
+      const Result<Record> desired = change(seen);
+      if (!desired) return desired;
       const auto written =
-          registry.cas({key, seen.find(key), *desired}, Deadline(request_.timeout));
-      if (written && written->applied) return std::nullopt;
+          registry.cas({key, seen.find(key), encode(*desired)}, Deadline(request_.timeout));
+      if (written && written->applied) return desired;
       if (written) continue;
-      const Error& why = written.error();
-      if (why.code() != ErrorCode::registry_unavailable || ++doubts == attempts_in_doubt)
-        why.raise();
+      const bool in_doubt = written.error().code() == ErrorCode::registry_unavailable;
+      if (!in_doubt || ++doubts == attempts_in_doubt) return written.error();
     }
-    Error(ErrorCode::registry_unavailable,
-          fmt::format("record {} of {} changed under each of {} attempts; stop its generators",
-                      in_quotes(key), result_.location.describe(), attempts))
-        .raise();
+    return Error(
+        ErrorCode::registry_unavailable,
+        fmt::format("record {} of {} changed under each of {} attempts; stop its generators",
+                    in_quotes(key), result_.location.describe(), attempts));
   }
 
   const RecoverRequest& request_;
@@ -188,50 +155,26 @@ class Recovery {
   bool stamping_ = false;
   std::atomic<std::uint64_t> taken_{0};
 
-  std::mutex mutex_;  // guards what follows
+  std::mutex mutex_;  // It guards the members below.
   Recovered result_;
   std::vector<std::uint32_t> handed_back_;
 };
 
-Floor recovered_floor(const CheckedRead& seen, bool force) {
-  Floor floor = seen.floor;
-  const StoreState& store = seen.snapshot.store;
-  WallTime now = os::wall_now();
-  if (!force && store.clock) now = std::max(now, *store.clock + store.clock_step);
-  // Only a wrong clock puts a floor further out, and the operator vouches for this host's.
-  if (force && floor.time > now + longest_floor_wait(seen.space)) floor.time = {};
-  floor.loss = os::random_token();
-  return raised(floor, seen.space, now);
-}
-
 }  // namespace
 
-Recovered recover(const RecoverRequest& request) {
-  const auto registry = request.connect();
+Result<Recovered> recover(const RecoverRequest& request) {
+  const auto registry = TRY(request.connect());
   const NamespaceLocation& location = registry->location();
-  const Read record{{std::string(Namespace::key)}};
-  const Namespace space =
-      namespace_in(read_patiently(*registry, record, request.timeout).value(), location).value();
-  const BootTime sent = os::boot_now();
-  Snapshot all = registry->read({{}, true}, Deadline(request.timeout)).value();
-  if (!request.force) {
-    // The holders in a backup are no witnesses: a clock that is as old as they are agrees with
-    // them, and is just the clock that would set the marks too low.
-    if (const auto error = check_clock({{}, all.store}, space, location, "", sent, os::now())) {
-      error->raise();
-    }
-  }
-  Recovery recovery(request, space, std::move(all), location);
-  try {
-    const Floor floor = change_floor(
-        *registry, [&](const CheckedRead& seen) { return recovered_floor(seen, request.force); },
-        request.timeout);
-    recovery.freeze_counters(*registry, floor);
-    return recovery.quarantine_nodes(*registry);
-  } catch (const Error& error) {
-    Error(error.code(), fmt::format("{}\n  the recovery is incomplete; run it again", error.what()))
-        .raise();
-  }
+  Snapshot seen = TRY(read_patiently(*registry, {{std::string(Namespace::key)}}, request.timeout));
+  const Namespace space = TRY(namespace_in(seen, location));
+  const BootTime sent = os::now().boot;
+  seen = TRY(registry->read({{}, true}, Deadline(request.timeout)));
+  if (!request.force) TRY(check_operators_clock(seen.store, space, location, sent, os::now()));
+  auto recovered = Recovery(request, space, std::move(seen), location).run(*registry);
+  if (recovered) return recovered;
+  return Error(
+      recovered.error().code(),
+      fmt::format("{}\n  the recovery is incomplete; run it again", recovered.error().what()));
 }
 
 }  // namespace oncely

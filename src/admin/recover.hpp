@@ -1,8 +1,6 @@
 #pragma once
 
-// For a loss that the store does not show. Raising the floor protects this release's generators in
-// one write. Release 0.1.0 knows no floor, so every node's mark is raised as far too, and counters
-// are frozen in their own records.
+// Carries out the rules in protocol/recovery.hpp against a registry.
 
 #include <chrono>
 #include <cstdint>
@@ -17,7 +15,7 @@ namespace oncely {
 
 struct RecoverRequest {
   /// Opens one more connection to the registry.
-  std::function<std::unique_ptr<Registry>()> connect;
+  std::function<Result<std::unique_ptr<Registry>>()> connect;
   std::chrono::milliseconds timeout{5000};
   bool force = false;  ///< Accept a clock that no witness agrees with.
   /// Counts writes. Called on the caller's thread.
@@ -33,7 +31,7 @@ struct Recovered {
 };
 
 /// Raises the floor, freezes the counters that have no ceiling, and quarantines every node. Safe to
-/// repeat. Throws Error.
-Recovered recover(const RecoverRequest& request);
+/// repeat.
+Result<Recovered> recover(const RecoverRequest& request);
 
 }  // namespace oncely

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
 #include "namespaces/host_marks.hpp"
 #include "os/entropy.hpp"
 #include "os/fork.hpp"
@@ -62,10 +63,9 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
     if (os::in_container() && !os::environment(shared_folder_variable)) {
       warn_of_local(on_event, "this is a container, and other containers");
     }
-    const std::string path = local_registry_path().value();
-    const auto created = create_local_registry(path);
-    if (!created) return created.error();
-    if (*created) {
+    const std::string path = TRY(local_registry_path());
+    const auto created = TRY(create_local_registry(path));
+    if (created) {
       deliver(on_event, {EventKind::registry_created,
                          Severity::info,
                          fmt::format("created the local registry {}. Its IDs are unique among the "
@@ -78,11 +78,10 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
   const Read request{{std::string(Namespace::key)}};
   auto snapshot = read_patiently(registry, request, timeout, cancelled);
   if (local && snapshot && snapshot->rows.empty()) {
-    const auto written =
-        registry.cas({request.keys.front(), {}, encode(new_namespace(layout))}, Deadline(timeout));
-    if (!written) return written.error();
+    const auto written = TRY(
+        registry.cas({request.keys.front(), {}, encode(new_namespace(layout))}, Deadline(timeout)));
     // The name may be a typing mistake.
-    if (written->applied && registry.location().name != "default") {
+    if (written.applied && registry.location().name != "default") {
       deliver(on_event, {EventKind::registry_created,
                          Severity::info,
                          fmt::format("created {}. Its IDs may collide with another namespace's.",

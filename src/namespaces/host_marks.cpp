@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "diagnostics/try.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
 #include "text/strings.hpp"
@@ -30,35 +31,39 @@ struct Header {
 
 std::int64_t boot_ms() { return os::boot_now().time_since_epoch() / 1ms; }
 
-/// The file, open for one call. Its members throw Error.
+/// The file, which is open for one call.
 class MarksFile {
  public:
-  explicit MarksFile(const std::string& path) : path_(path) {
+  explicit MarksFile(const std::string& path) : path_(path) {}
+
+  /// Opens the file, and creates it first if it is missing.
+  Result<void> open() {
     // With O_CREAT, the kernel may refuse another user's file in a folder such as /dev/shm.
     constexpr int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    file_.number = open(path.c_str(), flags);
+    file_.number = ::open(path_.c_str(), flags);
     if (file_.number < 0 && errno == ENOENT) {
-      create();
-      file_.number = open(path.c_str(), flags);
+      TRY(create());
+      file_.number = ::open(path_.c_str(), flags);
     }
-    if (file_.number < 0) fail(os::system_message(errno));
+    if (file_.number < 0) return unusable(os::system_message(errno));
     if (pread(file_.number, &header_, sizeof header_, 0) != sizeof header_ ||
         header_.magic != Header().magic) {
-      fail("it is not a file that Oncely made");
+      return unusable("it is not a file that Oncely made");
     }
+    return {};
   }
 
-  /// Until the file is closed.
-  void lock(const Deadline& deadline) const {
+  /// The lock lasts until the file is closed.
+  Result<void> lock(const Deadline& deadline) const {
     while (flock(file_.number, LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) fail(os::system_message(errno));
+      if (errno != EWOULDBLOCK) return unusable(os::system_message(errno));
       if (deadline.passed()) {
-        Error(ErrorCode::registry_unavailable,
-              printable(path_) + " stayed locked; look for a stopped process")
-            .raise();
+        return Error(ErrorCode::registry_unavailable,
+                     printable(path_) + " stayed locked; look for a stopped process");
       }
       std::this_thread::sleep_for(200us);
     }
+    return {};
   }
 
   /// If the folder outlasts a boot, the file can seem to come from the future.
@@ -68,19 +73,18 @@ class MarksFile {
         header_.made_at_ms >= 0 && header_.made_at_ms <= now ? now - header_.made_at_ms : now);
   }
 
-  [[nodiscard]] WallTime mark(std::uint32_t node) const {
+  Result<WallTime> mark(std::uint32_t node) const {
     std::int64_t unix_ms = 0;
-    if (pread(file_.number, &unix_ms, sizeof unix_ms, place_of(node)) < 0) {
-      fail(os::system_message(errno));
+    if (pread(file_.number, &unix_ms, sizeof unix_ms, offset_of(node)) < 0) {
+      return unusable(os::system_message(errno));
     }
     return WallTime(milliseconds(std::clamp<std::int64_t>(unix_ms, 0, std::int64_t{1} << 57)));
   }
 
-  void set_mark(std::uint32_t node, WallTime mark) const {
+  Result<void> set_mark(std::uint32_t node, WallTime mark) const {
     const std::int64_t unix_ms = mark.time_since_epoch().count();
-    if (pwrite(file_.number, &unix_ms, sizeof unix_ms, place_of(node)) != sizeof unix_ms) {
-      fail_to_write(errno);
-    }
+    const ssize_t written = pwrite(file_.number, &unix_ms, sizeof unix_ms, offset_of(node));
+    return written == sizeof unix_ms ? Result<void>() : unwritable(errno);
   }
 
  private:
@@ -91,42 +95,42 @@ class MarksFile {
     }
   };
 
-  static off_t place_of(std::uint32_t node) { return off_t{sizeof(Header)} + off_t{8} * node; }
+  static off_t offset_of(std::uint32_t node) { return off_t{sizeof(Header)} + off_t{8} * node; }
 
-  /// Built aside and linked in whole, so that no other user finds it empty or closed to them.
-  void create() const {
+  /// Builds the file under another name and then links it, so that no other user finds it empty or
+  /// unwritable.
+  Result<void> create() const {
     std::string draft = path_ + ".XXXXXX";
     const Descriptor file{mkostemp(draft.data(), O_CLOEXEC)};
-    if (file.number < 0) fail_to_write(errno);
+    if (file.number < 0) return unwritable(errno);
     const Header header{.made_at_ms = boot_ms()};
     const bool made = fchmod(file.number, 0666) == 0 &&
                       write(file.number, &header, sizeof header) == sizeof header &&
                       (link(draft.c_str(), path_.c_str()) == 0 || errno == EEXIST);
     const int cause = errno;
     unlink(draft.c_str());
-    if (!made) fail_to_write(cause);
+    return made ? Result<void>() : unwritable(cause);
   }
 
-  [[noreturn]] void fail_to_write(int cause) const {
-    if (cause != ENOSPC && cause != EDQUOT && cause != EFBIG) fail(os::system_message(cause));
-    Error(
-        ErrorCode::registry_full,
-        fmt::format("cannot write {}: the disk is full, or a quota or size limit is reached; free "
-                    "some space",
-                    printable(path_)))
-        .raise();
+  [[nodiscard]] Error unwritable(int cause) const {
+    if (cause != ENOSPC && cause != EDQUOT && cause != EFBIG) {
+      return unusable(os::system_message(cause));
+    }
+    return {ErrorCode::registry_full,
+            fmt::format("cannot write {}: the disk is full, or a quota or size limit is reached; "
+                        "free some space",
+                        printable(path_))};
   }
 
-  [[noreturn]] void fail(const std::string& why) const {
-    Error(ErrorCode::system,
-          fmt::format("cannot use {}, which keeps this host's users of the local registry apart: "
-                      "{}\n  every user must be able to write it; remove it while none of them "
-                      "mints, or set {} to another folder for all of them",
-                      printable(path_), why, shared_folder_variable))
-        .raise();
+  [[nodiscard]] Error unusable(const std::string& why) const {
+    return {ErrorCode::system,
+            fmt::format("cannot use {}, which keeps this host's users of the local registry apart: "
+                        "{}\n  every user must be able to write it; remove it while none of them "
+                        "mints, or set {} to another folder for all of them",
+                        printable(path_), why, shared_folder_variable)};
   }
 
-  os::DelayFork delay_;  // a child would keep the lock
+  os::DelayFork delay_;  // A forked child would keep the lock.
   const std::string& path_;
   Descriptor file_;
   Header header_;
@@ -143,10 +147,11 @@ class HostMarks final : public Registry {
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     auto snapshot = inner_->read(request, deadline);
     if (!snapshot) return snapshot;
-    const MarksFile file(path_);
+    MarksFile file(path_);
+    TRY(file.open());
     for (const std::string& key : request.keys) {
       const auto node = node_of(key);
-      const WallTime mark = node ? file.mark(*node) : WallTime();
+      const WallTime mark = node ? TRY(file.mark(*node)) : WallTime();
       if (mark != WallTime() && !is_ours(*node, mark)) snapshot->reserved[*node] = mark;
     }
     return snapshot;
@@ -155,25 +160,23 @@ class HostMarks final : public Registry {
   Result<Written> cas(const Write& request, const Deadline& deadline) override {
     const auto node = node_of(request.key);
     if (!node) return inner_->cas(request, deadline);
-    const Slot slot = decode_slot(request.desired, *node, location()).value();
+    const Slot slot = TRY(decode_slot(request.desired, *node, location()));
     // The write that confirms a rollback may carry an earlier holder. It grants nothing.
     if (!slot.holder || slot.holder->pid != getpid()) return inner_->cas(request, deadline);
     const WallTime before = ours_.node == node ? ours_.mark : WallTime();
     const WallTime from = start_of(layout_, slot.holder->from);
-    const auto replaced = exchange(*node, from, start_of(layout_, slot.mark), deadline);
+    const auto replaced = TRY(exchange(*node, from, start_of(layout_, slot.mark), deadline));
     if (!replaced) return Written{};
     auto written = inner_->cas(request, deadline);
     // No grant comes of this write, so the node need not stay barred to others.
     if (!written || !written->applied) {
-      exchange(*node, {}, std::max(*replaced, before), Deadline(100ms));
+      TRY(exchange(*node, {}, std::max(*replaced, before), Deadline(100ms)));
       ours_.mark = before;
     }
     return written;
   }
 
-  std::optional<Error> prepare(const Deadline& deadline) override {
-    return inner_->prepare(deadline);
-  }
+  Result<void> prepare(const Deadline& deadline) override { return inner_->prepare(deadline); }
   std::vector<Finding> examine(const Deadline& deadline) override {
     return inner_->examine(deadline);
   }
@@ -184,15 +187,16 @@ class HostMarks final : public Registry {
   }
 
   /// Sets the node's mark and returns the old one, if that is ours or lies at or below `from`.
-  std::optional<WallTime> exchange(std::uint32_t node, WallTime from, WallTime mark,
-                                   const Deadline& deadline) {
-    const MarksFile file(path_);
-    file.lock(deadline);
-    const WallTime old = file.mark(node);
-    if (old > from && !is_ours(node, old)) return std::nullopt;
-    file.set_mark(node, mark);
+  Result<std::optional<WallTime>> exchange(std::uint32_t node, WallTime from, WallTime mark,
+                                           const Deadline& deadline) {
+    MarksFile file(path_);
+    TRY(file.open());
+    TRY(file.lock(deadline));
+    const WallTime old = TRY(file.mark(node));
+    if (old > from && !is_ours(node, old)) return std::optional<WallTime>();
+    TRY(file.set_mark(node, mark));
     ours_ = {node, mark};
-    return old;
+    return std::optional(old);
   }
 
   struct LastSet {
@@ -210,30 +214,33 @@ std::string path_in(const std::string& folder, std::string_view namespace_name) 
   return fmt::format("{}/oncely-{}.marks", folder, namespace_name);
 }
 
+Result<Finding> examine_file(const std::string& path) {
+  MarksFile file(path);
+  TRY(file.open());
+  const WallTime furthest = os::wall_now() + Namespace::longest_lease + Namespace::largest_drift;
+  constexpr std::uint32_t nodes_examined = 1024;
+  for (std::uint32_t node = 0; node < nodes_examined; ++node) {
+    const WallTime mark = TRY(file.mark(node));
+    if (mark <= furthest) continue;
+    return Finding{Severity::warning, "host-marks",
+                   fmt::format("{} bars node {} until {}, so a clock was wrong", printable(path),
+                               node, format_time(mark)),
+                   "to use that node, remove the file while no process mints on `local`"};
+  }
+  return Finding{Severity::info, "host-marks", printable(path) + " keeps this host's users apart"};
+}
+
 }  // namespace
 
 std::optional<Finding> examine_host_marks(std::string_view namespace_name) {
   const std::string path =
       path_in(os::environment(shared_folder_variable).value_or(default_folder), namespace_name);
   if (access(path.c_str(), F_OK) != 0) return std::nullopt;
-  try {
-    const MarksFile file(path);
-    const WallTime furthest = os::wall_now() + Namespace::longest_lease + Namespace::largest_drift;
-    constexpr std::uint32_t nodes_examined = 1024;
-    for (std::uint32_t node = 0; node < nodes_examined; ++node) {
-      if (file.mark(node) <= furthest) continue;
-      return Finding{Severity::warning, "host-marks",
-                     fmt::format("{} bars node {} until {}, so a clock was wrong", printable(path),
-                                 node, format_time(file.mark(node))),
-                     "to use that node, remove the file while no process mints on `local`"};
-    }
-    return Finding{Severity::info, "host-marks",
-                   printable(path) + " keeps this host's users apart"};
-  } catch (const Error& error) {
-    const auto lines = split(error.message(), '\n');
-    return Finding{Severity::error, "host-marks", std::string(lines.front()),
-                   std::string(trim(lines.back()))};
-  }
+  const Result<Finding> finding = examine_file(path);
+  if (finding) return *finding;
+  const auto lines = split(finding.error().message(), '\n');
+  return Finding{Severity::error, "host-marks", std::string(lines.front()),
+                 std::string(trim(lines.back()))};
 }
 
 Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_name) {
@@ -246,7 +253,9 @@ Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_
   const std::string folder = chosen.value_or(default_folder);
   if (!chosen && access(folder.c_str(), W_OK) != 0) return std::optional<HostMarksFile>();
   const std::string path = path_in(folder, namespace_name);
-  return std::optional(HostMarksFile{path, MarksFile(path).age()});
+  MarksFile file(path);
+  TRY(file.open());
+  return std::optional(HostMarksFile{path, file.age()});
 }
 
 std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,

@@ -68,12 +68,12 @@ bool registry_agrees(const StoreState& store, BootTime sent, Now now) {
                             clock_tolerance + between(sent, now.boot) / 2;
 }
 
-std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
-                                 const NamespaceLocation& location, std::string_view own_claim,
-                                 BootTime sent, Now now) {
-  if (registry_agrees(snapshot.store, sent, now)) return std::nullopt;
+Result<void> check_clock(const Snapshot& snapshot, const Namespace& space,
+                         const NamespaceLocation& location, std::string_view own_claim,
+                         BootTime sent, Now now) {
+  if (registry_agrees(snapshot.store, sent, now)) return {};
   const Votes votes = ask_holders(snapshot, space, location, own_claim, sent, now);
-  if (votes.agreeing * 2 > votes.live) return std::nullopt;
+  if (votes.agreeing * 2 > votes.live) return {};
   std::string registry = fmt::format("{} does not tell its time", location.registry);
   if (snapshot.store.clock) {
     const milliseconds offset = clock_offset(*snapshot.store.clock, sent, now);

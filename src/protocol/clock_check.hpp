@@ -4,7 +4,7 @@
 // years. So before a mark is written, one witness must agree with the wall clock: the registry's
 // own clock, or most live holders. Either is enough, so one wrong clock cannot lock the fleet out.
 
-#include <oncely/error.hpp>
+#include <oncely/result.hpp>
 
 #include <chrono>
 #include <optional>
@@ -29,9 +29,9 @@ bool registry_agrees(const StoreState& store, BootTime sent, Now now);
 
 /// Asks both witnesses. `snapshot` holds the whole namespace; the holder of `own_claim` has no
 /// vote.
-std::optional<Error> check_clock(const Snapshot& snapshot, const Namespace& space,
-                                 const NamespaceLocation& location, std::string_view own_claim,
-                                 BootTime sent, Now now);
+Result<void> check_clock(const Snapshot& snapshot, const Namespace& space,
+                         const NamespaceLocation& location, std::string_view own_claim,
+                         BootTime sent, Now now);
 
 /// Whether the wall clock has moved against the boot clock, by more than `limit`, between two
 /// readings.

@@ -113,6 +113,13 @@ Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, cons
                            describe_counter(name, location), raise_advice(name, location)));
 }
 
+Result<Counter> any_counter_in(const Snapshot& snapshot, std::string_view name,
+                               const Namespace& space, const NamespaceLocation& location) {
+  const auto bytes = snapshot.find(counter_key(name));
+  return bytes ? decode_counter(*bytes, name, location)
+               : counter_in(snapshot, name, space, location);
+}
+
 std::string thawed_key(std::string_view name) { return std::string("thawed-").append(name); }
 
 std::string encode_thawed(const Floor& floor) {

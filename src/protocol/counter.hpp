@@ -73,6 +73,10 @@ Result<Counter> decode_counter(std::string_view bytes, std::string_view name,
 Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, const Namespace& space,
                            const NamespaceLocation& location);
 
+/// The same, but it also accepts a counter that is left from an earlier namespace of that name.
+Result<Counter> any_counter_in(const Snapshot& snapshot, std::string_view name,
+                               const Namespace& space, const NamespaceLocation& location);
+
 /// The key of a record that names the last loss after which an operator raised the counter. It is
 /// not a member of the counter, because release 0.1.0 would erase it.
 std::string thawed_key(std::string_view name);

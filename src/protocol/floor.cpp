@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "diagnostics/try.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/record_reader.hpp"
 #include "text/json.hpp"
@@ -77,9 +78,8 @@ Floor raised(Floor floor, const Namespace& space, WallTime clock) {
 Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot,
                                               const NamespaceLocation& location,
                                               WallTime host_clock, const FreshToken& fresh_token) {
-  auto pinned = namespace_in(snapshot, location);
-  if (!pinned) return pinned.error();
-  Namespace& space = *pinned;
+  auto pinned = TRY(namespace_in(snapshot, location));
+  Namespace& space = pinned;
   const StoreState& store = snapshot.store;
   const auto bytes = snapshot.find(Floor::key);
   std::optional<Floor> stored;

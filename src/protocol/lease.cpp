@@ -65,10 +65,10 @@ void Lease::on_wake() {
 
 void Lease::on_snapshot(const Snapshot& snapshot) {
   clock_.note(snapshot.store, sent_, now_);
-  if (const auto changed = namespace_changed(snapshot)) {
+  if (const auto same = check_namespace(snapshot); !same) {
     // Whoever creates the namespace anew knows nothing of our grant.
     fence();
-    retry_later(EventKind::rolled_back, *changed);
+    retry_later(EventKind::rolled_back, same.error());
   } else if (phase_ == Phase::asking_witnesses) {
     on_witnesses(snapshot);
   } else if (first_unused_ || floor_in_order(snapshot)) {
@@ -92,16 +92,16 @@ void Lease::on_written(const Written& written) {
 
 void Lease::on_witnesses(const Snapshot& snapshot) {
   const std::string claim = tenure_ ? tenure_->self.token : "";
-  const auto error = check_clock(snapshot, config_.space, config_.location, claim, sent_, now_);
-  if (!error) {
+  const auto agreed = check_clock(snapshot, config_.space, config_.location, claim, sent_, now_);
+  if (agreed) {
     clock_.pass_check(now_);
   } else if (clock_.needs_check(now_)) {
-    return retry_later(EventKind::clock_untrusted, *error);
+    return retry_later(EventKind::clock_untrusted, agreed.error());
   } else if (!warned_of_clock_) {
     // A clock that has crept ahead goes on renewing, and the cap shortens its grants.
-    report(EventKind::clock_untrusted, Severity::warning, error->what());
+    report(EventKind::clock_untrusted, Severity::warning, agreed.error().what());
   }
-  warned_of_clock_ = error.has_value();
+  warned_of_clock_ = !agreed;
   proceed();
 }
 
@@ -177,9 +177,9 @@ void Lease::fence() {
   actions_.extend = grant_;
 }
 
-std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
+Result<void> Lease::check_namespace(const Snapshot& snapshot) {
   const auto row = snapshot.rows.find(Namespace::key);
-  if (row != snapshot.rows.end() && row->second == namespace_bytes_) return std::nullopt;
+  if (row != snapshot.rows.end() && row->second == namespace_bytes_) return {};
   const auto space = namespace_in(snapshot, config_.location);
   if (!space && space.error().code() == ErrorCode::namespace_missing) {
     return Error(ErrorCode::namespace_missing,
@@ -195,7 +195,7 @@ std::optional<Error> Lease::namespace_changed(const Snapshot& snapshot) {
                      " was created anew after this generator opened it; restart the program");
   }
   namespace_bytes_ = row->second;
-  return std::nullopt;
+  return {};
 }
 
 /// If it is not, this has set the next action.

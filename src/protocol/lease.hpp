@@ -149,7 +149,7 @@ class Lease {
   void retry_later(EventKind kind, const Error& why);
   void report(EventKind kind, Severity severity, std::string message);
   void fence();
-  [[nodiscard]] std::optional<Error> namespace_changed(const Snapshot& snapshot);
+  Result<void> check_namespace(const Snapshot& snapshot);
   [[nodiscard]] bool floor_in_order(const Snapshot& snapshot);
   [[nodiscard]] Holder reporting(Holder holder) const;
   [[nodiscard]] Tick reach() const;

@@ -135,8 +135,8 @@ void Lease::on_claim(bool granted) {
 /// Rests and returns true if no node may be claimed at this time, however free.
 bool Lease::wait_for_start() {
   const Namespace& space = config_.space;
-  if (const auto error = check_lifetime(space.layout, now_.wall)) {
-    retry_later(EventKind::lifetime_warning, *error);
+  if (const auto alive = check_lifetime(space.layout, now_.wall); !alive) {
+    retry_later(EventKind::lifetime_warning, alive.error());
     return true;
   }
   const WallTime start = start_of(space.layout, tick_from(space.layout, space.not_before));

@@ -6,7 +6,7 @@
 
 namespace oncely {
 
-std::optional<Error> check_lifetime(const Layout& layout, WallTime now) {
+Result<void> check_lifetime(const Layout& layout, WallTime now) {
   if (!layout.mintable()) {
     return Error(ErrorCode::invalid_argument,
                  fmt::format("layout {} has no node field, so it can only be decoded; mint with "
@@ -26,7 +26,7 @@ std::optional<Error> check_lifetime(const Layout& layout, WallTime now) {
                              "time bits, a longer tick or a later epoch",
                              format_time(layout.end()), format_time(now)));
   }
-  return std::nullopt;
+  return {};
 }
 
 std::optional<std::string> lifetime_warning(const Layout& layout, WallTime now) {

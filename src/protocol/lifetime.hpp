@@ -1,7 +1,7 @@
 #pragma once
 
-#include <oncely/error.hpp>
 #include <oncely/layout.hpp>
+#include <oncely/result.hpp>
 
 #include <optional>
 #include <string>
@@ -9,7 +9,7 @@
 namespace oncely {
 
 /// Why the layout cannot mint at `now`: it is for decoding only, has not begun, or has ended.
-std::optional<Error> check_lifetime(const Layout& layout, WallTime now);
+Result<void> check_lifetime(const Layout& layout, WallTime now);
 
 /// What to tell the operator, once the layout has used 80% of its lifetime.
 std::optional<std::string> lifetime_warning(const Layout& layout, WallTime now);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "diagnostics/try.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
 
@@ -85,7 +86,8 @@ void Refill::on_counter(const Snapshot& snapshot, const Counter& counter) {
     return write(counter.frozen ? Purpose::freeze : Purpose::confirm_rollback, snapshot, desired);
   }
   source.rolled_back = source.rolled_back && counter.frozen;
-  if (const auto error = unfit(counter, snapshot.store)) return fail(*error);
+  if (const auto usable = check_usable(counter, snapshot.store); !usable)
+    return fail(usable.error());
   if (surveying_) return survey_next();
   if (wanted_ == 0) return succeed();
   std::uint64_t size = std::min(std::max(size_, wanted_), config_.max_block);
@@ -172,13 +174,13 @@ Result<Counter> Refill::pinned_counter(const Snapshot& snapshot, const Namespace
                     subject(), config_.counter, pin->stride, pin->offset, location().flags()));
   }
   if (!counter) return counter;
-  if (auto error = clash(*counter)) return *error;
+  TRY(check_offsets(*counter));
   pin = {space.identity, counter->stride, counter->offset};
   return counter;
 }
 
-/// Why this registry could give a ticket that another one gives, if it could.
-std::optional<Error> Refill::clash(const Counter& counter) const {
+/// Fails if this registry could give a ticket that another one gives too.
+Result<void> Refill::check_offsets(const Counter& counter) const {
   const auto mismatch = [&](const std::string& why) {
     return Error(ErrorCode::counter_mismatch,
                  fmt::format("{} has stride {} and offset {}, {}\n  each registry's counter needs "
@@ -197,10 +199,10 @@ std::optional<Error> Refill::clash(const Counter& counter) const {
                                 i == current_ ? "it had" : config_.locations[i].registry + " has",
                                 pin->stride, pin->offset));
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<Error> Refill::unfit(const Counter& counter, const StoreState& store) const {
+Result<void> Refill::check_usable(const Counter& counter, const StoreState& store) const {
   if (sources_[current_].rolled_back) return rolled_back();
   if (counter.frozen) {
     return Error(ErrorCode::counter_frozen,
@@ -213,7 +215,7 @@ std::optional<Error> Refill::unfit(const Counter& counter, const StoreState& sto
                              "role write to the namespace, or set --max-rate 0",
                              subject()));
   }
-  if (counter.next_block(1).count > 0) return std::nullopt;
+  if (counter.next_block(1).count > 0) return {};
   return Error(ErrorCode::exhausted,
                subject() + " has reached the end of int64 and has no ticket left");
 }

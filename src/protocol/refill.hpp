@@ -114,8 +114,8 @@ class Refill {
   void give_up_round();
   void resize(std::uint64_t issued);
   [[nodiscard]] Result<Counter> pinned_counter(const Snapshot& snapshot, const Namespace& space);
-  [[nodiscard]] std::optional<Error> clash(const Counter& counter) const;
-  [[nodiscard]] std::optional<Error> unfit(const Counter& counter, const StoreState& store) const;
+  Result<void> check_offsets(const Counter& counter) const;
+  Result<void> check_usable(const Counter& counter, const StoreState& store) const;
   [[nodiscard]] Error rolled_back() const;
   [[nodiscard]] const NamespaceLocation& location() const { return config_.locations[current_]; }
   [[nodiscard]] std::string subject() const {

@@ -29,7 +29,9 @@ inline Finding durability(std::string check, std::string message, bool unsafe, s
 
 /// The finding for a trial write that the store refused, whose message reads "cause; fix". There is
 /// none for a fault that may pass.
-inline std::optional<Finding> refused_write(const Error& error) {
+inline std::optional<Finding> refused_write(const auto& outcome) {
+  if (outcome) return std::nullopt;
+  const Error& error = outcome.error();
   if (error.code() != ErrorCode::registry_denied && error.code() != ErrorCode::registry_read_only &&
       error.code() != ErrorCode::registry_full) {
     return std::nullopt;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 #include "registry/http_client.hpp"
 #include "text/json.hpp"
@@ -109,14 +110,13 @@ class Etcd final : public Registry {
       const std::string end = prefix_.substr(0, prefix_.size() - 1) + static_cast<char>('/' + 1);
       add(JsonWriter().text("key", base64(prefix_)).text("range_end", base64(end)));
     }
-    const auto answer =
-        call("/v3/kv/txn", JsonWriter().raw("success", json_array(ranges)).str(), true, deadline);
-    if (!answer) return answer.error();
-    const json& responses = member(answer->body, "responses");
+    const auto answer = TRY(
+        call("/v3/kv/txn", JsonWriter().raw("success", json_array(ranges)).str(), true, deadline));
+    const json& responses = member(answer.body, "responses");
     if (!responses.is_array() || responses.size() != ranges.size()) {
       return Error(ErrorCode::registry_unavailable, location().registry + " answers unlike etcd");
     }
-    Snapshot snapshot{{}, answer->store()};
+    Snapshot snapshot{{}, answer.store()};
     for (const json& response : responses) {
       for (const json& row : member(member(response, "response_range"), "kvs")) {
         const std::string key = from_base64(text_of(member(row, "key")));
@@ -146,14 +146,13 @@ class Etcd final : public Registry {
             .raw("compare", json_array({compare.str()}))
             .raw("success", json_array({JsonWriter().raw("request_put", put).str()}))
             .str();
-    const auto answer = call("/v3/kv/txn", body, false, deadline);
-    if (!answer) return answer.error();
-    const bool applied = member(answer->body, "succeeded") == true;
-    if (!applied && answer->http.sent_twice) {
+    const auto answer = TRY(call("/v3/kv/txn", body, false, deadline));
+    const bool applied = member(answer.body, "succeeded") == true;
+    if (!applied && answer.http.sent_twice) {
       return Error(ErrorCode::registry_unavailable,
                    location().registry + " dropped the connection during a write");
     }
-    return Written{applied, answer->store()};
+    return Written{applied, answer.store()};
   }
 
   std::optional<Usage> usage(const Deadline& deadline) override {
@@ -178,7 +177,7 @@ class Etcd final : public Registry {
     const auto branch = json_array({JsonWriter().raw("request_put", put).str()});
     const auto trial =
         call("/v3/kv/txn", JsonWriter().raw("failure", branch).str(), true, deadline);
-    if (auto refusal = trial ? std::nullopt : refused_write(trial.error())) {
+    if (auto refusal = refused_write(trial)) {
       findings.push_back(std::move(*refusal));
     }
     // etcd does not tell its flags, but it does refuse to read a revision that was compacted away.
@@ -204,9 +203,8 @@ class Etcd final : public Registry {
       "--auto-compaction-retention=1h";
 
   Result<Usage> measure(const Deadline& deadline) {
-    const auto status = call("/v3/maintenance/status", "{}", true, deadline);
-    if (!status) return status.error();
-    const double size = std::strtod(text_of(member(status->body, "dbSize")).c_str(), nullptr);
+    const auto status = TRY(call("/v3/maintenance/status", "{}", true, deadline));
+    const double size = std::strtod(text_of(member(status.body, "dbSize")).c_str(), nullptr);
     // Only the metrics tell the quota, and they are costly, so a tiny database is not worth it.
     constexpr double mebibyte = 1 << 20;
     if (quota_ == 0 && size > mebibyte / 8) quota_ = read_quota(deadline);
@@ -233,7 +231,7 @@ class Etcd final : public Registry {
       bool sent = false;
       Answer answer = ask_member(path, body, deadline.share(left), sent);
       if (answer.ok()) return answer;
-      if (auto refusal = lasting_refusal(answer)) return *refusal;
+      TRY(check_not_refused(answer));
       if (answer.lacks_gateway()) {
         advice =
             "if that is etcd 3.4 or later, its JSON gateway is off: set enable-grpc-gateway: true "
@@ -282,8 +280,8 @@ class Etcd final : public Registry {
                        url_.endpoints[current_].to_string(), path);
   }
 
-  /// A refusal that every member would repeat.
-  [[nodiscard]] std::optional<Error> lasting_refusal(const Answer& answer) const {
+  /// Fails for a refusal that every member would repeat, so that no other member is tried.
+  Result<void> check_not_refused(const Answer& answer) const {
     const std::string why = answer.why();
     const auto refusal = [&](ErrorCode code, std::string_view what, std::string_view advice) {
       return Error(code, fmt::format("etcd at {} {} ({}); {}", url_.endpoints[current_].to_string(),
@@ -309,7 +307,7 @@ class Etcd final : public Registry {
                      "check the URL's ca=, cert= and key=, and the host name");
     }
     if (mentions(why, "compacted")) return Error(ErrorCode::registry_unavailable, why);
-    return std::nullopt;
+    return {};
   }
 
   /// The quota in bytes, or -1 if the metrics do not tell.
@@ -336,14 +334,13 @@ class Etcd final : public Registry {
 }  // namespace
 
 Opened open_etcd(std::string_view url, NamespaceLocation location) {
-  auto parsed = Url::parse(url, 2379, {"ca", "cert", "key"});
-  if (!parsed) return parsed.error();
-  if (parsed->scheme == "etcd" &&
-      parsed->parameters.size() > parsed->parameters.count("password_file")) {
+  auto parsed = TRY(Url::parse(url, 2379, {"ca", "cert", "key"}));
+  if (parsed.scheme == "etcd" &&
+      parsed.parameters.size() > parsed.parameters.count("password_file")) {
     return Error(ErrorCode::invalid_argument,
                  "ca=, cert= and key= need TLS: write etcds:// instead of etcd://");
   }
-  return {std::make_unique<Etcd>(std::move(*parsed), std::move(location))};
+  return {std::make_unique<Etcd>(std::move(parsed), std::move(location))};
 }
 
 }  // namespace oncely

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 #include "registry/mysql_connection.hpp"
 #include "registry/sql_registry.hpp"
@@ -145,18 +146,16 @@ Result<MysqlTls> read_tls_mode(const Url& url) {
 }  // namespace
 
 Opened open_mysql(std::string_view url, NamespaceLocation location) {
-  auto parsed = Url::parse(url, 3306, {"ca", "cert", "key", "ssl-mode", "unsynced"});
-  if (!parsed) return parsed.error();
-  if (parsed->user.empty() || parsed->path.empty()) {
+  auto parsed = TRY(Url::parse(url, 3306, {"ca", "cert", "key", "ssl-mode", "unsynced"}));
+  if (parsed.user.empty() || parsed.path.empty()) {
     return Error(ErrorCode::invalid_argument,
                  "a MySQL registry needs a user and a database: mysql://USER@HOST:PORT/DB");
   }
-  if (parsed->parameters.contains("unsynced") && parsed->parameter("unsynced") != "allow") {
+  if (parsed.parameters.contains("unsynced") && parsed.parameter("unsynced") != "allow") {
     return Error(ErrorCode::invalid_argument, "write unsynced=allow, or leave it out");
   }
-  const auto tls = read_tls_mode(*parsed);
-  if (!tls) return tls.error();
-  return {std::make_unique<Mysql>(std::move(*parsed), *tls, std::move(location))};
+  const auto tls = TRY(read_tls_mode(parsed));
+  return {std::make_unique<Mysql>(std::move(parsed), tls, std::move(location))};
 }
 
 }  // namespace oncely

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "diagnostics/try.hpp"
 #include "os/files.hpp"
 #include "registry/backends.hpp"
 #include "registry/url_mistakes.hpp"
@@ -91,46 +92,44 @@ Result<std::string> locate_server(std::string_view url, const NamespaceLocation&
   using Value = std::optional<std::string>;
   const auto serves = [url](const Backend& backend) { return url.starts_with(backend.prefix); };
   if (std::none_of(backends.begin(), backends.end(), serves)) return unknown_scheme(url);
-  if (auto mistake = check_url_path(url)) return *mistake;
+  TRY(check_url_path(url));
   // Opening is the check. It must not read the password, which may come through a pipe.
   const std::string trial = with_parameters(url, [](const auto& name, const auto& value) {
     return name == "password_file" && !value.empty() ? Value("/dev/null") : std::nullopt;
   });
-  if (const Opened opened = open_registry({trial, location}); !opened) return opened.error();
+  TRY(open_registry({trial, location}));
 
-  std::optional<Error> failure;
+  Result<void> made_absolute;
   std::string located = with_parameters(url, [&](const auto& name, const auto& value) -> Value {
     if (!is_relative_file(name, value)) return std::nullopt;
     const auto absolute = os::absolute_path(value);
-    if (!absolute) failure = absolute.error();
+    if (!absolute) made_absolute = absolute.error();
     // With a colon in the folder's name, libpq would take the path for ENGINE:KEY.
     if (!absolute || (name == "sslkey" && absolute->find(':') != npos)) return std::nullopt;
     return *absolute;
   });
-  if (failure) return *failure;
+  TRY(made_absolute);
   return located;
 }
 
 Result<std::string> locate(std::string_view url, const NamespaceLocation& location) {
   if (url.starts_with("sqlite:")) return locate_sqlite(url);
   if (url != "local") return locate_server(url, location);
-  const auto path = local_registry_path();
-  if (!path) return path.error();
-  const auto absolute = os::absolute_path(*path);
-  if (!absolute) return absolute.error();
-  return "sqlite:" + *absolute;
+  const auto path = TRY(local_registry_path());
+  const auto absolute = TRY(os::absolute_path(path));
+  return "sqlite:" + absolute;
 }
 
 }  // namespace
 
-std::optional<Error> check_name(std::string_view what, std::string_view name) {
+Result<void> check_name(std::string_view what, std::string_view name) {
   const auto alphanumeric = [](char c) {
     return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
   };
   const auto allowed = [&](char c) { return alphanumeric(c) || c == '-' || c == '_' || c == '.'; };
   if (!name.empty() && name.size() <= 64 && alphanumeric(name.front()) &&
       std::all_of(name.begin(), name.end(), allowed)) {
-    return std::nullopt;
+    return {};
   }
   return Error(ErrorCode::invalid_argument,
                fmt::format("{} is no {} name: use 1 to 64 ASCII letters, digits, '-', '_' and '.', "
@@ -140,21 +139,19 @@ std::optional<Error> check_name(std::string_view what, std::string_view name) {
 
 Result<RegistryAddress> locate_registry(std::string_view url, std::string_view name) {
   constexpr std::size_t longest_url = 4096;
-  if (auto error = check_name("namespace", name)) return *error;
+  TRY(check_name("namespace", name));
   if (url.size() > longest_url || url.find('\0') != std::string_view::npos) {
     return Error(ErrorCode::invalid_argument,
                  "the registry URL is over 4,096 bytes long or holds a zero byte");
   }
   NamespaceLocation location{printable(redact(url), longest_url), std::string(name)};
-  auto located = locate(url, location);
-  if (!located) return located.error();
-  return RegistryAddress{std::move(*located), std::move(location)};
+  auto located = TRY(locate(url, location));
+  return RegistryAddress{std::move(located), std::move(location)};
 }
 
 Opened open_registry(std::string_view url, std::string_view name) {
-  const auto address = locate_registry(url, name);
-  if (!address) return address.error();
-  return open_registry(*address);
+  const auto address = TRY(locate_registry(url, name));
+  return open_registry(address);
 }
 
 Opened open_registry(const RegistryAddress& address) {

@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "diagnostics/try.hpp"
 #include "os/fork.hpp"
 #include "registry/backends.hpp"
 #include "registry/network.hpp"
@@ -389,9 +390,8 @@ class Postgres final : public SqlRegistry {
 }  // namespace
 
 Opened open_postgres(std::string_view url, NamespaceLocation location) {
-  auto target = read_postgres_url(url, location);
-  if (!target) return target.error();
-  return {std::make_unique<Postgres>(std::move(*target), std::move(location))};
+  auto target = TRY(read_postgres_url(url, location));
+  return {std::make_unique<Postgres>(std::move(target), std::move(location))};
 }
 
 }  // namespace oncely

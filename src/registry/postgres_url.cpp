@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "diagnostics/try.hpp"
 #include "os/files.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
@@ -71,9 +72,8 @@ Result<Settings> read_settings(std::string url, const NamespaceLocation& locatio
   settings["client_encoding"] = "SQL_ASCII";  // no conversion: records are bytes
   if (file != npos) {
     if (url.find("password=", file + 2) != npos) return malformed(location, "it has two passwords");
-    const auto content = os::read_small_file(settings["password"], 4096);
-    if (!content) return content.error();
-    settings["password"] = content->substr(0, content->find_first_of("\r\n"));
+    const auto content = TRY(os::read_small_file(settings["password"], 4096));
+    settings["password"] = content.substr(0, content.find_first_of("\r\n"));
   }
   return settings;
 }
@@ -117,9 +117,8 @@ Result<PostgresTarget> read_target(Settings settings, const NamespaceLocation& l
 
 Result<PostgresTarget> read_postgres_url(std::string_view url, const NamespaceLocation& location) {
   const os::DelayFork delay;
-  auto settings = read_settings(std::string(url), location);
-  if (!settings) return settings.error();
-  return read_target(std::move(*settings), location);
+  auto settings = TRY(read_settings(std::string(url), location));
+  return read_target(std::move(settings), location);
 }
 
 }  // namespace oncely

@@ -46,7 +46,7 @@ class Registry {
   // The rest is for operators, and has no part in the guarantee.
 
   /// Creates the file, table or path that records need. Safe to repeat, also at the same time.
-  virtual std::optional<Error> prepare(const Deadline& /*deadline*/) { return std::nullopt; }
+  virtual Result<void> prepare(const Deadline& /*deadline*/) { return {}; }
   /// Nothing if the store has no quota or does not tell.
   virtual std::optional<Usage> usage(const Deadline& /*deadline*/) { return std::nullopt; }
   /// The settings that bear on durability and space.
@@ -74,6 +74,6 @@ Result<std::unique_ptr<Registry>> open_registry(const RegistryAddress& address);
 Result<std::unique_ptr<Registry>> open_registry(std::string_view url, std::string_view name);
 
 /// Checks the name of a namespace or a counter.
-std::optional<Error> check_name(std::string_view what, std::string_view name);
+Result<void> check_name(std::string_view what, std::string_view name);
 
 }  // namespace oncely

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 
+#include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 #include "registry/network.hpp"
 #include "text/strings.hpp"
@@ -53,20 +54,18 @@ Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline
   keys.reserve(request.keys.size());
   for (const std::string& key : request.keys) keys.push_back(literal(key));
   if (!keys.empty()) query += fmt::format(" AND name IN ({})", join(keys, ", "));
-  const auto reply = call(query, true, deadline);
-  if (!reply) return reply.error();
-  if (reply->failure || reply->table_gone) return read_without_table(deadline);
-  Snapshot snapshot{{}, reply->store};
-  for (std::size_t row = 1; row < reply->rows.size(); ++row) {
-    snapshot.rows[reply->cell(row, 0)] = reply->cell(row, 1);
+  const auto reply = TRY(call(query, true, deadline));
+  if (reply.failure || reply.table_gone) return read_without_table(deadline);
+  Snapshot snapshot{{}, reply.store};
+  for (std::size_t row = 1; row < reply.rows.size(); ++row) {
+    snapshot.rows[reply.cell(row, 0)] = reply.cell(row, 1);
   }
   return snapshot;
 }
 
 Result<Snapshot> SqlRegistry::read_without_table(const Deadline& deadline) {
-  const auto reply = call("", true, deadline);
-  if (!reply) return reply.error();
-  Snapshot empty{{}, reply->store};
+  const auto reply = TRY(call("", true, deadline));
+  Snapshot empty{{}, reply.store};
   // A table that has been created meanwhile is not the one that was found to hold nothing.
   empty.store.incarnation.table.clear();
   empty.store.incarnation.copy.clear();
@@ -74,55 +73,50 @@ Result<Snapshot> SqlRegistry::read_without_table(const Deadline& deadline) {
 }
 
 Result<Written> SqlRegistry::cas(const Write& request, const Deadline& deadline) {
-  const auto reply = call(write(request), false, deadline);
-  if (!reply) return reply.error();
-  if (const auto doubt = distrust(*reply)) return explain(*doubt);
-  if (reply->failed_for(Cause::no_table) && !request.expected) {
+  const auto reply = TRY(call(write(request), false, deadline));
+  if (const auto doubt = distrust(reply)) return explain(*doubt);
+  if (reply.failed_for(Cause::no_table) && !request.expected) {
     return explain(
-        {reply->failure->why, ErrorCode::namespace_missing, "run `oncely registry init`"});
+        {reply.failure->why, ErrorCode::namespace_missing, "run `oncely registry init`"});
   }
-  if (reply->table_gone) {
+  if (reply.table_gone) {
     return explain({"oncely_records was dropped during a write", ErrorCode::registry_unavailable,
                     "let the restore finish, if one is running"});
   }
-  const std::string count = reply->failure ? "0" : reply->cell(1, 0);
-  if (count == "0" || count == "1") return Written{count == "1", reply->store};
+  const std::string count = reply.failure ? "0" : reply.cell(1, 0);
+  if (count == "0" || count == "1") return Written{count == "1", reply.store};
   return explain({"a write matched " + in_quotes(count) + " rows", ErrorCode::registry_corrupt,
                   "oncely_records needs its primary key (namespace, name)"});
 }
 
-std::optional<Error> SqlRegistry::prepare(const Deadline& deadline) {
+Result<void> SqlRegistry::prepare(const Deadline& deadline) {
   // Looking first spares a role the right to create tables.
   constexpr std::string_view look = "SELECT 1 FROM oncely_records LIMIT 0";
-  const auto before = call(look, true, deadline);
-  if (!before) return before.error();
-  if (!before->failure) return std::nullopt;
+  const auto before = TRY(call(look, true, deadline));
+  if (!before.failure) return {};
   const auto created = call(create_table(), true, deadline);
-  if (created) return std::nullopt;
+  if (created) return {};
   // IF NOT EXISTS can still fail when another init creates the table at the same moment.
   const auto after = call(look, true, deadline);
-  return after && !after->failure ? std::nullopt : std::optional(created.error());
+  return after && !after->failure ? Result<void>() : created.error();
 }
 
 std::vector<Finding> SqlRegistry::examine(const Deadline& deadline) {
   std::vector<Finding> findings = examine_settings(deadline);
   if (auto connections = examine_connections(deadline)) findings.push_back(std::move(*connections));
-  if (const auto error = try_writing(deadline)) {
-    if (auto refusal = refused_write(*error)) findings.push_back(std::move(*refusal));
-  }
+  if (auto refusal = refused_write(try_writing(deadline))) findings.push_back(std::move(*refusal));
   return findings;
 }
 
-std::optional<Error> SqlRegistry::try_writing(const Deadline& deadline) {
+Result<void> SqlRegistry::try_writing(const Deadline& deadline) {
   // These match no row, but the server checks them as it would a real write.
-  const auto reply = call(
-      "UPDATE oncely_records SET value = value WHERE 1 = 0; "
-      "INSERT INTO oncely_records (namespace, name, value) "
-      "SELECT namespace, name, value FROM oncely_records WHERE 1 = 0",
-      true, deadline);
-  if (!reply) return reply.error();
-  const auto doubt = distrust(*reply);
-  return doubt ? std::optional(explain(*doubt)) : std::nullopt;
+  const auto reply =
+      TRY(call("UPDATE oncely_records SET value = value WHERE 1 = 0; "
+               "INSERT INTO oncely_records (namespace, name, value) "
+               "SELECT namespace, name, value FROM oncely_records WHERE 1 = 0",
+               true, deadline));
+  const auto doubt = distrust(reply);
+  return doubt ? explain(*doubt) : Result<void>();
 }
 
 std::string SqlRegistry::row_of(std::string_view key) const {

@@ -80,7 +80,7 @@ class SqlRegistry : public Registry {
  public:
   Result<Snapshot> read(const Read& request, const Deadline& deadline) final;
   Result<Written> cas(const Write& request, const Deadline& deadline) final;
-  std::optional<Error> prepare(const Deadline& deadline) final;
+  Result<void> prepare(const Deadline& deadline) final;
   std::vector<Finding> examine(const Deadline& deadline) final;
 
  protected:
@@ -112,7 +112,7 @@ class SqlRegistry : public Registry {
     return std::nullopt;
   }
 
-  std::optional<Error> try_writing(const Deadline& deadline);
+  Result<void> try_writing(const Deadline& deadline);
   Result<Snapshot> read_without_table(const Deadline& deadline);
   std::optional<SqlFailure> connect(const Deadline& deadline);
   SqlReply run(std::string_view statement, const Deadline& deadline);

@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
 #include "os/files.hpp"
 #include "os/fork.hpp"
@@ -183,13 +184,13 @@ class Sqlite final : public Registry {
     return Written{applied, state_of(birth)};
   }
 
-  std::optional<Error> prepare(const Deadline& deadline) override {
+  Result<void> prepare(const Deadline& deadline) override {
     if (is_local()) {
-      const auto created = create_local_registry(path_);
-      return created ? std::nullopt : std::optional(created.error());
+      TRY(create_local_registry(path_));
+      return {};
     }
     const auto outcome = attempt(true, deadline, [](Database& db) { db.run(create_table); });
-    return outcome.status == SQLITE_OK ? std::nullopt : std::optional(explain(path_, outcome));
+    return result_of(outcome);
   }
 
   std::vector<Finding> examine(const Deadline& deadline) override {
@@ -201,9 +202,7 @@ class Sqlite final : public Registry {
       database.run("INSERT OR REPLACE INTO oncely_records VALUES ('', '', '')");
       database.run("ROLLBACK");
     });
-    if (trial.status == SQLITE_OK) return findings;
-    if (auto refusal = refused_write(explain(path_, trial)))
-      findings.push_back(std::move(*refusal));
+    if (auto refusal = refused_write(result_of(trial))) findings.push_back(std::move(*refusal));
     return findings;
   }
 
@@ -240,6 +239,10 @@ class Sqlite final : public Registry {
       database.run("SELECT name, value FROM oncely_records WHERE namespace = ? AND name = ?",
                    {location().name, key}, &snapshot.rows);
     }
+  }
+
+  Result<void> result_of(const Database::Outcome& outcome) const {
+    return outcome.status == SQLITE_OK ? Result<void>() : explain(path_, outcome);
   }
 
   [[nodiscard]] Error replaced() const {
@@ -300,9 +303,8 @@ Result<std::string> locate_sqlite(std::string_view url) {
                                     printable(path.substr(0, query)));
     }
   }
-  const auto absolute = os::absolute_path(std::string(path));
-  if (!absolute) return absolute.error();
-  return "sqlite:" + *absolute;
+  const auto absolute = TRY(os::absolute_path(std::string(path)));
+  return "sqlite:" + absolute;
 }
 
 Opened open_sqlite(std::string_view url, NamespaceLocation location) {

@@ -102,13 +102,13 @@ Error unknown_scheme(std::string_view text) {
                       in_quotes(shown))};
 }
 
-std::optional<Error> check_url_path(std::string_view url) {
+Result<void> check_url_path(std::string_view url) {
   const std::size_t scheme_end = url.find("://");
-  if (scheme_end == npos) return std::nullopt;
+  if (scheme_end == npos) return {};
   const std::string_view before_query = url.substr(0, url.find('?'));
   const std::size_t slash = before_query.find('/', scheme_end + 3);
   // An @ after the slash means a password that was not escaped, which the back end refuses.
-  if (slash == npos || url.find('@', slash) < before_query.size()) return std::nullopt;
+  if (slash == npos || url.find('@', slash) < before_query.size()) return {};
 
   const std::string_view tail =
       before_query.substr(std::min(url.find(';', slash), before_query.size()));
@@ -119,15 +119,15 @@ std::optional<Error> check_url_path(std::string_view url) {
   const std::string safe = redact(url);
   const std::string shown = safe.substr(0, safe.find('?'));
   std::size_t path = shown.find('/', scheme_end + 3);
-  if (path == npos) return std::nullopt;
+  if (path == npos) return {};
   std::string paths = shown.substr(path);
   if (paths.starts_with("//") && shown[path - 1] == ':') {  // etcd://a:1,etcd://b:1
     path = shown.rfind(',', path);
-    if (path == npos) return std::nullopt;
+    if (path == npos) return {};
     paths = shown.substr(path);
   }
   const std::string servers = further_servers(paths);
-  if (servers.empty()) return std::nullopt;
+  if (servers.empty()) return {};
   return malformed_url(
       url, fmt::format("the scheme comes once, then all hosts, then one path; write {} (or %2C for "
                        "a comma that is part of the path)",

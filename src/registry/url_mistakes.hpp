@@ -14,6 +14,6 @@ Error unknown_scheme(std::string_view text);
 
 /// Refuses a server's URL whose path holds further hosts or a password. A back end would take them
 /// for part of the path, and so for a separate ID space.
-std::optional<Error> check_url_path(std::string_view url);
+Result<void> check_url_path(std::string_view url);
 
 }  // namespace oncely

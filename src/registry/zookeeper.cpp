@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <zookeeper/zookeeper.h>
 
+#include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
 #include "registry/backends.hpp"
 #include "registry/network.hpp"
@@ -39,11 +40,10 @@ class ZooKeeper final : public Registry {
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     Snapshot snapshot;
-    const auto error = call(deadline, [&](Session& session, const Deadline& turn) {
+    TRY(call(deadline, [&](Session& session, const Deadline& turn) {
       snapshot = {};
       return read_into(snapshot, request, session, turn);
-    });
-    if (error) return *error;
+    }));
     return snapshot;
   }
 
@@ -52,11 +52,10 @@ class ZooKeeper final : public Registry {
     for (;;) {
       // This read also finds a member that answers. The write then goes out once, and only there.
       Answer seen;
-      const auto error = call(deadline, [&](Session& session, const Deadline& turn) {
+      TRY(call(deadline, [&](Session& session, const Deadline& turn) {
         seen = session.await(session.get(path), turn);
         return seen.code == ZNONODE ? ZOK : seen.code;
-      });
-      if (error) return *error;
+      }));
       if (request.expected != (seen.code == ZOK ? std::optional(seen.value) : std::nullopt)) {
         return Written{};
       }
@@ -74,12 +73,12 @@ class ZooKeeper final : public Registry {
       // Another write came between. It may have left the expected value, so compare again.
       const bool vanished = written.code == ZNONODE && request.expected;
       if (written.code == ZBADVERSION || written.code == ZNODEEXISTS || vanished) continue;
-      if (auto refusal = lasting_refusal(written.code)) return *refusal;
+      TRY(check_not_refused(written.code));
       return unreachable({move_on(describe(written.code))});
     }
   }
 
-  std::optional<Error> prepare(const Deadline& deadline) override {
+  Result<void> prepare(const Deadline& deadline) override {
     return call(deadline, [this](Session& session, const Deadline& turn) {
       return create_path(folder_, session, turn);
     });
@@ -87,11 +86,11 @@ class ZooKeeper final : public Registry {
 
   std::vector<Finding> examine(const Deadline& deadline) override {
     Answer config;
-    const auto error = call(deadline, [&config](Session& session, const Deadline& turn) {
+    const auto answered = call(deadline, [&config](Session& session, const Deadline& turn) {
       config = session.await(session.get("/zookeeper/config"), turn);
       return config.code == ZNONODE || config.code == ZNOAUTH ? ZOK : config.code;
     });
-    if (error) return {};
+    if (!answered) return {};
     std::vector<Finding> findings;
     if (config.code == ZOK) {
       const auto lines = split(config.value, '\n');
@@ -159,11 +158,10 @@ class ZooKeeper final : public Registry {
   std::optional<Finding> examine_writes(const Deadline& deadline) {
     constexpr int impossible_version = -2;
     const std::string path = folder_ + '/' + std::string(Namespace::key);
-    const auto error = call(deadline, [&path](Session& session, const Deadline& turn) {
+    return refused_write(call(deadline, [&path](Session& session, const Deadline& turn) {
       const int code = session.await(session.set(path, "", impossible_version), turn).code;
       return code == ZBADVERSION || code == ZNONODE ? ZOK : code;
-    });
-    return error ? refused_write(*error) : std::nullopt;
+    }));
   }
 
   /// No command tells forceSync, but a server without it counts no fsync, even after a session.
@@ -184,7 +182,7 @@ class ZooKeeper final : public Registry {
   /// Runs `work`, which must be safe to repeat, on a member that has caught up with the leader.
   /// Tries the members in turn, from the last one that worked.
   template <typename Work>
-  std::optional<Error> call(const Deadline& deadline, Work work) {
+  Result<void> call(const Deadline& deadline, Work work) {
     if (session_ && !session_->connected()) session_.reset();
     std::vector<std::string> failures;
     for (std::size_t left = url_.endpoints.size(); left > 0;) {
@@ -192,8 +190,8 @@ class ZooKeeper final : public Registry {
       const bool kept = session_.has_value();
       const std::optional<int> reached = kept ? catch_up(turn) : connect(turn);
       const int code = reached == ZOK ? work(*session_, turn) : reached.value_or(ZSYSTEMERROR);
-      if (code == ZOK) return std::nullopt;
-      if (auto refusal = lasting_refusal(code)) return refusal;
+      if (code == ZOK) return {};
+      TRY(check_not_refused(code));
       session_.reset();
       if (kept && !turn.passed()) continue;  // it may only have expired
       failures.push_back(move_on(reached ? describe(code) : unknown_host));
@@ -241,8 +239,8 @@ class ZooKeeper final : public Registry {
                         join(failures, "; "))};
   }
 
-  /// A refusal that every member would repeat.
-  [[nodiscard]] std::optional<Error> lasting_refusal(int code) const {
+  /// Fails for a refusal that every member would repeat, so that no other member is tried.
+  Result<void> check_not_refused(int code) const {
     const auto refusal = [this](ErrorCode kind, std::string_view what, std::string_view advice) {
       return Error(kind, fmt::format("ZooKeeper at {} {} {}; {}", member(), what,
                                      printable(folder_), advice));
@@ -266,7 +264,7 @@ class ZooKeeper final : public Registry {
       case ZNOCHILDRENFOREPHEMERALS:
         return refusal(ErrorCode::invalid_argument, "cannot hold records under",
                        "choose another path");
-      default: return std::nullopt;
+      default: return {};
     }
   }
 
@@ -280,17 +278,16 @@ class ZooKeeper final : public Registry {
 }  // namespace
 
 Opened open_zookeeper(std::string_view url, NamespaceLocation location) {
-  auto parsed = Url::parse(url, 2181, {});
-  if (!parsed) return parsed.error();
-  const std::string path = parsed->path + '/';
+  auto parsed = TRY(Url::parse(url, 2181, {}));
+  const std::string path = parsed.path + '/';
   if (path.find("//") != npos || path.find("/./") != npos || path.find("/../") != npos ||
       path.starts_with("/zookeeper/") || printable(path, path.size()) != path) {
     return Error(ErrorCode::invalid_argument,
                  fmt::format("{} is no ZooKeeper path: it may have no empty, . or .. part, no "
                              "control character, and not start with /zookeeper",
-                             in_quotes(parsed->path)));
+                             in_quotes(parsed.path)));
   }
-  return {std::make_unique<ZooKeeper>(std::move(*parsed), std::move(location))};
+  return {std::make_unique<ZooKeeper>(std::move(parsed), std::move(location))};
 }
 
 }  // namespace oncely

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <thread>
 
+#include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "namespaces/host_marks.hpp"
 #include "os/entropy.hpp"
@@ -29,7 +30,7 @@ std::optional<NodeRange> wanted_nodes(const SnowflakeOptions& options) {
   return options.node ? NodeRange{*options.node, *options.node} : options.nodes;
 }
 
-std::optional<Error> check_options(const SnowflakeOptions& options) {
+Result<void> check_options(const SnowflakeOptions& options) {
   if (options.node && options.nodes)
     return invalid("give either a node or a range of nodes, not both");
   if (options.nodes && options.nodes->first > options.nodes->last) {
@@ -45,10 +46,10 @@ std::optional<Error> check_options(const SnowflakeOptions& options) {
       return invalid(fmt::format("{} must be from {} to 48h", name, format_duration(least)));
     }
   }
-  return options.layout ? check_lifetime(*options.layout, os::wall_now()) : std::nullopt;
+  return options.layout ? check_lifetime(*options.layout, os::wall_now()) : Result<void>();
 }
 
-std::optional<Error> check_against_namespace(const SnowflakeConfig& config) {
+Result<void> check_against_namespace(const SnowflakeConfig& config) {
   const Namespace& space = config.space;
   const auto mismatch = [&config](const std::string& what) {
     return Error(ErrorCode::namespace_mismatch, config.address.location.describe() + ' ' + what);
@@ -72,7 +73,7 @@ std::optional<Error> check_against_namespace(const SnowflakeConfig& config) {
     return mismatch(fmt::format("allows a drift of at most {}; lower max-drift",
                                 format_duration(space.max_drift)));
   }
-  return std::nullopt;
+  return {};
 }
 
 std::uint64_t keyed_hash(std::string_view key, std::string_view text) {
@@ -96,10 +97,9 @@ std::uint64_t first_probe(const SnowflakeConfig& config, const Holder& self) {
   }
 }
 
-std::optional<Error> join_host_marks(SnowflakeConfig& config) {
-  const auto found = find_host_marks(config.address.location.name);
-  if (!found) return found.error();
-  const auto& file = *found;
+Result<void> join_host_marks(SnowflakeConfig& config) {
+  const auto found = TRY(find_host_marks(config.address.location.name));
+  const auto& file = found;
   if (file) {
     config.host_marks = file->path;
   } else {
@@ -108,51 +108,47 @@ std::optional<Error> join_host_marks(SnowflakeConfig& config) {
   // A run that ended just before the file was made, as in this container's last life, may have been
   // a whole drift ahead. Up to a second of that is slept off, so that IDs keep their true time.
   const milliseconds unsafe = config.space.max_drift + 2ms - (file ? file->age : 0ms);
-  if (unsafe <= 0ms) return std::nullopt;
+  if (unsafe <= 0ms) return {};
   config.space.not_before = std::max(config.space.not_before, os::wall_now() + unsafe);
   std::this_thread::sleep_for(std::min(unsafe, 1002ms));
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace
 
 Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress address,
                                        SnowflakeOptions options) {
-  if (auto error = check_options(options)) return *error;
-  const auto space = find_namespace(registry, options.layout.value_or(Layout()),
-                                    options.registry_timeout, options.on_event, options.cancelled);
-  if (!space) return space.error();
+  TRY(check_options(options));
+  const auto space =
+      TRY(find_namespace(registry, options.layout.value_or(Layout()), options.registry_timeout,
+                         options.on_event, options.cancelled));
   SnowflakeConfig config{std::move(address),
                          {},
-                         *space,
-                         wanted_nodes(options).value_or(space->nodes),
-                         options.max_drift.value_or(space->max_drift),
-                         options.start_timeout.value_or(space->lease + 15s)};
+                         space,
+                         wanted_nodes(options).value_or(space.nodes),
+                         options.max_drift.value_or(space.max_drift),
+                         options.start_timeout.value_or(space.lease + 15s)};
   config.options = std::move(options);
-  if (auto error = check_against_namespace(config)) return *error;
+  TRY(check_against_namespace(config));
   if (registry.location().registry == "local") {
-    if (auto error = join_host_marks(config)) return *error;
+    TRY(join_host_marks(config));
   }
   return config;
 }
 
-std::optional<Namespace> successor_namespace(Registry& registry, SnowflakeConfig config) {
-  if (config.host_marks.empty()) return std::nullopt;
+Result<Namespace> successor_namespace(Registry& registry, SnowflakeConfig config) {
   const milliseconds timeout = config.options.registry_timeout;
-  // With the old settings, unless a newcomer has been quicker.
+  // The new namespace gets the old settings, unless another process has created it first.
   config.space.identity = os::random_token();
   config.space.has_floor = false;
+  config.options.layout = config.space.layout;
   const std::string key(Namespace::key);
-  if (registry.prepare(Deadline(timeout)) ||
-      !registry.cas({key, {}, encode(config.space)}, Deadline(timeout))) {
-    return std::nullopt;
-  }
-  const auto space =
-      namespace_in(registry.read({{key}}, Deadline(timeout)).value(), registry.location());
-  if (!space || space->layout != config.space.layout) return std::nullopt;
-  config.space = *space;
-  if (check_against_namespace(config)) return std::nullopt;
-  return *space;
+  TRY(registry.prepare(Deadline(timeout)));
+  TRY(registry.cas({key, {}, encode(config.space)}, Deadline(timeout)));
+  const Snapshot snapshot = TRY(registry.read({{key}}, Deadline(timeout)));
+  config.space = TRY(namespace_in(snapshot, registry.location()));
+  TRY(check_against_namespace(config));
+  return config.space;
 }
 
 Lease::Config lease_config(const SnowflakeConfig& config) {

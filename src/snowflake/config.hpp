@@ -29,7 +29,7 @@ Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress addre
 
 /// The namespace that has replaced the config's on `local`, if the generator can go on in it. The
 /// host's marks make that safe, so it is done nowhere else.
-std::optional<Namespace> successor_namespace(Registry& registry, SnowflakeConfig config);
+Result<Namespace> successor_namespace(Registry& registry, SnowflakeConfig config);
 
 /// The lease's settings for this process.
 Lease::Config lease_config(const SnowflakeConfig& config);

@@ -47,7 +47,7 @@ Keeper::Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry
                     : with_host_marks(std::move(registry), config.host_marks, format.layout())),
       lease_(lease_config(config)) {}
 
-std::optional<Error> Keeper::await_first_node() {
+Result<void> Keeper::await_first_node() {
   std::unique_lock lock(mutex_);
   if (!started_ && !sealed_) {
     word_.continue_from(parents_word_);
@@ -60,7 +60,7 @@ std::optional<Error> Keeper::await_first_node() {
     const BootTime last_moment = timeout + config_.options.registry_timeout;
     if (sealed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
     const auto& trouble = status_.lease.trouble;
-    if (trouble && !may_pass(*trouble)) return trouble;
+    if (trouble && !may_pass(*trouble)) return *trouble;
     if (os::boot_now() >= (trouble ? timeout : last_moment)) {
       return Error(
           trouble ? trouble->code() : ErrorCode::registry_unavailable,
@@ -76,7 +76,7 @@ std::optional<Error> Keeper::await_first_node() {
       lock.lock();
     }
   }
-  return std::nullopt;
+  return {};
 }
 
 /// The default timeout counts from the end of a wait for the floor, or of three such waits at most.
@@ -114,10 +114,7 @@ bool Keeper::close() noexcept {
 }
 
 void Keeper::run() noexcept {
-  const auto outcome = without_throwing([this]() -> Result<Stop> {
-    drive();
-    return Stop{};
-  });
+  const auto outcome = without_throwing([this] { return drive(); });
   registry_.reset();
   const std::lock_guard lock(mutex_);
   // With no more renewals, the word fences itself.
@@ -126,7 +123,7 @@ void Keeper::run() noexcept {
   changed_.notify_all();
 }
 
-void Keeper::drive() {
+Result<void> Keeper::drive() {
   Lease::Input input = Wake{};
   for (;;) {
     Lease::Actions actions = lease_.step(input, os::now());
@@ -134,7 +131,7 @@ void Keeper::drive() {
     if (std::holds_alternative<Sleep>(actions.next)) follow_namespace(actions.events);
     watch_minting(actions.events);
     publish(actions.events);
-    if (std::holds_alternative<Stop>(actions.next)) return;
+    if (std::holds_alternative<Stop>(actions.next)) return {};
     watch_space();
     input = perform(actions.next);
   }
@@ -172,15 +169,14 @@ void Keeper::apply_grant(const Lease::Actions& actions) {
 
 void Keeper::follow_namespace(std::vector<Event>& events) {
   const auto& trouble = lease_.status().trouble;
-  if (!trouble || (trouble->code() != ErrorCode::namespace_missing &&
-                   trouble->code() != ErrorCode::namespace_mismatch)) {
+  if (config_.host_marks.empty() || !trouble ||
+      (trouble->code() != ErrorCode::namespace_missing &&
+       trouble->code() != ErrorCode::namespace_mismatch)) {
     return;
   }
-  const auto space = without_throwing([this]() -> Result<std::optional<Namespace>> {
-    return successor_namespace(*registry_, config_);
-  });
-  if (!space || !*space) return;
-  lease_.join(**space);
+  const auto space = without_throwing([this] { return successor_namespace(*registry_, config_); });
+  if (!space) return;
+  lease_.join(*space);
   events = {{EventKind::node_lost,
              Severity::warning,
              config_.address.location.describe() + " was deleted; claiming a node in the new one",

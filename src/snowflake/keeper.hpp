@@ -31,7 +31,7 @@ class Keeper {
 
   /// Starts the thread if need be, and waits for the first claim: until the start timeout, or until
   /// a failure that waiting will not mend.
-  std::optional<Error> await_first_node();
+  Result<void> await_first_node();
 
   /// Has the lease look at the clocks now, as it should after a suspend or a step.
   void poke() noexcept;
@@ -44,7 +44,7 @@ class Keeper {
 
  private:
   void run() noexcept;
-  void drive();
+  Result<void> drive();
   Lease::Input perform(const decltype(Lease::Actions::next)& next);
   void apply_grant(const Lease::Actions& actions);
   void follow_namespace(std::vector<Event>& events);

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "diagnostics/try.hpp"
 #include "os/clocks.hpp"
 #include "time/times.hpp"
 
@@ -48,9 +49,9 @@ Snowflake::Minter::~Minter() {
   }
 }
 
-std::optional<Error> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
+Result<void> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
   if (hot_.keeper == nullptr) {
-    if (!registry) registry = open_registry(config_.address).value();
+    if (!registry) registry = TRY(open_registry(config_.address));
     auto keeper =
         std::make_unique<Keeper>(config_, std::move(registry), format_, hot_.word, parents_word_);
     // Several threads of a child may get here at once. A lock could have been inherited held.
@@ -147,20 +148,20 @@ Result<Run> Snowflake::Minter::take_or_refuse(std::uint64_t want) noexcept {
   return counted(run.error());
 }
 
-Run Snowflake::Minter::take_or_wait(std::uint64_t want) {
+Result<Run> Snowflake::Minter::take_or_wait(std::uint64_t want) {
   BootTime deadline = os::boot_now() + config_.options.max_wait;
   for (;;) {
     const auto run = attempt(want);
     if (run) return *run;
     const Error& refusal = run.error();
     if (refusal.code() == ErrorCode::not_ready) {
-      if (const auto error = claim(nullptr)) counted(*error).raise();
+      if (const auto claimed = claim(nullptr); !claimed) return counted(claimed.error());
       // The child starts a tick above its parent, which may have used up the drift.
       deadline = os::boot_now() + config_.options.max_wait + format_.layout().tick();
       continue;
     }
     const auto wait = refusal.retry_after();
-    if (!wait) counted(refusal).raise();
+    if (!wait) return counted(refusal);
     // `wait` counts from the start of this millisecond.
     const auto exact = std::min<milliseconds>(*wait, 72h) - os::read_clock(CLOCK_REALTIME) % 1ms;
     if (os::boot_now() + exact <= deadline) {
@@ -170,9 +171,9 @@ Run Snowflake::Minter::take_or_wait(std::uint64_t want) {
           "the clock stepped back by more than max-drift; minting resumes in {}, when it has "
           "caught up (have NTP slew the clock, not step it)",
           format_duration(*wait));
-      counted(Error(refusal.code(), message).with_retry_after(*wait)).raise();
+      return counted(Error(refusal.code(), message).with_retry_after(*wait));
     } else {
-      counted(refusal).raise();
+      return counted(refusal);
     }
   }
 }

@@ -21,7 +21,7 @@ class Snowflake::Minter {
   ~Minter();
 
   /// Claims a node over `registry`, or over a new connection if that is null.
-  std::optional<Error> claim(std::unique_ptr<Registry> registry);
+  Result<void> claim(std::unique_ptr<Registry> registry);
 
   /// The hot path: no lock, allocation or system call. An empty run means "ask `take_or_refuse`".
   [[gnu::always_inline]] Run take(std::uint64_t want) noexcept {
@@ -37,8 +37,8 @@ class Snowflake::Minter {
   /// At least one position, or the reason why not. It does not wait.
   Result<Run> take_or_refuse(std::uint64_t want) noexcept;
 
-  /// At least one position, after waiting as `next` does. Throws Error.
-  Run take_or_wait(std::uint64_t want);
+  /// At least one position, after waiting as `next` does.
+  Result<Run> take_or_wait(std::uint64_t want);
 
   [[nodiscard]] const WordFormat& format() const noexcept { return format_; }
   [[nodiscard]] Stats stats() const;

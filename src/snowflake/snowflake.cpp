@@ -1,6 +1,7 @@
 #include <oncely/snowflake.hpp>
 
 #include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
 #include "options/settings.hpp"
 #include "os/host.hpp"
 #include "snowflake/minter.hpp"
@@ -16,15 +17,12 @@ Error moved_from() noexcept {
 
 Result<Snowflake> Snowflake::try_open(std::string_view url, Options options) {
   return without_throwing([&]() -> Result<Snowflake> {
-    auto address = locate_registry(url, options.namespace_name);
-    if (!address) return address.error();
-    auto registry = open_registry(*address);
-    if (!registry) return registry.error();
-    auto config = resolve_config(**registry, std::move(*address), std::move(options));
-    if (!config) return config.error();
-    const Layout layout = config->space.layout;
-    auto minter = std::make_unique<Minter>(std::move(*config));
-    if (auto error = minter->claim(std::move(*registry))) return *error;
+    auto address = TRY(locate_registry(url, options.namespace_name));
+    auto registry = TRY(open_registry(address));
+    auto config = TRY(resolve_config(*registry, std::move(address), std::move(options)));
+    const Layout layout = config.space.layout;
+    auto minter = std::make_unique<Minter>(std::move(config));
+    TRY(minter->claim(std::move(registry)));
     return Snowflake(std::move(minter), layout);
   });
 }
@@ -58,7 +56,7 @@ Id Snowflake::next() {
   if (!minter_) moved_from().raise();
   Run run = minter_->take(1);
   if (run.count == 0) [[unlikely]]
-    run = minter_->take_or_wait(1);
+    run = minter_->take_or_wait(1).value();
   return minter_->format().id(run.first);
 }
 
@@ -77,7 +75,7 @@ void Snowflake::fill(std::span<Id> ids) {
   if (!minter_) moved_from().raise();
   while (!ids.empty()) {
     Run run = minter_->take(ids.size());
-    if (run.count == 0) run = minter_->take_or_wait(ids.size());
+    if (run.count == 0) run = minter_->take_or_wait(ids.size()).value();
     minter_->format().spell_out(run.first, ids.first(run.count));
     ids = ids.subspan(run.count);
   }

@@ -2,15 +2,15 @@
 
 #include <ostream>
 
+#include "diagnostics/try.hpp"
 #include "text/decimal.hpp"
 #include "text/streams.hpp"
 
 namespace oncely {
 
 Result<Ticket> Ticket::parse(std::string_view text) noexcept {
-  const auto value = parse_decimal_id(text);
-  if (!value) return value.error();
-  if (*value <= INT64_MAX) return Ticket(*value);
+  const auto value = TRY(parse_decimal_id(text));
+  if (value <= INT64_MAX) return Ticket(value);
   return Error::fixed(ErrorCode::invalid_id, "no ticket is above 9223372036854775807")
       .with_position(0);
 }

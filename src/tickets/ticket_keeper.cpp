@@ -16,17 +16,8 @@ using std::chrono::milliseconds;
 
 Error closed_error() noexcept { return Error::fixed(ErrorCode::closed, "the generator is closed"); }
 
-std::vector<std::unique_ptr<Registry>> open_all(const TicketsConfig& config) {
-  std::vector<std::unique_ptr<Registry>> registries;
-  registries.reserve(config.addresses.size());
-  for (const RegistryAddress& address : config.addresses) {
-    registries.push_back(open_registry(address).value());
-  }
-  return registries;
-}
-
 Refill::Config refill_config(const TicketsConfig& config,
-                             const std::vector<std::unique_ptr<Registry>>& registries) {
+                             const TicketKeeper::Registries& registries) {
   Refill::Config refill{{},
                         config.counter,
                         config.options.block,
@@ -43,10 +34,11 @@ Refill::Config refill_config(const TicketsConfig& config,
 
 }  // namespace
 
-TicketKeeper::TicketKeeper(std::shared_ptr<TicketsConfig> config, TicketWord& word)
+TicketKeeper::TicketKeeper(std::shared_ptr<TicketsConfig> config, Registries registries,
+                           TicketWord& word)
     : config_(std::move(config)),
       word_(word),
-      registries_(open_all(*config_)),
+      registries_(std::move(registries)),
       refill_(refill_config(*config_, registries_)),
       stock_(word) {}
 
@@ -58,8 +50,8 @@ void TicketKeeper::start() {
 
 /// Waits until `done`, for `limit` at most, and only through trouble that may pass.
 template <typename Done>
-std::optional<Error> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, milliseconds limit,
-                                        Done done) {
+Result<void> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, milliseconds limit,
+                                Done done) {
   const BootTime deadline = os::boot_now() + limit;
   while (!done()) {
     if (closed_) return closed_error();
@@ -68,7 +60,7 @@ std::optional<Error> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, m
     const bool at_ceiling = trouble && trouble->code() == ErrorCode::not_ready;
     const bool short_outage = trouble && trouble->code() == ErrorCode::registry_unavailable &&
                               os::boot_now() < status_.trouble_since + outage_limit;
-    if (trouble && (late || !(at_ceiling || short_outage))) return trouble;
+    if (trouble && (late || !(at_ceiling || short_outage))) return *trouble;
     if (late) {
       return Error(ErrorCode::registry_unavailable,
                    fmt::format("got no block of counter \"{}\" within {}: the registry is slow, or "
@@ -86,10 +78,10 @@ std::optional<Error> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, m
       if (*cancelled) return cancelled_error();
     }
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<Error> TicketKeeper::await_start() {
+Result<void> TicketKeeper::await_start() {
   Lock lock(mutex_);
   start();
   const milliseconds timeout = config_->options.registry_timeout;
@@ -127,15 +119,13 @@ Result<Block> TicketKeeper::take_or_wait(std::uint64_t want) {
   const auto waiter = waiters_.insert(waiters_.end(), {want, false, {}});
   work_.notify_one();
   const milliseconds limit = config_->options.max_wait;
-  const auto error = without_throwing([&]() -> Result<bool> {
-    if (auto why = wait(lock, limit, limit, [&] { return waiter->run.count > 0; })) return *why;
-    return true;
-  });
+  const auto waited = without_throwing(
+      [&] { return wait(lock, limit, limit, [&] { return waiter->run.count > 0; }); });
   const Block run = waiter->run;
   waiters_.erase(waiter);
   if (run.count > 0) return run;
   ++refusals_;
-  return error.error();
+  return waited.error();
 }
 
 TicketsStats TicketKeeper::stats() const {
@@ -168,7 +158,7 @@ bool TicketKeeper::close() noexcept {
 }
 
 void TicketKeeper::run() noexcept {
-  const auto outcome = without_throwing([this]() -> Result<Stop> {
+  const auto outcome = without_throwing([this]() -> Result<void> {
     // It begins as if at the end of a Sleep.
     for (Refill::Actions actions; !std::holds_alternative<Stop>(actions.next);) {
       const Refill::Input input = perform(actions);
@@ -176,7 +166,7 @@ void TicketKeeper::run() noexcept {
       actions = refill_.step(input, os::now());
       apply(actions);
     }
-    return Stop{};
+    return {};
   });
   registries_.clear();
   const Lock lock(mutex_);

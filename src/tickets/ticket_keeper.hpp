@@ -34,11 +34,13 @@ struct TicketsConfig {
 /// It belongs to one process: a forked child abandons it without running its destructor.
 class TicketKeeper {
  public:
-  /// Connects to nothing yet. Throws Error if a URL makes no sense.
-  TicketKeeper(std::shared_ptr<TicketsConfig> config, TicketWord& word);
+  using Registries = std::vector<std::unique_ptr<Registry>>;
+
+  /// `registries` has one entry for each address in `config`.
+  TicketKeeper(std::shared_ptr<TicketsConfig> config, Registries registries, TicketWord& word);
 
   /// Starts the thread if need be, and waits until tickets are to be had.
-  std::optional<Error> await_start();
+  Result<void> await_start();
 
   /// At least one ticket, or the reason why not. It does not wait.
   Result<Block> take_or_refuse(std::uint64_t want) noexcept;
@@ -69,8 +71,8 @@ class TicketKeeper {
   Refill::Demand demand();
   Block take_in_hand(std::uint64_t want) noexcept;
   template <typename Done>
-  std::optional<Error> wait(Lock& lock, std::chrono::milliseconds outage_limit,
-                            std::chrono::milliseconds limit, Done done);
+  Result<void> wait(Lock& lock, std::chrono::milliseconds outage_limit,
+                    std::chrono::milliseconds limit, Done done);
   [[nodiscard]] bool keeps_stock() const noexcept { return config_->options.block > 1; }
   [[nodiscard]] bool block_wanted() const noexcept;
 
@@ -78,7 +80,7 @@ class TicketKeeper {
   TicketWord& word_;
 
   // The thread's own.
-  std::vector<std::unique_ptr<Registry>> registries_;
+  Registries registries_;
   Refill refill_;
 
   std::atomic<bool> closed_{false};

@@ -1,6 +1,7 @@
 #include <oncely/tickets.hpp>
 
 #include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "os/fork.hpp"
 #include "tickets/ticket_keeper.hpp"
@@ -12,7 +13,7 @@ using namespace std::chrono_literals;
 
 Error gone() noexcept { return Error::fixed(ErrorCode::closed, "the generator was moved from"); }
 
-std::optional<Error> check(const TicketsConfig& config) {
+Result<void> check(const TicketsConfig& config) {
   const auto invalid = [](const char* why) {
     return Error::fixed(ErrorCode::invalid_argument, why);
   };
@@ -71,14 +72,18 @@ class Tickets::Dispenser {
                         "this process was forked and has no block yet; next() or fill() gets one");
   }
 
-  [[gnu::noinline]] Block take_or_wait(std::uint64_t want) {
-    return own_keeper().take_or_wait(want).value();
+  [[gnu::noinline]] Result<Block> take_or_wait(std::uint64_t want) {
+    return TRY(own_keeper())->take_or_wait(want);
   }
 
-  TicketKeeper& own_keeper() {
+  Result<TicketKeeper*> own_keeper() {
     if (hot_.keeper == nullptr) {
+      TicketKeeper::Registries registries;
+      for (const RegistryAddress& address : config_->addresses) {
+        registries.push_back(TRY(open_registry(address)));
+      }
       // Several threads of a child may get here at once. A lock could have been inherited held.
-      auto fresh = std::make_unique<TicketKeeper>(config_, hot_.word);
+      auto fresh = std::make_unique<TicketKeeper>(config_, std::move(registries), hot_.word);
       TicketKeeper* none = nullptr;
       if (hot_.keeper.compare_exchange_strong(none, fresh.get())) {
         // NOLINTNEXTLINE(bugprone-unused-return-value)
@@ -86,7 +91,7 @@ class Tickets::Dispenser {
       }
     }
     if (closed_) close();  // a close that came first found no keeper
-    return *hot_.keeper;
+    return hot_.keeper.load();
   }
 
   [[nodiscard]] Stats stats() const {
@@ -118,19 +123,19 @@ Result<Tickets> Tickets::try_open(Urls urls, std::string_view counter, Options o
     std::vector<RegistryAddress> addresses;
     addresses.reserve(urls.list.size());
     for (const std::string& url : urls.list) {
-      addresses.push_back(locate_registry(url, options.namespace_name).value());
+      addresses.push_back(TRY(locate_registry(url, options.namespace_name)));
     }
     const auto config = std::make_shared<TicketsConfig>(TicketsConfig{
         std::move(addresses), std::string(counter), std::move(options), std::move(pins)});
-    if (auto error = check(*config)) return *error;
+    TRY(check(*config));
     auto dispenser = std::make_unique<Dispenser>(config);
-    TicketKeeper& keeper = dispenser->own_keeper();
+    TicketKeeper* keeper = TRY(dispenser->own_keeper());
     if (const Options& chosen = config->options; urls.list == std::vector<std::string>{"local"}) {
-      const auto space = find_namespace(*open_registry(config->addresses.front()).value(), {},
-                                        chosen.registry_timeout, chosen.on_event, chosen.cancelled);
-      if (!space) return space.error();
+      const auto registry = TRY(open_registry(config->addresses.front()));
+      TRY(find_namespace(*registry, {}, chosen.registry_timeout, chosen.on_event,
+                         chosen.cancelled));
     }
-    if (auto error = keeper.await_start()) return *error;
+    TRY(keeper->await_start());
     return Tickets(std::move(dispenser));
   });
 }
@@ -149,7 +154,7 @@ Ticket Tickets::next() {
   if (!dispenser_) gone().raise();
   if (const Block run = dispenser_->take(1); run.count > 0) [[likely]]
     return Ticket(run.first);
-  return Ticket(dispenser_->take_or_wait(1).first);
+  return Ticket(dispenser_->take_or_wait(1)->first);
 }
 
 Result<Ticket> Tickets::try_next() noexcept {
@@ -165,7 +170,8 @@ void Tickets::fill(std::span<Ticket> tickets) {
   if (!dispenser_) gone().raise();
   while (!tickets.empty()) {
     const Block run = dispenser_->take(tickets.size());
-    tickets = spell_out(run.count > 0 ? run : dispenser_->take_or_wait(tickets.size()), tickets);
+    tickets =
+        spell_out(run.count > 0 ? run : dispenser_->take_or_wait(tickets.size()).value(), tickets);
   }
 }
 

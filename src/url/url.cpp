@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "diagnostics/try.hpp"
 #include "os/files.hpp"
 #include "text/strings.hpp"
 #include "url/percent.hpp"
@@ -40,16 +41,16 @@ std::string_view cut_after(std::string_view& text, char mark) {
   return after;
 }
 
-// Each of these returns what is wrong, and never quotes the URL: it may hold a password.
-using Problem = std::optional<std::string>;
+// No error below quotes the URL, because it may hold a password.
+Error problem(std::string what) { return {ErrorCode::invalid_argument, std::move(what)}; }
 constexpr const char* bad_escape = "a % must be followed by two hex digits (%25 for itself)";
 
-Problem read_authority(std::string_view text, std::uint16_t default_port, Url& url) {
+Result<void> read_authority(std::string_view text, std::uint16_t default_port, Url& url) {
   if (const std::size_t at = text.rfind('@'); at != npos) {
     std::string_view user = text.substr(0, at);
     const auto password = percent_decode(cut_after(user, ':'));
     const auto name = percent_decode(user);
-    if (!name || !password) return bad_escape;
+    if (!name || !password) return problem(bad_escape);
     url.user = *name;
     url.password = *password;
     text.remove_prefix(at + 1);
@@ -57,49 +58,51 @@ Problem read_authority(std::string_view text, std::uint16_t default_port, Url& u
   for (const std::string_view part : split(text, ',')) {
     const auto endpoint = parse_endpoint(part, default_port);
     if (!endpoint) {
-      return "each endpoint must be HOST or HOST:PORT, with a port from 1 to 65535 and an IPv6 "
-             "address in brackets";
+      return problem(
+          "each endpoint must be HOST or HOST:PORT, with a port from 1 to 65535 and an IPv6 "
+          "address in brackets");
     }
     url.endpoints.push_back(*endpoint);
   }
-  if (url.endpoints.size() > most_endpoints) return "it has over 16 endpoints";
-  return std::nullopt;
+  if (url.endpoints.size() > most_endpoints) return problem("it has over 16 endpoints");
+  return {};
 }
 
-Problem read_parameters(std::string_view query, std::initializer_list<std::string_view> known,
-                        Url& url) {
+Result<void> read_parameters(std::string_view query, std::initializer_list<std::string_view> known,
+                             Url& url) {
   std::vector<std::string_view> names(known);
   names.emplace_back("password_file");
   for (std::string_view name : split(query, '&')) {
     if (name.empty()) continue;
     const std::string_view shown = parameter_name(name);
     const auto value = percent_decode(cut_after(name, '='));
-    if (!value) return bad_escape;
+    if (!value) return problem(bad_escape);
     if (std::find(names.begin(), names.end(), name) == names.end()) {
-      return fmt::format("it has an unknown parameter{}; the known ones are {}",
-                         shown.empty() ? "" : ' ' + in_quotes(shown), join(names, ", "));
+      return problem(fmt::format("it has an unknown parameter{}; the known ones are {}",
+                                 shown.empty() ? "" : ' ' + in_quotes(shown), join(names, ", ")));
     }
     url.parameters[std::string(name)] = *value;
   }
-  return std::nullopt;
+  return {};
 }
 
-Problem read_url(std::string_view text, std::uint16_t default_port,
-                 std::initializer_list<std::string_view> known, Url& url) {
+Result<void> read_url(std::string_view text, std::uint16_t default_port,
+                      std::initializer_list<std::string_view> known, Url& url) {
   const std::size_t scheme_end = text.find("://");
-  if (scheme_end == npos) return "it has no ://";
+  if (scheme_end == npos) return problem("it has no ://");
   url.scheme = text.substr(0, scheme_end);
   text.remove_prefix(scheme_end + 3);
   // Else the start of a password such as "123/x" would be taken for a port, and shown as one.
   if (text.find('@', std::min(text.find_first_of("/?"), text.size())) != npos) {
-    return "a / or ? in a password must be written %2F or %3F, and an @ after the host %40";
+    return problem(
+        "a / or ? in a password must be written %2F or %3F, and an @ after the host %40");
   }
   const std::string_view query = cut_after(text, '?');
   auto path = percent_decode(cut_after(text, '/'));
-  if (!path) return bad_escape;
+  if (!path) return problem(bad_escape);
   while (path->ends_with('/')) path->pop_back();
   if (!path->empty()) url.path = '/' + *path;
-  if (auto problem = read_authority(text, default_port, url)) return problem;
+  TRY(read_authority(text, default_port, url));
   return read_parameters(query, known, url);
 }
 
@@ -113,13 +116,12 @@ std::string Endpoint::to_string() const {
 Result<Url> Url::parse(std::string_view text, std::uint16_t default_port,
                        std::initializer_list<std::string_view> known) {
   Url url;
-  if (const Problem problem = read_url(text, default_port, known, url)) {
-    return malformed_url(text, *problem);
+  if (const auto read = read_url(text, default_port, known, url); !read) {
+    return malformed_url(text, read.error().message());
   }
   if (const std::string file = url.parameter("password_file"); !file.empty()) {
-    const auto content = os::read_small_file(file, 4096);
-    if (!content) return content.error();
-    url.password = content->substr(0, content->find_first_of("\r\n"));
+    const auto content = TRY(os::read_small_file(file, 4096));
+    url.password = content.substr(0, content.find_first_of("\r\n"));
   }
   return url;
 }

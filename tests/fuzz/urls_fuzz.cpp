@@ -41,8 +41,9 @@ void check_hidden(const std::string& url) {
   if (const auto parsed = Url::parse(url, 2379, {"password"}); !parsed) {
     require(parsed.error().message().find("SECRET") == npos, "an error never shows a password");
   }
-  if (const auto mistake = check_url_path(url)) {
-    require(mistake->message().find("SECRET") == npos, "advice on a path never shows a password");
+  if (const auto path = check_url_path(url); !path) {
+    require(path.error().message().find("SECRET") == npos,
+            "advice on a path never shows a password");
   }
   require(unknown_scheme("jdbc:" + url).message().find("SECRET") == npos,
           "advice on a scheme never shows a password");

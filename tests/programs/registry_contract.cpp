@@ -21,9 +21,7 @@ class Contract : public testing::Test {
     return open_registry(os::environment("ONCELY_TEST_REGISTRY").value(), name).value();
   }
 
-  static void prepare(Registry& registry) {
-    if (const auto error = registry.prepare(Deadline(20s))) error->raise();
-  }
+  static void prepare(Registry& registry) { registry.prepare(Deadline(20s)).value(); }
 
   static bool cas(Registry& registry, const Write& write) {
     return registry.cas(write, Deadline(20s))->applied;

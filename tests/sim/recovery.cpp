@@ -38,7 +38,7 @@ void reset_operator() {
 
 void run_recover(Store& store, WallTime clock) {
   operators_clock = clock;
-  recover({[&store] { return std::make_unique<Connection>(store); }});
+  recover({[&store] { return std::make_unique<Connection>(store); }}).value();
 }
 
 }  // namespace oncely::sim

@@ -69,7 +69,7 @@ class Scenario {
         floor.lossless = lossless_;
         return floor;
       };
-      change_floor(*store, set, 1h);
+      change_floor(*store, set, 1h).value();
     }
   }
 

@@ -201,7 +201,7 @@ class TicketService final : public Service {
     const std::uint64_t jump = counters_.ceiling ? 10'000'000 : 0;
     const std::uint64_t to = std::min(counters_.highest_mark + 1 + jump, Counter::largest_ticket);
     stage_.world.note("operator", "runs counter raise --to {}", to);
-    raise_counter(store, counter_name, to, 1h);
+    raise_counter(store, counter_name, to, 1h).value();
     counters_.highest_mark = to;
   }
 

@@ -57,8 +57,8 @@ GUARDS = {
     "claiming-again": Guard(
         DOUBT, "  failures_ = 0;\n  proceed();", "  actions_.next = Stop{};", "stuck"),
     "the-quarantine-of-recover": Guard(
-        "src/admin/recover.cpp", "    return recovery.quarantine_nodes(*registry);",
-        "    return {};", "repeat"),
+        "src/admin/recover.cpp", "    TRY(write_every_counter(registry, floor));",
+        "    TRY(write_every_counter(registry, floor)); return result_;", "repeat"),
     "acknowledged-only-for-tickets": Guard(
         REFILL, "written ? on_written(*written) : fail(written.error());",
         "if (!written && purpose_ == Purpose::block) actions_.block = pending_;"

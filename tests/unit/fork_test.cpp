@@ -49,7 +49,7 @@ TEST(Fork, AChildInAnotherFolderFindsARelativeRegistry) {
   in_child([&] {
     const std::filesystem::path file = registry.url().substr(std::string_view("sqlite:").size());
     std::filesystem::current_path(file.parent_path());
-    init_counter(*registry.connect(), "c", {}, 5s);
+    init_counter(*registry.connect(), "c", {}, 5s).value();
     auto generator = Snowflake::open("sqlite:ids.db");
     auto tickets = Tickets::open("sqlite:ids.db", "c");
     std::filesystem::current_path("/");

@@ -105,7 +105,7 @@ TEST(Snowflake, GeneratorsInTwoNamespacesAreBothRenewedAndReleased) {
   InitRequest request;
   request.lease = 1500ms;
   const TestRegistry registry(request);
-  init_namespace(*registry.connect("other"), request, 5s);
+  init_namespace(*registry.connect("other"), request, 5s).value();
   {
     const auto one = Snowflake::open(registry.url());
     const auto two = Snowflake::open(registry.url(), {.namespace_name = "other"});

@@ -44,7 +44,7 @@ TestRegistry::TestRegistry(const InitRequest& request) {
   folder_ = in_memory ? "/dev/shm" : std::filesystem::temp_directory_path();
   folder_ /= "oncely-" + os::random_token();
   std::filesystem::create_directory(folder_);
-  init_namespace(*connect(), request, 5s);
+  init_namespace(*connect(), request, 5s).value();
 }
 
 TestRegistry::~TestRegistry() {

@@ -13,7 +13,7 @@ namespace {
 /// A registry with the counter "orders".
 struct Counted : TestRegistry {
   explicit Counted(const CounterRequest& request = {}) {
-    init_counter(*connect(), "orders", request, 30s);
+    init_counter(*connect(), "orders", request, 30s).value();
   }
 
   [[nodiscard]] Tickets open(std::uint64_t block = 1000) const {
