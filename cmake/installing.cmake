@@ -14,6 +14,8 @@ endif()
 install(EXPORT oncely-ids-targets NAMESPACE oncely:: DESTINATION ${oncely_config_dir})
 install(EXPORT oncely-c-targets NAMESPACE oncely:: DESTINATION ${oncely_config_dir})
 install(EXPORT oncely-targets NAMESPACE oncely:: DESTINATION ${oncely_config_dir})
+get_property(oncely_packages TARGET oncely PROPERTY ONCELY_PACKAGES)
+get_property(oncely_libraries TARGET oncely PROPERTY ONCELY_LIBRARIES)
 configure_package_config_file(cmake/oncely-config.cmake.in oncely-config.cmake
   INSTALL_DESTINATION ${oncely_config_dir})
 # Every later release keeps the interface of every earlier one.

@@ -1,21 +1,17 @@
-# Client libraries that bring no CMake files of their own. The build and the installed package both
-# look for them here. `result` lists those that are wanted and were not found.
-function(oncely_find_clients with_zookeeper with_mysql result)
+# Finds client libraries that bring no CMake files of their own, and makes a target
+# oncely::NAME_client for each. The build and the installed package both call it. `result` lists the
+# libraries that were not found.
+function(oncely_find_clients result)
   set(missing "")
-  set(wishes "${with_zookeeper}" "${with_mysql}")
-  set(clients zookeeper mariadb)
-  set(libraries zookeeper_mt mariadb)
-  foreach(wanted client library IN ZIP_LISTS wishes clients libraries)
-    if(NOT wanted OR TARGET oncely::${client}_client)
-      continue()
-    endif()
+  foreach(library IN LISTS ARGN)
+    string(REGEX REPLACE "_mt$" "" client ${library})
     string(TOUPPER ONCELY_${client}_LIBRARY path)
-    find_library(${path} ${library} PATH_SUFFIXES mariadb)
-    if(${path})
+    find_library(${path} ${library} PATH_SUFFIXES ${library})
+    if(NOT ${path})
+      list(APPEND missing lib${library})
+    elseif(NOT TARGET oncely::${client}_client)
       add_library(oncely::${client}_client UNKNOWN IMPORTED)
       set_target_properties(oncely::${client}_client PROPERTIES IMPORTED_LOCATION "${${path}}")
-    else()
-      list(APPEND missing lib${library})
     endif()
   endforeach()
   set(${result} "${missing}" PARENT_SCOPE)

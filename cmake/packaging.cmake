@@ -14,15 +14,8 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 # What find_package and the static library need. The command and liboncely.so do without.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, libssl-dev, libsqlite3-dev")
-block(PROPAGATE CPACK_DEBIAN_PACKAGE_RECOMMENDS)
-  set(backends ETCD POSTGRESQL ZOOKEEPER MYSQL)
-  set(packages "libcurl4-openssl-dev | libcurl-dev" libpq-dev libzookeeper-mt-dev libmariadb-dev)
-  foreach(backend package IN ZIP_LISTS backends packages)
-    if(ONCELY_WITH_${backend})
-      string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", ${package}")
-    endif()
-  endforeach()
-endblock()
+get_property(client_packages TARGET oncely PROPERTY ONCELY_DEBIAN)
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
+  libfmt-dev libssl-dev libsqlite3-dev ${client_packages})
 
 include(CPack)

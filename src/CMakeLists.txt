@@ -1,5 +1,6 @@
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+find_package(SQLite3 3.24 REQUIRED)
 
 function(oncely_library target file_name)
   add_library(${target} STATIC ${ARGN})
@@ -21,14 +22,14 @@ set_target_properties(oncely_ids PROPERTIES EXPORT_NAME ids)
 target_link_libraries(oncely_ids PRIVATE Threads::Threads OpenSSL::Crypto)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(capi|registry)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/capi/[^/]*$")
 list(REMOVE_ITEM sources ${ids_sources})
 # liboncely.so is the name of the C library.
 oncely_library(oncely oncely++ ${sources})
 add_library(oncely::oncely ALIAS oncely)
 target_link_libraries(oncely PUBLIC oncely_ids)
 target_link_libraries(oncely PRIVATE
-  Threads::Threads fmt::fmt OpenSSL::Crypto
+  Threads::Threads fmt::fmt OpenSSL::Crypto SQLite::SQLite3
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 set_source_files_properties(diagnostics/version.cpp PROPERTIES
   COMPILE_DEFINITIONS ONCELY_VERSION="${PROJECT_VERSION}")

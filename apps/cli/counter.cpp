@@ -48,10 +48,10 @@ Flag max_rate_flag() {
 
 int run_init(Arguments& arguments) {
   const std::string name = counter_name(arguments);
-  const CounterRequest request{arguments.number("start", 1, Counter::largest_ticket),
-                               arguments.number("stride", 1, Counter::largest_stride),
-                               arguments.number("offset", 1, Counter::largest_stride),
-                               arguments.number("max-rate", 0, Ceiling::largest_rate)};
+  const CounterSettings request{arguments.number("start", 1, Counter::largest_ticket),
+                                arguments.number("stride", 1, Counter::largest_stride),
+                                arguments.number("offset", 1, Counter::largest_stride),
+                                arguments.number("max-rate", 0, Ceiling::largest_rate)};
   const auto registry = chosen_registry(arguments);
   const auto [counter, created] =
       init_counter(*registry, name, request, registry_timeout(arguments), note_event).value();

@@ -4,6 +4,7 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "options/settings.hpp"
+#include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/json.hpp"
 #include "time/times.hpp"
@@ -11,13 +12,10 @@
 namespace oncely::cli {
 namespace {
 
-InitRequest read_request(Arguments& arguments) {
+NamespaceSettings read_request(Arguments& arguments) {
   arguments.keep_one_of("nodes", "datacenter");
   arguments.keep_one_of("not-before", "after-id");
-  if (arguments.has("datacenter-bits") && !arguments.has("datacenter")) {
-    wrong_usage("--datacenter-bits needs --datacenter, the number of this registry's datacenter");
-  }
-  InitRequest request;
+  NamespaceSettings request;
   request.layout = arguments.get("layout", Layout::parse);
   request.lease = arguments.get("lease", parse_duration);
   request.max_drift = arguments.get("max-drift", parse_duration);
@@ -29,18 +27,19 @@ InitRequest read_request(Arguments& arguments) {
     request.datacenter_bits = static_cast<int>(*bits);
   }
   request.not_before = time_option(arguments, "not-before", os::wall_now());
-  request.not_before_is_relative = !parse_fixed_time(arguments.text("not-before").value_or("0"));
   request.after_id = arguments.get("after-id", Id::parse);
   request.force = arguments.has("force");
   return request;
 }
 
 int run(Arguments& arguments) {
-  const InitRequest request = read_request(arguments);
+  const NamespaceSettings request = read_request(arguments);
+  const bool relative = !parse_fixed_time(arguments.text("not-before").value_or("0"));
   const auto registry = chosen_registry(arguments);
   const NamespaceLocation& location = registry->location();
-  const auto [space, created] =
-      init_namespace(*registry, request, registry_timeout(arguments)).value();
+  const auto [space, created] = init_namespace(*registry, request, registry_timeout(arguments),
+                                               relative ? clock_tolerance : std::chrono::seconds(0))
+                                    .value();
   if (arguments.has("json")) {
     JsonWriter json;
     json.text("registry", location.registry)
@@ -54,7 +53,7 @@ int run(Arguments& arguments) {
   }
   flush_output();
   const auto longest_grant = space.lease + space.max_drift;
-  if (created && request.not_before_is_relative && space.not_before > os::wall_now() &&
+  if (created && relative && space.not_before > os::wall_now() &&
       space.not_before < os::wall_now() + longest_grant) {
     note(
         fmt::format("warning: holders from a lost registry with this lease can mint for {} more, "

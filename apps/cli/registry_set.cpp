@@ -38,7 +38,7 @@ int run(Arguments& arguments) {
         "promote only synchronous standbys. After promoting any other, recovering a point in "
         "time, or restoring a MySQL dump from another server, IDs can repeat until you run: oncely "
         "registry recover " +
-        location.flags());
+        flags_for(location));
   }
   return exit_done;
 }

@@ -13,7 +13,7 @@ class ScratchRegistry {
  public:
   explicit ScratchRegistry(std::string_view layout = "default") {
     std::filesystem::create_directory(folder_);
-    InitRequest request;
+    NamespaceSettings request;
     request.layout = Layout::parse(layout).value();
     init_namespace(*open_registry(url(), "default").value(), request, std::chrono::seconds(5))
         .value();

@@ -124,6 +124,8 @@ class Snowflake {
   [[nodiscard]] Id next();
   /// Never waits.
   Result<Id> try_next() noexcept;
+  /// Waits as `next` does, but for up to `max_wait` (48 h at most), and returns the error.
+  Result<Id> try_next_for(std::chrono::milliseconds max_wait) noexcept;
 
   /// Fills `ids` in rising order, at the pace of the bit budget. If it throws, use none of them.
   void fill(std::span<Id> ids);

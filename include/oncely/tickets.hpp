@@ -88,6 +88,8 @@ class Tickets {
   [[nodiscard]] Ticket next();
   /// Never waits for a registry.
   Result<Ticket> try_next() noexcept;
+  /// Waits as `next` does, but for up to `max_wait` (48 h at most), and returns the error.
+  Result<Ticket> try_next_for(std::chrono::milliseconds max_wait) noexcept;
 
   /// Waits as `next` does, for each block that it needs. If it throws, the places that it had
   /// reached hold good tickets and the rest are untouched.

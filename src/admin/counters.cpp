@@ -15,7 +15,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-Result<Counter> as_requested(const CounterRequest& request) {
+Result<Counter> as_requested(const CounterSettings& request) {
   const auto invalid = [](const char* why) { return Error(ErrorCode::invalid_argument, why); };
   Counter counter;
   counter.start = request.start.value_or(1);
@@ -33,6 +33,9 @@ Result<Counter> as_requested(const CounterRequest& request) {
       counter.stride > Counter::largest_stride) {
     return invalid("--offset must be from 1 to --stride, and --stride at most 1,000,000");
   }
+  if (request.max_rate > Ceiling::largest_rate) {
+    return invalid("--max-rate must be at most 1,000,000,000");
+  }
   if (!next_ticket(counter))
     return invalid("no ticket with that offset lies above --start; lower it");
   return counter;
@@ -42,7 +45,7 @@ std::uint64_t rate_of(const Counter& counter) {
   return counter.ceiling ? counter.ceiling->rate : 0;
 }
 
-Result<void> check_unchanged(const Counter& counter, const CounterRequest& request,
+Result<void> check_unchanged(const Counter& counter, const CounterSettings& request,
                              const std::string& subject) {
   if (request.max_rate.value_or(rate_of(counter)) != rate_of(counter)) {
     return Error(
@@ -127,7 +130,7 @@ Result<Counter> change_counter(
 }  // namespace
 
 Result<InitialisedCounter> init_counter(Registry& registry, std::string_view name,
-                                        const CounterRequest& request, milliseconds timeout,
+                                        const CounterSettings& request, milliseconds timeout,
                                         const EventHandler& on_event) {
   TRY(check_name("counter", name));
   Counter fresh = TRY(as_requested(request));
@@ -146,6 +149,9 @@ Result<InitialisedCounter> init_counter(Registry& registry, std::string_view nam
 
 Result<Counter> raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
                               milliseconds timeout) {
+  if (to > Counter::largest_ticket) {
+    return Error(ErrorCode::invalid_argument, "--to must be at most the largest int64");
+  }
   const std::string subject = describe_counter(name, registry.location());
   const auto change = [&](Counter& counter, const CheckedRead& seen) -> Result<void> {
     if (counter.frozen && to <= counter.mark && to < Counter::largest_ticket) {

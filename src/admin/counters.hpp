@@ -2,6 +2,8 @@
 
 // What an operator does to ticket counters.
 
+#include <oncely/admin.hpp>
+
 #include <chrono>
 #include <optional>
 #include <string>
@@ -12,14 +14,6 @@
 
 namespace oncely {
 
-/// What is left out takes its default in a new counter, and is not compared with an existing one.
-struct CounterRequest {
-  std::optional<std::uint64_t> start{};
-  std::optional<std::uint64_t> stride{};
-  std::optional<std::uint64_t> offset{};
-  std::optional<std::uint64_t> max_rate{};
-};
-
 struct InitialisedCounter {
   Counter counter;
   bool created = false;
@@ -27,7 +21,7 @@ struct InitialisedCounter {
 
 /// Creates the counter, or finds that it exists as asked. It never changes one.
 Result<InitialisedCounter> init_counter(Registry& registry, std::string_view name,
-                                        const CounterRequest& request,
+                                        const CounterSettings& request,
                                         std::chrono::milliseconds timeout,
                                         const EventHandler& on_event = {});
 

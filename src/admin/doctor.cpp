@@ -56,7 +56,7 @@ Finding judge_clock(const Fleet& fleet) {
   if (!fleet.clock_offset) {
     return {Severity::info, "clock", "the registry does not tell its time to a reader"};
   }
-  if (fleet.location.registry == "local" || fleet.location.registry.starts_with("sqlite:")) {
+  if (traits_of(fleet.location).embedded) {
     return {Severity::info, "clock", "SQLite has no clock of its own to check this host's against"};
   }
   const milliseconds size = std::chrono::abs(*fleet.clock_offset);
@@ -101,7 +101,7 @@ Finding judge_floor(const Fleet& fleet) {
     return {Severity::error, "floor", "no node is free before " + format_time(floor.time),
             "a clock is wrong, or was at the last failover; set it, and if this stays run: oncely "
             "registry recover --force " +
-                fleet.location.flags()};
+                flags_for(fleet.location)};
   }
   if (wait > 0ms) {
     return {Severity::warning, "floor",
@@ -137,7 +137,7 @@ void judge_uncovered(const Fleet& fleet, std::vector<Finding>& findings) {
          fmt::format("a failover or a restore needs `recover`, because these holders {}: {}", what,
                      join(holders, ", ")),
          fmt::format("{}; until then, after a loss run: oncely registry recover {}", remedy,
-                     fleet.location.flags())});
+                     flags_for(fleet.location))});
   };
   warn("older-release",
        fleet.holders_with([](const Holder& holder) { return !holder.knows_floor; }),
@@ -158,7 +158,7 @@ Finding judge_nodes(const Fleet& fleet) {
     finding.advice =
         "quarantined nodes free themselves; if most are held, share one generator in each process. "
         "To see which: oncely registry status " +
-        fleet.location.flags();
+        flags_for(fleet.location);
   }
   return finding;
 }
@@ -184,7 +184,7 @@ Finding judge_counter(const std::string& name, const Counter& counter, const Fle
   if (far_above_ceiling(counter, fleet.now - fleet.clock_offset.value_or(0ms))) {
     return {Severity::error, "counter", subject + " is far above its ceiling, so a clock was wrong",
             fmt::format("set the registry's clock, and run: oncely counter set {} --max-rate {} {}",
-                        printable(name), counter.ceiling.value().rate, location.flags())};
+                        printable(name), counter.ceiling.value().rate, flags_for(location))};
   }
   const auto next = next_ticket(counter);
   const char* advice = "move to another counter and column";
@@ -203,14 +203,14 @@ void judge_lossless(const Fleet& fleet, std::vector<Finding>& findings) {
                "failovers count as lossless, but commits wait for no replica, so promoting one can "
                "repeat IDs",
                "make replication synchronous, or run: oncely registry set --failover lossy " +
-                   fleet.location.flags()};
+                   flags_for(fleet.location)};
   }
 }
 
 std::vector<Finding> judge_namespace(const Registry& registry, const Result<Fleet>& fleet) {
   if (fleet) return judge_fleet(*fleet);
   if (fleet.error().code() == ErrorCode::namespace_missing &&
-      registry.location().registry == "local") {
+      traits_of(registry.location()).creates_namespaces) {
     return {{Severity::info, "namespace",
              registry.location().describe() + " does not exist yet; its first use creates it"}};
   }
@@ -269,7 +269,7 @@ std::vector<Finding> diagnose(Registry& registry, milliseconds timeout) {
     findings.insert(findings.end(), more.begin(), more.end());
   }
   if (fleet) judge_lossless(*fleet, findings);
-  if (registry.location().registry == "local") {
+  if (traits_of(registry.location()).per_user) {
     if (auto marks = examine_host_marks(registry.location().name))
       findings.push_back(std::move(*marks));
   }

@@ -74,10 +74,11 @@ std::optional<Holder> Fleet::holder_of(const Parts& parts) const {
 Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   // Connecting comes first, so that its time does not blur the clock offset.
   TRY(read_patiently(registry, {{std::string(Namespace::key)}}, timeout));
-  const BootTime sent = os::boot_now();
+  const os::ClockSource& clock = traits_of(registry.location()).clock;
+  const BootTime sent = clock.boot();
   const Snapshot snapshot = TRY(registry.read({}, Deadline(timeout)));
   const auto space = TRY(namespace_in(snapshot, registry.location()));
-  const Now now = os::now();
+  const Now now = clock.now();
   Fleet fleet{registry.location(), space, {}, {}, now.wall, {}};
   if (snapshot.store.clock) fleet.clock_offset = clock_offset(*snapshot.store.clock, sent, now);
   const auto verdict =
@@ -87,7 +88,8 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   fleet.loss_unrecorded =
       !fleet.floor.loss.empty() && (!stored || stored->order != fleet.floor.order);
   fleet.floor_recorded = space.has_floor;
-  if (fleet.location.registry == "local") fleet.floor.time = {};  // the host's marks do its work
+  // There the host's marks do the floor's work.
+  if (traits_of(fleet.location).per_user) fleet.floor.time = {};
   for (const auto& [key, bytes] : snapshot.rows) {
     if (const auto name = counter_of(key)) {
       if (const auto counter = counter_in(snapshot, *name, space, fleet.location)) {

@@ -28,7 +28,8 @@ Result<CheckedRead> read_with_floor(Registry& registry, std::vector<std::string>
   for (int attempt = 0; attempt < attempts; ++attempt) {
     Snapshot snapshot = TRY(read_patiently(registry, {keys, true}, timeout));
     Namespace space = TRY(namespace_in(snapshot, location));
-    auto verdict = TRY(FloorCheck().check(snapshot, location, os::wall_now(), os::random_token));
+    auto verdict = TRY(FloorCheck().check(snapshot, location, traits_of(location).clock.now().wall,
+                                          os::random_token));
     if (!verdict.write)
       return CheckedRead{std::move(snapshot), std::move(space), std::move(verdict.floor)};
     TRY(registry.cas(*verdict.write, Deadline(timeout)));

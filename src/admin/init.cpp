@@ -34,7 +34,14 @@ Result<void> choose_datacenter(Namespace& space, std::uint32_t datacenter,
 }
 
 /// `base`, changed by whatever the request names.
-Result<Namespace> as_requested(Namespace base, const InitRequest& request) {
+Result<Namespace> as_requested(Namespace base, const NamespaceSettings& request) {
+  if ((request.nodes && request.datacenter) || (request.not_before && request.after_id)) {
+    return invalid("give nodes or a datacenter, and not-before or after-id, but not both");
+  }
+  if (request.datacenter_bits && !request.datacenter) {
+    return invalid(
+        "--datacenter-bits needs --datacenter, the number of this registry's datacenter");
+  }
   Namespace space = std::move(base);
   if (request.layout && !request.layout->same_bits(space.layout)) space.layout = *request.layout;
   space.lease = request.lease.value_or(space.lease);
@@ -50,13 +57,18 @@ Result<Namespace> as_requested(Namespace base, const InitRequest& request) {
   return space;
 }
 
-Result<void> check_new(const Namespace& space, bool force) {
-  const WallTime now = os::wall_now();
+Result<void> check_new(const Namespace& space, WallTime now, bool force) {
   TRY(check_lifetime(space.layout, now));
   if (space.lease < Namespace::shortest_lease || space.lease > Namespace::longest_lease) {
     return invalid("the lease must be from 500ms to 24h");
   }
-  if (space.max_drift > Namespace::largest_drift) return invalid("max-drift must be at most 1h");
+  if (space.max_drift < 0ms || space.max_drift > Namespace::largest_drift) {
+    return invalid("max-drift must be from 0ms to 1h");
+  }
+  if (space.nodes.first > space.nodes.last) {
+    return invalid("the range of nodes runs backwards; give the lower node first");
+  }
+  if (space.not_before < WallTime()) return invalid("not-before must be in 1970 or later");
   if (space.nodes.last > space.layout.max_node()) {
     return invalid(fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
                                space.nodes.last, space.layout.node_bits(),
@@ -75,8 +87,8 @@ Result<void> check_new(const Namespace& space, bool force) {
   return {};
 }
 
-Result<void> check_unchanged(const Namespace& pinned, const InitRequest& request,
-                             const NamespaceLocation& location) {
+Result<void> check_unchanged(const Namespace& pinned, const NamespaceSettings& request,
+                             const NamespaceLocation& location, milliseconds slack) {
   const Namespace wanted = TRY(as_requested(pinned, request));
   const auto conflict = [&location](std::string_view what, const std::string& has,
                                     const std::string& asked, std::string_view advice) {
@@ -99,7 +111,6 @@ Result<void> check_unchanged(const Namespace& pinned, const InitRequest& request
                     format_duration(wanted.max_drift), advice);
   }
   // Passing over a later time in silence would leave an operator sure of a guard that is not there.
-  const milliseconds slack = request.not_before_is_relative ? clock_tolerance : 0ms;
   if (std::chrono::abs(wanted.not_before - pinned.not_before) > slack) {
     return conflict(
         "not-before", pinned.not_before == WallTime() ? "unset" : format_time(pinned.not_before),
@@ -110,20 +121,21 @@ Result<void> check_unchanged(const Namespace& pinned, const InitRequest& request
 
 }  // namespace
 
-Result<Initialised> init_namespace(Registry& registry, const InitRequest& request,
-                                   milliseconds timeout) {
+Result<Initialised> init_namespace(Registry& registry, const NamespaceSettings& request,
+                                   milliseconds timeout, milliseconds slack) {
   const NamespaceLocation& location = registry.location();
+  const os::ClockSource& clock = traits_of(location).clock;
   const Read record{{std::string(Namespace::key)}};
   const Namespace fresh = new_namespace(request.layout.value_or(Layout()));
   // Reading first lets a role that may not create tables repeat an init.
   Snapshot snapshot = TRY(read_patiently(registry, record, timeout));
   if (snapshot.rows.empty()) {
     const Namespace space = TRY(as_requested(fresh, request));
-    TRY(check_new(space, request.force));
+    TRY(check_new(space, clock.now().wall, request.force));
     TRY(registry.prepare(Deadline(timeout)));
-    const BootTime sent = os::boot_now();
+    const BootTime sent = clock.boot();
     const Snapshot all = TRY(registry.read({{}, true}, Deadline(timeout)));
-    if (!request.force) TRY(check_clock(all, space, location, "", sent, os::now()));
+    if (!request.force) TRY(check_clock(all, space, location, "", sent, clock.now()));
     if (TRY(registry.cas({record.keys.front(), {}, encode(space)}, Deadline(timeout))).applied) {
       // This writes the floor, before any backup can be taken without it.
       return Initialised{TRY(read_with_floor(registry, {}, timeout)).space, true};
@@ -131,7 +143,7 @@ Result<Initialised> init_namespace(Registry& registry, const InitRequest& reques
     snapshot = TRY(registry.read(record, Deadline(timeout)));
   }
   const Namespace pinned = TRY(namespace_in(snapshot, location));
-  TRY(check_unchanged(pinned, request, location));
+  TRY(check_unchanged(pinned, request, location, slack));
   return Initialised{pinned, false};
 }
 

@@ -25,13 +25,14 @@ class Recovery {
            const NamespaceLocation& location)
       : request_(request),
         space_(std::move(space)),
+        clock_(traits_of(location).clock),
         snapshot_(std::move(snapshot)),
         result_{location} {}
 
   /// Writes in the order that protocol/recovery.hpp requires.
   Result<Recovered> run(Registry& registry) {
     const auto raise = [this](const CheckedRead& seen) {
-      return recovered_floor(seen.floor, seen.space, seen.snapshot.store, os::now().wall,
+      return recovered_floor(seen.floor, seen.space, seen.snapshot.store, clock_.now().wall,
                              request_.force, os::random_token);
     };
     const Floor floor = TRY(change_floor(registry, raise, request_.timeout));
@@ -61,10 +62,7 @@ class Recovery {
   Result<void> write_every_node(Registry& registry) {
     taken_ = 0;
     {
-      std::vector<std::jthread> others(result_.location.registry == "local" ||
-                                               result_.location.registry.starts_with("sqlite:")
-                                           ? 0
-                                           : 7);
+      std::vector<std::jthread> others(traits_of(result_.location).embedded ? 0 : 7);
       for (std::jthread& other : others) {
         other = std::jthread([this](const std::stop_token& stop) { assist(stop); });
       }
@@ -110,7 +108,7 @@ class Recovery {
 
   Result<void> write_node(Registry& registry, std::uint32_t node) {
     const auto slot = TRY(rewrite<Slot>(registry, slot_key(node), [&](const Snapshot& seen) {
-      return recovered_slot(seen, node, space_, result_.location, os::now().wall, stamping_);
+      return recovered_slot(seen, node, space_, result_.location, clock_.now().wall, stamping_);
     }));
     if (!stamping_) return {};
     const std::lock_guard lock(mutex_);
@@ -151,6 +149,7 @@ class Recovery {
 
   const RecoverRequest& request_;
   const Namespace space_;
+  const os::ClockSource clock_;
   Snapshot snapshot_;
   bool stamping_ = false;
   std::atomic<std::uint64_t> taken_{0};
@@ -165,11 +164,12 @@ class Recovery {
 Result<Recovered> recover(const RecoverRequest& request) {
   const auto registry = TRY(request.connect());
   const NamespaceLocation& location = registry->location();
+  const os::ClockSource& clock = traits_of(location).clock;
   Snapshot seen = TRY(read_patiently(*registry, {{std::string(Namespace::key)}}, request.timeout));
   const Namespace space = TRY(namespace_in(seen, location));
-  const BootTime sent = os::now().boot;
+  const BootTime sent = clock.boot();
   seen = TRY(registry->read({{}, true}, Deadline(request.timeout)));
-  if (!request.force) TRY(check_operators_clock(seen.store, space, location, sent, os::now()));
+  if (!request.force) TRY(check_operators_clock(seen.store, space, location, sent, clock.now()));
   auto recovered = Recovery(request, space, std::move(seen), location).run(*registry);
   if (recovered) return recovered;
   return Error(

@@ -15,6 +15,10 @@ inline void deliver(const EventHandler& handler, const Event& event) noexcept {
   }
 }
 
+inline Error cancelled_error() noexcept {
+  return Error::fixed(ErrorCode::cancelled, "the wait was cancelled");
+}
+
 /// Runs `work`, which returns a Result, and turns what it throws into a failed one.
 template <typename Work>
 auto without_throwing(Work work) -> decltype(work()) {

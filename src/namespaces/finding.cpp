@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "namespaces/host_marks.hpp"
@@ -29,8 +27,6 @@ void warn_of_local(const EventHandler& on_event, std::string_view who) {
            {}});
 }
 
-Error cancelled_error() { return Error::fixed(ErrorCode::cancelled, "the wait was cancelled"); }
-
 Namespace new_namespace(const Layout& layout) {
   Namespace space;
   space.identity = os::random_token();
@@ -41,6 +37,8 @@ Namespace new_namespace(const Layout& layout) {
 
 Result<Snapshot> read_patiently(Registry& registry, const Read& request, milliseconds timeout,
                                 const std::function<bool()>& cancelled) {
+  const os::ClockSource& clock = traits_of(registry.location()).clock;
+  const BootTime end = clock.boot() + timeout;
   bool given_up = false;
   const Deadline deadline(timeout, [&] {
     const os::AllowFork allow;  // the user's function may want a lock that a forking thread holds
@@ -50,16 +48,17 @@ Result<Snapshot> read_patiently(Registry& registry, const Read& request, millise
     auto snapshot = registry.read(request, deadline);
     if (snapshot || snapshot.error().code() != ErrorCode::registry_unavailable) return snapshot;
     // A last try with no time left would replace the real cause by a timeout.
-    if (deadline.left() < 500ms) return given_up ? cancelled_error() : snapshot.error();
-    std::this_thread::sleep_for(100ms);
+    if (deadline.passed() || end - clock.boot() < 500ms)
+      return given_up ? cancelled_error() : snapshot.error();
+    clock.sleep(100ms);
   }
 }
 
 Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milliseconds timeout,
                                  const EventHandler& on_event,
                                  const std::function<bool()>& cancelled) {
-  const bool local = registry.location().registry == "local";
-  if (local) {
+  const auto& traits = traits_of(registry.location());
+  if (traits.per_user) {
     if (os::in_container() && !os::environment(shared_folder_variable)) {
       warn_of_local(on_event, "this is a container, and other containers");
     }
@@ -77,7 +76,7 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
   }
   const Read request{{std::string(Namespace::key)}};
   auto snapshot = read_patiently(registry, request, timeout, cancelled);
-  if (local && snapshot && snapshot->rows.empty()) {
+  if (traits.creates_namespaces && snapshot && snapshot->rows.empty()) {
     const auto written = TRY(
         registry.cas({request.keys.front(), {}, encode(new_namespace(layout))}, Deadline(timeout)));
     // The name may be a typing mistake.

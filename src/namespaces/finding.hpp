@@ -13,8 +13,6 @@ Result<Snapshot> read_patiently(Registry& registry, const Read& request,
                                 std::chrono::milliseconds timeout,
                                 const std::function<bool()>& cancelled = {});
 
-Error cancelled_error();
-
 /// A namespace with the defaults, every node of `layout`, and a fresh identity.
 Namespace new_namespace(const Layout& layout);
 

@@ -92,7 +92,7 @@ Result<Counter> decode_counter(std::string_view bytes, std::string_view name,
       fmt::format("delete it with the registry's own client, and run: oncely counter init {} {} "
                   "--start N\n  with N well above every ticket given out, and the old --stride and "
                   "--offset",
-                  printable(name), location.flags()));
+                  printable(name), flags_for(location)));
 }
 
 Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, const Namespace& space,
@@ -104,7 +104,7 @@ Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, cons
         fmt::format("{} does not exist\n"
                     "  first use:          oncely counter init {} {}\n"
                     "  after losing data:  add --start N, well above every ticket given out",
-                    describe_counter(name, location), name, location.flags()));
+                    describe_counter(name, location), name, flags_for(location)));
   }
   auto counter = decode_counter(*bytes, name, location);
   if (!counter || counter->identity == space.identity) return counter;
@@ -150,7 +150,7 @@ std::string raise_advice(std::string_view name, const NamespaceLocation& locatio
       "the "
       "largest in your data plus 10^13), and run: oncely counter "
       "raise {} --to N {}",
-      printable(name), location.flags());
+      printable(name), flags_for(location));
 }
 
 }  // namespace oncely

@@ -27,6 +27,7 @@ void Lease::join(Namespace space) {
 
 Lease::Actions Lease::step(const Input& input, Now now) {
   now_ = now;
+  const Grant before = grant_;
   if (tenure_ && tick_now() >= grant_.until) tenure_->lapsed = true;
   if (std::holds_alternative<Wake>(input)) {
     on_wake();
@@ -48,6 +49,7 @@ Lease::Actions Lease::step(const Input& input, Now now) {
     retry_later(EventKind::registry_failed, written.error());
   }
   status_.clock_offset = clock_.offset();
+  check_grant(input, before);
   return std::exchange(actions_, {});
 }
 
@@ -135,6 +137,7 @@ void Lease::read(Phase phase, Read request) {
 }
 
 void Lease::write(Phase phase, std::uint32_t node, const Version& base, Slot desired) {
+  check_write(phase, base.slot, desired);
   const std::string bytes = encode(desired);
   written_node_ = node;
   written_ = {std::move(desired), bytes};

@@ -184,6 +184,10 @@ class Lease {
   void lose(const std::string& why);
   [[nodiscard]] bool written_by_twin(const Tenure& tenure, const Slot& slot) const;
 
+  // lease_invariants.cpp: the rules that every step must keep.
+  void check_grant(const Input& input, const Grant& before) const;
+  void check_write(Phase phase, const Slot& base, const Slot& desired) const;
+
   Config config_;
   Status status_;
   Jitter jitter_;

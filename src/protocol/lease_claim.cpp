@@ -165,7 +165,7 @@ bool Lease::wait_for_floor() {
     why +=
         "\n  a clock is wrong, or was then; set it, and if the wait stays run: oncely registry "
         "recover --force " +
-        config_.location.flags();
+        flags_for(config_.location);
   }
   wait_because(why, near ? std::optional(wait) : std::nullopt);
   search_ = {search_.start, 0, search_.at_random};

@@ -111,7 +111,7 @@ void Lease::on_rollback(bool confirmed) {
          fmt::format("{} lost acknowledged writes to node {} and did not show it. The floor is now "
                      "raised, but generators that started since the loss may have repeated IDs\n"
                      "  after such a restore, run first: oncely registry recover {}",
-                     config_.location.describe(), grant_.node, config_.location.flags()));
+                     config_.location.describe(), grant_.node, flags_for(config_.location)));
   floor_.witness_loss();
   proceed();
 }

@@ -35,7 +35,7 @@ Holder read_holder(RecordReader& record) {
 }
 
 std::string recover_advice(const NamespaceLocation& location) {
-  return "to rewrite it safely: oncely registry recover " + location.flags();
+  return "to rewrite it safely: oncely registry recover " + flags_for(location);
 }
 
 }  // namespace
@@ -44,10 +44,10 @@ std::string NamespaceLocation::describe() const {
   return fmt::format("namespace \"{}\" on {}", name, registry);
 }
 
-std::string NamespaceLocation::flags() const {
-  const bool plain = registry.find_first_of(" ?&*;[$") == std::string::npos;
-  return fmt::format("--registry {0}{1}{0}{2}", plain ? "" : "'", registry,
-                     name == "default" ? "" : " --namespace " + name);
+std::string flags_for(const NamespaceLocation& location) {
+  const bool plain = location.registry.find_first_of(" ?&*;[$") == std::string::npos;
+  return fmt::format("--registry {0}{1}{0}{2}", plain ? "" : "'", location.registry,
+                     location.name == "default" ? "" : " --namespace " + location.name);
 }
 
 std::string_view claim_of(const Holder& holder) {
@@ -98,7 +98,7 @@ Result<Namespace> namespace_in(const Snapshot& snapshot, const NamespaceLocation
                              "  first use:          oncely registry init {}\n"
                              "  during a restore:   wait until it has ended\n"
                              "  after losing data:  add --not-before +70s (the old lease plus 40s)",
-                             location.name, location.registry, location.flags()));
+                             location.name, location.registry, flags_for(location)));
   }
   RecordReader record(*bytes);
   Namespace space;
@@ -122,7 +122,7 @@ Result<Namespace> namespace_in(const Snapshot& snapshot, const NamespaceLocation
   return record.error(Namespace::key, location,
                       "restore it from a backup, or delete the namespace's records and run: oncely "
                       "registry init " +
-                          location.flags() + " --not-before +70s");
+                          flags_for(location) + " --not-before +70s");
 }
 
 Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node,

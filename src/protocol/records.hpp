@@ -62,16 +62,8 @@ struct Slot {
   [[nodiscard]] bool held() const { return holder && !holder->token.empty(); }
 };
 
-/// Where records come from, for messages. It holds no password.
-struct NamespaceLocation {
-  std::string registry;
-  std::string name;
-
-  /// `namespace "orders" on etcd://db1:2379`
-  [[nodiscard]] std::string describe() const;
-  /// `--registry etcd://db1:2379 --namespace orders`
-  [[nodiscard]] std::string flags() const;
-};
+/// Gives `--registry etcd://db1:2379 --namespace orders`, for advice in a message.
+std::string flags_for(const NamespaceLocation& location);
 
 std::string slot_key(std::uint32_t node);
 std::optional<std::uint32_t> node_of(std::string_view key);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "diagnostics/invariant.hpp"
 #include "diagnostics/try.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
@@ -33,6 +34,10 @@ Refill::Actions Refill::step(const Input& input, Now now) {
     const auto& written = std::get<Result<Written>>(input);
     written ? on_written(*written) : fail(written.error());
   }
+  // A block comes only from a write that is acknowledged where the floor has been checked.
+  const auto* reply = std::get_if<Result<Written>>(&input);
+  INVARIANT(!actions_.block || (reply != nullptr && *reply && (*reply)->applied &&
+                                sources_[current_].floor.covers((*reply)->store)));
   actions_.registry = current_;
   return std::exchange(actions_, {});
 }
@@ -103,6 +108,9 @@ void Refill::on_counter(const Snapshot& snapshot, const Counter& counter) {
   }
   pending_ = counter.next_block(size);
   desired.mark = pending_.at(pending_.count - 1);
+  // The block lies above the old mark, inside int64 and under the ceiling, and is never frozen.
+  INVARIANT(pending_.count > 0 && pending_.first > counter.mark && !counter.frozen);
+  INVARIANT(desired.mark <= counter.ceiling_at(snapshot.store.clock.value_or(WallTime())));
   write(Purpose::block, snapshot, desired);
 }
 
@@ -118,7 +126,8 @@ void Refill::wait_for_ceiling(const Counter& counter, WallTime clock, std::uint6
       "  this is expected just after a failover. If demand is above that rate, run: oncely counter "
       "set {} "
       "--max-rate N {}",
-      subject(), grouped(ceiling.rate), format_duration(wait), config_.counter, location().flags());
+      subject(), grouped(ceiling.rate), format_duration(wait), config_.counter,
+      flags_for(location()));
   if (!warned_of_ceiling_ || now_.boot - *warned_of_ceiling_ > 1min) {
     warned_of_ceiling_ = now_.boot;
     actions_.events.push_back({EventKind::waiting, Severity::warning, why, {}});
@@ -171,7 +180,7 @@ Result<Counter> Refill::pinned_counter(const Snapshot& snapshot, const Namespace
         ErrorCode::registry_rolled_back,
         fmt::format("{} has vanished\n  choose N well above every ticket given out, and "
                     "run: oncely counter init {} --start N --stride {} --offset {} {}",
-                    subject(), config_.counter, pin->stride, pin->offset, location().flags()));
+                    subject(), config_.counter, pin->stride, pin->offset, flags_for(location())));
   }
   if (!counter) return counter;
   TRY(check_offsets(*counter));
@@ -224,7 +233,7 @@ Error Refill::rolled_back() const {
   return {ErrorCode::registry_rolled_back,
           fmt::format("{} went backwards, as after a restore or a failover, and is now frozen\n"
                       "  run now: oncely registry recover {}\n  then {}",
-                      subject(), location().flags(), raise_advice(config_.counter, location()))};
+                      subject(), flags_for(location()), raise_advice(config_.counter, location()))};
 }
 
 void Refill::read() {

@@ -1,62 +1,57 @@
-# The registries. SQLite is always built; each network back end has an option.
-
-find_package(SQLite3 3.24 REQUIRED)
-target_sources(oncely PRIVATE registry/open.cpp registry/sqlite.cpp registry/url_mistakes.cpp)
-target_link_libraries(oncely PRIVATE SQLite::SQLite3)
-
-macro(oncely_backend_option name description)
-  option(ONCELY_WITH_${name} "Build the ${description}" ON)
-  set_property(SOURCE registry/open.cpp APPEND PROPERTY
-    COMPILE_DEFINITIONS ONCELY_WITH_${name}=$<BOOL:${ONCELY_WITH_${name}}>)
-endmacro()
-
-oncely_backend_option(ETCD "etcd registry (libcurl)")
-if(ONCELY_WITH_ETCD)
-  find_package(CURL 7.87 REQUIRED)
-  target_sources(oncely PRIVATE registry/etcd.cpp registry/http_client.cpp)
-  target_link_libraries(oncely PRIVATE CURL::libcurl)
-endif()
-
-oncely_backend_option(POSTGRESQL "PostgreSQL registry (libpq)")
-if(ONCELY_WITH_POSTGRESQL)
-  find_package(PostgreSQL REQUIRED)
-  target_sources(oncely PRIVATE registry/postgres.cpp registry/postgres_url.cpp)
-  target_link_libraries(oncely PRIVATE PostgreSQL::PostgreSQL)
-endif()
+# The back ends that need a client library, and that an option can leave out. The installed CMake
+# package, the pkg-config file and the Debian package take their dependencies from the same rows.
 
 include(${PROJECT_SOURCE_DIR}/cmake/oncely-clients.cmake)
-
-oncely_backend_option(ZOOKEEPER "ZooKeeper registry (libzookeeper_mt)")
-oncely_backend_option(MYSQL "MySQL and MariaDB registry (libmariadb)")
-oncely_find_clients("${ONCELY_WITH_ZOOKEEPER}" "${ONCELY_WITH_MYSQL}" missing)
-if(missing)
-  message(FATAL_ERROR "Not found: ${missing}. Install it, or switch its back end off with "
-    "-DONCELY_WITH_ZOOKEEPER=OFF or -DONCELY_WITH_MYSQL=OFF.")
-endif()
 if(ONCELY_INSTALL)
   install(FILES ${PROJECT_SOURCE_DIR}/cmake/oncely-clients.cmake
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/oncely)
 endif()
 
-# Only the build looks for headers: users need just the libraries.
-if(ONCELY_WITH_ZOOKEEPER)
-  find_path(ONCELY_ZOOKEEPER_INCLUDE_DIR zookeeper/zookeeper.h REQUIRED)
-  set(sources registry/zookeeper.cpp registry/zookeeper_session.cpp)
-  target_sources(oncely PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS THREADED)
-  target_include_directories(oncely SYSTEM PRIVATE ${ONCELY_ZOOKEEPER_INCLUDE_DIR})
-  target_link_libraries(oncely PRIVATE oncely::zookeeper_client)
-endif()
-if(ONCELY_WITH_MYSQL)
-  find_path(ONCELY_MARIADB_INCLUDE_DIR mariadb_version.h PATH_SUFFIXES mariadb mysql REQUIRED)
-  target_sources(oncely PRIVATE registry/mysql.cpp registry/mysql_connection.cpp)
-  target_include_directories(oncely SYSTEM PRIVATE ${ONCELY_MARIADB_INCLUDE_DIR})
-  target_link_libraries(oncely PRIVATE oncely::mariadb_client)
-endif()
+# FILES is a pattern for the sources. The client is a CMake PACKAGE with its TARGET, or else a
+# LIBRARY with a HEADER. PKG_CONFIG names its module, if it has one, and DEBIAN its package.
+function(oncely_backend name description)
+  cmake_parse_arguments(PARSE_ARGV 2 row "" "FILES;TARGET;LIBRARY;HEADER;PKG_CONFIG;DEBIAN" PACKAGE)
+  option(ONCELY_WITH_${name} "Build the ${description}" ON)
+  set_property(SOURCE registry/backends.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS ONCELY_WITH_${name}=$<BOOL:${ONCELY_WITH_${name}}>)
+  if(NOT ONCELY_WITH_${name})
+    get_target_property(sources oncely SOURCES)
+    list(FILTER sources EXCLUDE REGEX "/registry/(${row_FILES})[^/]*$")
+    set_property(TARGET oncely PROPERTY SOURCES ${sources})
+    return()
+  endif()
+  if(row_PACKAGE)
+    find_package(${row_PACKAGE} REQUIRED)
+    list(GET row_PACKAGE 0 package)
+    set_property(TARGET oncely APPEND PROPERTY ONCELY_PACKAGES ${package})
+  else()
+    string(REGEX REPLACE "_mt$" "" client ${row_LIBRARY})
+    string(TOUPPER ONCELY_${client}_INCLUDE_DIR headers)
+    set(row_TARGET oncely::${client}_client)
+    oncely_find_clients(missing ${row_LIBRARY})
+    find_path(${headers} ${row_HEADER} PATH_SUFFIXES mariadb mysql)
+    if(missing OR NOT ${headers})
+      message(FATAL_ERROR "Not found: lib${row_LIBRARY} and its headers. Install ${row_DEBIAN}, or "
+        "switch its back end off with -DONCELY_WITH_${name}=OFF.")
+    endif()
+    target_include_directories(oncely SYSTEM PRIVATE ${${headers}})
+    set_property(TARGET oncely APPEND PROPERTY ONCELY_LIBRARIES ${row_LIBRARY})
+  endif()
+  target_link_libraries(oncely PRIVATE ${row_TARGET})
+  set_property(TARGET oncely APPEND PROPERTY ONCELY_DEBIAN "${row_DEBIAN}")
+  if(row_PKG_CONFIG)
+    set_property(TARGET oncely APPEND PROPERTY ONCELY_PKG_CONFIG ${row_PKG_CONFIG})
+  else()
+    set_property(TARGET oncely APPEND_STRING PROPERTY ONCELY_LINK_FLAGS " -l${row_LIBRARY}")
+  endif()
+endfunction()
 
-if(ONCELY_WITH_POSTGRESQL OR ONCELY_WITH_MYSQL)
-  target_sources(oncely PRIVATE registry/sql_registry.cpp)
-endif()
-if(ONCELY_WITH_POSTGRESQL OR ONCELY_WITH_MYSQL OR ONCELY_WITH_ZOOKEEPER)
-  target_sources(oncely PRIVATE registry/network.cpp)
-endif()
+oncely_backend(ETCD "etcd registry (libcurl)" FILES "etcd|http_client"
+  PACKAGE CURL 7.87 TARGET CURL::libcurl
+  PKG_CONFIG libcurl DEBIAN "libcurl4-openssl-dev | libcurl-dev")
+oncely_backend(POSTGRESQL "PostgreSQL registry (libpq)" FILES postgres
+  PACKAGE PostgreSQL TARGET PostgreSQL::PostgreSQL PKG_CONFIG libpq DEBIAN libpq-dev)
+oncely_backend(ZOOKEEPER "ZooKeeper registry (libzookeeper_mt)" FILES zookeeper
+  LIBRARY zookeeper_mt HEADER zookeeper/zookeeper.h DEBIAN libzookeeper-mt-dev)
+oncely_backend(MYSQL "MySQL and MariaDB registry (libmariadb)" FILES mysql
+  LIBRARY mariadb HEADER mariadb_version.h PKG_CONFIG libmariadb DEBIAN libmariadb-dev)

@@ -1,25 +1,41 @@
 #pragma once
 
-// Each back end's constructor. `place.registry` is the URL without its password.
+// What a back end needs: the type of its row in the table, and helpers for its findings.
 
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "registry/registry.hpp"
 
 namespace oncely {
 
+struct Backend;
 using Opened = Result<std::unique_ptr<Registry>>;
+using OpenBackend = Opened(std::string_view url, NamespaceLocation location);
+/// Checks a URL and gives the form of it that `open` takes, in which every path is absolute.
+using LocateBackend = Result<std::string>(std::string_view url, const Backend& backend,
+                                          const NamespaceLocation& location);
+LocateBackend locate_server;
 
-/// Checks a `sqlite:` URL, and gives it with an absolute path, as `open_sqlite` needs it.
-Result<std::string> locate_sqlite(std::string_view url);
+/// One kind of registry. The table of them is in backends.cpp.
+struct Backend {
+  /// How its URLs begin, the usual way first. A prefix with no colon must be the whole URL.
+  std::vector<std::string> prefixes;
+  std::string form{};  ///< The line that shows its URL to someone who gave a wrong one.
+  std::vector<std::string_view> aliases{};          ///< Other tools' schemes for the same store.
+  std::vector<std::string_view> file_parameters{};  ///< The parameters whose values are paths.
+  std::string_view cmake_option{};
+  RegistryFactory open{};                 ///< It is empty if the build leaves this back end out.
+  LocateBackend* locate = locate_server;  ///< If it is null, `open` gets the URL as it was given.
+  detail::RegistryTraits traits{};
+};
 
-Opened open_sqlite(std::string_view url, NamespaceLocation location);
-Opened open_etcd(std::string_view url, NamespaceLocation location);
-Opened open_postgres(std::string_view url, NamespaceLocation location);
-Opened open_zookeeper(std::string_view url, NamespaceLocation location);
-Opened open_mysql(std::string_view url, NamespaceLocation location);
+/// The rows that the program has added, and then Oncely's own.
+std::vector<Backend> backends();
+Result<void> add_backend(Backend backend);
+void remove_backend(std::string_view prefix);
 
 /// A finding of `examine`: a warning with `advice` if `unsafe`.
 inline Finding durability(std::string check, std::string message, bool unsafe, std::string advice) {

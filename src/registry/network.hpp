@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/deadline.hpp"
+#include <oncely/registry.hpp>
 #include "url/url.hpp"
 
 namespace oncely {

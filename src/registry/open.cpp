@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "diagnostics/try.hpp"
 #include "os/files.hpp"
@@ -15,56 +14,11 @@ namespace oncely {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-
-struct Backend {
-  std::string_view prefix;
-  std::string_view cmake_option;
-  Opened (*open)(std::string_view url,
-                 NamespaceLocation location);  // null if it was left out of the build
-};
-
-#if ONCELY_WITH_ETCD
-constexpr auto etcd = open_etcd;
-#else
-constexpr auto etcd = nullptr;
-#endif
-#if ONCELY_WITH_POSTGRESQL
-constexpr auto postgres = open_postgres;
-#else
-constexpr auto postgres = nullptr;
-#endif
-#if ONCELY_WITH_ZOOKEEPER
-constexpr auto zookeeper = open_zookeeper;
-#else
-constexpr auto zookeeper = nullptr;
-#endif
-#if ONCELY_WITH_MYSQL
-constexpr auto mysql = open_mysql;
-#else
-constexpr auto mysql = nullptr;
-#endif
-
-constexpr std::array backends{
-    Backend{"sqlite:", "", open_sqlite},
-    Backend{"etcd://", "ONCELY_WITH_ETCD", etcd},
-    Backend{"etcds://", "ONCELY_WITH_ETCD", etcd},
-    Backend{"postgresql://", "ONCELY_WITH_POSTGRESQL", postgres},
-    Backend{"postgres://", "ONCELY_WITH_POSTGRESQL", postgres},
-    Backend{"zookeeper://", "ONCELY_WITH_ZOOKEEPER", zookeeper},
-    Backend{"mysql://", "ONCELY_WITH_MYSQL", mysql},
-    Backend{"mysqls://", "ONCELY_WITH_MYSQL", mysql},
-};
-
-/// The parameters of all back ends whose values are paths.
-constexpr std::array<std::string_view, 11> file_parameters{
-    "password_file", "ca",          "cert",   "key",       "passfile",     "sslcert",
-    "sslkey",        "sslrootcert", "sslcrl", "sslcrldir", "sslkeylogfile"};
+const detail::RegistryTraits server_traits;
 
 /// The client libraries give some values a meaning other than a file.
-bool is_relative_file(std::string_view name, std::string_view value) {
-  if (std::find(file_parameters.begin(), file_parameters.end(), name) == file_parameters.end()) {
-    return false;
-  }
+bool is_relative_file(const Backend& backend, std::string_view name, std::string_view value) {
+  if (std::ranges::count(backend.file_parameters, name) == 0) return false;
   const bool special = (name == "sslrootcert" && value == "system") ||
                        (name == "sslkey" && value.find(':') != npos) ||  // ENGINE:KEY
                        ((name == "cert" || name == "key") && value.starts_with("pkcs11:"));
@@ -88,20 +42,21 @@ std::string with_parameters(std::string_view url, Change change) {
   return std::string(url.substr(0, query + 1)) + join(parameters, "&");
 }
 
-Result<std::string> locate_server(std::string_view url, const NamespaceLocation& location) {
+}  // namespace
+
+Result<std::string> locate_server(std::string_view url, const Backend& backend,
+                                  const NamespaceLocation& location) {
   using Value = std::optional<std::string>;
-  const auto serves = [url](const Backend& backend) { return url.starts_with(backend.prefix); };
-  if (std::none_of(backends.begin(), backends.end(), serves)) return unknown_scheme(url);
   TRY(check_url_path(url));
   // Opening is the check. It must not read the password, which may come through a pipe.
   const std::string trial = with_parameters(url, [](const auto& name, const auto& value) {
     return name == "password_file" && !value.empty() ? Value("/dev/null") : std::nullopt;
   });
-  TRY(open_registry({trial, location}));
+  TRY(backend.open(trial, location));
 
   Result<void> made_absolute;
   std::string located = with_parameters(url, [&](const auto& name, const auto& value) -> Value {
-    if (!is_relative_file(name, value)) return std::nullopt;
+    if (!is_relative_file(backend, name, value)) return std::nullopt;
     const auto absolute = os::absolute_path(value);
     if (!absolute) made_absolute = absolute.error();
     // With a colon in the folder's name, libpq would take the path for ENGINE:KEY.
@@ -112,15 +67,9 @@ Result<std::string> locate_server(std::string_view url, const NamespaceLocation&
   return located;
 }
 
-Result<std::string> locate(std::string_view url, const NamespaceLocation& location) {
-  if (url.starts_with("sqlite:")) return locate_sqlite(url);
-  if (url != "local") return locate_server(url, location);
-  const auto path = TRY(local_registry_path());
-  const auto absolute = TRY(os::absolute_path(path));
-  return "sqlite:" + absolute;
+const detail::RegistryTraits& traits_of(const NamespaceLocation& location) {
+  return location.traits ? *location.traits : server_traits;
 }
-
-}  // namespace
 
 Result<void> check_name(std::string_view what, std::string_view name) {
   const auto alphanumeric = [](char c) {
@@ -144,9 +93,22 @@ Result<RegistryAddress> locate_registry(std::string_view url, std::string_view n
     return Error(ErrorCode::invalid_argument,
                  "the registry URL is over 4,096 bytes long or holds a zero byte");
   }
-  NamespaceLocation location{printable(redact(url), longest_url), std::string(name)};
-  auto located = TRY(locate(url, location));
-  return RegistryAddress{std::move(located), std::move(location)};
+  for (const Backend& backend : backends()) {
+    for (const std::string& prefix : backend.prefixes) {
+      if (prefix.find(':') == npos ? url != prefix : !url.starts_with(prefix)) continue;
+      if (!backend.open) {
+        return Error(ErrorCode::not_built,
+                     fmt::format("this build leaves out {} registries; configure it with -D{}=ON",
+                                 prefix, backend.cmake_option));
+      }
+      const NamespaceLocation location{printable(redact(url), longest_url), std::string(name),
+                                       std::make_shared<detail::RegistryTraits>(backend.traits)};
+      std::string located(url);
+      if (backend.locate != nullptr) located = TRY(backend.locate(url, backend, location));
+      return RegistryAddress{std::move(located), location, backend.open};
+    }
+  }
+  return unknown_scheme(url);
 }
 
 Opened open_registry(std::string_view url, std::string_view name) {
@@ -155,15 +117,10 @@ Opened open_registry(std::string_view url, std::string_view name) {
 }
 
 Opened open_registry(const RegistryAddress& address) {
-  const auto& [url, location] = address;
-  for (const Backend& backend : backends) {
-    if (!url.starts_with(backend.prefix)) continue;
-    if (backend.open != nullptr) return backend.open(url, location);
-    return Error(ErrorCode::not_built,
-                 fmt::format("this build leaves out {} registries; configure it with -D{}=ON",
-                             backend.prefix, backend.cmake_option));
-  }
-  return unknown_scheme(url);
+  Opened opened = address.factory(address.url, address.location);
+  if (!opened || *opened) return opened;
+  return Error(ErrorCode::invalid_argument,
+               "the factory for " + address.location.registry + " returned a null Registry");
 }
 
 }  // namespace oncely

@@ -252,7 +252,7 @@ class Sqlite final : public Registry {
                         printable(path_))};
   }
 
-  [[nodiscard]] bool is_local() const { return location().registry == "local"; }
+  [[nodiscard]] bool is_local() const { return traits_of(location()).per_user; }
 
   /// `local` is born with its table, so there a file without one has been damaged.
   [[nodiscard]] bool never_prepared(const Database::Outcome& outcome) const {
@@ -282,7 +282,8 @@ class Sqlite final : public Registry {
 
 }  // namespace
 
-Result<std::string> locate_sqlite(std::string_view url) {
+Result<std::string> locate_sqlite(std::string_view url, const Backend& /*backend*/,
+                                  const NamespaceLocation& /*location*/) {
   const std::string_view path = url.substr(url.find(':') + 1);
   if (path.empty() || path.starts_with(":memory:") || path.starts_with("file:")) {
     return Error(ErrorCode::invalid_argument,
@@ -318,6 +319,12 @@ Result<std::string> local_registry_path() {
   if (const auto home = os::environment("HOME")) return *home + "/.local/state/oncely/registry.db";
   return Error(ErrorCode::invalid_argument,
                "the local registry needs XDG_STATE_HOME or HOME; set one, or use sqlite:PATH");
+}
+
+Result<std::string> locate_local(std::string_view /*url*/, const Backend& /*backend*/,
+                                 const NamespaceLocation& /*location*/) {
+  const std::string path = TRY(local_registry_path());
+  return "sqlite:" + TRY(os::absolute_path(path));
 }
 
 Result<bool> create_local_registry(const std::string& path) {

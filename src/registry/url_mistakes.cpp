@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <vector>
 
+#include "registry/backends.hpp"
 #include "text/strings.hpp"
 #include "url/redact.hpp"
 #include "url/url.hpp"
@@ -16,29 +16,16 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-struct Alias {
-  std::string_view theirs;
-  std::string_view ours;
-};
-
-constexpr std::array<Alias, 18> aliases{{{"postgresql", "postgresql"},
-                                         {"postgres", "postgresql"},
-                                         {"postgis", "postgresql"},
-                                         {"pgsql", "postgresql"},
-                                         {"psql", "postgresql"},
-                                         {"pg", "postgresql"},
-                                         {"mysql", "mysql"},
-                                         {"mysqls", "mysqls"},
-                                         {"mysql2", "mysql"},
-                                         {"mariadb", "mysql"},
-                                         {"trilogy", "mysql"},
-                                         {"etcd", "etcd"},
-                                         {"etcd3", "etcd"},
-                                         {"etcds", "etcds"},
-                                         {"zookeeper", "zookeeper"},
-                                         {"zk", "zookeeper"},
-                                         {"sqlite", "sqlite"},
-                                         {"sqlite3", "sqlite"}}};
+/// Our prefix for a scheme that is ours or another tool's.
+std::optional<std::string> our_prefix(const std::string& scheme) {
+  for (const Backend& backend : backends()) {
+    if (std::ranges::count(backend.aliases, scheme) > 0) return backend.prefixes.front();
+    for (const std::string& prefix : backend.prefixes) {
+      if (!backend.form.empty() && prefix.starts_with(scheme + ':')) return prefix;
+    }
+  }
+  return std::nullopt;
+}
 
 /// The URL with our scheme in place of one such as `jdbc:mariadb` or `postgresql+psycopg`.
 std::optional<std::string> with_our_scheme(std::string_view url) {
@@ -47,14 +34,11 @@ std::optional<std::string> with_our_scheme(std::string_view url) {
   }
   const std::size_t colon = url.find(':');
   if (colon == npos) return std::nullopt;
-  const std::string scheme = lower(url.substr(0, std::min(colon, url.find('+'))));
-  const auto* alias = std::find_if(aliases.begin(), aliases.end(),
-                                   [&scheme](const Alias& one) { return one.theirs == scheme; });
-  if (alias == aliases.end()) return std::nullopt;
+  const auto ours = our_prefix(lower(url.substr(0, std::min(colon, url.find('+')))));
   const std::string_view rest = url.substr(colon);
   // Tools disagree on whether the path in sqlite:///ids.db is relative.
-  if (rest.starts_with("://") == (alias->ours == "sqlite")) return std::nullopt;
-  return std::string(alias->ours).append(rest);
+  if (!ours || rest.starts_with("://") != ours->ends_with("://")) return std::nullopt;
+  return ours->substr(0, ours->find(':')).append(rest);
 }
 
 /// Whether a piece of a path, after a comma, reads as a further server.
@@ -91,15 +75,11 @@ Error unknown_scheme(std::string_view text) {
             fmt::format("{} has another tool's scheme; write {}{}", in_quotes(shown),
                         printable(*ours), shown == safe ? "" : " and then its parameters")};
   }
-  return {ErrorCode::invalid_argument,
-          fmt::format("{} is no registry URL; use one of\n"
-                      "  local\n"
-                      "  sqlite:PATH\n"
-                      "  etcd://HOST:PORT[,HOST:PORT][/PREFIX]   (etcds:// for TLS)\n"
-                      "  zookeeper://HOST:PORT[,HOST:PORT][/PATH]\n"
-                      "  postgresql://USER@HOST:PORT/DB          (any libpq URL)\n"
-                      "  mysql://USER@HOST:PORT/DB               (mysqls:// for TLS)",
-                      in_quotes(shown))};
+  std::string message = in_quotes(shown) + " is no registry URL; use one of";
+  for (const Backend& backend : backends()) {
+    if (!backend.form.empty()) message += "\n  " + backend.form;
+  }
+  return {ErrorCode::invalid_argument, message};
 }
 
 Result<void> check_url_path(std::string_view url) {

@@ -3,6 +3,7 @@
 // one.
 
 #include <fmt/core.h>
+#define THREADED  // This chooses the interface of libzookeeper_mt.
 #include <zookeeper/zookeeper.h>
 
 #include "diagnostics/try.hpp"

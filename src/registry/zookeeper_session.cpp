@@ -1,5 +1,6 @@
 #include "registry/zookeeper_session.hpp"
 
+#define THREADED  // This chooses the interface of libzookeeper_mt.
 #include <zookeeper/zookeeper.h>
 
 #include <memory>

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/deadline.hpp"
+#include <oncely/registry.hpp>
 #include "url/url.hpp"
 
 struct _zhandle;

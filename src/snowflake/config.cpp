@@ -130,7 +130,7 @@ Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress addre
                          options.start_timeout.value_or(space.lease + 15s)};
   config.options = std::move(options);
   TRY(check_against_namespace(config));
-  if (registry.location().registry == "local") {
+  if (traits_of(registry.location()).per_user) {
     TRY(join_host_marks(config));
   }
   return config;

@@ -21,6 +21,8 @@ struct SnowflakeConfig {
   std::chrono::milliseconds max_drift{};
   std::chrono::milliseconds start_timeout{};
   std::string host_marks{};  ///< The path of that file, on `local`.
+
+  [[nodiscard]] const os::ClockSource& clock() const { return traits_of(address.location).clock; }
 };
 
 /// Reads the namespace, creating it on `local`, and checks the options against it.

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "diagnostics/invariant.hpp"
 #include "diagnostics/reporting.hpp"
-#include "namespaces/finding.hpp"
+#include "diagnostics/try.hpp"
 #include "namespaces/host_marks.hpp"
 #include "os/fork.hpp"
-#include "os/host.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
@@ -15,7 +15,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto release_time = 2500ms;
-constexpr auto close_time = 3s;
 constexpr std::uint64_t writes_between_space_checks = 30;
 
 bool may_pass(const Error& error) {
@@ -41,27 +40,26 @@ Keeper::Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry
       format_(format),
       word_(word),
       parents_word_(parents_word),
-      created_(os::boot_now()),
+      clock_(config.clock()),
+      created_(clock_.boot()),
       registry_(config.host_marks.empty()
                     ? std::move(registry)
                     : with_host_marks(std::move(registry), config.host_marks, format.layout())),
-      lease_(lease_config(config)) {}
+      lease_(lease_config(config)),
+      thread_(clock_) {}
 
 Result<void> Keeper::await_first_node() {
-  std::unique_lock lock(mutex_);
-  if (!started_ && !sealed_) {
-    word_.continue_from(parents_word_);
-    thread_ = os::start_quiet_thread([this] { run(); });
-    started_ = running_ = true;
-  }
-  while (status_.lease.claims == 0) {
+  auto lock = thread_.lock();
+  if (!sealed_) thread_.start([this] { run(); });
+  const auto claimed = [this] { return status_.lease.claims > 0; };
+  while (!claimed()) {
     // The start timeout bounds the wait for a free node. A first attempt is always seen through.
     const BootTime timeout = start_deadline();
-    const BootTime last_moment = timeout + config_.options.registry_timeout;
     if (sealed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
     const auto& trouble = status_.lease.trouble;
     if (trouble && !may_pass(*trouble)) return *trouble;
-    if (os::boot_now() >= (trouble ? timeout : last_moment)) {
+    const BootTime deadline = trouble ? timeout : timeout + config_.options.registry_timeout;
+    if (clock_.boot() >= deadline) {
       return Error(
           trouble ? trouble->code() : ErrorCode::registry_unavailable,
           fmt::format(
@@ -69,12 +67,7 @@ Result<void> Keeper::await_first_node() {
               format_duration(std::chrono::floor<std::chrono::milliseconds>(timeout - created_)),
               trouble ? trouble->what() : config_.address.location.registry + " is slow"));
     }
-    changed_.wait_for(lock, 50ms);
-    if (config_.options.cancelled && status_.lease.claims == 0) {
-      lock.unlock();
-      if (config_.options.cancelled()) return cancelled_error();
-      lock.lock();
-    }
+    TRY(thread_.wait(lock, deadline, claimed, config_.options.cancelled));
   }
   return {};
 }
@@ -88,45 +81,41 @@ BootTime Keeper::start_deadline() const {
 }
 
 void Keeper::poke() noexcept {
-  const std::lock_guard lock(mutex_);
-  if (!std::exchange(poked_, true)) changed_.notify_all();
+  const auto lock = thread_.lock();
+  thread_.poke();
 }
 
 Keeper::Status Keeper::status() const noexcept {
-  const std::lock_guard lock(mutex_);
+  const auto lock = thread_.lock();
   return status_;
 }
 
 bool Keeper::close() noexcept {
-  std::unique_lock lock(mutex_);
+  auto lock = thread_.lock();
   if (!sealed_) {
     sealed_ = word_.seal(format_);
     give_up_at_ = os::boot_now() + release_time;
-    changed_.notify_all();
+    thread_.offer_work();
+    thread_.announce();
   }
-  // An event handler may close the generator; it cannot wait for its own thread.
-  const bool from_handler = thread_.get_id() == std::this_thread::get_id();
-  const bool ended = changed_.wait_for(lock, from_handler || muted_ ? 0s : close_time,
-                                       [this] { return !running_; });
+  const bool ended = thread_.join(lock);
   muted_ = true;
-  if (ended && thread_.joinable()) thread_.join();
   return ended;
 }
 
 void Keeper::run() noexcept {
   const auto outcome = without_throwing([this] { return drive(); });
   registry_.reset();
-  const std::lock_guard lock(mutex_);
+  const auto lock = thread_.lock();
   // With no more renewals, the word fences itself.
   if (!outcome) status_.lease.trouble = status_.refusal = outcome.error();
-  running_ = false;
-  changed_.notify_all();
 }
 
 Result<void> Keeper::drive() {
+  if (const auto lock = thread_.lock(); !sealed_) word_.continue_from(parents_word_);
   Lease::Input input = Wake{};
   for (;;) {
-    Lease::Actions actions = lease_.step(input, os::now());
+    Lease::Actions actions = lease_.step(input, clock_.now());
     apply_grant(actions);
     if (std::holds_alternative<Sleep>(actions.next)) follow_namespace(actions.events);
     watch_minting(actions.events);
@@ -139,11 +128,9 @@ Result<void> Keeper::drive() {
 
 Lease::Input Keeper::perform(const decltype(Lease::Actions::next)& next) {
   {
-    std::unique_lock lock(mutex_);
+    auto lock = thread_.lock();
     if (const auto* sleep = std::get_if<Sleep>(&next)) {
-      changed_.wait_for(lock, sleep->until - os::boot_now(),
-                        [this] { return poked_ || (sealed_ && !releasing_); });
-      poked_ = false;
+      thread_.sleep(lock, sleep->until, [this] { return sealed_ && !releasing_; });
     }
     if (sealed_ && !std::exchange(releasing_, true)) return *sealed_;
   }
@@ -162,7 +149,11 @@ Lease::Input Keeper::perform(const decltype(Lease::Actions::next)& next) {
 void Keeper::apply_grant(const Lease::Actions& actions) {
   // A fork notes the word's last tick, which it could not do in the middle of `open`.
   const os::DelayFork delay;
-  const std::lock_guard lock(mutex_);
+  const auto lock = thread_.lock();
+  const std::uint64_t word = word_.look().word;
+  // A sealed word stays closed, and a new end or deadline is never paired with another node.
+  INVARIANT(!sealed_ || word == 0);
+  INVARIANT(!actions.extend || word == 0 || format_.node(word) == actions.extend->node);
   if (actions.open) word_.open(format_, *actions.open);
   if (actions.extend) word_.extend(*actions.extend);
 }
@@ -185,7 +176,7 @@ void Keeper::follow_namespace(std::vector<Event>& events) {
 
 void Keeper::watch_minting(std::vector<Event>& events) {
   const Word::View view = word_.look();
-  const Word::Refusal refusal = Word::plan(format_, view, os::now(), 1).refusal;
+  const Word::Refusal refusal = Word::plan(format_, view, clock_.now(), 1).refusal;
   if (refusal == Word::Refusal::closed) return;
   const bool stopped = refusal == Word::Refusal::fenced || refusal == Word::Refusal::past_grant;
   const auto& trouble = lease_.status().trouble;
@@ -207,11 +198,11 @@ void Keeper::publish(const std::vector<Event>& events) {
   }
   const Lease::Status& lease = lease_.status();
   const auto refusal =
-      lease.trouble ? std::optional(refusal_for(lease, os::boot_now())) : std::nullopt;
-  const std::lock_guard lock(mutex_);
+      lease.trouble ? std::optional(refusal_for(lease, clock_.boot())) : std::nullopt;
+  const auto lock = thread_.lock();
   status_.lease = lease_.status();
   status_.refusal = refusal;
-  changed_.notify_all();
+  thread_.announce();
 }
 
 void Keeper::watch_space() {
@@ -227,7 +218,7 @@ void Keeper::watch_space() {
                                        usage->finding.message + "; " + usage->finding.advice,
                                        {}});
   }
-  const std::lock_guard lock(mutex_);
+  const auto lock = thread_.lock();
   status_.space_used = usage->share;
 }
 

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <thread>
 
+#include "os/keeper_thread.hpp"
 #include "protocol/lease.hpp"
 #include "registry/registry.hpp"
 #include "snowflake/config.hpp"
@@ -58,6 +56,7 @@ class Keeper {
   const WordFormat format_;
   Word& word_;
   const std::uint64_t parents_word_;
+  const os::ClockSource clock_;
   const BootTime created_;
 
   // The thread's own.
@@ -70,14 +69,9 @@ class Keeper {
   std::atomic<BootTime> give_up_at_{BootTime::max()};
   std::atomic<bool> muted_{false};
 
-  mutable std::mutex mutex_;  // guards what follows, and every change of the word's grant
-  std::condition_variable changed_;
-  std::thread thread_;
+  os::KeeperThread thread_;  // Its lock guards the members below, and every change of the grant.
   Status status_;
   std::optional<Lease::Sealed> sealed_;
-  bool started_ = false;
-  bool running_ = false;
-  bool poked_ = false;
 };
 
 }  // namespace oncely

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "diagnostics/try.hpp"
 #include "os/clocks.hpp"
 #include "time/times.hpp"
@@ -30,6 +28,7 @@ Word::Refusal cause(const WordFormat& format, const Word::View& view, Word::Refu
 
 Snowflake::Minter::Minter(SnowflakeConfig config)
     : format_(config.space.layout, config.max_drift),
+      clock_(config.clock()),
       memory_(std::make_unique<os::WipedOnFork<Hot>>()),
       hot_(**memory_),
       config_(std::move(config)) {
@@ -79,7 +78,7 @@ Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
   for (bool asked_keeper = false;;) {
     const Word::View view = hot_.word.look();
     // After the look: an older reading would take other threads' progress for a step of the clock.
-    const Now now = os::now();
+    const Now now = clock_.now();
     const Word::Plan plan = Word::plan(format_, view, now, want);
     if (plan.refusal == Word::Refusal::none) {
       if (commit(view, plan.run, now)) return plan.run;
@@ -148,8 +147,11 @@ Result<Run> Snowflake::Minter::take_or_refuse(std::uint64_t want) noexcept {
   return counted(run.error());
 }
 
-Result<Run> Snowflake::Minter::take_or_wait(std::uint64_t want) {
-  BootTime deadline = os::boot_now() + config_.options.max_wait;
+Result<Run> Snowflake::Minter::take_or_wait(std::uint64_t want,
+                                            std::optional<milliseconds> max_wait) {
+  const milliseconds limit =
+      std::clamp<milliseconds>(max_wait.value_or(config_.options.max_wait), 0ms, 48h);
+  BootTime deadline = clock_.boot() + limit;
   for (;;) {
     const auto run = attempt(want);
     if (run) return *run;
@@ -157,15 +159,15 @@ Result<Run> Snowflake::Minter::take_or_wait(std::uint64_t want) {
     if (refusal.code() == ErrorCode::not_ready) {
       if (const auto claimed = claim(nullptr); !claimed) return counted(claimed.error());
       // The child starts a tick above its parent, which may have used up the drift.
-      deadline = os::boot_now() + config_.options.max_wait + format_.layout().tick();
+      deadline = clock_.boot() + limit + format_.layout().tick();
       continue;
     }
     const auto wait = refusal.retry_after();
     if (!wait) return counted(refusal);
     // `wait` counts from the start of this millisecond.
     const auto exact = std::min<milliseconds>(*wait, 72h) - os::read_clock(CLOCK_REALTIME) % 1ms;
-    if (os::boot_now() + exact <= deadline) {
-      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(exact, 50ms));
+    if (clock_.boot() + exact <= deadline) {
+      clock_.sleep(std::min<std::chrono::nanoseconds>(exact, 50ms));
     } else if (refusal.code() == ErrorCode::clock_drift && *wait > format_.layout().tick()) {
       const auto message = fmt::format(
           "the clock stepped back by more than max-drift; minting resumes in {}, when it has "
@@ -181,7 +183,7 @@ Result<Run> Snowflake::Minter::take_or_wait(std::uint64_t want) {
 Snowflake::Stats Snowflake::Minter::stats() const {
   const Layout& layout = format_.layout();
   const Word::View view = hot_.word.look();
-  const Now now = os::now();
+  const Now now = clock_.now();
   Stats stats;
   if (view.word != 0) {
     const Word::Refusal refusal =
@@ -190,8 +192,9 @@ Snowflake::Stats Snowflake::Minter::stats() const {
                   (refusal == Word::Refusal::drift && drift_excess(view, now) <= layout.tick());
     stats.node = format_.node(view.word);
     stats.drift = std::max(start_of(layout, format_.tick(view.word - 1)) - now.wall, 0ms);
-    stats.lease_left =
-        std::clamp(start_of(layout, view.until) - now.wall, 0ms, os::time_left(view.deadline));
+    stats.lease_left = std::max(std::min(start_of(layout, view.until) - now.wall,
+                                         std::chrono::ceil<milliseconds>(view.deadline - now.boot)),
+                                0ms);
   }
   stats.borrowed = layout.tick() * static_cast<std::int64_t>(hot_.borrowed_ticks.load());
   stats.lifetime_used = layout.lifetime_used(now.wall);

@@ -25,6 +25,8 @@ class Snowflake::Minter {
 
   /// The hot path: no lock, allocation or system call. An empty run means "ask `take_or_refuse`".
   [[gnu::always_inline]] Run take(std::uint64_t want) noexcept {
+    if (clock_.manual) [[unlikely]]
+      return {};
     const Now now = os::fast_now();
     for (;;) {
       const Word::View view = hot_.word.look();
@@ -37,8 +39,10 @@ class Snowflake::Minter {
   /// At least one position, or the reason why not. It does not wait.
   Result<Run> take_or_refuse(std::uint64_t want) noexcept;
 
-  /// At least one position, after waiting as `next` does.
-  Result<Run> take_or_wait(std::uint64_t want);
+  /// At least one position, after waiting as `next` does. It waits for `max_wait`, or for
+  /// as long as the options say.
+  Result<Run> take_or_wait(std::uint64_t want,
+                           std::optional<std::chrono::milliseconds> max_wait = {});
 
   [[nodiscard]] const WordFormat& format() const noexcept { return format_; }
   [[nodiscard]] Stats stats() const;
@@ -73,6 +77,7 @@ class Snowflake::Minter {
   Error counted(const Error& refusal) noexcept;
 
   const WordFormat format_;
+  const os::ClockSource clock_;
   std::unique_ptr<os::WipedOnFork<Hot>> memory_;
   Hot& hot_;
   std::atomic<bool> closed_{false};

@@ -13,6 +13,11 @@ Error moved_from() noexcept {
   return Error::fixed(ErrorCode::closed, "the generator was moved from");
 }
 
+/// This stands apart so that `next` has no Result to destroy, which would slow its fast path.
+[[gnu::noinline]] Run wait_or_throw(auto& minter, std::uint64_t want) {
+  return minter.take_or_wait(want).value();
+}
+
 }  // namespace
 
 Result<Snowflake> Snowflake::try_open(std::string_view url, Options options) {
@@ -56,7 +61,7 @@ Id Snowflake::next() {
   if (!minter_) moved_from().raise();
   Run run = minter_->take(1);
   if (run.count == 0) [[unlikely]]
-    run = minter_->take_or_wait(1).value();
+    run = wait_or_throw(*minter_, 1);
   return minter_->format().id(run.first);
 }
 
@@ -71,11 +76,19 @@ Result<Id> Snowflake::try_next() noexcept {
   return minter_->format().id(run.first);
 }
 
+Result<Id> Snowflake::try_next_for(std::chrono::milliseconds max_wait) noexcept {
+  if (!minter_) return moved_from();
+  Run run = minter_->take(1);
+  if (run.count == 0)
+    run = TRY(without_throwing([&] { return minter_->take_or_wait(1, max_wait); }));
+  return minter_->format().id(run.first);
+}
+
 void Snowflake::fill(std::span<Id> ids) {
   if (!minter_) moved_from().raise();
   while (!ids.empty()) {
     Run run = minter_->take(ids.size());
-    if (run.count == 0) run = minter_->take_or_wait(ids.size()).value();
+    if (run.count == 0) run = wait_or_throw(*minter_, ids.size());
     minter_->format().spell_out(run.first, ids.first(run.count));
     ids = ids.subspan(run.count);
   }

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "diagnostics/invariant.hpp"
 #include "diagnostics/reporting.hpp"
-#include "namespaces/finding.hpp"
+#include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
-#include "os/host.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
@@ -38,28 +38,24 @@ TicketKeeper::TicketKeeper(std::shared_ptr<TicketsConfig> config, Registries reg
                            TicketWord& word)
     : config_(std::move(config)),
       word_(word),
+      clock_(traits_of(config_->addresses.front().location).clock),
       registries_(std::move(registries)),
       refill_(refill_config(*config_, registries_)),
+      last_tickets_(registries_.size()),
+      thread_(clock_),
       stock_(word) {}
 
-void TicketKeeper::start() {
-  if (started_ || closed_) return;
-  thread_ = os::start_quiet_thread([this] { run(); });
-  started_ = running_ = true;
-}
-
 /// Waits until `done`, for `limit` at most, and only through trouble that may pass.
-template <typename Done>
 Result<void> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, milliseconds limit,
-                                Done done) {
-  const BootTime deadline = os::boot_now() + limit;
+                                const std::function<bool()>& done) {
+  const BootTime deadline = clock_.boot() + limit;
   while (!done()) {
     if (closed_) return closed_error();
     const auto& trouble = status_.trouble;
-    const bool late = os::boot_now() >= deadline;
+    const bool late = clock_.boot() >= deadline;
     const bool at_ceiling = trouble && trouble->code() == ErrorCode::not_ready;
     const bool short_outage = trouble && trouble->code() == ErrorCode::registry_unavailable &&
-                              os::boot_now() < status_.trouble_since + outage_limit;
+                              clock_.boot() < status_.trouble_since + outage_limit;
     if (trouble && (late || !(at_ceiling || short_outage))) return *trouble;
     if (late) {
       return Error(ErrorCode::registry_unavailable,
@@ -68,22 +64,14 @@ Result<void> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, milliseco
                                "or use larger blocks",
                                config_->counter, format_duration(limit)));
     }
-    changed_.wait_for(lock, std::min(os::time_left(deadline), milliseconds(50)));
-    if (config_->options.cancelled && !done()) {
-      lock.unlock();
-      const auto cancelled =
-          without_throwing([this]() -> Result<bool> { return config_->options.cancelled(); });
-      lock.lock();
-      if (!cancelled) return cancelled.error();
-      if (*cancelled) return cancelled_error();
-    }
+    TRY(thread_.wait(lock, deadline, done, config_->options.cancelled));
   }
   return {};
 }
 
 Result<void> TicketKeeper::await_start() {
-  Lock lock(mutex_);
-  start();
+  Lock lock = thread_.lock();
+  if (!closed_) thread_.start([this] { run(); });
   const milliseconds timeout = config_->options.registry_timeout;
   // It sits out a short outage, such as an election. A first round of the registries, and then
   // the first block, may each take a whole timeout.
@@ -93,12 +81,12 @@ Result<void> TicketKeeper::await_start() {
 Block TicketKeeper::take_in_hand(std::uint64_t want) noexcept {
   const bool asked = stock_.wants_block();
   const Block run = stock_.take(want);
-  if (!asked && stock_.wants_block()) work_.notify_one();
+  if (!asked && stock_.wants_block()) thread_.offer_work();
   return run;
 }
 
 Result<Block> TicketKeeper::take_or_refuse(std::uint64_t want) noexcept {
-  const Lock lock(mutex_);
+  const Lock lock = thread_.lock();
   if (const Block run = take_in_hand(want); run.count > 0) return run;
   ++refusals_;
   if (closed_) return closed_error();
@@ -111,14 +99,13 @@ Result<Block> TicketKeeper::take_or_refuse(std::uint64_t want) noexcept {
       .with_retry_after(2ms);
 }
 
-Result<Block> TicketKeeper::take_or_wait(std::uint64_t want) {
-  Lock lock(mutex_);
-  start();
+Result<Block> TicketKeeper::take_or_wait(std::uint64_t want, milliseconds limit) {
+  Lock lock = thread_.lock();
+  if (!closed_) thread_.start([this] { run(); });
   if (const Block run = take_in_hand(want); run.count > 0) return run;
   ++waits_;
   const auto waiter = waiters_.insert(waiters_.end(), {want, false, {}});
-  work_.notify_one();
-  const milliseconds limit = config_->options.max_wait;
+  thread_.offer_work();
   const auto waited = without_throwing(
       [&] { return wait(lock, limit, limit, [&] { return waiter->run.count > 0; }); });
   const Block run = waiter->run;
@@ -129,7 +116,7 @@ Result<Block> TicketKeeper::take_or_wait(std::uint64_t want) {
 }
 
 TicketsStats TicketKeeper::stats() const {
-  const Lock lock(mutex_);
+  const Lock lock = thread_.lock();
   TicketsStats stats;
   stats.issued = word_.position() + issued_directly_;
   stats.in_hand = stock_.in_hand();
@@ -145,16 +132,12 @@ TicketsStats TicketKeeper::stats() const {
 }
 
 bool TicketKeeper::close() noexcept {
-  Lock lock(mutex_);
+  Lock lock = thread_.lock();
   closed_ = true;
   stock_.close();
-  work_.notify_one();
-  changed_.notify_all();
-  // An event handler may close the generator; it cannot wait for its own thread.
-  if (thread_.get_id() == std::this_thread::get_id()) return false;
-  stuck_ = !changed_.wait_for(lock, stuck_ ? 0s : 3s, [this] { return !running_; });
-  if (!stuck_ && thread_.joinable()) thread_.join();
-  return !stuck_;
+  thread_.offer_work();
+  thread_.announce();
+  return thread_.join(lock);
 }
 
 void TicketKeeper::run() noexcept {
@@ -163,26 +146,21 @@ void TicketKeeper::run() noexcept {
     for (Refill::Actions actions; !std::holds_alternative<Stop>(actions.next);) {
       const Refill::Input input = perform(actions);
       if (closed_) break;
-      actions = refill_.step(input, os::now());
+      actions = refill_.step(input, clock_.now());
       apply(actions);
     }
     return {};
   });
   registries_.clear();
-  const Lock lock(mutex_);
+  const Lock lock = thread_.lock();
   if (!outcome) status_.trouble = outcome.error();
-  running_ = false;
-  changed_.notify_all();
 }
 
 Refill::Input TicketKeeper::perform(const Refill::Actions& actions) {
   if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
-    Lock lock(mutex_);
-    if (sleep->until == BootTime::max()) {
-      work_.wait(lock, [this] { return closed_ || block_wanted(); });
-    } else {
-      work_.wait_for(lock, sleep->until - os::boot_now(), [this] { return closed_.load(); });
-    }
+    Lock lock = thread_.lock();
+    const bool idle = sleep->until == BootTime::max();
+    thread_.sleep(lock, sleep->until, [&] { return closed_ || (idle && block_wanted()); });
     return demand();
   }
   Registry& registry = *registries_[actions.registry];
@@ -212,6 +190,12 @@ Refill::Demand TicketKeeper::demand() {
 }
 
 void TicketKeeper::apply(const Refill::Actions& actions) {
+  if (const auto& block = actions.block) {
+    // Each block from a registry lies above the one before it.
+    std::uint64_t& last_ticket = last_tickets_[actions.registry];
+    INVARIANT(block->first > last_ticket);
+    last_ticket = block->at(block->count - 1);
+  }
   for (std::size_t i = 0; i < registries_.size(); ++i) {
     auto& shared = config_->pins[i].pin;
     if (const auto& pin = refill_.pin(i); pin && shared == nullptr) shared = new Refill::Pin(*pin);
@@ -220,10 +204,10 @@ void TicketKeeper::apply(const Refill::Actions& actions) {
   for (const Event& event : actions.events) {
     if (!closed_) deliver(config_->options.on_event, event);
   }
-  const Lock lock(mutex_);
+  const Lock lock = thread_.lock();
   status_ = refill_.status();
   if (actions.block && !closed_) serve(*actions.block);
-  if (!std::holds_alternative<Write>(actions.next)) changed_.notify_all();
+  if (!std::holds_alternative<Write>(actions.next)) thread_.announce();
 }
 
 void TicketKeeper::serve(Block block) {

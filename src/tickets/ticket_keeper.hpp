@@ -3,13 +3,11 @@
 #include <oncely/tickets.hpp>
 
 #include <atomic>
-#include <condition_variable>
 #include <list>
 #include <memory>
-#include <mutex>
-#include <thread>
 #include <vector>
 
+#include "os/keeper_thread.hpp"
 #include "protocol/refill.hpp"
 #include "registry/registry.hpp"
 #include "tickets/ticket_word.hpp"
@@ -46,7 +44,7 @@ class TicketKeeper {
   Result<Block> take_or_refuse(std::uint64_t want) noexcept;
 
   /// At least one ticket, after waiting as `next` does. Callers are served in their order.
-  Result<Block> take_or_wait(std::uint64_t want);
+  Result<Block> take_or_wait(std::uint64_t want, std::chrono::milliseconds limit);
 
   [[nodiscard]] TicketsStats stats() const;
 
@@ -55,7 +53,7 @@ class TicketKeeper {
   bool close() noexcept;
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = os::KeeperThread::Lock;
 
   struct Waiter {
     std::uint64_t want = 0;
@@ -63,41 +61,35 @@ class TicketKeeper {
     Block run;
   };
 
-  void start();
   void run() noexcept;
   Refill::Input perform(const Refill::Actions& actions);
   void apply(const Refill::Actions& actions);
   void serve(Block block);
   Refill::Demand demand();
   Block take_in_hand(std::uint64_t want) noexcept;
-  template <typename Done>
   Result<void> wait(Lock& lock, std::chrono::milliseconds outage_limit,
-                    std::chrono::milliseconds limit, Done done);
+                    std::chrono::milliseconds limit, const std::function<bool()>& done);
   [[nodiscard]] bool keeps_stock() const noexcept { return config_->options.block > 1; }
   [[nodiscard]] bool block_wanted() const noexcept;
 
   const std::shared_ptr<TicketsConfig> config_;
   TicketWord& word_;
+  const os::ClockSource clock_;
 
   // The thread's own.
   Registries registries_;
   Refill refill_;
+  std::vector<std::uint64_t> last_tickets_;  // Of the last block from each registry.
 
   std::atomic<bool> closed_{false};
 
-  mutable std::mutex mutex_;  // guards what follows
-  std::condition_variable work_;
-  std::condition_variable changed_;
-  std::thread thread_;
+  os::KeeperThread thread_;  // Its lock guards the members below.
   TicketStock stock_;
   std::list<Waiter> waiters_;
   Refill::Status status_;
   std::uint64_t issued_directly_ = 0;
   std::uint64_t waits_ = 0;
   std::uint64_t refusals_ = 0;
-  bool started_ = false;
-  bool running_ = false;
-  bool stuck_ = false;
 };
 
 }  // namespace oncely

@@ -72,8 +72,12 @@ class Tickets::Dispenser {
                         "this process was forked and has no block yet; next() or fill() gets one");
   }
 
-  [[gnu::noinline]] Result<Block> take_or_wait(std::uint64_t want) {
-    return TRY(own_keeper())->take_or_wait(want);
+  Result<Block> take_or_wait(std::uint64_t want, std::chrono::milliseconds max_wait) {
+    return TRY(own_keeper())->take_or_wait(want, max_wait);
+  }
+
+  [[gnu::noinline]] Block wait_or_throw(std::uint64_t want) {
+    return take_or_wait(want, config_->options.max_wait).value();
   }
 
   Result<TicketKeeper*> own_keeper() {
@@ -130,7 +134,8 @@ Result<Tickets> Tickets::try_open(Urls urls, std::string_view counter, Options o
     TRY(check(*config));
     auto dispenser = std::make_unique<Dispenser>(config);
     TicketKeeper* keeper = TRY(dispenser->own_keeper());
-    if (const Options& chosen = config->options; urls.list == std::vector<std::string>{"local"}) {
+    if (urls.list.size() == 1 && traits_of(config->addresses.front().location).creates_namespaces) {
+      const Options& chosen = config->options;
       const auto registry = TRY(open_registry(config->addresses.front()));
       TRY(find_namespace(*registry, {}, chosen.registry_timeout, chosen.on_event,
                          chosen.cancelled));
@@ -154,7 +159,7 @@ Ticket Tickets::next() {
   if (!dispenser_) gone().raise();
   if (const Block run = dispenser_->take(1); run.count > 0) [[likely]]
     return Ticket(run.first);
-  return Ticket(dispenser_->take_or_wait(1)->first);
+  return Ticket(dispenser_->wait_or_throw(1).first);
 }
 
 Result<Ticket> Tickets::try_next() noexcept {
@@ -166,12 +171,19 @@ Result<Ticket> Tickets::try_next() noexcept {
   return Ticket(run->first);
 }
 
+Result<Ticket> Tickets::try_next_for(std::chrono::milliseconds max_wait) noexcept {
+  if (!dispenser_) return gone();
+  if (const Block run = dispenser_->take(1); run.count > 0) return Ticket(run.first);
+  max_wait = std::clamp<std::chrono::milliseconds>(max_wait, 0ms, 48h);
+  const Block run = TRY(without_throwing([&] { return dispenser_->take_or_wait(1, max_wait); }));
+  return Ticket(run.first);
+}
+
 void Tickets::fill(std::span<Ticket> tickets) {
   if (!dispenser_) gone().raise();
   while (!tickets.empty()) {
     const Block run = dispenser_->take(tickets.size());
-    tickets =
-        spell_out(run.count > 0 ? run : dispenser_->take_or_wait(tickets.size()).value(), tickets);
+    tickets = spell_out(run.count > 0 ? run : dispenser_->wait_or_throw(tickets.size()), tickets);
   }
 }
 

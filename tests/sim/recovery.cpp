@@ -12,17 +12,18 @@ Dice operators_dice(0);
 
 class Connection final : public Registry {
  public:
-  // On `local`, recovery starts no threads.
-  explicit Connection(Store& store) : Registry({"local", "default"}), store_(store) {}
+  // On an embedded store, recovery starts no threads.
+  explicit Connection(Store& store)
+      : Registry(
+            {"local", "default",
+             std::make_shared<detail::RegistryTraits>(detail::RegistryTraits{.embedded = true})}),
+        store_(store) {}
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     return store_.read(request, deadline);
   }
   Result<Written> cas(const Write& request, const Deadline& deadline) override {
     return store_.cas(request, deadline);
-  }
-  std::vector<Finding> examine(const Deadline& deadline) override {
-    return store_.examine(deadline);
   }
 
  private:
@@ -38,7 +39,9 @@ void reset_operator() {
 
 void run_recover(Store& store, WallTime clock) {
   operators_clock = clock;
-  recover({[&store] { return std::make_unique<Connection>(store); }}).value();
+  recover({[&store] {
+    return std::unique_ptr<Registry>(std::make_unique<Connection>(store));
+  }}).value();
 }
 
 }  // namespace oncely::sim

@@ -395,6 +395,8 @@ std::optional<Violation> simulate(std::uint64_t seed, bool tracing, Totals& tota
     Scenario(world).run();
   } catch (const Violation& violation) {
     return violation;
+  } catch (const std::logic_error& error) {
+    return Violation{"invariant", error.what()};
   } catch (const std::exception& error) {
     return Violation{"exception", error.what()};
   }

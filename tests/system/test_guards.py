@@ -102,6 +102,13 @@ GUARDS = {
     "releasing-at-the-clock": Guard(
         HOLD, "std::max(*first_unused_, tick_now())", "*first_unused_", "overlap"),
 }
+# Those run with the invariants switched off. With them on, these mistakes never reach the word.
+GUARDS.update({
+    f"{name}-by-an-invariant": GUARDS[name]._replace(check="invariant")
+    for name in ("the-cas", "acknowledged-only", "the-lower-bound-of-a-release",
+                 "the-incarnation-of-a-write", "acknowledged-only-for-tickets",
+                 "the-incarnation-of-a-block", "staying-under-the-ceiling")})
+NO_INVARIANTS = "namespace oncely { void invariant_broken(const char*, const char*, int) {} }\n"
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +129,9 @@ def build_without(guard, commands, box):
     edited.write_text(source.replace(guard.text, guard.without))
 
     unit = guard.user or guard.file
+    if guard.check != "invariant":
+        with (box.folder / unit).open("a") as out:
+            out.write(NO_INVARIANTS)
     original = next(words for words in commands if words[-1] == str(ROOT / unit))
     old_object, new_object = original[original.index("-o") + 1], box.folder / "unguarded.o"
     link = commands[-1]

@@ -91,7 +91,7 @@ TEST(Snowflake, MintingAndRefusingAllocateNothing) {
 }
 
 TEST(Snowflake, TenThousandOpensRepeatNothingAndLeakNoNode) {
-  InitRequest request;
+  NamespaceSettings request;
   request.nodes = {0, 3};
   const TestRegistry registry(request);
   std::set<Id> ids;
@@ -102,7 +102,7 @@ TEST(Snowflake, TenThousandOpensRepeatNothingAndLeakNoNode) {
 }
 
 TEST(Snowflake, GeneratorsInTwoNamespacesAreBothRenewedAndReleased) {
-  InitRequest request;
+  NamespaceSettings request;
   request.lease = 1500ms;
   const TestRegistry registry(request);
   init_namespace(*registry.connect("other"), request, 5s).value();
@@ -135,7 +135,7 @@ TEST(Snowflake, NothingMintedDuringACloseReachesTheNextHolder) {
 }
 
 TEST(Snowflake, RefusesOptionsThatTheNamespaceContradicts) {
-  InitRequest request;
+  NamespaceSettings request;
   request.nodes = {8, 15};
   const TestRegistry registry(request);
   const auto open = [&](const Snowflake::Options& options) {

@@ -38,7 +38,7 @@ namespace oncely {
 
 std::size_t allocations() { return allocation_count; }
 
-TestRegistry::TestRegistry(const InitRequest& request) {
+TestRegistry::TestRegistry(const NamespaceSettings& request) {
   // In memory where there is such a folder: some tests commit tens of thousands of times.
   const bool in_memory = access("/dev/shm", W_OK) == 0;
   folder_ = in_memory ? "/dev/shm" : std::filesystem::temp_directory_path();
@@ -56,8 +56,8 @@ std::unique_ptr<Registry> TestRegistry::connect(std::string_view name) const {
   return open_registry(url(), name).value();
 }
 
-InitRequest with_layout(std::string_view spec) {
-  InitRequest request;
+NamespaceSettings with_layout(std::string_view spec) {
+  NamespaceSettings request;
   request.layout = Layout::parse(spec).value();
   return request;
 }

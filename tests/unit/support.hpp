@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 /// A SQLite registry in a temporary folder, with an initialised default namespace.
 class TestRegistry {
  public:
-  explicit TestRegistry(const InitRequest& request = {});
+  explicit TestRegistry(const NamespaceSettings& request = {});
   TestRegistry(const TestRegistry&) = delete;
   TestRegistry& operator=(const TestRegistry&) = delete;
   ~TestRegistry();
@@ -32,7 +32,7 @@ class TestRegistry {
   std::filesystem::path folder_;
 };
 
-InitRequest with_layout(std::string_view spec);
+NamespaceSettings with_layout(std::string_view spec);
 
 /// The rows of a file of public known answers, by column name. They are not part of this project:
 /// if `../shared/vectors` is not beside it, there are none, and the test says so and is skipped.

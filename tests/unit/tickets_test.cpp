@@ -12,7 +12,7 @@ namespace {
 
 /// A registry with the counter "orders".
 struct Counted : TestRegistry {
-  explicit Counted(const CounterRequest& request = {}) {
+  explicit Counted(const CounterSettings& request = {}) {
     init_counter(*connect(), "orders", request, 30s).value();
   }
 
