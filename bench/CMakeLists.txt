@@ -9,7 +9,7 @@ add_executable(bench_fleet fleet/fleet.cpp)
 oncely_target(bench_fleet)
 target_link_libraries(bench_fleet PRIVATE oncely Threads::Threads)
 
-# The peers of the wide IDs. Each is left out of the run if it is missing.
+# Boost.UUID and libuuid are timed for comparison. Each is left out of the run if it is missing.
 set(ONCELY_BOOST_UUID_INCLUDE "" CACHE PATH "A folder that holds boost/ of release 1.91 or later")
 if(ONCELY_BOOST_UUID_INCLUDE)
   set_property(SOURCE micro/wide_peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS ONCELY_BOOST_UUID)

@@ -17,8 +17,8 @@ PLANTED = 10
 
 
 def nearly_sorted(count: int, rng: random.Random) -> list[int]:
-    """IDs as a table gets them from 32 nodes whose clocks and commits differ by up to 20 ms. Few
-    follow their neighbour by 1, which would be the auditor's easiest case."""
+    """Returns IDs in the order of 32 nodes whose clocks and commits differ by up to 20 ms. Few
+    IDs are the previous ID plus 1, which would be the auditor's easiest case."""
     nodes = 32
     ahead = [rng.randrange(20) for _ in range(nodes)]
     ticks = [0] * nodes
@@ -36,7 +36,7 @@ def nearly_sorted(count: int, rng: random.Random) -> list[int]:
 
 
 def fastest(command: list[str], repeats: int) -> tuple[float, str]:
-    """The least seconds that the command took, and what it printed."""
+    """Returns the seconds of the command's fastest run, and what it printed."""
     runs = []
     for _ in range(repeats):
         start = time.perf_counter()

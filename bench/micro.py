@@ -9,7 +9,7 @@ import subprocess
 PROGRAM = pathlib.Path(__file__).resolve().parents[1] / "build" / "dev" / "bin" / "bench_micro"
 CLOCK = "clock_read"
 
-# What is timed, what it is set beside, and the largest ratio that meets the target.
+# Each row names a benchmark, the benchmark that it is compared with, and the target ratio.
 ROWS = [
     ("snowflake_next", CLOCK, 0.6), ("snowflake_try_next", CLOCK, 0.6),
     ("snowflake_next/threads:2", "mutex_next/threads:2", 0.5), ("snowflake_fill", CLOCK, 0.05),
@@ -22,7 +22,7 @@ ROWS = [
 
 
 def measure(pattern: str, **variables: str) -> dict[str, float]:
-    """Nanoseconds an item by benchmark. Other counters are under "benchmark counter"."""
+    """Maps a benchmark's name to its nanoseconds for an item, and "NAME COUNTER" to a counter."""
     text = subprocess.check_output(
         [PROGRAM, f"--benchmark_filter={pattern}", "--benchmark_format=json",
          "--benchmark_repetitions=5", "--benchmark_min_time=0.1",

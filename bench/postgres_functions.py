@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What an ID costs inside PostgreSQL, on a server that is started on loopback. Each figure is the
+"""Times an ID inside PostgreSQL, on a server that is started on loopback. Each figure is the
 best of several runs."""
 
 import argparse
@@ -27,7 +27,7 @@ def ns_a_row(server: Any, call: str, rows: int) -> float:
 
 
 def ns_a_lone_call(server: Any, call: str) -> float:
-    """Over a millisecond after the last, so that each call of next_id() starts a new tick. The
+    """Times calls that are over a millisecond apart, so that each next_id() starts a new tick. The
     wait is a busy one: after a sleep, cold caches would hide the functions' cost."""
     return float(server.sql(f"""
         CREATE FUNCTION pg_temp.timed() RETURNS numeric LANGUAGE plpgsql AS $$
@@ -48,7 +48,7 @@ def ns_a_lone_call(server: Any, call: str) -> float:
 
 
 def ns_an_insert(server: Any, call: str, clients: int, transactions: int) -> float:
-    """One row a transaction, client and commit included."""
+    """Times transactions that insert one row each, including the client and the commit."""
     column = "uuid" if "uuid" in call else "bigint"
     server.sql(f"DROP TABLE IF EXISTS t; CREATE TABLE t (id {column} DEFAULT {call})")
     report = server.client("pgbench", "-n", "-M", "prepared", "-c", str(clients), "-f", "-",

@@ -45,7 +45,7 @@ def main() -> None:
     calls = max(1000, parser.parse_args().calls)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_STATE_HOME"] = folder
-        # The default layout allows an ID every 244 ns, which would be measured instead of the call.
+        # On the default layout this would measure the wait for the next ID, 244 ns, not the call.
         with oncely.Snowflake("local", layout="time:41,node:4,sequence:18") as ids:
             names = {"ids": ids, "pure": PurePython(1), "oncely": oncely, "uuid": uuid}
             print("| Call | ns an ID | Beside | ns an ID | Ratio |\n|---|--:|---|--:|--:|")

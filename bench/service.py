@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""`oncely serve` beside nginx and Redis: servers on the first core, the load on the second."""
+"""Compares `oncely serve` with nginx and Redis. Servers run on one core and the load on another."""
 
 import argparse
 import contextlib
@@ -85,13 +85,13 @@ def beside_peers(box: Sandbox, service: Service, rounds: int) -> None:
                 lambda: redis_benchmark(pid, service.resp_port, depth, "ID.NEXT"),
                 lambda: redis_benchmark(redis.pid, redis_port, depth, "INCR", "n"))
     batches = f"{service.url}/v1/ids?count=10000"
-    wrk(pid, batches, 2, 4)  # spends the second that may be borrowed
+    wrk(pid, batches, 2, 4)  # uses up the one second that the generator may borrow
     rate = wrk(pid, batches, 5, 4)["requests/s"] * 10000
     print(f"batches of 10,000: {rate:,.0f} IDs/s, {rate / 40960:.1f}% of the bit budget")
 
 
 def soak(service: Service, seconds: int) -> None:
-    """Memory with 1,000 idle connections, and then with load and new connections beside them."""
+    """Measures memory with 1,000 idle connections, and then with load and new connections too."""
     with contextlib.ExitStack() as stack:
         for _ in range(1000):
             idle = stack.enter_context(service.connect())

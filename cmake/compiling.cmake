@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
-# Gives one of our own targets the warnings and the private headers. Nothing here reaches users.
+# Gives one of Oncely's targets the warning flags and private headers. Users do not inherit them.
 function(oncely_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -2,8 +2,8 @@ include(CMakePackageConfigHelpers)
 
 set(oncely_config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/oncely)
 
-# An export set each, so that a user of oncely::ids or oncely::c loads
-# no target that names a registry client.
+# Each library has its own export set, so that a user of oncely::ids or oncely::c loads no target
+# that needs a registry's client library.
 install(TARGETS oncely_ids EXPORT oncely-ids-targets)
 install(TARGETS oncely EXPORT oncely-targets)
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

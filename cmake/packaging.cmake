@@ -13,7 +13,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
-# What find_package and the static library need. The command and liboncely.so do without.
+# Only find_package and the static library need these packages. The command and liboncely.so do not.
 get_property(client_packages TARGET oncely PROPERTY ONCELY_DEBIAN)
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
   libfmt-dev libssl-dev libsqlite3-dev ${client_packages})

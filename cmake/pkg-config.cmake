@@ -1,5 +1,5 @@
-# oncely.pc for C, and oncely++.pc for the static C++ library. Their paths start from where they
-# lie, so an installed tree can be moved.
+# Writes oncely.pc for C, and oncely++.pc for the static C++ library. Each file's paths are relative
+# to the file itself, so an installed tree can be moved.
 function(oncely_pkg_config name description libraries)
   set(folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
   file(RELATIVE_PATH to_headers

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t oncely .
-# Run it with ONCELY_REGISTRY set; on this address it refuses to fall back on `local`.
+# Set ONCELY_REGISTRY to run it. The image listens on 0.0.0.0, where there is no default registry.
 FROM debian:12-slim AS build
 COPY . /src
 RUN /src/run --version

@@ -3,7 +3,7 @@ groups:
   - name: oncely
     rules:
       - alert: OncelyLeaseAtRisk
-        # A healthy lease stays above 16 s. Scrape every 5 s to hear of this before minting stops.
+        # A healthy lease stays above 16 s. Scrape every 5 s, so this fires before minting stops.
         expr: oncely_lease_left_seconds < 12
         labels: {severity: critical}
         annotations:

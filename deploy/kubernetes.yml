@@ -32,11 +32,12 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
             failureThreshold: 120
-          # No request: a restart mends neither a registry outage nor a full table of connections.
+          # This probe sends no request, because a restart would fix neither an outage of the
+          # registry nor the limit on connections.
           livenessProbe:
             tcpSocket: {port: http}
-          # A long registry outage takes every pod out of the Service, for UUIDs too. If those matter
-          # more, probe /healthz here and let callers handle 503.
+          # A long registry outage takes every pod out of the Service, which stops UUIDs too. To
+          # keep serving UUIDs, probe /healthz here and let callers handle 503.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2

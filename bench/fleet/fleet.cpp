@@ -2,7 +2,7 @@
 //
 //   start COUNT STEADY_S       opens COUNT generators at once, then watches them renew
 //   mint RATE S IDLE_S FILE    one generator: idles, awaits a line on stdin, then mints into FILE
-//   tally FILE...              duplicates and latencies over those files
+//   tally FILE...              reports the duplicates and latencies in those files
 //
 // Generators take their options from ONCELY_* variables. Each result is a line of JSON.
 

@@ -148,7 +148,7 @@ def main() -> int:
                              help=f"{meaning} (default: {default})")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the servers are stopped
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # a generator needs up to five
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # up to five for each generator
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     return 0 if options.run(options) else 1
 

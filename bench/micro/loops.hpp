@@ -1,6 +1,6 @@
 #pragma once
 
-// The loops that time the wide IDs and their peers alike.
+// These loops time both Oncely's UUIDs, ULIDs and KSUIDs and those of other libraries.
 
 #include <benchmark/benchmark.h>
 

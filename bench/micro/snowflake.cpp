@@ -1,4 +1,4 @@
-// Snowflake IDs through the public interface with every guard on, beside two floors.
+// Times Snowflake IDs through the public interface, beside a clock read and a textbook generator.
 
 #include <oncely/oncely.hpp>
 
@@ -84,7 +84,7 @@ void snowflake_fill(benchmark::State& state) {
   state.SetItemsProcessed(state.iterations());
 }
 
-/// The default layout at its limit, once the second that may be borrowed has been spent.
+/// Times the default layout at its bit budget, after using up the one second that may be borrowed.
 void snowflake_sustained(benchmark::State& state) {
   const ScratchRegistry registry;
   Snowflake generator = Snowflake::open(registry.url());

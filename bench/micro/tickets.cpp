@@ -1,4 +1,4 @@
-// Tickets through the public interface, refills included. Compare with `clock_read`.
+// Times tickets through the public interface, refills included. Compare with `clock_read`.
 
 #include <oncely/tickets.hpp>
 

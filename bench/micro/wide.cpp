@@ -1,4 +1,4 @@
-// UUIDs, ULIDs, KSUIDs and masking through the public interface. wide_peers.cpp has the peers.
+// Times Oncely's UUIDs, ULIDs, KSUIDs and masking. wide_peers.cpp times other libraries.
 
 #include <oncely/ids.hpp>
 

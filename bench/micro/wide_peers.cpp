@@ -1,4 +1,4 @@
-// Boost.UUID and libuuid, in the loops of wide.cpp and with the same compiler flags.
+// Times Boost.UUID and libuuid, with the same loops and compiler flags as wide.cpp.
 
 #include <oncely/uuid.hpp>
 

@@ -1,12 +1,12 @@
--- These bodies are parsed now, so a caller's search_path has no say in them.
+-- These function bodies are parsed at installation, so a caller's search_path cannot affect them.
 
--- Days apart from the rest: intervals are multiplied as floats, which would round far dates.
+-- Whole days are added separately, since an interval is multiplied as a float and would be rounded.
 CREATE OR REPLACE FUNCTION @schema@.oncely_time(unix_ms bigint) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (timestamp 'epoch' + unix_ms / 86400000 * interval '1 day'
         + unix_ms % 86400000 * interval '1 millisecond') AT TIME ZONE 'UTC';
 
--- The bigint is read as 64 unsigned bits. With bits above the layout's fields it gives NULL.
+-- These read the bigint as 64 unsigned bits, and give NULL if it has more bits than the layout.
 CREATE OR REPLACE FUNCTION @schema@.id_time(id bigint) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN (id & bigint '@spare_bits@') = 0 THEN
@@ -22,8 +22,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN (id & bigint '@spare_bits@') = 0 THEN
   ((id >> @sequence_shift@) & @sequence_mask@)::integer END;
 
--- The inclusive bounds of the window [since, until). They are bigints, held to the layout's
--- range, because a numeric bound would keep the planner from using the primary key.
+-- These give the first and last ID of the window [since, until), clamped to the layout's range.
+-- They return bigint because a numeric bound would keep the planner from using the primary key.
 CREATE OR REPLACE FUNCTION @schema@.first_id(since timestamptz) RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN least(

@@ -26,7 +26,7 @@ IF to_regclass(@settings@) IS NULL THEN
       MESSAGE = format('oncely: %s exists, and this script did not install it', clash),
       HINT = 'Choose another --schema, or rename that function.';
   END IF;
-  -- With a cache, connections would hold values that a setval cannot take back.
+  -- CACHE must be 1, or connections would hold values that a setval cannot take back.
   CREATE SEQUENCE @schema@.oncely_position MINVALUE 0 CACHE 1;
   CREATE SEQUENCE @schema@.oncely_gate CACHE 1;
   CREATE SEQUENCE @schema@.oncely_flush;
@@ -69,7 +69,7 @@ END IF;
 
 -- This leaves format 1's sequences alone, so other connections can mint meanwhile.
 IF old_format < 2 THEN
-  -- A view, so that a dump without data has it too.
+  -- The settings are a view, so that a dump without data includes them.
   CREATE OR REPLACE VIEW @schema@.oncely_settings AS
     SELECT 2 AS format, @node@ AS node, text '@layout@' AS layout,
            bigint '@epoch_ms@' AS epoch_ms, bigint '@tick_ms@' AS tick_ms,
@@ -101,7 +101,7 @@ END IF;
 IF old_format < 2 AND pg_sequence_last_value(@server@) IS NOT NULL THEN
   PERFORM setval(@gap_end@, 0);  -- format 1's functions may have minted in the gap
 ELSIF old_format < 2 THEN
-  -- The first gap starts no earlier than now. The position stays, in case this clock is wrong.
+  -- The first gap starts no earlier than now. The position is not moved: this clock may be wrong.
   PERFORM setval(@gap_start@, @schema@.oncely_first(greatest(@schema@.oncely_clock(), 0))),
           setval(@server@, @schema@.oncely_stamp(@position@));
 END IF;

@@ -1,7 +1,7 @@
--- A clock that is wrongly ahead takes the position with it. Two ranges let the position come back:
+-- A clock that is wrongly ahead makes the position leap forward. Two ranges let it return later:
 --
---   The gap lies strictly between oncely_gap_start and oncely_gap_end, and a leap passed over it.
---   The spent range runs from oncely_spent_start to oncely_spent_end, and a return left it behind.
+--   The gap is what a leap skipped. It lies strictly between oncely_gap_start and oncely_gap_end.
+--   The spent range is what the wrong clock used. It is oncely_spent_start to oncely_spent_end.
 --
 -- Outside the spent range, no position that was handed out lies in the gap or above
 -- oncely_position, and the gap never ends above oncely_position. A cancel or a crash can come
@@ -18,7 +18,7 @@ BEGIN
 END
 $body$;
 
--- Remembers the gap of a leap that has been made.
+-- Records the gap of a leap. The position must already have moved from `previous` to `taken`.
 CREATE OR REPLACE FUNCTION @schema@.oncely_note_leap(previous bigint, taken bigint) RETURNS void
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
 AS $body$
@@ -47,8 +47,8 @@ BEGIN
 END
 $body$;
 
--- Gives the position to go on above. If the clock is in the gap, that is one in the gap, and all
--- from the gap's end to `previous` becomes spent. Otherwise it is `previous`.
+-- Returns the position above which minting continues. If the clock is in the gap, that position is
+-- in the gap, and all from the gap's end to `previous` becomes spent. Otherwise it is `previous`.
 CREATE OR REPLACE FUNCTION @schema@.oncely_return(previous bigint, now_ms bigint) RETURNS bigint
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
 AS $body$
@@ -70,7 +70,7 @@ BEGIN
 END
 $body$;
 
--- Takes the owner's word that no ID has a time between now and `until`, and makes that the gap.
+-- The owner declares that no ID has a time between now and `until`. That span becomes the gap.
 CREATE OR REPLACE FUNCTION @schema@.oncely_declare_unused(until timestamptz) RETURNS void
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET lock_timeout = '10s'
 AS $body$

@@ -1,13 +1,13 @@
--- An ID is this node plus a position: its tick and sequence, read as one number. The sequence
--- oncely_position holds the last position taken, so IDs differ as long as it never goes back over
--- one that was handed out, or else skips it as spent. Only oncely_advance() sets it, and
--- oncely_gate is odd while it does.
+-- An ID consists of this node and a position, which is its tick and sequence read as one number.
+-- The sequence oncely_position holds the last position taken. IDs differ because a position that
+-- was handed out either stays behind that sequence, or is skipped as spent (see leaps.sql). Only
+-- oncely_advance() sets the sequence, and oncely_gate is odd while it does so.
 
 CREATE OR REPLACE FUNCTION @schema@.oncely_clock() RETURNS bigint  -- ms since the layout's epoch
 LANGUAGE sql VOLATILE
 RETURN floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - (@epoch_ms@);
 
--- The start of a position's tick, and the first position of a time's tick.
+-- oncely_ms() gives the time of a position's tick, and oncely_first() the first position at a time.
 CREATE OR REPLACE FUNCTION @schema@.oncely_ms(taken bigint) RETURNS bigint
 LANGUAGE sql IMMUTABLE
 RETURN (taken >> @sequence_bits@) * @tick_ms@;
@@ -16,8 +16,8 @@ CREATE OR REPLACE FUNCTION @schema@.oncely_first(ms bigint) RETURNS bigint
 LANGUAGE sql IMMUTABLE
 RETURN least(ms / @tick_ms@, @end_tick@) << @sequence_bits@;
 
--- Changes whenever the state may have gone back: a promoted standby has another start time, and a
--- restored sequence has another OID. oncely_server holds the stamp of the last jump.
+-- The stamp changes whenever the state may have gone back: a promoted standby has another start
+-- time, and a restored sequence has another OID. oncely_server holds the stamp of the last jump.
 CREATE OR REPLACE FUNCTION @schema@.oncely_stamp(state regclass) RETURNS bigint
 LANGUAGE sql STABLE
 RETURN (date_part('epoch', pg_postmaster_start_time()) * 1000000)::bigint

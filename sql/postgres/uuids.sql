@@ -15,7 +15,7 @@ BEGIN
 END
 $body$;
 
--- To the millisecond, for versions 1, 6 and 7. The others hold no time, and give NULL.
+-- Gives the time of a version 1, 6 or 7 UUID, to the millisecond. Other versions give NULL.
 CREATE OR REPLACE FUNCTION @schema@.uuid_time(id uuid) RETURNS timestamptz
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 AS $body$

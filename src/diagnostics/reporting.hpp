@@ -7,7 +7,7 @@
 
 namespace oncely {
 
-/// Hands an event to the user's handler. A handler's failure must not stop a renewal.
+/// Hands an event to the user's handler, and drops any exception so that renewals go on.
 inline void deliver(const EventHandler& handler, const Event& event) noexcept {
   try {
     if (handler) handler(event);
@@ -19,7 +19,7 @@ inline Error cancelled_error() noexcept {
   return Error::fixed(ErrorCode::cancelled, "the wait was cancelled");
 }
 
-/// Runs `work`, which returns a Result, and turns what it throws into a failed one.
+/// Runs `work`, which returns a Result, and turns an exception into a failed Result.
 template <typename Work>
 auto without_throwing(Work work) -> decltype(work()) {
   try {

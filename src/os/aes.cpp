@@ -14,10 +14,10 @@ namespace oncely::os {
 namespace {
 
 // OpenSSL frees its state in an atexit handler, while other threads and later destructors may still
-// want IDs. A handler that is registered after it runs before it, and shuts the door.
+// want IDs. Our handler is registered later, so it runs first and stops further calls to OpenSSL.
 constinit std::atomic<bool> exit_handler_registered{false};
 constinit std::atomic<bool> exiting{false};
-constinit std::atomic<int> threads_inside{0};  // only under DelayFork, so a child inherits 0
+constinit std::atomic<int> threads_inside{0};  // always 0 at a fork, thanks to DelayFork
 
 void shut_door() {
   exiting = true;

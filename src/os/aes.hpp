@@ -14,7 +14,7 @@ enum class Aes : std::uint8_t {
   add_keystream,  ///< CTR mode from a zero counter, so a key must be used only once.
 };
 
-/// OpenSSL's AES-256, in place. False if OpenSSL refuses, or is shutting down with the process.
+/// Applies AES-256 in place. Returns false if OpenSSL refuses, or if the process is exiting.
 [[nodiscard]] bool apply_aes(Aes operation, const AesKey& key,
                              std::span<std::uint8_t> bytes) noexcept;
 

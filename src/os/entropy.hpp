@@ -18,7 +18,7 @@ Error entropy_error() noexcept;
 
 std::uint64_t random_number();
 
-/// 128 random bits in hex.
+/// Returns 128 random bits in hex.
 std::string random_token();
 
 }  // namespace oncely::os

@@ -27,20 +27,20 @@ bool kernel_trusts_counter() noexcept {
   return length > 0 && std::string_view(name.data()) == "tsc\n" && read_cycles() != 0;
 }
 
-/// A lower bound on the counter's rate, measured afresh every few milliseconds of use, so that a
-/// move to a host with a slower counter corrects itself.
+/// Measures a lower bound on the cycle counter's rate. It measures again after every few
+/// milliseconds of use, in case a virtual machine moves to a host with a slower counter.
 class Calibration {
  public:
-  /// The clock showed `boot` some time after the counter showed `before`.
+  /// The caller must have read the counter (`before`) first, and the boot clock (`boot`) second.
   double cycles_per_ns(std::uint64_t before, BootTime boot) noexcept {
     const auto elapsed = boot - boot_;
     if (elapsed < 4ms) return rate_;
-    // The counted cycles lie inside the timed span, so the quotient can only be too low. Longer
-    // spans might hold a suspend.
+    // The cycles were counted inside the timed span, so the rate can only come out too low. A span
+    // of 100 ms or more is ignored, because the host may have been suspended during it.
     if (cycles_ != 0 && before > cycles_ && elapsed < 100ms) {
       const double rate =
           static_cast<double>(before - cycles_) / static_cast<double>(elapsed.count());
-      // The lower of two measurements, so that one jump of the counter is not believed.
+      // Use the lower of two measurements, so that one jump of the counter has no effect.
       rate_ = margin * std::min(rate, last_measured_);
       last_measured_ = rate;
     }
@@ -50,7 +50,7 @@ class Calibration {
   }
 
  private:
-  // NTP changes the wall clock's rate by far less, and it moves the boot clock's with it.
+  // NTP changes a clock's rate by far less than this, and changes the wall and boot clocks alike.
   static constexpr double margin = 0.98;
 
   BootTime boot_{};
@@ -61,8 +61,8 @@ class Calibration {
 
 constinit thread_local Calibration calibration;
 
-/// The boot clock stands in for the counter: it keeps pace with the wall clock, so that one is
-/// read only when the millisecond is over.
+/// Uses the boot clock in place of the cycle counter. The boot clock runs at the wall clock's rate,
+/// so the wall clock needs to be read only when the millisecond is over.
 void refresh_by_boot_clock(Now& cached) noexcept {
   const BootTime boot = boot_now();
   if (boot < cached.boot && cached.boot - boot <= 1ms) return;
@@ -74,7 +74,7 @@ void refresh_by_boot_clock(Now& cached) noexcept {
 }  // namespace
 
 bool cycle_counter_usable() noexcept {
-  // No function-local static: its guard could be held by another thread at a fork.
+  // This is initialised by hand, since a fork could copy a static's guard while it is locked.
   static constinit std::atomic<int> answer{-1};
   int known = answer.load(std::memory_order_relaxed);
   if (known < 0) {

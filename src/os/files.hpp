@@ -7,10 +7,10 @@
 
 namespace oncely::os {
 
-/// A whole file of at most `limit` bytes, such as a password or a configuration.
+/// Reads a whole file, such as a password file. Fails if it has more than `limit` bytes.
 Result<std::string> read_small_file(const std::string& path, std::size_t limit);
 
-/// `path` from the current folder, unless it is absolute already.
+/// Resolves a relative `path` against the current folder.
 Result<std::string> absolute_path(const std::string& path);
 
 }  // namespace oncely::os

@@ -24,7 +24,8 @@ constinit thread_local int delay_depth = 0;
 
 void pause_briefly() noexcept { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
 
-// Each side announces itself and then looks for the other, so one of them always yields.
+// This thread and a forking thread each raise their own count before they read the other's, so at
+// least one of them sees the other and waits.
 void begin_delay() noexcept {
   for (;;) {
     ++threads_delaying;
@@ -61,7 +62,7 @@ struct ForkHandlers {
   }
 
   static bool install() noexcept {
-    // Unlike a static's guard, glibc's pthread_once survives a fork in the middle of it.
+    // Unlike a static's guard, glibc's pthread_once still works in a child forked while it runs.
     static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
     static constinit bool installed = false;
     pthread_once(&once, [] { installed = pthread_atfork(prepare, in_parent, in_child) == 0; });
@@ -70,7 +71,8 @@ struct ForkHandlers {
 };
 
 namespace {
-// Child handlers run in the order of their registration, and a program's own may want an ID.
+// Fork handlers run in the child in the order of their registration. Ours must run first, because a
+// handler of the program may mint an ID.
 [[gnu::constructor(101)]] void install_early() noexcept { ForkHandlers::install(); }
 }  // namespace
 
@@ -79,8 +81,8 @@ WipedMemory::WipedMemory(std::size_t size) : data_(MAP_FAILED), size_(size) {
     data_ = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   }
   if (data_ == MAP_FAILED) Error::fixed(ErrorCode::system, "out of memory").raise();
-  // The answer is ignored: some emulators accept the advice and do nothing, so the handler always
-  // wipes too.
+  // The result is ignored. Some emulators accept the advice and do nothing, so the fork handler
+  // wipes the memory in any case.
   madvise(data_, size, MADV_WIPEONFORK);
   const std::lock_guard lock(list_mutex);
   next_ = std::exchange(list_head, this);

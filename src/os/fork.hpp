@@ -11,9 +11,8 @@
 
 namespace oncely::os {
 
-/// Memory that a forked child finds filled with zeros. The kernel does it (MADV_WIPEONFORK), which
-/// also covers `_Fork` and a raw `clone`; a `pthread_atfork` handler does it where the kernel
-/// won't.
+/// Memory that a forked child finds filled with zeros. The kernel wipes it (MADV_WIPEONFORK), even
+/// after `_Fork` or a raw `clone`. A `pthread_atfork` handler wipes it where the kernel does not.
 class WipedMemory {
  public:
   /// Throws Error if there is no memory.
@@ -24,8 +23,8 @@ class WipedMemory {
 
   [[nodiscard]] void* data() const noexcept { return data_; }
 
-  /// Has every `fork` run `save` first, to keep what the child needs of this memory. No DelayFork
-  /// exists meanwhile. It must not throw or wait.
+  /// Makes every `fork` call `save` first, to copy out what the child needs of this memory. No
+  /// thread holds a DelayFork while `save` runs. `save` must not throw or wait.
   void before_fork(std::function<void()> save);
 
  private:
@@ -38,7 +37,7 @@ class WipedMemory {
   WipedMemory* next_ = nullptr;
 };
 
-/// A T in WipedMemory. All zeros must be a valid T that gives out nothing.
+/// Holds a T in WipedMemory. A T whose bytes are all zero must be valid, and must give out nothing.
 template <typename T>
 class WipedOnFork {
   static_assert(std::is_trivially_destructible_v<T>);
@@ -55,8 +54,8 @@ class WipedOnFork {
   WipedMemory memory_;
 };
 
-/// The process's one WipedOnFork<T>, or null if there is no memory for it. It is never destroyed,
-/// and has no static's guard that a fork could leave held.
+/// Returns the process's single WipedOnFork<T>, or null if memory runs out. The object is never
+/// destroyed. It is no function-local static, because a fork could copy the guard while locked.
 template <typename T>
 T* process_wide() noexcept {
   static constinit std::atomic<WipedOnFork<T>*> instance{nullptr};
@@ -70,8 +69,8 @@ T* process_wide() noexcept {
   }
 }
 
-/// While one exists, `fork` in any other thread waits. It wraps calls into libraries whose locks a
-/// child would inherit held, with no thread left to release them. Keep it brief.
+/// While a DelayFork exists, `fork` in any other thread waits. Hold one briefly around a call into
+/// a library that takes locks. Otherwise a child could inherit a lock that nobody will release.
 class DelayFork {
  public:
   DelayFork() noexcept;
@@ -80,7 +79,7 @@ class DelayFork {
   ~DelayFork();
 };
 
-/// Lifts this thread's DelayFork, if it has one, for a wait in which no lock is held.
+/// Suspends this thread's DelayFork, if it has one. Use it around a wait that holds no lock.
 class AllowFork {
  public:
   AllowFork() noexcept;

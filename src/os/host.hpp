@@ -19,7 +19,7 @@ bool in_container();
 /// The variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const std::string& name);
 
-/// What `errno` value `code` means.
+/// The system's message for the `errno` value `code`.
 std::string system_message(int code);
 
 /// Starts a thread with every signal blocked, so that it never takes one meant for the program.

@@ -25,14 +25,14 @@ struct Lineage {
 void notice_fork() noexcept {
   Lineage* lineage = process_wide<Lineage>();
   if (lineage != nullptr && lineage->counted) return;
-  ++random_era;  // first, so that no thread sees `counted` and the parent's era
+  ++random_era;  // before `counted` is set, or another thread could still use the parent's era
   if (lineage != nullptr) lineage->counted = true;
 }
 
 constinit thread_local bool thread_exiting = false;
 
-/// The pool is on the heap: an owner that is made too late in a thread's life is never destroyed,
-/// and must then leave nothing dangling in the list of WipedMemory.
+/// The pool is on the heap because an owner that is created late in a thread's exit is never
+/// destroyed. A pool in the thread's own storage would then dangle in the list of WipedMemory.
 struct PoolOwner {
   std::unique_ptr<WipedOnFork<RandomPool>> pool;
 
@@ -60,7 +60,7 @@ std::span<std::uint8_t> bytes_of(std::span<std::uint64_t> words) noexcept {
 
 bool refill(RandomPool& pool, WallTime now) noexcept {
   pool.left = 0;
-  pool.era = random_era;  // before the key, so that a reseed in between discards this filling
+  pool.era = random_era;  // read before the key is drawn, so a reseed meanwhile discards the pool
   if (std::exchange(pool.filled, now) != now) {
     if (!try_fill_with_entropy(bytes_of({pool.words.data(), first_filling}))) return false;
     pool.left = first_filling;

@@ -1,11 +1,11 @@
 #pragma once
 
-// Random words without a system call. Each thread keeps a buffer of AES-256-CTR keystream, keyed
-// from the kernel at every refill and erased as it is used.
+// Gives random words without a system call. Each thread keeps a buffer of AES-256-CTR keystream,
+// which gets a new key from the kernel at every refill and is erased as it is used.
 //
-// The kernel reseeds its own generator when a virtual machine is cloned, but tells a program
-// nothing that is cheap to ask. So the buffer is good only for the millisecond in which it was
-// filled, and a snapshot that wakes in any other draws from the kernel again.
+// The kernel reseeds its own generator when a virtual machine is cloned, but a program has no cheap
+// way to learn of that. So a buffer is used only in the millisecond in which it was filled, and a
+// snapshot that wakes in any other millisecond asks the kernel again.
 
 #include <oncely/time.hpp>
 
@@ -16,14 +16,14 @@
 
 namespace oncely::os {
 
-/// Rises at `reseed()`, and in a forked child by the time that any draw succeeds. State that was
-/// seeded in an earlier era may exist in another process too.
+/// The era rises at each `reseed()`, and in a forked child before its first draw succeeds. State
+/// that was seeded in an earlier era may also exist in another process, and must not be used.
 inline constinit std::atomic<std::uint64_t> random_era{1};
 
-/// How many words a millisecond starts with. Most threads need no more before it is over.
+/// How many words a millisecond's first refill takes from the kernel. Most threads need no more.
 inline constexpr std::size_t first_filling = 32;
 
-/// It lives in WipedMemory, so a child finds it empty.
+/// One thread's buffer. It lives in WipedMemory, so a forked child finds it empty.
 struct RandomPool {
   std::size_t left = 0;
   std::uint64_t era = 0;
@@ -33,8 +33,8 @@ struct RandomPool {
 
 inline constinit thread_local RandomPool* random_pool = nullptr;
 
-/// Refills this thread's pool and draws from it. Where the thread can have none, as while it exits,
-/// it asks the kernel for the words themselves.
+/// Refills this thread's pool and draws from it. If the thread cannot have a pool, for example
+/// because it is exiting, the words come straight from the kernel.
 bool draw_slowly(std::uint64_t* words, std::size_t count, WallTime now) noexcept;
 
 inline void take(RandomPool& pool, std::uint64_t* words, std::size_t count) noexcept {
@@ -46,14 +46,14 @@ inline void take(RandomPool& pool, std::uint64_t* words, std::size_t count) noex
   }
 }
 
-/// False if the kernel gives no entropy: see `entropy_error()`.
+/// Fills `words` with random bits. Returns false if the kernel gives none: see `entropy_error()`.
 template <std::size_t Count>
 [[nodiscard]] inline bool draw(std::array<std::uint64_t, Count>& words, WallTime now) noexcept {
   static_assert(Count <= first_filling);
   RandomPool* pool = random_pool;
   if (pool == nullptr || pool->left < Count || pool->filled != now ||
       pool->era != random_era.load(std::memory_order_relaxed)) [[unlikely]] {
-    // A copy, so that the caller's words can stay in registers.
+    // Drawing into a copy lets the caller's words stay in registers on the fast path.
     std::array<std::uint64_t, Count> fresh{};
     const bool drawn = draw_slowly(fresh.data(), Count, now);
     words = fresh;

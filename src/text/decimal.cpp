@@ -11,7 +11,8 @@ bool all_digits(std::string_view text) noexcept {
          std::all_of(text.begin(), text.end(), [](char c) { return c >= '0' && c <= '9'; });
 }
 
-// What follows the leading digits of 1.75929E+17, 1,75929E+17, 2e17 or 175929000000000000.00.
+// Whether `tail` shows that a number was rounded to a float. `tail` is what follows the leading
+// digits, as in 1.75929E+17, 1,75929E+17, 2e17 or 175929000000000000.00.
 bool is_float_tail(std::string_view tail) noexcept {
   const std::size_t exponent_at = tail.find_first_of("eE");
   const std::string_view fraction = tail.substr(0, exponent_at);

@@ -7,7 +7,7 @@
 
 namespace oncely {
 
-/// The text form of Snowflake IDs and tickets: decimal digits and nothing else.
+/// Reads a Snowflake ID or a ticket, which must be decimal digits and nothing else.
 Result<std::uint64_t> parse_decimal_id(std::string_view text) noexcept;
 
 }  // namespace oncely

@@ -7,11 +7,11 @@
 
 namespace oncely {
 
-/// In lower case.
+/// Both functions write lower-case digits.
 std::string to_hex(std::span<const std::uint8_t> bytes);
 char* write_hex(std::span<const std::uint8_t> bytes, char* out) noexcept;
 
-/// False unless `text` is two hex digits, in either case, for each of `bytes`.
+/// Returns false unless `text` has two hex digits, in upper or lower case, for each of `bytes`.
 [[nodiscard]] bool read_hex(std::string_view text, std::span<std::uint8_t> bytes) noexcept;
 
 }  // namespace oncely

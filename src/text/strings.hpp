@@ -26,18 +26,18 @@ std::string join(const Strings& parts, std::string_view separator) {
   return text;
 }
 
-/// Decimal digits that make a number in `[least, most]`.
+/// Returns nothing unless `text` is decimal digits that make a number in `[least, most]`.
 std::optional<std::uint64_t> parse_number(std::string_view text, std::uint64_t least,
                                           std::uint64_t most) noexcept;
 
-/// 1234567 as "1,234,567".
+/// Writes 1234567 as "1,234,567".
 std::string grouped(std::uint64_t number);
 
-/// Other people's text, safe for a terminal or a log: control characters are escaped, and the text
+/// Makes untrusted text safe for a terminal or a log. Control characters are escaped, and the text
 /// is cut after `limit` bytes.
 std::string printable(std::string_view text, std::size_t limit = 300);
 
-/// `printable`, cut shorter and in double quotes.
+/// Applies `printable` with a limit of 100 bytes, and puts the result in double quotes.
 std::string in_quotes(std::string_view text);
 
 }  // namespace oncely

@@ -1,6 +1,6 @@
 #pragma once
 
-// Big-endian bytes as numbers, and the time field that starts each wide ID.
+// Converts between big-endian bytes and numbers, and builds UUIDs, ULIDs and KSUIDs from fields.
 
 #include <oncely/range.hpp>
 #include <oncely/time.hpp>
@@ -46,7 +46,7 @@ inline Bytes16 join_halves(std::uint64_t high, std::uint64_t low) noexcept {
   return std::bit_cast<Bytes16>(std::array{big_endian(high), big_endian(low)});
 }
 
-/// A count of ticks since an epoch.
+/// Describes the field at the start of an ID that counts ticks since an epoch.
 struct TimeField {
   std::int64_t epoch_ms;
   std::int64_t tick_ms;
@@ -62,18 +62,18 @@ struct TimeField {
   [[nodiscard]] constexpr bool holds(WallTime time) const noexcept {
     return time >= time_of(0) && time < end();
   }
-  /// Of a time that the field holds.
+  /// `time` must be one that the field `holds`.
   [[nodiscard]] constexpr std::uint64_t tick_at(WallTime time) const noexcept {
     return static_cast<std::uint64_t>((time - time_of(0)).count()) /
            static_cast<std::uint64_t>(tick_ms);
   }
 
-  /// The IDs whose tick overlaps `[from - slack, to + slack)`. `make(tick, filler)` gives an ID
-  /// with its other bits taken from `filler`.
+  /// Returns the IDs whose tick overlaps `[from - slack, to + slack)`. `make(tick, filler)` must
+  /// build an ID with that tick, and with all its other bits taken from `filler`.
   template <typename Make>
   auto range(WallTime from, WallTime to, std::chrono::milliseconds slack,
              Make make) const noexcept {
-    // Far outside every field, and far from overflowing.
+    // This bound lies far outside every field, yet keeps the sums below from overflowing.
     constexpr std::chrono::milliseconds far(std::int64_t{1} << 61);
     slack = std::clamp(slack, -far, far);
     from = std::max(std::clamp(from, WallTime(-far), WallTime(far)) - slack, time_of(0));
@@ -86,7 +86,7 @@ struct TimeField {
 inline constexpr TimeField unix_ms_field{0, 1, 48};
 inline constexpr TimeField ksuid_field{1'400'000'000'000, 1000, 32};
 
-// Each takes as many low bits of its arguments as the format has room for.
+// These functions use only as many low bits of each argument as the format has room for.
 
 inline Bytes16 uuid_bytes(std::uint64_t version, std::uint64_t top48, std::uint64_t middle12,
                           std::uint64_t low62) noexcept {

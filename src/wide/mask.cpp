@@ -2,7 +2,7 @@
 //
 //     | ID, big-endian: 8 bytes | "oncely" 0x00 0x01 |
 //
-// Any other block decrypts to noise, which ends in those 8 bytes once in 2^64 times.
+// An altered token decrypts to noise, which ends in those 8 fixed bytes only once in 2^64 times.
 
 #include <oncely/mask.hpp>
 
@@ -25,7 +25,8 @@ using namespace wide;
 constexpr std::uint64_t check_value = 0x6f6e'6365'6c79'0001;
 constexpr std::size_t largest_file = 65'536;
 
-// The block is the low end of a 160-bit number, and the token the low end of that number's digits.
+// The base 62 functions convert 160 bits to 27 digits. The AES block is the low 128 of those bits,
+// and the token is the last 22 of those digits.
 using Digits = std::array<char, 27>;
 constexpr std::size_t block_at = 4;
 constexpr std::size_t token_at = Digits().size() - Masker::token_chars;
@@ -42,7 +43,7 @@ Error cipher_failed() noexcept {
                       "OpenSSL refused AES-256: check its configuration and providers");
 }
 
-// No message quotes a line, which may be most of a key.
+// A message must never quote a line of the key file, because the line may be most of a key.
 Error bad_keys(const std::string& why) {
   return {ErrorCode::invalid_argument, why + "; make a key with: oncely mask --new-key"};
 }
@@ -53,7 +54,7 @@ std::string_view without_blanks(std::string_view line) noexcept {
   return line.substr(0, line.find_last_not_of(blanks) + 1);
 }
 
-/// The count of bytes read, or -1 with errno set.
+/// Returns the number of bytes read, or -1 with errno set.
 ssize_t read_start(const std::string& path, std::span<char> buffer) noexcept {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
   if (file < 0) return -1;
@@ -99,7 +100,7 @@ Result<Masker> Masker::try_open(const std::string& path) {
   const auto buffer = std::make_unique<Secret<std::array<char, largest_file + 1>>>();
   const ssize_t size = read_start(path, buffer->value);
   if (size < 0) {
-    // Without the path, in case a key was given in its place.
+    // The message leaves out the path, in case the user gave a key in its place.
     return Error(ErrorCode::system,
                  "cannot read the key file: " + std::generic_category().message(errno));
   }

@@ -1,8 +1,8 @@
 // The generators whose IDs strictly increase across a process.
 //
-// A forked child or a resumed snapshot starts with a copy of their state. Going on from it would
-// follow the same path as the other copy, and forgetting it would break the order. So in a new era
-// each keeps only its last millisecond, and opens a later one with a fresh seed.
+// A forked child or a resumed snapshot starts with a copy of their state. Continuing from that
+// state would follow the same path as the other copy, and forgetting it would break the order. So
+// when `random_era` changes, a generator moves on to a later millisecond with a fresh seed.
 
 #include <oncely/ulid.hpp>
 #include <oncely/uuid.hpp>
@@ -23,8 +23,8 @@ using namespace wide;
 using namespace std::chrono_literals;
 constexpr auto relaxed = std::memory_order_relaxed;
 
-/// Sleeps until the clock leaves this millisecond, if it is in it. A clock that has stepped back is
-/// not waited for.
+/// If the clock is in the millisecond `ms`, sleeps until that millisecond ends. It does not wait
+/// for a clock that has stepped back to an earlier millisecond.
 void wait_out(std::uint64_t ms) noexcept {
   const auto left = unix_ms_field.time_of(ms + 1).time_since_epoch();
   const std::chrono::nanoseconds now = os::read_clock(CLOCK_REALTIME);
@@ -32,7 +32,6 @@ void wait_out(std::uint64_t ms) noexcept {
     std::this_thread::sleep_for(left - now);
 }
 
-/// A batch, from a function that mints one.
 template <typename T, typename Mint>
 Filled fill_each(std::span<T> ids, Mint mint) noexcept {
   for (std::size_t i = 0; i < ids.size(); ++i) {
@@ -43,20 +42,20 @@ Filled fill_each(std::span<T> ids, Mint mint) noexcept {
   return {ids.size(), std::nullopt};
 }
 
-// uuid7: one word holds the last ID's millisecond and counter, and only grows. Its 44 bits of time
-// outlast the kernel's clock. A counter starts in the lower half of its range.
+// The state of uuid7 is one word that only grows: the last ID's millisecond and counter. Its 44
+// bits of time outlast the kernel's clock. The counter starts in the lower half of its range.
 constexpr TimeField word_time{0, 1, 44};
 constexpr unsigned counter_bits = 20;
 constexpr std::uint64_t counter_mask = (std::uint64_t{1} << counter_bits) - 1;
 
 struct alignas(64) Uuid7State {
   std::atomic<std::uint64_t> word{0};
-  std::atomic<std::uint64_t> era{0};  // in which the counter was seeded
+  std::atomic<std::uint64_t> era{0};  // the `random_era` in which the counter was seeded
 };
 constinit Uuid7State uuid7_state;
 
-/// Takes `count` values of the counter if the last ID's millisecond is still good and has them.
-/// The caller has drawn random bits already, which is how a fork comes to show in the era.
+/// Takes `count` values of the counter, if the clock has not passed the last ID's millisecond and
+/// the counter has room. The caller must draw random bits first, since only a draw notices a fork.
 inline bool continue_millisecond(WallTime now, std::uint64_t count, std::uint64_t& first) noexcept {
   if (uuid7_state.era.load(std::memory_order_acquire) != os::random_era.load(relaxed)) return false;
   std::uint64_t last = uuid7_state.word.load(relaxed);
@@ -69,7 +68,7 @@ inline bool continue_millisecond(WallTime now, std::uint64_t count, std::uint64_
   return true;
 }
 
-/// The first of `count` values of the word, in a new millisecond unless another thread opens one.
+/// Starts a new millisecond, unless another thread just did. Returns the first of `count` values.
 [[gnu::noinline]] Result<std::uint64_t> open_millisecond(std::uint64_t count) noexcept {
   const std::uint64_t era = os::random_era;
   std::array<std::uint64_t, 1> seed{};
@@ -94,11 +93,11 @@ inline Uuid uuid7_of(std::uint64_t word, std::uint64_t random) noexcept {
   return Uuid(uuid_bytes(7, word >> counter_bits, word >> 8U, word << 54U | random >> 10U));
 }
 
-// uuid7_precise: the last ID's time, in 4,096ths of a millisecond. It has no seed to renew.
+// The state of uuid7_precise is the last ID's time, in 4,096ths of a millisecond. It has no seed.
 constexpr std::uint64_t steps_per_ms = 4096;
 alignas(64) constinit std::atomic<std::uint64_t> last_step{0};
 
-// monotonic_ulid. A child finds the mutex unlocked and the era zero, but keeps the millisecond.
+// The state of monotonic_ulid. A fork zeroes this struct, but the child keeps `monotonic_ms`.
 struct MonotonicState {
   std::mutex mutex;
   std::atomic<std::uint64_t> era;
@@ -164,7 +163,7 @@ Filled try_fill_uuid7_precise(std::span<Uuid> ids) noexcept {
 Result<Ulid> try_monotonic_ulid() noexcept {
   auto* state = os::process_wide<MonotonicState>();
   if (state == nullptr) return Error::fixed(ErrorCode::system, "out of memory");
-  // Whatever can be slow comes before the lock.
+  // Drawing and waiting can be slow, so they come before the lock is taken.
   std::array<std::uint64_t, 2> random{};
   if (!os::draw(random, os::fast_now().wall)) return os::entropy_error();
   if (state->era.load(relaxed) != os::random_era.load(relaxed))

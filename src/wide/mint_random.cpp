@@ -1,4 +1,4 @@
-// The generators with no state: a time, if any, and random bits.
+// The generators that keep no state. Their IDs hold only random bits, and perhaps a time.
 
 #include <oncely/ksuid.hpp>
 #include <oncely/ulid.hpp>
@@ -11,7 +11,7 @@ namespace {
 
 using namespace wide;
 
-// Each format has a field of time, and makes an ID from a tick of it and two random words.
+// Each format has a time field, and makes an ID from a tick of that field and two random words.
 
 struct RandomUuid7 {
   static constexpr TimeField field = unix_ms_field;
@@ -61,7 +61,7 @@ inline Result<Made<Format>> one_now() noexcept {
   return one_at<Format>(now, now);
 }
 
-/// Calls `fill(run, now)` on short runs, each with a reading of the clock of its own.
+/// Calls `fill(run, now)` on short runs of `ids`, and reads the clock anew for each run.
 template <typename T, typename Fill>
 Filled fill_in_runs(std::span<T> ids, Fill fill) noexcept {
   constexpr std::size_t ids_per_clock_reading = 64;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the wide generators share.
+// What the generators of UUIDs, ULIDs and KSUIDs share.
 
 #include <oncely/result.hpp>
 

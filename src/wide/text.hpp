@@ -1,7 +1,7 @@
 #pragma once
 
-// The canonical text forms. A reader is given exactly its form's length, and says only whether the
-// text was good; finding the fault is left to slower code.
+// Writes and reads the canonical text forms. Each `read_` function must be given text of exactly
+// the right length, and says only whether it is valid. Slower code then locates the fault.
 
 #include <oncely/error.hpp>
 
@@ -20,7 +20,7 @@ bool read_ulid(const char* text, Bytes16& bytes) noexcept;
 }  // namespace plain
 
 #if defined(__x86_64__)
-/// The same in AVX2. Call them only if `available()`.
+/// These are AVX2 versions of the functions in `plain`. Call them only if `available()` is true.
 namespace vector {
 inline bool available() noexcept { return __builtin_cpu_supports("avx2"); }
 char* write_uuid(const Bytes16& bytes, char* out) noexcept;
@@ -35,7 +35,7 @@ using namespace plain;
 }  // namespace vector
 #endif
 
-/// 27 digits. Reading fails above 160 bits.
+/// The text has 27 digits. Reading fails if the number needs more than 160 bits.
 char* write_base62(const Bytes20& bytes, char* out) noexcept;
 bool read_base62(const char* text, Bytes20& bytes) noexcept;
 
@@ -43,7 +43,7 @@ inline Error bad_text(const char* why, std::size_t position) noexcept {
   return Error::fixed(ErrorCode::invalid_id, why).with_position(position);
 }
 
-/// A number that is written as a fixed count of digits, and what to say when it is not.
+/// Describes a text form with a fixed number of digits, and its message for each kind of fault.
 struct FixedForm {
   const Alphabet& alphabet;
   std::size_t length;
@@ -51,7 +51,7 @@ struct FixedForm {
   const char* bad_length;
   const char* too_large;
 
-  /// For text that a reader has refused.
+  /// Finds the fault in text that a `read_` function has refused.
   [[nodiscard]] Error fault_in(std::string_view text) const noexcept {
     const std::size_t good = alphabet.leading_digits(text.substr(0, length));
     if (good < std::min(text.size(), length)) return bad_text(bad_digit, good);

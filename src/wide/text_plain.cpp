@@ -13,7 +13,7 @@ constexpr std::uint64_t five_digits = 62ULL * 62 * 62 * 62 * 62;
 using Limbs = std::array<std::uint32_t, 5>;   // high first
 using Chunks = std::array<std::uint64_t, 6>;  // of five digits each, low first
 
-/// What a 1 in each limb is worth.
+/// The value of a 1 in each 32-bit limb, written in chunks of five base 62 digits.
 constexpr std::array<Chunks, 5> limb_weights = [] {
   std::array<Chunks, 5> weights{};
   weights.back() = {1};
@@ -77,8 +77,8 @@ bool plain::read_ulid(const char* text, Bytes16& bytes) noexcept {
 }
 
 char* write_base62(const Bytes20& bytes, char* out) noexcept {
-  // Sums of products leave one short chain of carries, where long division would have five. None
-  // overflows: four limbs times a chunk, plus the fifth and a carry, stay below 2^64.
+  // Summing each limb times its weight needs one chain of carries, where long division needs five.
+  // No sum overflows: four limbs times a chunk, plus the fifth limb and a carry, stay below 2^64.
   Chunks sums{};
 #pragma GCC unroll 5
   for (std::size_t limb = 0; limb < limb_weights.size(); ++limb) {
@@ -90,7 +90,8 @@ char* write_base62(const Bytes20& bytes, char* out) noexcept {
   for (std::size_t round = 0; round < 5; ++round) {
     sums[round + 1] += sums[round] / five_digits;
     const std::uint64_t rest = sums[round] % five_digits;
-    // As a binary fraction of 58 bits, rounded up, each product with 62 lifts out the next digit.
+    // `rest / 62^4` is held with 58 fractional bits, rounded up. Its whole part is the first digit,
+    // and multiplying its fraction by 62 gives the next.
     constexpr std::uint64_t one = std::uint64_t{1} << 58U;
     std::uint64_t fraction = rest * (one / (five_digits / 62) + 1);
 #pragma GCC unroll 5

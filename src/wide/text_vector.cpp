@@ -1,4 +1,4 @@
-// AVX2 forms of text_plain.cpp. None reads or writes a byte outside its text.
+// AVX2 versions of the functions in text_plain.cpp. They touch no byte outside their text.
 
 #include "wide/text.hpp"
 
@@ -19,7 +19,7 @@ constexpr char zero = -128;  // as a shuffle's index, it gives a zero byte
   _mm_storeu_si128(static_cast<__m128i*>(to), bytes);
 }
 
-/// By halves, because a 16-byte load stalls on an ID that was just stored as two words.
+/// Loads the ID in halves, because a 16-byte load stalls if the ID was just stored as two words.
 [[gnu::target("avx2")]] inline __m128i load_id(const Bytes16& bytes) noexcept {
   long long second = 0;
   std::memcpy(&second, &bytes[8], sizeof second);
@@ -30,10 +30,11 @@ constexpr char zero = -128;  // as a shuffle's index, it gives a zero byte
   return _mm256_set_m128i(bytes, bytes);
 }
 
-/// Rows of 16 bytes, looked up by each character's high and low four bits.
+/// Tells digits from other characters. A character's high four bits are its row, and its low four
+/// bits are its column. It is a digit if the entries for its row and its column share a bit.
 struct Tables {
-  alignas(32) std::array<std::uint8_t, 32> row_bit{};       // by high: a bit for each row of digits
-  alignas(32) std::array<std::uint8_t, 32> rows_allowed{};  // by low: the rows with a digit there
+  alignas(32) std::array<std::uint8_t, 32> row_bit{};       // by row: that row's own bit
+  alignas(32) std::array<std::uint8_t, 32> rows_allowed{};  // by column: the rows that have a digit
 };
 
 constexpr Tables tables_for(const Alphabet& alphabet) {
@@ -58,7 +59,7 @@ constexpr Tables base32_tables = tables_for(base32);
                              index);
 }
 
-/// A bit for each character that is no digit. One above 127 looks up zero in `rows_allowed`.
+/// Returns a bit for each non-digit. A byte above 127 counts too, since the shuffle gives it zero.
 [[gnu::target("avx2")]] inline int foreigners(const Tables& tables, __m256i text,
                                               __m256i rows) noexcept {
   const __m256i allowed =
@@ -66,7 +67,7 @@ constexpr Tables base32_tables = tables_for(base32);
   return _mm256_movemask_epi8(_mm256_cmpeq_epi8(allowed, _mm256_setzero_si256()));
 }
 
-/// Read from memory: g++ 12 would build a repeated byte in three instructions on every call.
+/// Loads the vector from memory, because g++ 12 would build it in three instructions on every call.
 template <std::uint8_t Byte>
 [[gnu::target("avx2")]] inline __m256i repeated() noexcept {
   static constexpr std::uint64_t word = Byte * (ones / 255);
@@ -103,7 +104,7 @@ template <std::uint8_t Byte>
 }
 
 [[gnu::target("avx2")]] bool read_uuid(const char* text, Bytes16& bytes) noexcept {
-  // Two overlapping loads a lane cover the 18 characters of each half.
+  // Each lane needs 18 characters, so it takes two overlapping loads of 16.
   const __m256i early = _mm256_set_m128i(load16(text + 18), load16(text));
   const __m256i late = _mm256_set_m128i(load16(text + 20), load16(text + 2));
   const __m256i digits = _mm256_or_si256(
@@ -155,7 +156,7 @@ template <std::uint8_t Byte>
 
 [[gnu::target("avx2")]] bool read_ulid(const char* text, Bytes16& bytes) noexcept {
   const __m256i digits = _mm256_set_m128i(load16(text + 10), load16(text));
-  // By the low four bits: the letters from @ to O, and from P to _, which bit 4 tells apart.
+  // Look up a letter by its low four bits. Bit 4 chooses the table for @ to O, or that for P to _.
   const __m256i letters = _mm256_blendv_epi8(
       _mm256_shuffle_epi8(in_both_lanes(_mm_setr_epi8(
           0, 10, 11, 12, 13, 14, 15, 16, 17, 0, 18, 19, 0, 20, 21, 0)), digits),
@@ -164,7 +165,8 @@ template <std::uint8_t Byte>
       _mm256_slli_epi16(digits, 3));
   const __m256i values = _mm256_blendv_epi8(_mm256_and_si256(digits, repeated<15>()), letters,
                                             _mm256_slli_epi16(digits, 1));  // bit 6: a letter
-  // Six zeros in front make four groups of eight digits, which merge into 10, 20 and 40 bits.
+  // With six zeros in front there are four groups of eight digits. Neighbouring digits then merge
+  // into values of 10, 20 and finally 40 bits.
   const __m256i groups = _mm256_blend_epi32(_mm256_slli_si256(values, 6), values, 0xf0);
   const __m256i tens = _mm256_maddubs_epi16(groups, _mm256_setr_epi16(
       0, 0, 0, 0x120, 0x120, 0x120, 0x120, 0x120,
