@@ -1,0 +1,59 @@
+"""Checks the order of the folders' includes, and that the library returns its errors.
+
+scripts/lint runs it on the C++ files that it is given. CONTRIBUTING.md explains both rules.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# A file may include headers from its own folder, and from the folders that come later in the table
+# of CONTRIBUTING.md. The table is read here so that it cannot go out of date.
+FOLDERS = re.findall(r"^\| `(?:apps|src)/(\w+)/` \|", (ROOT / "CONTRIBUTING.md").read_text(), re.M)
+
+# These hold public calls that are documented to throw, or failures that no caller can handle.
+MAY_THROW = (
+    "src/capi/",
+    "src/diagnostics/",
+    "src/layout/id.cpp",
+    "src/os/entropy.cpp",
+    "src/os/fork.cpp",
+    "src/snowflake/snowflake.cpp",
+    "src/testing/manual_clock.cpp",
+    "src/tickets/tickets.cpp",
+)
+
+
+def faults_in(path: str) -> Iterator[tuple[int, str]]:
+    top, folder = Path(path).parts[:2]
+    if top in ("apps", "src") and folder not in FOLDERS:
+        yield 1, f"add {top}/{folder}/ to the table of folders in CONTRIBUTING.md"
+        return
+    allowed = FOLDERS[FOLDERS.index(folder):] if top in ("apps", "src") else []
+    for number, line in enumerate((ROOT / path).read_text().splitlines(), 1):
+        code = line.partition("//")[0]
+        included = re.match(r'#include "([^/"]*)', code)
+        if included and included[1] not in allowed:
+            yield number, f"{folder}/ may not include {included[1]}/; see CONTRIBUTING.md"
+        if top != "src":
+            continue
+        if re.search(r"std::optional<Error> [\w:]+\(", code):
+            yield number, "return Result<void> in place of an optional Error"
+        if re.search(r"\.raise\(\)|\bthrow\b", code) and not path.startswith(MAY_THROW):
+            yield number, "return a Result in place of throwing"
+
+
+def main(paths: list[str]) -> int:
+    faults = [f"{path}:{number}: {why}" for path in paths for number, why in faults_in(path)]
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
