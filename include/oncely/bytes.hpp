@@ -1,6 +1,6 @@
 #pragma once
 
-// What Uuid, Ulid and Ksuid share. Nothing here is for users to call.
+// Helpers that Uuid, Ulid and Ksuid share. They are not part of the public interface.
 
 #include <oncely/id.hpp>
 #include <oncely/result.hpp>

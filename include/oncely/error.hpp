@@ -10,10 +10,11 @@
 
 namespace oncely {
 
-/// Why a call failed. The numbers and names are stable; the list only grows.
+/// The reason why a call failed. A code never changes its number or name, but a later release may
+/// add codes.
 enum class ErrorCode : int {
-  invalid_argument = 1,       ///< An option, URL, layout or time makes no sense.
-  invalid_id = 2,             ///< The text or number is no ID of that kind.
+  invalid_argument = 1,       ///< An option, URL, layout or time is not valid.
+  invalid_id = 2,             ///< The text or number is not an ID of that kind.
   clock_drift = 3,            ///< The next ID would lie more than `max_drift` ahead of the clock.
   clock_untrusted = 4,        ///< Neither the registry nor the fleet agrees with this host's clock.
   lease_expired = 5,          ///< The lease was not renewed in time. Minting resumes by itself.
@@ -26,7 +27,7 @@ enum class ErrorCode : int {
   registry_read_only = 12,
   registry_full = 13,
   registry_corrupt = 14,
-  registry_rolled_back = 15,  ///< A counter went back, and its registry did not show a loss.
+  registry_rolled_back = 15,  ///< A counter went back, though its registry reported no loss.
   namespace_missing = 16,
   namespace_mismatch = 17,  ///< The namespace pins another layout, node range, drift or identity.
   format_too_new = 18,      ///< A record was written by a later release.
@@ -39,32 +40,34 @@ enum class ErrorCode : int {
   cancelled = 25,         ///< The `cancelled` option ended a wait. An open generator stays usable.
 };
 
-/// The enumerator's name, such as "clock_drift".
+/// Returns the name of the code, such as "clock_drift".
 [[nodiscard]] const char* to_string(ErrorCode code) noexcept;
 
-/// What happened and what to do about it. Copying one never allocates or throws.
+/// A failure, with a message that says what happened and what to do about it. Copying an Error
+/// never allocates or throws.
 class Error : public std::exception {
  public:
   Error(ErrorCode code, std::string message);
 
-  /// An error that allocates nothing. `message` must outlive it, as a string literal does.
+  /// Makes an error without allocating. `message` must outlive the error, as a string literal does.
   [[nodiscard]] static Error fixed(ErrorCode code, const char* message) noexcept;
 
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
   [[nodiscard]] const char* what() const noexcept override { return message_; }
   [[nodiscard]] std::string_view message() const noexcept { return message_; }
 
-  /// After a failed parse: the offset of the first bad character, counted from 0.
+  /// If parsing failed, this is the offset of the first bad character, counted from 0.
   [[nodiscard]] std::optional<std::size_t> position() const noexcept { return position_; }
   [[nodiscard]] Error with_position(std::size_t position) const noexcept;
 
-  /// After a refusal: how long until the same call should succeed, where that is known.
+  /// If a generator refused a call, this is how long to wait before the same call should succeed.
+  /// It is empty when that is not known.
   [[nodiscard]] std::optional<std::chrono::milliseconds> retry_after() const noexcept {
     return retry_after_;
   }
   [[nodiscard]] Error with_retry_after(std::chrono::milliseconds wait) const noexcept;
 
-  /// Throws this error as the class below that matches its code.
+  /// Throws this error as the subclass below that matches its code, or as Error if none does.
   [[noreturn]] void raise() const;
 
  private:
@@ -77,22 +80,25 @@ class Error : public std::exception {
   std::optional<std::chrono::milliseconds> retry_after_;
 };
 
-/// `invalid_argument` and `invalid_id`.
+/// Thrown for `invalid_argument` and `invalid_id`.
 struct InputError : Error {
   explicit InputError(const Error& error) noexcept : Error(error) {}
 };
 
-/// `clock_drift`: the clock stepped back, or demand stayed above the bit budget.
+/// Thrown for `clock_drift`: the clock stepped back, or IDs were wanted faster than the layout
+/// allows.
 struct ClockDriftError : Error {
   explicit ClockDriftError(const Error& error) noexcept : Error(error) {}
 };
 
-/// `lease_expired`, `no_free_node` and `clock_untrusted`: the generator has no node to mint on.
+/// Thrown for `lease_expired`, `no_free_node` and `clock_untrusted`, when the generator has no node
+/// to mint on.
 struct LeaseError : Error {
   explicit LeaseError(const Error& error) noexcept : Error(error) {}
 };
 
-/// Every `registry_`, `namespace_` and `counter_` code, and `format_too_new`.
+/// Thrown for `format_too_new` and every code that starts with `registry_`, `namespace_` or
+/// `counter_`.
 struct RegistryError : Error {
   explicit RegistryError(const Error& error) noexcept : Error(error) {}
 };

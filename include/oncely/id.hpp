@@ -20,18 +20,18 @@ class Id {
   constexpr Id() noexcept = default;
   constexpr explicit Id(std::uint64_t value) noexcept : value_(value) {}
 
-  /// Reads decimal digits and nothing else. Allocates nothing.
+  /// Parses text that consists of decimal digits alone. It does not allocate.
   static Result<Id> parse(std::string_view text) noexcept;
 
   [[nodiscard]] constexpr std::uint64_t value() const noexcept { return value_; }
 
-  /// For a BIGINT column. An ID minted here is always positive. Another generator's ID with the
-  /// top bit set comes out negative, with the same bits.
+  /// Returns the value to store in a BIGINT column. An ID that Oncely minted is always positive. An
+  /// ID from elsewhere whose top bit is set comes out negative, with the same bits.
   [[nodiscard]] constexpr std::int64_t to_int64() const noexcept {
     return static_cast<std::int64_t>(value_);
   }
 
-  /// Writes up to `max_chars` digits with no terminator, and returns their end.
+  /// Writes up to `max_chars` digits with no terminator, and returns a pointer past the last one.
   char* to_chars(char* out) const noexcept;
   [[nodiscard]] std::string to_string() const;
 
@@ -44,9 +44,9 @@ class Id {
 std::ostream& operator<<(std::ostream& out, Id id);
 std::istream& operator>>(std::istream& in, Id& id);
 
-/// Spreads IDs evenly over `[0, n)`, which `id % n` does not: at one ID a tick the low bits are
-/// all zero. The result is SplitMix64's finaliser of the ID, modulo `n`, and will never change.
-/// Throws InputError if `n` is 0.
+/// Maps an ID to a number in `[0, n)`, spreading IDs evenly. `id % n` does not do that, because a
+/// generator that mints one ID a tick leaves the low bits all zero. The result is SplitMix64's
+/// finaliser of the ID, modulo `n`, and will never change. Throws InputError if `n` is 0.
 [[nodiscard]] std::uint64_t partition(Id id, std::uint64_t n);
 
 namespace detail {

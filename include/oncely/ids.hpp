@@ -1,6 +1,6 @@
 #pragma once
 
-// The part of Oncely that needs no registry: the CMake target oncely::ids.
+// The part of Oncely that needs no registry. To use it, link the CMake target oncely::ids.
 
 #include <oncely/error.hpp>
 #include <oncely/id.hpp>

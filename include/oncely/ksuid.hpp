@@ -12,7 +12,8 @@
 
 namespace oncely {
 
-/// A KSUID. Objects and bytes sort alike, and so does text if it is compared as bytes.
+/// A KSUID. Ksuid objects sort in the same order as their bytes, and as their text if that is
+/// compared byte by byte.
 ///
 ///     | seconds since Unix time 1400000000: 32 | random: 128 |
 class Ksuid {
@@ -23,8 +24,8 @@ class Ksuid {
   constexpr Ksuid() noexcept = default;
   constexpr explicit Ksuid(const Bytes& bytes) noexcept : bytes_(bytes) {}
 
-  /// Reads base 62, in which case matters, and refuses values above 160 bits.
-  /// Allocates nothing. An error has the position of the first bad character.
+  /// Parses base 62, in which case matters, and refuses values above 160 bits. It does not
+  /// allocate. An error gives the position of the first bad character.
   static Result<Ksuid> parse(std::string_view text) noexcept {
     Ksuid id;
     if (id.read(text)) [[likely]]
@@ -32,12 +33,12 @@ class Ksuid {
     return fault_in(text);
   }
 
-  /// A whole second.
+  /// Returns the time in the ID, which is always a whole second.
   [[nodiscard]] WallTime time() const noexcept;
 
   [[nodiscard]] constexpr const Bytes& bytes() const noexcept { return bytes_; }
 
-  /// Writes 27 characters with no terminator, and returns their end.
+  /// Writes 27 characters with no terminator, and returns a pointer past the last one.
   char* to_chars(char* out) const noexcept;
   [[nodiscard]] std::string to_string() const { return detail::text_of(*this); }
 
@@ -53,15 +54,15 @@ class Ksuid {
 std::ostream& operator<<(std::ostream& out, const Ksuid& id);
 std::istream& operator>>(std::istream& in, Ksuid& id);
 
-// The generators have the same four forms as those of uuid.hpp.
+// Each generator below has the four forms that uuid.hpp describes.
 
-/// The clock's second and 128 random bits, in no order within that second.
+/// Makes a KSUID from the current second and 128 random bits. KSUIDs of one second have no order.
 Result<Ksuid> try_ksuid() noexcept;
 Filled try_fill_ksuid(std::span<Ksuid> ids) noexcept;
 [[nodiscard]] inline Ksuid ksuid() { return try_ksuid().value(); }
 inline void fill_ksuid(std::span<Ksuid> ids) { detail::require_all(try_fill_ksuid(ids)); }
 
-/// For backfills: this time, from May 2014 to June 2150, and 128 random bits.
+/// Makes a KSUID for a backfill, from 128 random bits and a time between May 2014 and June 2150.
 Result<Ksuid> try_ksuid_at(WallTime time) noexcept;
 Filled try_fill_ksuid_at(std::span<Ksuid> ids, WallTime time) noexcept;
 [[nodiscard]] inline Ksuid ksuid_at(WallTime time) { return try_ksuid_at(time).value(); }
@@ -69,7 +70,7 @@ inline void fill_ksuid_at(std::span<Ksuid> ids, WallTime time) {
   detail::require_all(try_fill_ksuid_at(ids, time));
 }
 
-/// Every KSUID whose time overlaps `[from - slack, to + slack)`.
+/// Returns the range of the KSUIDs whose time overlaps `[from - slack, to + slack)`.
 [[nodiscard]] Range<Ksuid> ksuid_range(WallTime from, WallTime to,
                                        std::chrono::milliseconds slack = {}) noexcept;
 

@@ -19,9 +19,9 @@ class Parts {
   constexpr Parts(WallTime time, std::uint32_t node, std::uint32_t sequence) noexcept
       : time_(time), node_(node), sequence_(sequence) {}
 
-  /// The start of the ID's tick.
+  /// The time at which the ID's tick began.
   [[nodiscard]] constexpr WallTime time() const noexcept { return time_; }
-  /// The whole node field, datacenter bits included.
+  /// The whole node field, including any datacenter bits.
   [[nodiscard]] constexpr std::uint32_t node() const noexcept { return node_; }
   [[nodiscard]] constexpr std::uint32_t sequence() const noexcept { return sequence_; }
 
@@ -33,13 +33,14 @@ class Parts {
   std::uint32_t sequence_;
 };
 
-/// The epoch, the tick length, and the order and widths of an ID's fields. The default:
+/// A layout gives the bits of a Snowflake ID their meaning: the epoch, the length of a tick, and
+/// the order and widths of the fields. This is the default layout:
 ///
 ///      63 62                                     22 21        12 11           0
 ///     | 0 | time: 41 bits of 1 ms since 2024-01-01 | node: 10   | sequence: 12 |
 class Layout {
  public:
-  /// A run of bits in an ID.
+  /// One field of an ID. It is `bits` wide, and its lowest bit is bit number `shift`.
   struct Field {
     std::string_view name;  ///< time, node, datacenter, worker, process, sequence or hash
     int bits = 0;
@@ -50,23 +51,24 @@ class Layout {
     }
   };
 
-  /// The share of its lifetime from which a generator warns that a layout will end.
+  /// A generator warns that its layout will end once this share of the lifetime has been used.
   static constexpr double lifetime_warning = 0.8;
 
   constexpr Layout() noexcept = default;
 
-  /// Reads a preset's name (see `presets()`), or a spec with the high field first:
+  /// Parses the name of a preset (see `presets()`), or a spec that lists the highest field first:
   /// `time:41,node:13,sequence:10,epoch=2024-01-01,tick=1ms`.
   static Result<Layout> parse(std::string_view text);
   [[nodiscard]] static std::vector<std::string_view> presets();
 
-  /// The same layout, with the node's high `bits` read as a datacenter and the rest as a worker.
+  /// Returns a copy of the layout that reads the highest `bits` of the node as a datacenter, and
+  /// the other bits of the node as a worker.
   Result<Layout> with_datacenter_bits(int bits) const;
 
-  /// The preset's name if this is one, and else the spec.
+  /// Returns the name of the preset that this layout equals, or its spec if it equals none.
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string spec() const;
-  /// High field first.
+  /// Returns the fields, starting with the highest.
   [[nodiscard]] std::vector<Field> fields() const;
 
   [[nodiscard]] constexpr WallTime epoch() const noexcept { return epoch_; }
@@ -81,31 +83,32 @@ class Layout {
     return (std::uint32_t{1} << node_bits_) - 1;
   }
 
-  /// False for `mastodon`, whose low bits are a hash and hold no node.
+  /// Whether a generator can use this layout. It cannot use `mastodon`, which has no node field.
   [[nodiscard]] constexpr bool mintable() const noexcept { return node_bits_ > 0; }
-  /// When minting ends: the time field is full, or its next value would set the sign bit.
+  /// The time at which minting ends, because the time field is full or would set the sign bit.
   [[nodiscard]] WallTime end() const noexcept;
-  /// 0 at the epoch and 1 at `end()`.
+  /// The share of the lifetime that is used at `now`: 0 at the epoch and 1 at `end()`.
   [[nodiscard]] double lifetime_used(WallTime now) const noexcept;
 
-  /// Fails if the ID has bits above the layout's fields.
+  /// Splits an ID into its parts. Fails if the ID has bits set above the layout's fields.
   Result<Parts> try_decompose(Id id) const;
   [[nodiscard]] Parts decompose(Id id) const { return try_decompose(id).value(); }
 
-  /// Fails if a part does not fit its field; nothing is ever masked. A composed ID is outside the
-  /// uniqueness guarantee, since no grant covers it.
+  /// Builds an ID from parts. A part that does not fit its field is an error, and is never cut
+  /// short. The uniqueness guarantee does not cover such an ID, since no generator reserved it.
   Result<Id> try_compose(const Parts& parts) const;
   [[nodiscard]] Id compose(const Parts& parts) const { return try_compose(parts).value(); }
   [[nodiscard]] Id compose(WallTime time, std::uint32_t node, std::uint32_t sequence) const {
     return compose(Parts(time, node, sequence));
   }
 
-  /// Every ID whose tick overlaps `[from - slack, to + slack)`. Slack allows for borrowed time
-  /// and for clocks that differ between hosts.
+  /// Returns the range of the IDs whose tick overlaps `[from - slack, to + slack)`. Use `slack` to
+  /// allow for IDs that ran ahead of the clock, and for clocks that differ between hosts.
   [[nodiscard]] Range<Id> range(WallTime from, WallTime to,
                                 std::chrono::milliseconds slack = {}) const noexcept;
 
-  /// Whether both give the same bits for the same parts, however they name the node's halves.
+  /// Whether both layouts build the same ID from the same parts. They may still differ in how they
+  /// divide the node into named fields.
   [[nodiscard]] bool same_bits(const Layout& other) const noexcept;
 
   friend constexpr bool operator==(const Layout&, const Layout&) noexcept = default;

@@ -11,28 +11,29 @@
 namespace oncely {
 
 /// Turns a Snowflake ID into an opaque token of 22 letters and digits, and back, under a secret
-/// key. The token hides the ID's time, node and sequence. It is no access check: whoever has seen a
-/// token can present it.
+/// key. The token hides the ID's time, node and sequence. It does not control access, because
+/// anyone who has seen a token can present it.
 ///
-/// One ID and one key always give the same token. Copies share their keys, and every member may be
-/// called from any thread.
+/// The same ID and key always give the same token. Copies of a Masker share their keys, and every
+/// member may be called from any thread.
 class Masker {
  public:
   static constexpr std::size_t token_chars = 22;
   static constexpr std::size_t max_keys = 16;
 
-  /// Reads a key file's text: one key of 64 hex digits a line; blank lines and lines that start
-  /// with `#` are skipped. The first key masks and all unmask, so rotate by adding a first line.
+  /// Parses the text of a key file, which has one key of 64 hex digits on each line. Blank lines
+  /// and lines that start with `#` are skipped. The first key is used for masking and every key is
+  /// tried for unmasking, so to rotate keys, add the new one as the first line.
   static Result<Masker> parse(std::string_view keys);
 
-  /// The same from a file of at most 64 KiB.
+  /// Reads and parses a key file of at most 64 KiB.
   static Result<Masker> try_open(const std::string& path);
   [[nodiscard]] static Masker open(const std::string& path) { return try_open(path).value(); }
 
-  /// A random key, as a line of a key file without its newline. Throws Error.
+  /// Returns a new random key, as a line of a key file without the newline. Throws Error.
   [[nodiscard]] static std::string new_key();
 
-  // Declared so that moving copies, which leaves no Masker without a key.
+  // Declaring the copies makes a move copy too, so no Masker is ever left without a key.
   Masker(const Masker&) noexcept = default;
   Masker& operator=(const Masker&) noexcept = default;
   ~Masker() = default;

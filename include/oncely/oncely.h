@@ -4,12 +4,13 @@
  *
  * These rules hold for every function:
  *
- * - One that can fail returns ONCELY_OK or the reason, and oncely_last_error() explains it. After
- *   a failure, use none of its results: a failure is never a special ID.
+ * - A function that can fail returns ONCELY_OK or the reason, and oncely_last_error() explains the
+ *   reason. After a failure, use none of the results. No special ID ever stands for a failure.
  * - A NULL pointer gives ONCELY_INVALID_ARGUMENT, unless a comment allows it.
- * - Text is NUL-terminated, and copied if it is needed later. Times are Unix milliseconds.
- * - Any thread may call it, but no other call may be using a handle that is being freed, or options
- *   that are being set.
+ * - Text ends with a NUL, and the library copies any that it needs later. Times are Unix
+ *   milliseconds.
+ * - Any thread may call any function. But while one call frees a handle or sets an option, no other
+ *   call may be using that handle or those options.
  * - A handle stays usable on both sides of a fork. In the child, the try_ calls give
  *   ONCELY_NOT_READY until a first next or fill has claimed a node or a block for that child.
  */
@@ -27,11 +28,11 @@ extern "C" {
 
 /* ---- Status ---- */
 
-/* The numbers are those of oncely::ErrorCode. The list only grows. */
+/* The numbers are those of oncely::ErrorCode. A later release may add more. */
 typedef enum oncely_status {
   ONCELY_OK = 0,
-  ONCELY_INVALID_ARGUMENT = 1, /* An option, URL, layout, time or pointer makes no sense. */
-  ONCELY_INVALID_ID = 2,       /* The text or number is no ID of that kind. */
+  ONCELY_INVALID_ARGUMENT = 1, /* An option, URL, layout, time or pointer is not valid. */
+  ONCELY_INVALID_ID = 2,       /* The text or number is not an ID of that kind. */
   ONCELY_CLOCK_DRIFT = 3,      /* The next ID would lie more than max-drift ahead of the clock. */
   ONCELY_CLOCK_UNTRUSTED = 4,  /* Neither the registry nor the fleet agrees with this clock. */
   ONCELY_LEASE_EXPIRED = 5,    /* The lease was not renewed in time. Minting resumes by itself. */
@@ -57,17 +58,18 @@ typedef enum oncely_status {
   ONCELY_CANCELLED = 25 /* See oncely_options_cancel_when. An open generator stays usable. */
 } oncely_status;
 
-/* Such as "ok" or "clock_drift". Never NULL. */
+/* Returns the name of a status, such as "ok" or "clock_drift". It never returns NULL. */
 const char* oncely_status_name(int status);
 
-/* The cause of this thread's last failure and what to do about it, or "" if there was none. The
- * text is at most 2,047 bytes long, and stands until the thread's next failure. */
+/* Returns the cause of this thread's last failure and what to do about it, or "" if nothing has
+ * failed. The text is at most 2,047 bytes long, and is valid until the thread's next failure. */
 const char* oncely_last_error(void);
 
-/* How long after that failure the same call should succeed, or -1 if that is not known. */
+/* Returns how long after this thread's last failure the same call should succeed, or -1 if that is
+ * not known. */
 int64_t oncely_last_retry_after_ms(void);
 
-/* Such as "0.1.0". */
+/* Returns the version of the library that is loaded, such as "0.1.0". */
 const char* oncely_version(void);
 
 /* ---- Options of a generator ---- */
@@ -75,16 +77,12 @@ const char* oncely_version(void);
 typedef struct oncely_options oncely_options;
 
 oncely_status oncely_options_new(oncely_options** options);
-/* Opening copies the options, so they may be freed straight after. NULL is allowed. */
+/* Opening a generator copies the options, so they may be freed straight after. NULL is allowed. */
 void oncely_options_free(oncely_options* options);
 
-/* Names and values are the command line's: oncely_options_set(options, "max-wait", "250ms").
- *
- *   both kinds   namespace, max-wait, registry-timeout
- *   Snowflake    node, nodes, layout, max-drift, start-timeout, probe, label, no-clock-check
- *   tickets      block, max-block
- *
- * Opening refuses an option that belongs to the other kind. */
+/* Sets an option by the name and the value that it has on the command line, as in
+ * oncely_options_set(options, "max-wait", "250ms"). docs/options.md lists the options. Opening a
+ * generator fails if an option was set that only the other kind of generator takes. */
 oncely_status oncely_options_set(oncely_options* options, const char* name, const char* value);
 
 typedef enum oncely_severity {
@@ -94,16 +92,17 @@ typedef enum oncely_severity {
   ONCELY_SEVERITY_ERROR = 3
 } oncely_severity;
 
-/* The library prints nothing, so log these. `kind` is a name such as "claimed" or "node_lost". The
- * handler runs on the generator's own thread or on the opening one, and must return promptly. The
- * strings last for the call only. `context` may be NULL. */
+/* Sets the handler of a generator's events. The library prints nothing, so log them. `kind` is a
+ * name such as "claimed" or "node_lost". The handler runs on the generator's own thread or on the
+ * thread that opens it, and must return promptly. The strings are valid only during the call.
+ * `context` may be NULL. */
 typedef void (*oncely_event_handler)(void* context, oncely_severity severity, const char* kind,
                                      const char* message);
 oncely_status oncely_options_on_event(oncely_options* options, oncely_event_handler handler,
                                       void* context);
 
-/* Asked every 50 ms, on the waiting thread, while a node or a block is awaited. Anything but 0 ends
- * the wait with ONCELY_CANCELLED. `context` may be NULL. */
+/* A thread that waits for a node or a block calls `check` every 50 ms. If that returns anything but
+ * 0, the wait ends with ONCELY_CANCELLED. `context` may be NULL. */
 typedef int (*oncely_cancel_check)(void* context);
 oncely_status oncely_options_cancel_when(oncely_options* options, oncely_cancel_check check,
                                          void* context);
@@ -112,47 +111,50 @@ oncely_status oncely_options_cancel_when(oncely_options* options, oncely_cancel_
 
 typedef struct oncely_layout oncely_layout;
 
-/* A preset such as "default" or "twitter", or "time:41,node:13,sequence:10,epoch=2024-01-01". */
+/* Parses the name of a preset, such as "default" or "twitter", or a spec, such as
+ * "time:41,node:13,sequence:10,epoch=2024-01-01". */
 oncely_status oncely_layout_parse(const char* text, oncely_layout** layout);
 /* NULL is allowed. */
 void oncely_layout_free(oncely_layout* layout);
 
 oncely_status oncely_layout_decompose(const oncely_layout* layout, uint64_t id, int64_t* unix_ms,
                                       uint32_t* node, uint32_t* sequence);
-/* A composed ID is outside the uniqueness guarantee. */
+/* Builds an ID from parts. The uniqueness guarantee does not cover such an ID. */
 oncely_status oncely_layout_compose(const oncely_layout* layout, int64_t unix_ms, uint32_t node,
                                     uint32_t sequence, uint64_t* id);
-/* The IDs of [from_ms, to_ms), for BETWEEN first AND last. If there are none, first > last. */
+/* Gives the first and last ID of the times [from_ms, to_ms), for BETWEEN first AND last. If no ID
+ * has such a time, first is greater than last. */
 oncely_status oncely_layout_range(const oncely_layout* layout, int64_t from_ms, int64_t to_ms,
                                   uint64_t* first, uint64_t* last);
 
-/* Reads decimal digits and nothing else. */
+/* Parses text that consists of decimal digits alone. */
 oncely_status oncely_id_parse(const char* text, uint64_t* id);
-/* Spreads IDs evenly over [0, n), which id % n does not. */
+/* Maps an ID to a number in [0, n). It spreads IDs evenly, which id % n does not. */
 oncely_status oncely_id_partition(uint64_t id, uint64_t n, uint64_t* partition);
 
 /* ---- Snowflake IDs: unique within a namespace, rising within a generator, below 2^63 ---- */
 
 typedef struct oncely_snowflake oncely_snowflake;
 
-/* Leases a node from the registry at `url`, such as "etcd://db1:2379", or "local" for this host
- * alone. `options` may be NULL. After a failure `*ids` is NULL, as with every new handle. */
+/* Opens a generator that leases a node from the registry at `url`, such as "etcd://db1:2379" or
+ * "local". `options` may be NULL. After a failure `*ids` is NULL, as every new handle is. */
 oncely_status oncely_snowflake_open(const char* url, const oncely_options* options,
                                     oncely_snowflake** ids);
-/* The same for $ONCELY_REGISTRY. ONCELY_NODE and the other variables override `options`, but two
- * different namespaces are an error. */
+/* Opens a generator on the registry that ONCELY_REGISTRY names. The options' variables, such as
+ * ONCELY_NODE, override `options`. The exception is the namespace: if `options` and
+ * ONCELY_NAMESPACE name different ones, opening fails. */
 oncely_status oncely_snowflake_from_environment(const oncely_options* options,
                                                 oncely_snowflake** ids);
 
-/* These wait up to max-wait, and only for a refusal that should clear by then. */
+/* After a refusal that should clear within max-wait, these two wait and try again. */
 oncely_status oncely_snowflake_next(oncely_snowflake* ids, uint64_t* id);
 oncely_status oncely_snowflake_fill(oncely_snowflake* ids, uint64_t* batch, size_t count);
-/* These never wait. The first `*filled` places hold good IDs even after a failure. */
+/* These two never wait. The first `*filled` places hold good IDs even after a failure. */
 oncely_status oncely_snowflake_try_next(oncely_snowflake* ids, uint64_t* id);
 oncely_status oncely_snowflake_try_fill(oncely_snowflake* ids, uint64_t* batch, size_t count,
                                         size_t* filled);
 
-/* A copy of the namespace's layout, which the caller frees. */
+/* Gives a copy of the namespace's layout, which the caller must free. */
 oncely_status oncely_snowflake_layout(const oncely_snowflake* ids, oncely_layout** layout);
 
 /* One figure by name: ready (0 or 1), node (-1 without one), borrowed_ms, drift_ms, lease_left_ms,
@@ -161,33 +163,34 @@ oncely_status oncely_snowflake_stat(const oncely_snowflake* ids, const char* nam
 
 /* Stops minting for good and releases the node, within 3 s. Other threads may be minting. */
 oncely_status oncely_snowflake_close(oncely_snowflake* ids);
-/* Closes too. NULL is allowed. */
+/* Closes the generator and frees the handle. NULL is allowed. */
 void oncely_snowflake_free(oncely_snowflake* ids);
 
 /* ---- Tickets: the numbers of a counter that `oncely counter init` made, each once ---- */
 
 typedef struct oncely_tickets oncely_tickets;
 
-/* Takes 1 to 8 registries, and uses the first that works until it fails. `options` may be NULL. */
+/* Opens a generator on 1 to 8 registries. It uses the first that works, until that one fails.
+ * `options` may be NULL. */
 oncely_status oncely_tickets_open(const char* const* urls, size_t url_count, const char* counter,
                                   const oncely_options* options, oncely_tickets** tickets);
 
-/* As for Snowflake IDs. The wait is for a block. */
+/* These work as the calls for Snowflake IDs do, except that the first two wait for a block. */
 oncely_status oncely_tickets_next(oncely_tickets* tickets, uint64_t* ticket);
 oncely_status oncely_tickets_fill(oncely_tickets* tickets, uint64_t* batch, size_t count);
 oncely_status oncely_tickets_try_next(oncely_tickets* tickets, uint64_t* ticket);
 oncely_status oncely_tickets_try_fill(oncely_tickets* tickets, uint64_t* batch, size_t count,
                                       size_t* filled);
 
-/* ready, issued, in_hand, blocks, block_size, waits, refusals, registry_writes or
- * registry_failures. */
+/* Gives one figure by name: ready (0 or 1), issued, in_hand, blocks, block_size, waits, refusals,
+ * registry_writes or registry_failures. */
 oncely_status oncely_tickets_stat(const oncely_tickets* tickets, const char* name, int64_t* value);
 
 oncely_status oncely_tickets_close(oncely_tickets* tickets);
-/* Closes too. NULL is allowed. */
+/* Closes the generator and frees the handle. NULL is allowed. */
 void oncely_tickets_free(oncely_tickets* tickets);
 
-/* ---- UUIDs, ULIDs and KSUIDs: no registry, no handle. memcmp orders them. ---- */
+/* ---- UUIDs, ULIDs and KSUIDs, which need no registry or handle and sort by memcmp ---- */
 
 typedef struct oncely_uuid {
   uint8_t bytes[16];
@@ -199,19 +202,19 @@ typedef struct oncely_ksuid {
   uint8_t bytes[20];
 } oncely_ksuid;
 
-/* Each writes `count` IDs. Version 7 UUIDs and monotonic ULIDs rise within the process. */
+/* Each function writes `count` IDs. Version 7 UUIDs and monotonic ULIDs rise within the process. */
 oncely_status oncely_new_uuid4(oncely_uuid* ids, size_t count);
 oncely_status oncely_new_uuid7(oncely_uuid* ids, size_t count);
 oncely_status oncely_new_ulid(oncely_ulid* ids, size_t count);
 oncely_status oncely_new_monotonic_ulid(oncely_ulid* ids, size_t count);
 oncely_status oncely_new_ksuid(oncely_ksuid* ids, size_t count);
 
-/* For backfills: this time, and random bits. */
+/* These make IDs for a backfill, from the given time and random bits. */
 oncely_status oncely_new_uuid7_at(oncely_uuid* ids, size_t count, int64_t unix_ms);
 oncely_status oncely_new_ulid_at(oncely_ulid* ids, size_t count, int64_t unix_ms);
 oncely_status oncely_new_ksuid_at(oncely_ksuid* ids, size_t count, int64_t unix_ms);
 
-/* The sizes that the text forms need, with the NUL. A smaller `size` is refused. */
+/* The buffer sizes that the text forms need, including the NUL. A smaller `size` is refused. */
 #define ONCELY_UUID_TEXT_SIZE 37
 #define ONCELY_ULID_TEXT_SIZE 27
 #define ONCELY_KSUID_TEXT_SIZE 28
@@ -228,7 +231,8 @@ oncely_status oncely_uuid_time(const oncely_uuid* id, int64_t* unix_ms);
 oncely_status oncely_ulid_time(const oncely_ulid* id, int64_t* unix_ms);
 oncely_status oncely_ksuid_time(const oncely_ksuid* id, int64_t* unix_ms);
 
-/* Discards buffered randomness, as happens by itself after fork and in each new millisecond. */
+/* Discards buffered random bytes. The library does this by itself after fork, and in each new
+ * millisecond. */
 void oncely_reseed(void);
 
 #ifdef __cplusplus

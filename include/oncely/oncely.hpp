@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything in Oncely's C++ interface. Each header below is the manual of its part.
+// Includes the generators and every kind of ID. Each header below is the manual of its part.
 
 #include <oncely/error.hpp>
 #include <oncely/event.hpp>

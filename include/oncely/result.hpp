@@ -8,7 +8,7 @@
 
 namespace oncely {
 
-/// A value, or the Error that stands in its place.
+/// Holds either a value, or the Error that explains why there is none.
 ///
 ///     if (auto id = ids.try_next()) use(*id); else log(id.error().what());
 ///
@@ -16,7 +16,7 @@ namespace oncely {
 template <typename T>
 class [[nodiscard]] Result {
  public:
-  // Implicit, so that a function can `return value;` and `return error;`.
+  // The constructors are implicit, so that a function can `return value;` or `return error;`.
   Result(T value) noexcept(std::is_nothrow_move_constructible_v<T>)
       : state_(std::in_place_index<0>, std::move(value)) {}
   Result(Error error) noexcept : state_(std::in_place_index<1>, std::move(error)) {}
@@ -34,7 +34,7 @@ class [[nodiscard]] Result {
   T* operator->() { return &checked(*this); }
   const T* operator->() const { return &checked(*this); }
 
-  /// The error. Throws std::bad_variant_access if there is none.
+  /// Returns the error. Throws std::bad_variant_access if there is none.
   [[nodiscard]] const Error& error() const { return std::get<1>(state_); }
 
  private:
@@ -62,14 +62,15 @@ class [[nodiscard]] Result<void> {
     if (error_) error_->raise();
   }
 
-  /// The error. Throws std::bad_optional_access if there is none.
+  /// Returns the error. Throws std::bad_optional_access if there is none.
   [[nodiscard]] const Error& error() const { return error_.value(); }
 
  private:
   std::optional<Error> error_;
 };
 
-/// What a `try_fill` did: the first `count` places hold IDs, and `error` says why not all do.
+/// The outcome of a `try_fill`. The first `count` places hold IDs. If that is not all of them,
+/// `error` says why.
 struct [[nodiscard]] Filled {
   std::size_t count = 0;
   std::optional<Error> error;

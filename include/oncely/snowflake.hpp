@@ -24,45 +24,51 @@ struct NodeRange {
   friend constexpr bool operator==(NodeRange, NodeRange) noexcept = default;
 };
 
-/// Where the search for a free node starts. The registry settles every collision.
+/// Where the search for a free node starts. Any choice is safe, because the registry never gives
+/// one node to two generators.
 enum class Probe : int {
-  lowest = 0,
-  hash = 1,     ///< A keyed hash of host, process and label: hides the fleet's size and order.
-  address = 2,  ///< The low bits of the host's first address that is not loopback.
+  lowest = 0,   ///< At the lowest node.
+  hash = 1,     ///< At a keyed hash of host, process and label, to hide the fleet's size and order.
+  address = 2,  ///< At the low bits of the host's first address that is not loopback.
 };
 
 struct SnowflakeOptions {
   std::string namespace_name = "default";
-  /// If set, the namespace must pin this layout. On `local`, a new namespace gets it.
+  /// If this is set, opening fails unless the namespace has this layout. On the registry `local`, a
+  /// new namespace is created with it.
   std::optional<Layout> layout{};
-  /// A static node, or a part of the namespace's range. Either is still leased. Set one at most.
+  /// Restricts the generator to one node, or to a part of the namespace's range of nodes. The node
+  /// is still leased from the registry. Set at most one of the two.
   std::optional<std::uint32_t> node{};
   std::optional<NodeRange> nodes{};
-  /// How far IDs may run ahead of the clock. At most, and by default, the namespace's (1 s).
+  /// How far IDs may run ahead of the clock. The namespace's limit, which is 1 s unless it was
+  /// created with another, is both the default and the most that is allowed.
   std::optional<std::chrono::milliseconds> max_drift{};
-  /// How long `next` waits for a refusal to clear. With `max_drift = 0ms`, `10ms` gives the
-  /// classic policy: wait out a small step of the clock, fail on a large one.
+  /// How long `next` waits for a refusal to clear. `max_drift = 0ms` with `max_wait = 10ms` gives
+  /// the classic policy, which waits out a small step of the clock and fails on a large one.
   std::chrono::milliseconds max_wait{100};
-  /// How long opening waits for a free node. By default the lease plus 15 s, which after a
-  /// failover or a restore counts from the end of the wait that this imposes.
+  /// How long opening waits for a free node. The default is the lease plus 15 s. A failover or a
+  /// restore of the registry imposes a wait of its own, and the default then counts from its end.
   std::optional<std::chrono::milliseconds> start_timeout{};
-  /// How long opening waits for the registry's first answer, and the bound on any later call.
+  /// How long opening waits for the registry's first answer, and how long any later call to the
+  /// registry may take.
   std::chrono::milliseconds registry_timeout{5000};
-  /// False skips the check that keeps a host with a wrong clock from reserving a node for years.
+  /// Before it claims a node, a generator checks this host's clock, so that a wrong clock cannot
+  /// reserve a node for years. False skips that check.
   bool check_clock = true;
   Probe probe = Probe::lowest;
-  /// Up to 100 bytes stored in the slot, for operators.
+  /// A name of up to 100 bytes that the registry stores with the node, for operators to see.
   std::string label{};
   EventHandler on_event{};
-  /// Asked every 50 ms, on the waiting thread, while a node is awaited. True gives up.
+  /// A thread that waits for a node calls this every 50 ms, and gives up if it returns true.
   std::function<bool()> cancelled{};
 };
 
-/// Counts are for this process: a forked child starts from zero.
+/// The counts cover this process alone, so a forked child starts from zero.
 struct SnowflakeStats {
   struct Refusals {
     std::uint64_t clock_drift = 0;
-    std::uint64_t lease = 0;  ///< Fenced, or without a node.
+    std::uint64_t lease = 0;  ///< The lease had run out, or the generator had no node.
     std::uint64_t exhausted = 0;
     std::uint64_t closed = 0;
 
@@ -71,10 +77,11 @@ struct SnowflakeStats {
     }
   };
 
-  /// Whether the lease and the clock allow minting. A full tick alone leaves it true.
+  /// Whether the lease and the clock allow minting. It stays true while the only obstacle is that
+  /// the current tick has no IDs left.
   bool ready = false;
   std::optional<std::uint32_t> node;
-  /// The total length of the ticks that were begun ahead of the clock.
+  /// The total length of the ticks that the generator began before the clock had reached them.
   std::chrono::milliseconds borrowed{};
   /// How far the last ID is ahead of the clock now.
   std::chrono::milliseconds drift{};
@@ -86,31 +93,33 @@ struct SnowflakeStats {
   std::uint64_t renewals = 0;
   std::uint64_t registry_writes = 0;
   std::uint64_t registry_failures = 0;
-  std::chrono::microseconds renewal_latency{};  ///< Of the last acknowledged write.
+  std::chrono::microseconds renewal_latency{};  ///< How long the last acknowledged write took.
   /// This host's clock minus the registry's, as last measured.
   std::optional<std::chrono::milliseconds> clock_offset;
   /// The share of the registry's quota in use, where it has one.
   std::optional<double> registry_space_used;
-  /// What keeps the lease from being claimed or renewed, if anything does.
+  /// The error that keeps the lease from being claimed or renewed, if there is one.
   std::optional<Error> trouble;
 };
 
 /// Mints 64-bit IDs that never repeat within a namespace and strictly increase within a generator.
 ///
-/// It leases a node from a registry and renews it on a background thread. Every member may be
-/// called from any thread. In a forked child the `try_` calls refuse until a first `next` or `fill`
-/// has claimed a node for that child.
+/// The generator leases a node from a registry, and renews the lease on a background thread. Every
+/// member may be called from any thread. In a forked child, the `try_` calls refuse until a first
+/// `next` or `fill` has claimed a node for that child.
 class Snowflake {
  public:
   using Options = SnowflakeOptions;
   using Stats = SnowflakeStats;
 
-  /// Claims a node. `url` is `local`, `sqlite:PATH`, `etcd://...` or another registry URL.
+  /// Opens a generator and claims a node for it. `url` names the registry, and is `local`,
+  /// `sqlite:PATH`, `etcd://...` or another registry URL.
   static Result<Snowflake> try_open(std::string_view url, Options options = {});
   [[nodiscard]] static Snowflake open(std::string_view url, Options options = {});
 
-  /// Opens `ONCELY_REGISTRY`, and fails if that is unset. `ONCELY_NAMESPACE`, `ONCELY_NODE` and the
-  /// command line's other variables override `options`, but two different namespaces are an error.
+  /// Opens a generator on the registry that `ONCELY_REGISTRY` names, and fails if that is unset.
+  /// The options' variables, such as `ONCELY_NODE`, override `options`. The exception is the
+  /// namespace: if `options` and `ONCELY_NAMESPACE` name different ones, opening fails.
   static Result<Snowflake> try_from_environment(Options options = {});
   [[nodiscard]] static Snowflake from_environment(Options options = {});
 
@@ -120,14 +129,15 @@ class Snowflake {
   Snowflake& operator=(const Snowflake&) = delete;
   ~Snowflake();
 
-  /// Waits up to `max_wait`, and only for a refusal that should clear by then. Throws Error.
+  /// Mints one ID. After a refusal that should clear within `max_wait`, it waits and tries again.
+  /// It throws any other refusal as an Error.
   [[nodiscard]] Id next();
-  /// Never waits.
+  /// Mints one ID, or returns the refusal. It never waits.
   Result<Id> try_next() noexcept;
   /// Waits as `next` does, but for up to `max_wait` (48 h at most), and returns the error.
   Result<Id> try_next_for(std::chrono::milliseconds max_wait) noexcept;
 
-  /// Fills `ids` in rising order, at the pace of the bit budget. If it throws, use none of them.
+  /// Fills `ids` in rising order, as fast as the layout allows. If it throws, use none of the IDs.
   void fill(std::span<Id> ids);
   /// Fills as much of `ids` as it can without waiting.
   Filled try_fill(std::span<Id> ids) noexcept;
@@ -136,8 +146,8 @@ class Snowflake {
   [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
   [[nodiscard]] Stats stats() const;
 
-  /// Stops minting for good and releases the node, waiting 3 s at most. If the registry is out of
-  /// reach, the node frees itself when the lease ends. The destructor does the same.
+  /// Stops minting for good and releases the node, waiting 3 s at most. If the registry cannot be
+  /// reached, the node becomes free when its lease ends. The destructor closes the generator too.
   void close() noexcept;
 
  private:

@@ -13,8 +13,8 @@
 
 namespace oncely {
 
-/// A number from a counter: from 1 to the largest int64. It holds no time and no node, and it may
-/// equal a Snowflake ID, so the two must not share a column.
+/// A number from a counter, between 1 and the largest int64. A ticket holds no time and no node. It
+/// may equal a Snowflake ID, so do not store the two in one column.
 class Ticket {
  public:
   static constexpr std::size_t max_chars = 20;
@@ -22,16 +22,16 @@ class Ticket {
   constexpr Ticket() noexcept = default;
   constexpr explicit Ticket(std::uint64_t value) noexcept : value_(value) {}
 
-  /// Reads decimal digits that fit an int64, and nothing else. Allocates nothing.
+  /// Parses text that consists of decimal digits alone and fits an int64. It does not allocate.
   static Result<Ticket> parse(std::string_view text) noexcept;
 
   [[nodiscard]] constexpr std::uint64_t value() const noexcept { return value_; }
-  /// For a BIGINT column.
+  /// Returns the value to store in a BIGINT column.
   [[nodiscard]] constexpr std::int64_t to_int64() const noexcept {
     return static_cast<std::int64_t>(value_);
   }
 
-  /// Writes up to `max_chars` digits with no terminator, and returns their end.
+  /// Writes up to `max_chars` digits with no terminator, and returns a pointer past the last one.
   char* to_chars(char* out) const noexcept;
   [[nodiscard]] std::string to_string() const;
 

@@ -12,7 +12,8 @@
 
 namespace oncely {
 
-/// A ULID. Objects, bytes and text sort alike. `Uuid(ulid.bytes())` has the same 128 bits.
+/// A ULID. Ulid objects sort in the same order as their bytes and their text. `Uuid(ulid.bytes())`
+/// is the UUID with the same 128 bits.
 ///
 ///     | Unix ms: 48 | random: 80 |
 class Ulid {
@@ -23,8 +24,8 @@ class Ulid {
   constexpr Ulid() noexcept = default;
   constexpr explicit Ulid(const Bytes& bytes) noexcept : bytes_(bytes) {}
 
-  /// Reads Crockford's base 32 in either case, and refuses I, L, O, U and values above 128 bits.
-  /// Allocates nothing. An error has the position of the first bad character.
+  /// Parses Crockford's base 32 in either case, and refuses I, L, O, U and values above 128 bits.
+  /// It does not allocate. An error gives the position of the first bad character.
   static Result<Ulid> parse(std::string_view text) noexcept {
     Ulid id;
     if (id.read(text)) [[likely]]
@@ -36,7 +37,7 @@ class Ulid {
 
   [[nodiscard]] constexpr const Bytes& bytes() const noexcept { return bytes_; }
 
-  /// Writes 26 characters in upper case with no terminator, and returns their end.
+  /// Writes 26 upper-case characters with no terminator, and returns a pointer past the last one.
   char* to_chars(char* out) const noexcept;
   [[nodiscard]] std::string to_string() const { return detail::text_of(*this); }
 
@@ -52,17 +53,18 @@ class Ulid {
 std::ostream& operator<<(std::ostream& out, const Ulid& id);
 std::istream& operator>>(std::istream& in, Ulid& id);
 
-// The generators have the same four forms as those of uuid.hpp.
+// Each generator below has the four forms that uuid.hpp describes.
 
-/// The clock's time and 80 random bits, in no order within a millisecond.
+/// Makes a ULID from the current time and 80 random bits. ULIDs of one millisecond have no order.
 Result<Ulid> try_ulid() noexcept;
 Filled try_fill_ulid(std::span<Ulid> ids) noexcept;
 [[nodiscard]] inline Ulid ulid() { return try_ulid().value(); }
 inline void fill_ulid(std::span<Ulid> ids) { detail::require_all(try_fill_ulid(ids)); }
 
-/// Strictly increasing across all threads of the process: until the clock passes the last ID's
-/// time, each is the last plus 1, and so easy to guess. Fails with `exhausted` if the 80 bits
-/// overflow. The first call after `fork` or `reseed` may sleep out the millisecond.
+/// Makes ULIDs that strictly increase across all threads of the process. Until the clock passes the
+/// time of the last ULID, each new one is the last plus 1, and so is easy to guess. It fails with
+/// `exhausted` if the 80 bits overflow. The first call after `fork` or `reseed` may sleep until the
+/// next millisecond.
 Result<Ulid> try_monotonic_ulid() noexcept;
 Filled try_fill_monotonic_ulid(std::span<Ulid> ids) noexcept;
 [[nodiscard]] inline Ulid monotonic_ulid() { return try_monotonic_ulid().value(); }
@@ -70,7 +72,7 @@ inline void fill_monotonic_ulid(std::span<Ulid> ids) {
   detail::require_all(try_fill_monotonic_ulid(ids));
 }
 
-/// For backfills: this time and 80 random bits.
+/// Makes a ULID for a backfill, from the given time and 80 random bits.
 Result<Ulid> try_ulid_at(WallTime time) noexcept;
 Filled try_fill_ulid_at(std::span<Ulid> ids, WallTime time) noexcept;
 [[nodiscard]] inline Ulid ulid_at(WallTime time) { return try_ulid_at(time).value(); }
@@ -78,7 +80,7 @@ inline void fill_ulid_at(std::span<Ulid> ids, WallTime time) {
   detail::require_all(try_fill_ulid_at(ids, time));
 }
 
-/// Every ULID whose time overlaps `[from - slack, to + slack)`.
+/// Returns the range of the ULIDs whose time overlaps `[from - slack, to + slack)`.
 [[nodiscard]] Range<Ulid> ulid_range(WallTime from, WallTime to,
                                      std::chrono::milliseconds slack = {}) noexcept;
 

@@ -14,7 +14,8 @@
 
 namespace oncely {
 
-/// A UUID of any version and variant (RFC 9562). Objects, bytes and text sort alike. Version 7:
+/// A UUID of any version and variant (RFC 9562). Uuid objects sort in the same order as their bytes
+/// and their text. `uuid7` fills the bits like this:
 ///
 ///     | Unix ms: 48 | version: 4 | counter: 12 | variant: 2 | counter: 8 | random: 54 |
 class Uuid {
@@ -25,8 +26,9 @@ class Uuid {
   constexpr Uuid() noexcept = default;
   constexpr explicit Uuid(const Bytes& bytes) noexcept : bytes_(bytes) {}
 
-  /// Reads either case, with all four dashes or none, bare, in braces or after `urn:uuid:`.
-  /// Allocates nothing. An error has the position of the first bad character.
+  /// Parses a UUID in either case, with all four dashes or none. It may stand alone, in braces or
+  /// after `urn:uuid:`. Parsing does not allocate. An error gives the position of the first bad
+  /// character.
   static Result<Uuid> parse(std::string_view text) noexcept {
     Uuid id;
     if (text.size() == max_chars ? read.load(std::memory_order_relaxed)(&text.front(), id.bytes_)
@@ -45,14 +47,14 @@ class Uuid {
 
   enum class Variant : int { ncs = 0, rfc = 1, microsoft = 2, future = 3 };
   [[nodiscard]] Variant variant() const noexcept;
-  /// 0 to 15. Only the RFC's variant has a version, so nil and max have none.
+  /// Returns the version, from 0 to 15. Only the RFC's variant has one, so `nil` and `max` do not.
   [[nodiscard]] std::optional<int> version() const noexcept;
-  /// For versions 1, 6 and 7, rounded down.
+  /// Returns the time in a UUID of version 1, 6 or 7, rounded down to a millisecond.
   [[nodiscard]] std::optional<WallTime> time() const noexcept;
 
   [[nodiscard]] constexpr const Bytes& bytes() const noexcept { return bytes_; }
 
-  /// Writes 36 characters in lower case with no terminator, and returns their end.
+  /// Writes 36 lower-case characters with no terminator, and returns a pointer past the last one.
   char* to_chars(char* out) const noexcept {
     return write.load(std::memory_order_relaxed)(bytes_, out);
   }
@@ -61,7 +63,8 @@ class Uuid {
   friend constexpr auto operator<=>(const Uuid&, const Uuid&) noexcept = default;
 
  private:
-  /// The best code for this CPU. Pointers, because one more jump is a large share of the cost.
+  /// These point to the fastest code for this CPU. They are called directly, because a function
+  /// around them would add a jump, which is a large share of the cost.
   static std::atomic<char* (*)(const Bytes&, char*) noexcept> write;
   static std::atomic<bool (*)(const char*, Bytes&) noexcept> read;
 
@@ -74,25 +77,28 @@ class Uuid {
 std::ostream& operator<<(std::ostream& out, const Uuid& id);
 std::istream& operator>>(std::istream& in, Uuid& id);
 
-// Every generator may be called from any thread, and in a forked child. Each has four forms: one ID
-// or a batch, returning its error or throwing it. If a `fill_` throws, use none of the batch.
+// Every generator may be called from any thread, and in a forked child. Each has four forms.
+// `uuid4` makes one ID and `fill_uuid4` makes a batch, and both throw their error. `try_uuid4` and
+// `try_fill_uuid4` return the error instead. If a `fill_` call throws, use none of the batch.
 
-/// 122 bits from a cryptographic source.
+/// Makes a UUID of version 4, with 122 bits from a cryptographic source.
 Result<Uuid> try_uuid4() noexcept;
 Filled try_fill_uuid4(std::span<Uuid> ids) noexcept;
 [[nodiscard]] inline Uuid uuid4() { return try_uuid4().value(); }
 inline void fill_uuid4(std::span<Uuid> ids) { detail::require_all(try_fill_uuid4(ids)); }
 
-/// Strictly increasing across all threads of the process. After a backward clock step the time
-/// stands still until the clock catches up. It sleeps out the millisecond, rather than run ahead of
-/// the clock, after 524,288 or more IDs in it and at the first call after `fork` or `reseed`.
+/// Makes UUIDs of version 7 that strictly increase across all threads of the process. After the
+/// clock steps back, the time in them stands still until the clock catches up. They never run ahead
+/// of the clock to make room: a call sleeps until the next millisecond once 524,288 or more were
+/// made in this one, and so does the first call after `fork` or `reseed`.
 Result<Uuid> try_uuid7() noexcept;
 Filled try_fill_uuid7(std::span<Uuid> ids) noexcept;
 [[nodiscard]] inline Uuid uuid7() { return try_uuid7().value(); }
 inline void fill_uuid7(std::span<Uuid> ids) { detail::require_all(try_fill_uuid7(ids)); }
 
-/// Version 7 as PostgreSQL 18 makes it: 12 bits of the millisecond's fraction, then 62 random bits.
-/// Strictly increasing among themselves, and so paced to 4,096 a millisecond.
+/// Makes UUIDs of version 7 as PostgreSQL 18 does, with 12 bits for the fraction of the millisecond
+/// and then 62 random bits. They strictly increase among themselves, which limits them to 4,096 a
+/// millisecond.
 Result<Uuid> try_uuid7_precise() noexcept;
 Filled try_fill_uuid7_precise(std::span<Uuid> ids) noexcept;
 [[nodiscard]] inline Uuid uuid7_precise() { return try_uuid7_precise().value(); }
@@ -100,7 +106,8 @@ inline void fill_uuid7_precise(std::span<Uuid> ids) {
   detail::require_all(try_fill_uuid7_precise(ids));
 }
 
-/// For backfills: this time and 74 random bits, in no order within the millisecond.
+/// Makes a UUID of version 7 for a backfill, from the given time and 74 random bits. Such UUIDs
+/// have no order within a millisecond.
 Result<Uuid> try_uuid7_at(WallTime time) noexcept;
 Filled try_fill_uuid7_at(std::span<Uuid> ids, WallTime time) noexcept;
 [[nodiscard]] inline Uuid uuid7_at(WallTime time) { return try_uuid7_at(time).value(); }
@@ -108,7 +115,7 @@ inline void fill_uuid7_at(std::span<Uuid> ids, WallTime time) {
   detail::require_all(try_fill_uuid7_at(ids, time));
 }
 
-/// Every version 7 UUID whose time overlaps `[from - slack, to + slack)`.
+/// Returns the range of the version 7 UUIDs whose time overlaps `[from - slack, to + slack)`.
 [[nodiscard]] Range<Uuid> uuid7_range(WallTime from, WallTime to,
                                       std::chrono::milliseconds slack = {}) noexcept;
 

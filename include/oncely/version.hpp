@@ -2,7 +2,7 @@
 
 namespace oncely {
 
-/// The library's version, such as "0.1.0".
+/// Returns the version of the library that the program was linked with, such as "0.1.0".
 [[nodiscard]] const char* version() noexcept;
 
 }  // namespace oncely
