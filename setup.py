@@ -29,7 +29,8 @@ class BuildWithCMake(build_ext):
                        check=True)
         target = Path(self.get_ext_fullpath(extension.name))
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(folder / "python" / "oncely" / target.name, target)
+        for name in target.name, "_options.pyi":
+            shutil.copy(folder / "python" / "oncely" / name, target.parent)
 
 
 setup(

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "text/strings.hpp"
+#include "options/values.hpp"
 
 namespace oncely::cli {
 
@@ -38,16 +38,7 @@ std::optional<std::string> Arguments::text(std::string_view name) const {
 
 std::optional<std::uint64_t> Arguments::number(std::string_view name, std::uint64_t least,
                                                std::uint64_t most) const {
-  return get(name, [least, most](const std::string& text) -> Result<std::uint64_t> {
-    std::string digits = text;
-    std::erase_if(digits, [](char c) { return c == '_' || c == ','; });
-    const auto number = parse_number(digits, least, most);
-    // A comma must group thousands: "1,5" is a fraction to half the world.
-    if (number && (text.find(',') == std::string::npos || text == grouped(*number))) return *number;
-    return Error(ErrorCode::invalid_argument,
-                 fmt::format("{} is not a whole number from {} to {}", in_quotes(text),
-                             grouped(least), grouped(most)));
-  });
+  return get(name, [=](const std::string& text) { return parse_whole_number(text, least, most); });
 }
 
 void Arguments::keep_one_of(std::string_view first, std::string_view second) {

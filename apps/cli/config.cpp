@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "options/settings.hpp"
+#include "options/environment.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "text/strings.hpp"

@@ -32,14 +32,11 @@ std::vector<Kind> kinds() {
                         "Hold K nodes, to pass one node's bit budget. The output is then only "
                         "roughly in order: IDs rise within each node, not across them",
                         true};
-  const std::vector<Flag> ticket_flags{
-      {"counter", "NAME", "For tickets: the counter, made by `oncely counter init`", true},
-      {"block", "N", "For tickets: the smallest block (default: 1000); 1 is a plain auto-increment",
-       true},
-      {"max-block", "N", "For tickets: the largest block (default: 1,000,000,000)", true}};
+  const Flag counter{"counter", "NAME", "For tickets: the counter, made by `oncely counter init`",
+                     true};
   std::vector<Kind> all{
       {"snowflake", snowflake_flags() + std::vector{generators}, snowflake_source},
-      {"ticket", registry_flags() + ticket_flags, ticket_source},
+      {"ticket", std::vector{counter} + ticket_flags(), ticket_source},
   };
   const std::vector<Flag> at{
       {"at", "TIME", "For uuid7, ulid and ksuid: backfill at this time, in no order"}};

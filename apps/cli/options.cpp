@@ -5,19 +5,41 @@
 #include <atomic>
 
 #include "cli/output.hpp"
-#include "options/settings.hpp"
+#include "options/table.hpp"
 #include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {
 
-Flag registry_flag() {
-  return {"registry", "URL",
-          "local (default), sqlite:PATH, etcd://, zookeeper://, postgresql:// or mysql://", true};
+/// Returns --registry, and a flag for each row.
+std::vector<Flag> flags_for(const std::vector<Option>& rows) {
+  std::vector<Flag> flags{
+      {"registry", "URL",
+       "local (default), sqlite:PATH, etcd://, zookeeper://, postgresql:// or mysql://", true}};
+  for (const Option& row : rows) {
+    flags.push_back({std::string(row.name), std::string(row.value), std::string(row.help), true});
+  }
+  return flags;
 }
 
-Flag flag_for(const Setting& setting) {
-  return {std::string(setting.name), std::string(setting.value), std::string(setting.help), true};
+template <typename Options>
+Options options_from(const Arguments& arguments, const std::vector<Option>& rows) {
+  Options options;
+  for (const Option& row : rows) {
+    static_cast<void>(arguments.get(row.name, [&](const std::string& text) -> Result<bool> {
+      set_option(row, text, options).value();
+      return true;
+    }));
+  }
+  return options;
+}
+
+// The command chooses how long to wait for tickets, so a max-wait that a variable or the file sets
+// for Snowflake IDs must not reach them.
+std::vector<Option> ticket_rows() {
+  std::vector<Option> rows = options_of<TicketsOptions>();
+  std::erase_if(rows, [](const Option& row) { return row.name == "max-wait"; });
+  return rows;
 }
 
 }  // namespace
@@ -30,13 +52,7 @@ std::vector<Flag> operator+(std::vector<Flag> flags, const std::vector<Flag>& mo
 Flag json_flag() { return {"json", "", "Print one JSON object a line"}; }
 
 std::vector<Flag> registry_flags() {
-  std::vector<Flag> flags{registry_flag()};
-  for (const Setting& setting : snowflake_settings()) {
-    if (setting.name == "namespace" || setting.name == "registry-timeout") {
-      flags.push_back(flag_for(setting));
-    }
-  }
-  return flags;
+  return flags_for({*find_option("namespace"), *find_option("registry-timeout")});
 }
 
 std::string registry_url(const Arguments& arguments) {
@@ -44,11 +60,9 @@ std::string registry_url(const Arguments& arguments) {
 }
 
 std::chrono::milliseconds registry_timeout(const Arguments& arguments) {
-  const auto timeout = arguments.get("registry-timeout", parse_duration);
-  if (timeout && (timeout->count() == 0 || *timeout > std::chrono::hours(48))) {
-    wrong_usage("registry-timeout must be from 1ms to 48h");
-  }
-  return timeout.value_or(SnowflakeOptions().registry_timeout);
+  const auto options = options_from<TicketsOptions>(arguments, {*find_option("registry-timeout")});
+  check_options(options).value();
+  return options.registry_timeout;
 }
 
 std::unique_ptr<Registry> chosen_registry(const Arguments& arguments) {
@@ -56,22 +70,17 @@ std::unique_ptr<Registry> chosen_registry(const Arguments& arguments) {
       .value();
 }
 
-std::vector<Flag> snowflake_flags() {
-  std::vector<Flag> flags{registry_flag()};
-  for (const Setting& setting : snowflake_settings()) flags.push_back(flag_for(setting));
-  return flags;
-}
+std::vector<Flag> snowflake_flags() { return flags_for(options_of<SnowflakeOptions>()); }
 
 SnowflakeOptions snowflake_options(Arguments& arguments) {
   arguments.keep_one_of("node", "nodes");
-  SnowflakeOptions options;
-  for (const Setting& setting : snowflake_settings()) {
-    static_cast<void>(arguments.get(setting.name, [&](const std::string& text) -> Result<bool> {
-      setting.apply(options, text);
-      return true;
-    }));
-  }
-  return options;
+  return options_from<SnowflakeOptions>(arguments, options_of<SnowflakeOptions>());
+}
+
+std::vector<Flag> ticket_flags() { return flags_for(ticket_rows()); }
+
+TicketsOptions ticket_options(const Arguments& arguments) {
+  return options_from<TicketsOptions>(arguments, ticket_rows());
 }
 
 void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options) {

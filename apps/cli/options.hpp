@@ -3,6 +3,7 @@
 // The flags that several commands share, and what they open.
 
 #include <oncely/snowflake.hpp>
+#include <oncely/tickets.hpp>
 
 #include <chrono>
 #include <memory>
@@ -25,9 +26,11 @@ std::string registry_url(const Arguments& arguments);
 std::chrono::milliseconds registry_timeout(const Arguments& arguments);
 std::unique_ptr<Registry> chosen_registry(const Arguments& arguments);
 
-/// --registry, and every option of a generator.
+/// Each kind of generator takes --registry and its rows of the table of options.
 std::vector<Flag> snowflake_flags();
 SnowflakeOptions snowflake_options(Arguments& arguments);
+std::vector<Flag> ticket_flags();
+TicketsOptions ticket_options(const Arguments& arguments);
 /// Refuses options that leave fewer nodes than there are generators.
 void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options);
 

@@ -3,7 +3,7 @@
 #include "admin/init.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "options/settings.hpp"
+#include "options/values.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/json.hpp"

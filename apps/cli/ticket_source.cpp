@@ -13,22 +13,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TicketsOptions ticket_options(const Arguments& arguments) {
-  TicketsOptions options;
-  options.namespace_name = arguments.text("namespace").value_or("default");
-  options.registry_timeout = registry_timeout(arguments);
-  options.max_wait = std::min<std::chrono::milliseconds>(6 * options.registry_timeout, 48h);
+TicketsOptions options_for_run(const Arguments& arguments) {
+  TicketsOptions options = ticket_options(arguments);
+  options.max_wait = std::min<std::chrono::milliseconds>(6 * registry_timeout(arguments), 48h);
   options.on_event = note_event;
   options.cancelled = stop_requested;
-  const std::uint64_t largest = options.max_block;
   const std::uint64_t count = arguments.number("count", 0, UINT64_MAX).value_or(1);
-  const auto block = arguments.number("block", 1, largest);
-  const auto max_block = arguments.number("max-block", 1, largest);
-  // The count is known, so a run of one batch takes exactly that many, and leaves no gap.
+  // The count is known, so a run of one batch takes exactly that many tickets and leaves no gap.
   const bool one_batch = count <= (arguments.has("rate") ? 1 : Source::largest_batch);
-  options.block =
-      block.value_or(one_batch ? 1 : std::min({options.block, count, max_block.value_or(largest)}));
-  options.max_block = max_block.value_or(std::clamp(count, options.block, largest));
+  if (!arguments.has("block")) {
+    options.block = one_batch ? 1 : std::min({options.block, count, options.max_block});
+  }
+  if (!arguments.has("max-block")) {
+    options.max_block = std::clamp(count, options.block, options.max_block);
+  }
   return options;
 }
 
@@ -80,7 +78,7 @@ class TicketSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> ticket_source(Arguments& arguments) {
-  return std::make_unique<TicketSource>(arguments, ticket_options(arguments));
+  return std::make_unique<TicketSource>(arguments, options_for_run(arguments));
 }
 
 }  // namespace oncely::cli

@@ -1,7 +1,7 @@
 #include <oncely/version.hpp>
 
 #include "manual.hpp"
-#include "options/settings.hpp"
+#include "options/environment.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::manual {

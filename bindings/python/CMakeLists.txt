@@ -16,3 +16,8 @@ foreach(path IN LISTS python_files)
   cmake_path(GET path FILENAME name)
   file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC COPY_ON_ERROR)
 endforeach()
+
+# The stub gives type checkers the keywords of the table of options.
+add_custom_command(TARGET oncely_python POST_BUILD WORKING_DIRECTORY ${package}/.. VERBATIM
+  COMMAND Python::Interpreter -B -c "print(__import__('oncely')._options.stub())"
+    > ${package}/_options.pyi)

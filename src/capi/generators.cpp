@@ -81,13 +81,15 @@ int64_t pick(const char* name, std::initializer_list<Figure> figures) {
 
 oncely_status oncely_snowflake_open(const char* url, const oncely_options* options,
                                     oncely_snowflake** ids) {
-  return create(ids,
-                [&] { return Snowflake::open(given(url, "url"), snowflake_options(options)); });
+  return create(ids, [&] {
+    return Snowflake::open(given(url, "url"), options_from<SnowflakeOptions>(options));
+  });
 }
 
 oncely_status oncely_snowflake_from_environment(const oncely_options* options,
                                                 oncely_snowflake** ids) {
-  return create(ids, [&] { return Snowflake::from_environment(snowflake_options(options)); });
+  return create(
+      ids, [&] { return Snowflake::from_environment(options_from<SnowflakeOptions>(options)); });
 }
 
 oncely_status oncely_snowflake_next(oncely_snowflake* ids, uint64_t* id) { return take(ids, id); }
@@ -138,7 +140,8 @@ oncely_status oncely_tickets_open(const char* const* urls, size_t url_count, con
     for (const char* url : std::span(given(urls, "urls"), url_count)) {
       list.emplace_back(given(url, "a URL"));
     }
-    return Tickets::open(std::move(list), given(counter, "counter"), tickets_options(options));
+    return Tickets::open(std::move(list), given(counter, "counter"),
+                         options_from<TicketsOptions>(options));
   });
 }
 

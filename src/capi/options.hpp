@@ -1,23 +1,27 @@
 #pragma once
 
 #include <oncely/oncely.h>
-#include <oncely/snowflake.hpp>
-#include <oncely/tickets.hpp>
 
-#include <string>
+#include "options/table.hpp"
 
+/// The kind of generator is not known until it is opened, so the options are kept as text.
 struct oncely_options {
-  oncely::SnowflakeOptions snowflake;
-  oncely::TicketsOptions tickets;
-  // The name of an option that was set and suits one kind alone, if there is one.
-  std::string snowflake_only;
-  std::string tickets_only;
+  std::vector<std::pair<oncely::Option, std::string>> texts;
+  oncely::EventHandler on_event;
+  std::function<bool()> cancelled;
 };
 
 namespace oncely::capi {
 
-/// The defaults for null. They throw if an option of the other kind was set.
-SnowflakeOptions snowflake_options(const oncely_options* options);
-TicketsOptions tickets_options(const oncely_options* options);
+/// Returns the defaults for null. Throws if an option of the other kind of generator was set.
+template <typename Options>
+Options options_from(const oncely_options* given) {
+  Options options;
+  if (given == nullptr) return options;
+  for (const auto& [option, text] : given->texts) set_option(option, text, options).value();
+  options.on_event = given->on_event;
+  options.cancelled = given->cancelled;
+  return options;
+}
 
 }  // namespace oncely::capi

@@ -12,6 +12,7 @@
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "namespaces/host_marks.hpp"
+#include "options/table.hpp"
 #include "os/entropy.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
@@ -28,25 +29,6 @@ Error invalid(std::string why) { return {ErrorCode::invalid_argument, std::move(
 
 std::optional<NodeRange> wanted_nodes(const SnowflakeOptions& options) {
   return options.node ? NodeRange{*options.node, *options.node} : options.nodes;
-}
-
-Result<void> check_options(const SnowflakeOptions& options) {
-  if (options.node && options.nodes)
-    return invalid("give either a node or a range of nodes, not both");
-  if (options.nodes && options.nodes->first > options.nodes->last) {
-    return invalid("the range of nodes runs backwards; give the lower node first");
-  }
-  if (options.label.size() > 100) return invalid("the label is over 100 bytes long; shorten it");
-  for (const auto& [name, span, least] :
-       {std::tuple{"max-drift", options.max_drift.value_or(0ms), 0ms},
-        std::tuple{"max-wait", options.max_wait, 0ms},
-        std::tuple{"start-timeout", options.start_timeout.value_or(0ms), 0ms},
-        std::tuple{"registry-timeout", options.registry_timeout, 1ms}}) {
-    if (span < least || span > 48h) {
-      return invalid(fmt::format("{} must be from {} to 48h", name, format_duration(least)));
-    }
-  }
-  return options.layout ? check_lifetime(*options.layout, os::wall_now()) : Result<void>();
 }
 
 Result<void> check_against_namespace(const SnowflakeConfig& config) {
@@ -119,6 +101,8 @@ Result<void> join_host_marks(SnowflakeConfig& config) {
 Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress address,
                                        SnowflakeOptions options) {
   TRY(check_options(options));
+  const WallTime now = traits_of(address.location).clock.now().wall;
+  if (options.layout) TRY(check_lifetime(*options.layout, now));
   const auto space =
       TRY(find_namespace(registry, options.layout.value_or(Layout()), options.registry_timeout,
                          options.on_event, options.cancelled));

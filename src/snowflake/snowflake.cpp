@@ -2,8 +2,7 @@
 
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
-#include "options/settings.hpp"
-#include "os/host.hpp"
+#include "options/environment.hpp"
 #include "snowflake/minter.hpp"
 
 namespace oncely {
@@ -37,14 +36,8 @@ Snowflake Snowflake::open(std::string_view url, Options options) {
 }
 
 Result<Snowflake> Snowflake::try_from_environment(Options options) {
-  const auto url = os::environment("ONCELY_REGISTRY");
-  if (!url) {
-    return Error(ErrorCode::invalid_argument,
-                 "ONCELY_REGISTRY is not set; set it to the registry that all your hosts share, "
-                 "such as etcd://HOST:2379, or to \"local\" if there is only this host");
-  }
-  if (auto error = apply_environment(options)) return *error;
-  return try_open(*url, std::move(options));
+  const std::string url = TRY(apply_environment(options));
+  return try_open(url, std::move(options));
 }
 
 Snowflake Snowflake::from_environment(Options options) {

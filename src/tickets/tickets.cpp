@@ -3,6 +3,7 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
+#include "options/table.hpp"
 #include "os/fork.hpp"
 #include "tickets/ticket_keeper.hpp"
 
@@ -14,22 +15,9 @@ using namespace std::chrono_literals;
 Error gone() noexcept { return Error::fixed(ErrorCode::closed, "the generator was moved from"); }
 
 Result<void> check(const TicketsConfig& config) {
-  const auto invalid = [](const char* why) {
-    return Error::fixed(ErrorCode::invalid_argument, why);
-  };
-  const TicketsOptions& options = config.options;
   if (config.addresses.empty() || config.addresses.size() > 8)
-    return invalid("give 1 to 8 registries");
-  if (options.block < 1 || options.block > options.max_block ||
-      options.max_block > TicketsOptions().max_block) {
-    return invalid("block must be from 1 to max-block, and max-block at most 1,000,000,000");
-  }
-  if (options.max_wait < 0ms || options.max_wait > 48h) {
-    return invalid("max-wait must be from 0ms to 48h");
-  }
-  if (options.registry_timeout < 1ms || options.registry_timeout > 48h) {
-    return invalid("registry-timeout must be from 1ms to 48h");
-  }
+    return Error::fixed(ErrorCode::invalid_argument, "give 1 to 8 registries");
+  TRY(check_options(config.options));
   return check_name("counter", config.counter);
 }
 

@@ -11,6 +11,7 @@
 
 #include "errors.hpp"
 #include "events.hpp"
+#include "options/table.hpp"
 #include "waiting.hpp"
 
 namespace oncely::python {
@@ -107,51 +108,41 @@ Binding<Generator> bind_generator(py::module_& module, const char* name) {
   return type;
 }
 
-/// Takes an option that Python has checked, unless it is None.
-template <typename T>
-void take(const py::dict& given, const char* name, T& option) {
-  const py::object value = given[name];
-  if (value.is_none()) return;
-  if constexpr (std::is_assignable_v<T&, std::chrono::milliseconds>) {
-    option = std::chrono::milliseconds(value.cast<std::int64_t>());
-  } else {
-    option = value.cast<T>();
+/// Lists the generator's rows of the table of options, as `_native.pyi` describes them.
+template <typename Options>
+py::list option_rows() {
+  py::list rows;
+  for (const Option& row : options_of<Options>()) {
+    rows.append(py::make_tuple(row.name, row.keyword, row.value, row.member<Options>().optional,
+                               row.bounds.most, row.choices));
   }
+  return rows;
 }
 
+using Texts = std::map<std::string, std::string>;
+
 template <typename Options>
-Options common_options(const py::dict& given) {
+Options options_from(const Texts& texts) {
   Options options;
-  take(given, "namespace", options.namespace_name);
-  take(given, "max_wait", options.max_wait);
-  take(given, "registry_timeout", options.registry_timeout);
+  for (const auto& [name, text] : texts) {
+    // Keywords have no order, so `node` must not clear `nodes` as it does in `set_option`.
+    const Option option = *find_option(name);
+    option.member<Options>().parse(option, text, options).value();
+  }
   options.on_event = EventQueue::push;
   options.cancelled = interrupted;
   return options;
 }
 
-inline Snowflake open_snowflake(const std::optional<std::string>& url, const py::dict& given) {
-  auto options = common_options<SnowflakeOptions>(given);
-  take(given, "layout", options.layout);
-  take(given, "node", options.node);
-  take(given, "max_drift", options.max_drift);
-  take(given, "start_timeout", options.start_timeout);
-  take(given, "check_clock", options.check_clock);
-  take(given, "label", options.label);
-  options.probe = static_cast<Probe>(given["probe"].cast<int>());
-  if (const py::object nodes = given["nodes"]; !nodes.is_none()) {
-    const auto [first, last] = nodes.cast<std::pair<std::uint32_t, std::uint32_t>>();
-    options.nodes = NodeRange{first, last};
-  }
+inline Snowflake open_snowflake(const std::optional<std::string>& url, const Texts& texts) {
+  const auto options = options_from<SnowflakeOptions>(texts);
   return interruptibly(
       [&] { return url ? Snowflake::open(*url, options) : Snowflake::from_environment(options); });
 }
 
 inline Tickets open_tickets(const std::vector<std::string>& urls, const std::string& counter,
-                            const py::dict& given) {
-  auto options = common_options<TicketsOptions>(given);
-  take(given, "block", options.block);
-  take(given, "max_block", options.max_block);
+                            const Texts& texts) {
+  const auto options = options_from<TicketsOptions>(texts);
   return interruptibly([&] { return Tickets::open(urls, counter, options); });
 }
 
@@ -185,11 +176,13 @@ inline py::tuple tickets_stats(py::handle self) {
 inline void bind_generators(py::module_& module) {
   bind_generator<Snowflake>(module, "Snowflake")
       .def(py::init(&open_snowflake))
+      .def_static("_options", option_rows<SnowflakeOptions>)
       .def("_layout",
            [](py::handle self) { return generator_of<Snowflake>(own<Snowflake>(self)).layout(); })
       .def("_stats", snowflake_stats);
   bind_generator<Tickets>(module, "Tickets")
       .def(py::init(&open_tickets))
+      .def_static("_options", option_rows<TicketsOptions>)
       .def("_stats", tickets_stats);
 }
 

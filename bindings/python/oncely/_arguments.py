@@ -38,14 +38,12 @@ def snowflake_id(value: int | str) -> int:
         raise InvalidIdError(*error.args) from None
 
 
-def duration_ms(name: str, value: timedelta | float | None) -> int | None:
-    if value is None:
-        return None
+def duration_ms(name: str, value: timedelta | float, most_ms: int) -> int:
     seconds = value.total_seconds() if isinstance(value, timedelta) else value
     if not isinstance(seconds, (int, float)):
         raise TypeError(f"{name} must be a timedelta or seconds, not {type(value).__name__}")
-    if not 0 <= seconds <= 48 * 3600:
-        raise InvalidArgumentError(f"{name} must be from 0 to 48 hours")
+    if not 0 <= seconds <= most_ms / 1000:
+        raise InvalidArgumentError(f"{name} must be from 0 to {most_ms / 3_600_000:g} hours")
     return round(seconds * 1000)
 
 
@@ -64,7 +62,7 @@ def unix_ms(time: datetime) -> int:
 
 def span_ms(start: datetime, end: datetime, slack: timedelta | float) -> tuple[int, int]:
     """Rounded outwards, so that a range never misses an ID."""
-    margin = duration_ms("slack", slack) or 0
+    margin = duration_ms("slack", 0 if slack is None else slack, 48 * 3_600_000)
     return unix_ms(start) - margin, -(-_since_epoch(end) // MILLISECOND) + margin
 
 

@@ -5,6 +5,9 @@ from uuid import UUID
 
 version: str
 
+# An option's name, keyword, kind of value, whether it is optional, upper bound and choices.
+_Row = tuple[str, str, str, bool, int, list[str]]
+
 
 class Layout:
     def __init__(self, text: str) -> None: ...
@@ -16,6 +19,8 @@ class Layout:
 
 
 class _Generator:
+    @staticmethod
+    def _options() -> list[_Row]: ...
     def next(self) -> int: ...
     def _batch(self, count: int) -> list[int]: ...
     def _stats(self) -> tuple[Any, ...]: ...

@@ -1,0 +1,76 @@
+"""Keyword arguments, as the library's table of options defines them.
+
+The build writes `_options.pyi` from `stub()`, so that type checkers know each keyword and its type.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _native
+from ._arguments import duration_ms, text, whole
+from ._errors import InvalidArgumentError
+from ._layout import Layout
+
+_TYPES = {"N": "int", "D": "timedelta | float", "A-B": "range", "L": "Layout | str", "": "bool"}
+
+
+class SnowflakeKeywords:
+    _open: Callable[..., None]
+
+    def __init__(self, registry: str, **options: object) -> None:
+        self._open(registry, _texts(_native.Snowflake._options(), options))
+
+
+class TicketsKeywords:
+    _open: Callable[..., None]
+
+    def __init__(self, registry: str | Sequence[str], counter: str, **options: object) -> None:
+        self._open(registry, counter, _texts(_native.Tickets._options(), options))
+
+
+def _texts(rows: list[_native._Row], options: dict[str, Any]) -> dict[str, str]:
+    """Spells each keyword's value as the command line would, under the name of its flag."""
+    texts = {}
+    for name, keyword, kind, optional, most, choices in rows:
+        keyword = keyword or name.replace("-", "_")
+        if keyword not in options:
+            continue
+        value = options.pop(keyword)
+        if value is None and (optional or kind == "D"):
+            continue
+        if kind == "N":
+            texts[name] = str(whole(keyword, value, most))
+        elif kind == "D":
+            texts[name] = f"{duration_ms(keyword, value, most)}ms"
+        elif kind == "A-B":
+            if not isinstance(value, range) or value.step != 1 or not value:
+                raise InvalidArgumentError(
+                    f"{keyword} must be a range with no gaps, such as range(8, 16)")
+            texts[name] = f"{whole('a node', value[0], most)}-{whole('a node', value[-1], most)}"
+        elif kind == "L":
+            texts[name] = value.name if isinstance(value, Layout) else text(keyword, value)
+        elif kind == "":
+            texts[name] = str(bool(value) != name.startswith("no-"))
+        elif choices and value not in choices:
+            raise InvalidArgumentError(f"{keyword} must be one of {', '.join(choices)}")
+        else:
+            texts[name] = text(keyword, value)
+    if options:
+        raise TypeError(f"unexpected keyword argument {next(iter(options))!r}")
+    return texts
+
+
+def stub() -> str:
+    lines = ["from datetime import timedelta", "from typing import Literal, Sequence",
+             "from ._layout import Layout"]
+    for native, first in [(_native.Snowflake, "registry: str"),
+                          (_native.Tickets, "registry: str | Sequence[str], counter: str")]:
+        lines += [f"class {native.__name__}Keywords:", f"    def __init__(self, {first}, *,"]
+        for name, keyword, kind, optional, _, choices in native._options():
+            annotation = _TYPES.get(kind, f"Literal{choices}" if choices else "str")
+            annotation += " | None" if optional or kind == "D" else ""
+            lines.append(f"        {keyword or name.replace('-', '_')}: {annotation} = ...,")
+        lines.append("    ) -> None: ...")
+    return "\n".join(lines)
