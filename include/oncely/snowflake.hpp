@@ -3,6 +3,7 @@
 #include <oncely/event.hpp>
 #include <oncely/id.hpp>
 #include <oncely/layout.hpp>
+#include <oncely/namespace_name.hpp>
 #include <oncely/result.hpp>
 
 #include <chrono>
@@ -33,7 +34,8 @@ enum class Probe : int {
 };
 
 struct SnowflakeOptions {
-  std::string namespace_name = "default";
+  /// The ID space in the registry. It is "default" unless another is given.
+  NamespaceName namespace_name = NamespaceName::unset();
   /// If this is set, opening fails unless the namespace has this layout. On the registry `local`, a
   /// new namespace is created with it.
   std::optional<Layout> layout{};

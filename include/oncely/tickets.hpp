@@ -1,6 +1,7 @@
 #pragma once
 
 #include <oncely/event.hpp>
+#include <oncely/namespace_name.hpp>
 #include <oncely/result.hpp>
 #include <oncely/ticket.hpp>
 
@@ -18,7 +19,8 @@
 namespace oncely {
 
 struct TicketsOptions {
-  std::string namespace_name = "default";
+  /// The ID space in the registry. It is "default" unless another is given.
+  NamespaceName namespace_name = NamespaceName::unset();
   /// The size of the first block of tickets, which is also the smallest. With a block of 1, the
   /// generator keeps no tickets in hand. Every `next` or `fill` then asks the registry, so tickets
   /// rise in the order of the calls across all processes, and the `try_` calls always refuse.

@@ -38,7 +38,7 @@ Result<std::string> apply_environment(Options& options) {
   }
   // Two namespaces' IDs may collide, so a variable must not quietly replace the program's choice.
   const auto name = os::environment("ONCELY_NAMESPACE");
-  if (name && options.namespace_name != "default" && options.namespace_name != *name) {
+  if (name && options.namespace_name.given() && options.namespace_name != *name) {
     return bad_option("the program asks for namespace " + in_quotes(options.namespace_name) +
                       " and ONCELY_NAMESPACE for " + in_quotes(*name) + "; unset the variable");
   }
