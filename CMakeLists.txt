@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(oncely VERSION 0.2.0 DESCRIPTION "IDs that never repeat" LANGUAGES CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/oncely/version.h)
+file(STRINGS include/oncely/version.h oncely_release REGEX "^#define ONCELY_VERSION_[A-Z]+ [0-9]+$")
+string(REGEX MATCHALL "[0-9]+" oncely_release "${oncely_release}")
+list(JOIN oncely_release . oncely_release)
+project(oncely VERSION ${oncely_release} DESCRIPTION "IDs that never repeat" LANGUAGES CXX)
 
 option(ONCELY_BUILD_CLI "Build the oncely command" ${PROJECT_IS_TOP_LEVEL})
 option(ONCELY_BUILD_PYTHON "Build the Python package (pybind11) into python/" OFF)

@@ -34,7 +34,8 @@ class BuildWithCMake(build_ext):
 
 
 setup(
-    version=re.findall(r"project\(oncely VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0],
+    version=".".join(re.findall(r"^#define ONCELY_VERSION_[A-Z]+ (\d+)$",
+                                (ROOT / "include/oncely/version.h").read_text(), re.M)),
     ext_modules=[Extension("oncely._native", sources=[])],
     cmdclass={"build_ext": BuildWithCMake},
 )

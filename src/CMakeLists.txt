@@ -31,7 +31,5 @@ target_link_libraries(oncely PUBLIC oncely_ids)
 target_link_libraries(oncely PRIVATE
   Threads::Threads fmt::fmt OpenSSL::Crypto SQLite::SQLite3
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-set_source_files_properties(diagnostics/version.cpp PROPERTIES
-  COMPILE_DEFINITIONS ONCELY_VERSION="${PROJECT_VERSION}")
 
 include(registry/backends.cmake)

@@ -2,6 +2,6 @@
 
 namespace oncely {
 
-const char* version() noexcept { return ONCELY_VERSION; }
+const char* version() noexcept { return ONCELY_VERSION_STRING; }
 
 }  // namespace oncely
