@@ -5,6 +5,7 @@
 #include <oncely/error.hpp>
 #include <oncely/id.hpp>
 #include <oncely/ksuid.hpp>
+#include <oncely/layout.hpp>
 #include <oncely/mask.hpp>
 #include <oncely/reseed.hpp>
 #include <oncely/result.hpp>

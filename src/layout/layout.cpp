@@ -1,7 +1,5 @@
 #include <oncely/layout.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "layout/tick.hpp"
@@ -12,10 +10,11 @@ namespace {
 
 constexpr std::uint64_t low_bits(int count) noexcept { return (std::uint64_t{1} << count) - 1; }
 
-Error does_not_fit(std::string_view field, std::uint32_t value, int bits) {
-  return {ErrorCode::invalid_argument,
-          fmt::format("{} {} does not fit the layout's {} {} bits; the largest is {}", field, value,
-                      bits, field, low_bits(bits))};
+Error does_not_fit(const std::string& field, std::uint32_t value, int bits) {
+  return {ErrorCode::invalid_argument, field + ' ' + std::to_string(value) +
+                                           " does not fit the layout's " + std::to_string(bits) +
+                                           ' ' + field + " bits; the largest is " +
+                                           std::to_string(low_bits(bits))};
 }
 
 }  // namespace
@@ -38,9 +37,10 @@ std::vector<Layout::Field> Layout::fields() const {
 Result<Layout> Layout::with_datacenter_bits(int bits) const {
   if (bits < 1 || bits >= node_bits_) {
     return Error(ErrorCode::invalid_argument,
-                 fmt::format("{} datacenter bits do not fit: they must be at least 1 and leave a "
-                             "worker bit of the layout's {} node bits",
-                             bits, node_bits_));
+                 std::to_string(bits) +
+                     " datacenter bits do not fit: they must be at least 1 and leave a worker bit "
+                     "of the layout's " +
+                     std::to_string(node_bits_) + " node bits");
   }
   Layout split = *this;
   split.split_ = Split::datacenter_worker;
@@ -66,9 +66,8 @@ Result<Parts> Layout::try_decompose(Id id) const {
   const std::uint64_t tick = id.value() >> time_shift();
   if (tick > low_bits(time_bits_)) {
     return Error(ErrorCode::invalid_id,
-                 fmt::format("the number has more than the {} bits of layout {}; "
-                             "it comes from another layout, or is no ID",
-                             time_bits_ + time_shift(), name()));
+                 "the number has more than the " + std::to_string(time_bits_ + time_shift()) +
+                     " bits of layout " + name() + "; it comes from another layout, or is no ID");
   }
   const auto field = [id](int shift, int bits) {
     return static_cast<std::uint32_t>((id.value() >> shift) & low_bits(bits));
@@ -81,8 +80,8 @@ Result<Id> Layout::try_compose(const Parts& parts) const {
   const WallTime limit = start_of(*this, Tick{low_bits(time_bits_) + 1});
   if (parts.time() < epoch_ || parts.time() >= limit) {
     return Error(ErrorCode::invalid_argument,
-                 fmt::format("{} is outside the layout's time, from {} until {}",
-                             format_time(parts.time()), format_time(epoch_), format_time(limit)));
+                 format_time(parts.time()) + " is outside the layout's time, from " +
+                     format_time(epoch_) + " until " + format_time(limit));
   }
   if (parts.node() > max_node()) return does_not_fit("node", parts.node(), node_bits_);
   if (parts.sequence() > low_bits(sequence_bits_)) {

@@ -2,8 +2,6 @@
 
 #include <oncely/layout.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -14,7 +12,7 @@
 namespace oncely {
 namespace {
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 
 struct Preset {
   std::string_view name;
@@ -56,18 +54,19 @@ class LayoutReader {
     if (!problem) problem = check_limits();
     if (!problem) return layout_;
     return Error(ErrorCode::invalid_argument,
-                 fmt::format("{} is no layout: {}\n  presets: {}\n  a spec:  {}", in_quotes(spec),
-                             *problem, join(Layout::presets(), ", "), known_presets[0].spec));
+                 in_quotes(spec) + " is no layout: " + *problem +
+                     "\n  presets: " + join(Layout::presets(), ", ") +
+                     "\n  a spec:  " + std::string(known_presets[0].spec));
   }
 
  private:
   Problem read_item(std::string_view item) {
     const std::size_t cut = item.find_first_of(":=");
-    if (cut == std::string_view::npos) return fmt::format("{} is unknown", in_quotes(item));
+    if (cut == std::string_view::npos) return in_quotes(item) + " is unknown";
     std::string name = lower(trim(item.substr(0, cut)));
     const std::string_view value = trim(item.substr(cut + 1));
     if (name == "shard") name = "node";
-    if (!bits_.emplace(name, 0).second) return fmt::format("{} comes twice", in_quotes(name));
+    if (!bits_.emplace(name, 0).second) return in_quotes(name) + " comes twice";
     if (name == "epoch") {
       const auto epoch = parse_fixed_time(value);
       if (!epoch) return epoch.error().what();
@@ -78,7 +77,7 @@ class LayoutReader {
       layout_.tick_ = *tick;
     } else {
       const auto bits = parse_number(value, 1, 62);
-      if (!bits) return fmt::format("{} needs a width from 1 to 62 bits", in_quotes(name));
+      if (!bits) return in_quotes(name) + " needs a width from 1 to 62 bits";
       bits_[name] = static_cast<int>(*bits);
       order_ += (order_.empty() ? "" : ",") + name;
     }
@@ -97,8 +96,8 @@ class LayoutReader {
           std::tuple{"worker,process", Split::worker_process, bits_["worker"]}}) {
       layout_.split_ = split;
       layout_.split_high_bits_ = high;
-      layout_.node_low_ = order_ == fmt::format("time,sequence,{}", node);
-      if (layout_.node_low_ || order_ == fmt::format("time,{},sequence", node)) return std::nullopt;
+      layout_.node_low_ = order_ == "time,sequence,"s + node;
+      if (layout_.node_low_ || order_ == "time,"s + node + ",sequence") return std::nullopt;
     }
     return "the fields must be time first, then node (or datacenter,worker) and sequence in either "
            "order";
@@ -106,10 +105,10 @@ class LayoutReader {
 
   [[nodiscard]] Problem check_limits() const {
     const int total = layout_.time_bits_ + layout_.time_shift();
-    if (total > 64) return fmt::format("its fields take {} bits, and an ID has 64", total);
+    if (total > 64) return "its fields take " + std::to_string(total) + " bits, and an ID has 64";
     if (layout_.node_bits_ > widest_node || layout_.sequence_bits_ > widest_sequence) {
-      return fmt::format("a node has at most {} bits and a sequence {}", widest_node,
-                         widest_sequence);
+      return "a node has at most " + std::to_string(widest_node) + " bits and a sequence " +
+             std::to_string(widest_sequence);
     }
     if (layout_.tick_.count() > longest_life_ms >> layout_.time_bits_) {
       return "its time field spans over 2 million years; give it fewer bits";
@@ -144,10 +143,12 @@ std::vector<std::string_view> Layout::presets() {
 
 std::string Layout::spec() const {
   std::string text;
-  for (const Field& field : fields()) text += fmt::format("{}:{},", field.name, field.bits);
+  for (const Field& field : fields()) {
+    text += std::string(field.name) + ':' + std::to_string(field.bits) + ',';
+  }
   std::string epoch = format_time(epoch_);
   if (epoch.ends_with("T00:00:00.000Z")) epoch.resize(epoch.find('T'));
-  return fmt::format("{}epoch={},tick={}ms", text, epoch, tick_.count());
+  return text + "epoch=" + epoch + ",tick=" + std::to_string(tick_.count()) + "ms";
 }
 
 std::string Layout::name() const {

@@ -1,9 +1,8 @@
 #include "time/times.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <optional>
 
 #include "text/strings.hpp"
@@ -148,6 +147,18 @@ bool has_year_last(std::string_view text) {
   return first && part();
 }
 
+std::string padded(std::int64_t number, std::size_t width) {
+  std::string text = std::to_string(number);
+  return text.insert(number < 0 ? 1 : 0, width - std::min(width, text.size()), '0');
+}
+
+// Unlike printf, to_chars writes the same decimal point in every locale.
+std::string rounded(double number, std::chars_format format, int precision) {
+  std::array<char, 32> text{};
+  return {text.data(),
+          std::to_chars(text.data(), text.data() + text.size(), number, format, precision).ptr};
+}
+
 }  // namespace
 
 Result<milliseconds> parse_duration(std::string_view text) {
@@ -162,9 +173,9 @@ Result<milliseconds> parse_duration(std::string_view text) {
     if (cursor.done()) return total;
   }
   return Error(ErrorCode::invalid_argument,
-               fmt::format("{} is no duration; write whole milliseconds or more with a unit, such "
-                           "as 250ms, 30s, 5m, 1h30m or 2d",
-                           in_quotes(text)));
+               in_quotes(text) +
+                   " is no duration; write whole milliseconds or more with a unit, such "
+                   "as 250ms, 30s, 5m, 1h30m or 2d");
 }
 
 Result<WallTime> parse_fixed_time(std::string_view text) {
@@ -173,14 +184,14 @@ Result<WallTime> parse_fixed_time(std::string_view text) {
   if (const auto time = read_unix_time(plain)) return *time;
   if (has_year_last(plain)) {
     return Error(ErrorCode::invalid_argument,
-                 fmt::format("{} is ambiguous, since day and month swap between countries; write "
-                             "year-month-day, such as 2026-04-03",
-                             in_quotes(text)));
+                 in_quotes(text) +
+                     " is ambiguous, since day and month swap between countries; write "
+                     "year-month-day, such as 2026-04-03");
   }
   return Error(ErrorCode::invalid_argument,
-               fmt::format("{} is no time; write a real date such as 2026-04-03, 2026-04-03 14:30 "
-                           "or 2026-04-03T14:30:00+02:00, or Unix seconds or milliseconds",
-                           in_quotes(text)));
+               in_quotes(text) +
+                   " is no time; write a real date such as 2026-04-03, 2026-04-03 14:30 "
+                   "or 2026-04-03T14:30:00+02:00, or Unix seconds or milliseconds");
 }
 
 Result<WallTime> parse_time(std::string_view text, WallTime now) {
@@ -209,23 +220,24 @@ std::string format_time(WallTime time) {
   const auto day = std::chrono::floor<std::chrono::days>(early);
   const std::chrono::year_month_day date(day);
   const std::chrono::hh_mm_ss clock(early - day);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z",
-                     static_cast<int>(date.year()) + seconds / cycle * 400,
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
-                     fraction);
+  return padded(static_cast<int>(date.year()) + seconds / cycle * 400, 4) + '-' +
+         padded(static_cast<unsigned>(date.month()), 2) + '-' +
+         padded(static_cast<unsigned>(date.day()), 2) + 'T' + padded(clock.hours().count(), 2) +
+         ':' + padded(clock.minutes().count(), 2) + ':' + padded(clock.seconds().count(), 2) + '.' +
+         padded(fraction, 3) + 'Z';
 }
 
 std::string format_duration(milliseconds duration) {
-  const char* sign = duration < 0ms ? "-" : "";
+  using enum std::chars_format;
+  const std::string sign = duration < 0ms ? "-" : "";
   const milliseconds size = std::chrono::abs(duration);
   const auto in = [size](milliseconds unit) { return std::chrono::duration<double>(size) / unit; };
-  if (size < 1s) return fmt::format("{}{}ms", sign, size.count());
-  if (size < 100s) return fmt::format("{}{:.3g}s", sign, in(1s));
-  if (size < 1h) return fmt::format("{}{}m{:02}s", sign, size / 1min, size % 1min / 1s);
-  if (size < 48h) return fmt::format("{}{}h{:02}m", sign, size / 1h, size % 1h / 1min);
-  if (size < std::chrono::years(2)) return fmt::format("{}{:.0f} days", sign, in(24h));
-  return fmt::format("{}{:.1f} years", sign, in(std::chrono::years(1)));
+  if (size < 1s) return sign + std::to_string(size.count()) + "ms";
+  if (size < 100s) return sign + rounded(in(1s), general, 3) + 's';
+  if (size < 1h) return sign + padded(size / 1min, 1) + 'm' + padded(size % 1min / 1s, 2) + 's';
+  if (size < 48h) return sign + padded(size / 1h, 1) + 'h' + padded(size % 1h / 1min, 2) + 'm';
+  if (size < std::chrono::years(2)) return sign + rounded(in(24h), fixed, 0) + " days";
+  return sign + rounded(in(std::chrono::years(1)), fixed, 1) + " years";
 }
 
 }  // namespace oncely

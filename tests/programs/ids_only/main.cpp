@@ -28,6 +28,9 @@ int main() {
     for (;;) (void)oncely::uuid4();
   }).detach();
   print_ids();
+  const oncely::Layout twitter = oncely::Layout::parse("twitter").value();
+  const oncely::Id tweet = twitter.compose(twitter.epoch(), 5, 6);
+  if (twitter.decompose(tweet).node() != 5 || twitter.name() != "twitter") return 1;
   const auto masker = oncely::Masker::parse(oncely::Masker::new_key()).value();
   return before && masker.unmask(masker.mask(oncely::Id(7))) == oncely::Id(7) ? 0 : 1;
 }
