@@ -83,6 +83,12 @@ class Tickets {
   static Result<Tickets> try_open(Urls urls, std::string_view counter, Options options = {});
   [[nodiscard]] static Tickets open(Urls urls, std::string_view counter, Options options = {});
 
+  /// Opens a generator on the one registry that `ONCELY_REGISTRY` names, and fails if that is
+  /// unset. The options' variables, such as `ONCELY_BLOCK`, override `options`. The exception is
+  /// the namespace: if `options` and `ONCELY_NAMESPACE` name different ones, opening fails.
+  static Result<Tickets> try_from_environment(std::string_view counter, Options options = {});
+  [[nodiscard]] static Tickets from_environment(std::string_view counter, Options options = {});
+
   Tickets(Tickets&& other) noexcept;
   Tickets& operator=(Tickets&& other) noexcept;
   Tickets(const Tickets&) = delete;

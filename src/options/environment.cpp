@@ -51,5 +51,6 @@ Result<std::string> apply_environment(Options& options) {
 }
 
 template Result<std::string> apply_environment(SnowflakeOptions&);
+template Result<std::string> apply_environment(TicketsOptions&);
 
 }  // namespace oncely
