@@ -99,7 +99,8 @@ std::vector<Flag> layout_flags() {
 }
 
 ChosenLayout chosen_layout(Arguments& arguments) {
-  // A generator's configuration may well hold both, and then the registry knows best.
+  // A generator's configuration may name both a layout and a registry. The registry's layout then
+  // wins, because it is the one that the IDs were minted with.
   if (!arguments.has_flag("layout") &&
       (arguments.has("registry") || arguments.has_flag("namespace"))) {
     Fleet fleet = read_fleet(*chosen_registry(arguments), registry_timeout(arguments)).value();
@@ -108,7 +109,8 @@ ChosenLayout chosen_layout(Arguments& arguments) {
   }
   arguments.keep_one_of("layout", "registry");
   if (const auto layout = arguments.get("layout", Layout::parse)) return {*layout, std::nullopt};
-  // What a plain `oncely new` would mint with. Most hosts that only decode have no such registry.
+  // Use the layout that a plain `oncely new` would mint with. Most hosts that only decode have no
+  // local registry, so a failure to read it is not an error.
   if (const auto local = open_registry("local", arguments.text("namespace").value_or("default"))) {
     const auto records =
         (*local)->read({{std::string(Namespace::key)}}, Deadline(registry_timeout(arguments)));
@@ -124,10 +126,10 @@ std::optional<WallTime> time_option(const Arguments& arguments, std::string_view
 }
 
 void note_event(const Event& event) {
-  // A command opens its generators one after the other, and each would say the same.
+  // A command may open many generators, and the warning about `local` should be printed once.
   static std::atomic<bool> said_of_local{false};
   if (event.kind == EventKind::local_registry && said_of_local.exchange(true)) return;
-  if (event.kind == EventKind::minting_stopped) return;  // `new` says so when it is refused
+  if (event.kind == EventKind::minting_stopped) return;  // `new` reports the refusal itself
   if (event.kind == EventKind::waiting) {
     note("waiting: " + event.message);
   } else if (event.kind == EventKind::registry_created || event.severity >= Severity::warning) {

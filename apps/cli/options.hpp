@@ -20,7 +20,7 @@ std::vector<Flag> operator+(std::vector<Flag> flags, const std::vector<Flag>& mo
 
 Flag json_flag();
 
-/// --registry, --namespace and --registry-timeout.
+/// Returns the flags --registry, --namespace and --registry-timeout.
 std::vector<Flag> registry_flags();
 std::string registry_url(const Arguments& arguments);
 std::chrono::milliseconds registry_timeout(const Arguments& arguments);
@@ -34,24 +34,24 @@ TicketsOptions ticket_options(const Arguments& arguments);
 /// Refuses options that leave fewer nodes than there are generators.
 void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options);
 
-/// --layout, or the registry flags to take the layout from a namespace.
+/// Returns --layout, and the registry flags with which a command takes the layout of a namespace.
 std::vector<Flag> layout_flags();
 
 struct ChosenLayout {
   Layout layout;
-  std::optional<Fleet> fleet;  ///< If the layout came from a registry.
+  std::optional<Fleet> fleet;  ///< It is set if the layout came from a registry.
 };
 ChosenLayout chosen_layout(Arguments& arguments);
 
 std::optional<WallTime> time_option(const Arguments& arguments, std::string_view name,
                                     WallTime now);
 
-/// Notes the events that a person at a terminal should see.
+/// Prints the event on standard error, if a person at a terminal should see it.
 void note_event(const Event& event);
 
 void note_finding(const Finding& finding);
 
-/// Prints what a namespace pins.
+/// Prints the settings of a namespace.
 void print_namespace(const Namespace& space, const Floor* floor = nullptr);
 
 }  // namespace oncely::cli

@@ -62,17 +62,18 @@ class SnowflakeSource final : public Source {
   }
 
  private:
-  /// Sleeps a little if the refusal is one to sit out, and else throws it.
+  /// Sleeps a little if the refusal is worth waiting out, and throws it if it is not.
   void wait_out(const Error& refusal, const Layout& layout) {
     if (!refused_since_) refused_since_ = Clock::now();
     const auto waited =
         std::chrono::floor<std::chrono::milliseconds>(Clock::now() - *refused_since_);
     const auto wait = refusal.retry_after().value_or(20ms);
     if (refusal.code() == ErrorCode::clock_drift) {
-      // A full tick is the bit budget, and is always waited for. More is a step of the clock.
+      // A wait of up to one tick only means that the tick has no IDs left, and is always made. A
+      // longer wait means that the clock stepped back.
       if (wait > layout.tick() && waited + wait > max_wait_) refusal.raise();
     } else {
-      // Of the refusals with this code, only the wait for a floor tells its length.
+      // With this code, only a refusal that waits for a floor says how long it will last.
       const bool floor = refusal.code() == ErrorCode::no_free_node && refusal.retry_after();
       if (floor && stretches_) longest_floor_ = std::max(longest_floor_, wait);
       const auto limit = outage_limit_ + 3 * longest_floor_;
@@ -90,7 +91,8 @@ class SnowflakeSource final : public Source {
   std::size_t turn_ = 0;
   std::chrono::milliseconds max_wait_{};
   std::chrono::milliseconds outage_limit_{};
-  bool stretches_ = false;  // to cover the waits after up to three failovers in a row
+  // Whether the limit grows, to cover the waits after up to three failovers in a row.
+  bool stretches_ = false;
   std::chrono::milliseconds longest_floor_{};
   std::optional<Clock::time_point> refused_since_;
   bool said_paused_ = false;

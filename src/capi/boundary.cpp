@@ -9,7 +9,8 @@
 namespace oncely::capi {
 namespace {
 
-// Plain bytes, so that a failure allocates nothing and can be reported while a thread ends.
+// The message is kept as plain bytes, so that recording it allocates nothing, and works even while
+// the thread is ending.
 constinit thread_local std::array<char, 2048> last_message{};
 constinit thread_local std::int64_t last_retry_after = -1;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What every C function does on its way in and out.
+// Helpers that check the arguments of a C function and turn its errors into a status.
 
 #include <oncely/oncely.h>
 #include <oncely/layout.hpp>
@@ -16,7 +16,7 @@ struct oncely_layout {
 
 namespace oncely::capi {
 
-/// Both keep the error for `oncely_last_error`. The second is for use in a `catch`.
+/// Both functions keep the error for `oncely_last_error`. Call the second one inside a `catch`.
 oncely_status fail(const Error& error) noexcept;
 oncely_status fail_with_exception() noexcept;
 
@@ -53,7 +53,7 @@ oncely_status create(Handle** handle, Make make) noexcept {
   });
 }
 
-/// A C array as the values that wrap its elements.
+/// Views a C array as an array of the C++ type that wraps its elements.
 template <typename Value, typename Plain>
 std::span<Value> values(Plain* array, std::size_t count) {
   static_assert(sizeof(Value) == sizeof(Plain) && alignof(Value) == alignof(Plain) &&

@@ -96,7 +96,7 @@ Range<Id> Layout::range(WallTime from, WallTime to,
                         std::chrono::milliseconds slack) const noexcept {
   const Range<Id> nothing(Id(1), Id(0));
   if (to < from) return nothing;
-  // Clamped first, so that WallTime::min() and max() work as open ends.
+  // The times are clamped first, so that WallTime::min() and max() can stand for open ends.
   constexpr std::chrono::milliseconds far(std::int64_t{1} << 61);
   slack = std::clamp(slack, std::chrono::milliseconds(0), far);
   const WallTime limit = start_of(*this, Tick{low_bits(time_bits_) + 1});

@@ -34,7 +34,7 @@ constexpr std::array<Preset, 8> known_presets{{
 constexpr std::size_t longest_spec = 200;
 constexpr int widest_node = 24;
 constexpr int widest_sequence = 31;
-// About 2 million years, which keeps all arithmetic on times far from overflow.
+// This is about 2 million years. The limit keeps all arithmetic on times far from overflow.
 constexpr std::int64_t longest_life_ms = std::int64_t{1} << 56;
 
 }  // namespace
@@ -114,7 +114,7 @@ class LayoutReader {
       return "its time field spans over 2 million years; give it fewer bits";
     }
     if (layout_.epoch_ < WallTime()) return "its epoch is before 1970";
-    // A zone's offset could carry it into a year that `spec` writes and `parse` cannot read.
+    // A time zone's offset could carry the epoch into a year that `parse` cannot read back.
     if (layout_.epoch_ >= std::chrono::sys_days(std::chrono::year(10'000) / 1 / 1)) {
       return "its epoch is after the year 9999";
     }

@@ -8,7 +8,7 @@
 
 namespace oncely {
 
-/// A value of a layout's time field. A type of its own, so that it cannot pass for a time.
+/// A value of a layout's time field. It has its own type, so that it cannot be mistaken for a time.
 struct Tick {
   std::uint64_t count = 0;
 
@@ -35,7 +35,7 @@ constexpr WallTime start_of(const Layout& layout, Tick tick) noexcept {
   return layout.epoch() + layout.tick() * static_cast<std::int64_t>(tick.count);
 }
 
-/// The time bits that minting may use, which leave the sign bit clear.
+/// The number of time bits that minting can use without setting the sign bit.
 constexpr int minted_time_bits(const Layout& layout) noexcept {
   return std::min(layout.time_bits(), 63 - layout.time_shift());
 }

@@ -45,7 +45,7 @@ class Cursor {
     return static_cast<std::int64_t>(*value);
   }
 
-  /// The billionths in an optional ".25", or nothing if the separator has no digits after it.
+  /// Reads an optional fraction such as ".25", in billionths. Fails if no digit follows the point.
   std::optional<std::int64_t> fraction(bool comma_too) {
     if (!take(".") && !(comma_too && take(","))) return 0;
     std::string taken(digits(rest_.size()));

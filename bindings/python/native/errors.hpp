@@ -10,7 +10,7 @@ namespace oncely::python {
 
 namespace py = pybind11;
 
-/// A message may quote bytes that are not UTF-8.
+/// Decodes a message leniently, because it may quote bytes that are not UTF-8.
 inline py::object text_of(std::string_view text) {
   return py::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
 }
@@ -33,7 +33,8 @@ inline void set_exception(const Error& error) {
   }
 }
 
-/// For the functions that bypass pybind11, whose dispatch costs more than an ID does.
+/// Turns exceptions into Python errors for the functions that bypass pybind11. They bypass it
+/// because its dispatch takes longer than minting an ID.
 template <typename Work>
 PyObject* translating(Work work) {
   try {

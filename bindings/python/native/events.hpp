@@ -32,8 +32,8 @@ class EventQueue {
     return std::exchange(current->contents_, {});
   }
 
-  /// At import, and in a forked child, which may have inherited the lock held. No queue is ever
-  /// destroyed, since a keeper may outlive the interpreter.
+  /// Starts a new queue at import, and in a forked child, which may have inherited a locked mutex.
+  /// No queue is ever destroyed, because a keeper may outlive the interpreter.
   static void start() { current = new EventQueue; }
 
  private:

@@ -16,7 +16,7 @@
 
 namespace oncely::python {
 
-/// Destroying a generator closes it, which can take 3 s.
+/// Destroying a generator closes it, which can take 3 s, so the GIL is released meanwhile.
 struct Closer {
   template <typename Generator>
   void operator()(Generator* generator) const {
@@ -31,7 +31,7 @@ using Binding = py::class_<Generator, std::unique_ptr<Generator, Closer>>;
 template <typename Generator>
 using ValueOf = decltype(std::declval<Generator&>().next());
 
-/// Keeps the GIL for as long as nothing has to wait.
+/// Fills `values`, and releases the GIL only if it has to wait.
 template <typename Generator>
 void fill(Generator& generator, std::span<ValueOf<Generator>> values) {
   const Filled filled = generator.try_fill(values);
@@ -42,7 +42,7 @@ void fill(Generator& generator, std::span<ValueOf<Generator>> values) {
   interruptibly([&] { generator.fill(values.subspan(filled.count)); });
 }
 
-/// Null after an `__init__` that failed, where pybind11's own cast would hand out raw memory.
+/// Returns null if `__init__` failed. The cast of pybind11 would return raw memory in that case.
 template <typename Generator>
 Generator* find_generator(PyObject* self) {
   auto* instance = reinterpret_cast<py::detail::instance*>(self);
@@ -62,7 +62,7 @@ Generator& generator_of(PyObject* self) {
   return *generator;
 }
 
-/// `self` of a method that pybind11 dispatches, which does not check the type of a handle.
+/// Checks the type of `self`, which pybind11 does not do when a method takes it as a handle.
 template <typename Generator>
 PyObject* own(py::handle self) {
   if (!py::isinstance<Generator>(self)) throw py::type_error("this is another kind of object");
@@ -150,7 +150,7 @@ inline py::object trouble_of(const std::optional<Error>& trouble) {
   return trouble ? exception_for(*trouble) : py::none();
 }
 
-/// The fields of Python's class of the same name, in their order.
+/// Returns the fields of the Python class SnowflakeStats, in their order.
 inline py::tuple snowflake_stats(py::handle self) {
   const SnowflakeStats stats = generator_of<Snowflake>(own<Snowflake>(self)).stats();
   const auto delta = [timedelta = py::object(py::module_::import("datetime").attr("timedelta"))](

@@ -1,6 +1,6 @@
 #pragma once
 
-// Layouts, the 128-bit kinds and masking. Times cross as Unix milliseconds.
+// Bindings for layouts, the wide kinds and masking. Times are passed as Unix milliseconds.
 
 #include <oncely/ids.hpp>
 #include <oncely/layout.hpp>
@@ -19,7 +19,7 @@ using std::chrono::milliseconds;
 inline WallTime time_at(std::int64_t unix_ms) { return WallTime(milliseconds(unix_ms)); }
 inline std::int64_t unix_ms_of(WallTime time) { return time.time_since_epoch().count(); }
 
-/// What builds a uuid.UUID without its slow `__init__`. The references are never given back.
+/// The objects needed to build a uuid.UUID without its slow `__init__`. They are never released.
 struct UuidParts {
   py::handle type, int_name, is_safe_name, unknown;
 };

@@ -1,4 +1,4 @@
-"""Python's values as the native module wants them, and back."""
+"""Checks Python's values and converts them for the native module, and converts results back."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def text(name: str, value: str) -> str:
 
 
 def snowflake_id(value: int | str) -> int:
-    """IDs travel through JSON as strings, so both forms are taken."""
+    """Accepts an int or a string of digits, because IDs travel through JSON as strings."""
     if isinstance(value, str):
         return _native.parse_id(text("the ID", value))
     try:
@@ -61,7 +61,7 @@ def unix_ms(time: datetime) -> int:
 
 
 def span_ms(start: datetime, end: datetime, slack: timedelta | float) -> tuple[int, int]:
-    """Rounded outwards, so that a range never misses an ID."""
+    """Rounds both ends outwards, so that a range never misses an ID."""
     margin = duration_ms("slack", 0 if slack is None else slack, 48 * 3_600_000)
     return unix_ms(start) - margin, -(-_since_epoch(end) // MILLISECOND) + margin
 

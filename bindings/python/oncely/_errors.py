@@ -12,7 +12,7 @@ class Error(Exception):
 
     code = "unknown"
     retry_after: timedelta | None = None  # when the same call should succeed, if that is known
-    position: int | None = None  # of the first bad character, after a failed parse
+    position: int | None = None  # the offset of the first bad character, if parsing failed
 
     def __init_subclass__(cls, code: str | None = None) -> None:
         if code is not None:
@@ -21,7 +21,7 @@ class Error(Exception):
 
 
 class InputError(Error, ValueError):
-    """The caller gave something that makes no sense."""
+    """The caller gave something that is not valid."""
 
 
 class LeaseError(Error):
@@ -33,11 +33,11 @@ class RegistryError(Error):
 
 
 class InvalidArgumentError(InputError, code="invalid_argument"):
-    """An option, URL, layout or time makes no sense."""
+    """An option, URL, layout or time is not valid."""
 
 
 class InvalidIdError(InputError, code="invalid_id"):
-    """The text or number is no ID of that kind."""
+    """The text or number is not an ID of that kind."""
 
 
 class ClockDriftError(Error, code="clock_drift"):
@@ -57,7 +57,7 @@ class NoFreeNodeError(LeaseError, code="no_free_node"):
 
 
 class NotReadyError(Error, code="not_ready"):
-    """A call that may not wait would have to."""
+    """A call that never waits could not succeed at once, or a counter is at its ceiling."""
 
 
 class ExhaustedError(Error, code="exhausted"):
@@ -93,7 +93,7 @@ class RegistryRolledBackError(RegistryError, code="registry_rolled_back"):
 
 
 class NamespaceMissingError(RegistryError, code="namespace_missing"):
-    """An operator must run `oncely registry init`."""
+    """The namespace does not exist; an operator must run `oncely registry init`."""
 
 
 class NamespaceMismatchError(RegistryError, code="namespace_mismatch"):
@@ -117,7 +117,7 @@ class EntropyFailedError(Error, code="entropy_failed"):
 
 
 class CounterMissingError(RegistryError, code="counter_missing"):
-    """An operator must run `oncely counter init`."""
+    """The counter does not exist; an operator must run `oncely counter init`."""
 
 
 class CounterFrozenError(RegistryError, code="counter_frozen"):
@@ -133,7 +133,7 @@ class CancelledError(Error, code="cancelled"):
 
 
 def make(code: str, message: str, retry_after_ms: int | None, position: int | None) -> Error:
-    """Called by the native module."""
+    """Builds the exception for an error of the native module."""
     error = _by_code[code](message)
     if retry_after_ms is not None:
         error.retry_after = timedelta(milliseconds=retry_after_ms)

@@ -21,7 +21,7 @@ _ENVIRONMENT = cast(str, object())
 
 @dataclass(frozen=True)
 class SnowflakeStats:
-    """Counts are for this process: a forked child starts from zero."""
+    """The counts cover this process alone, so a forked child starts from zero."""
 
     ready: bool
     node: int | None
@@ -42,7 +42,7 @@ class SnowflakeStats:
 
 @dataclass(frozen=True)
 class TicketsStats:
-    """Counts are for this process: a forked child starts from zero."""
+    """The counts cover this process alone, so a forked child starts from zero."""
 
     ready: bool
     issued: int
@@ -69,11 +69,11 @@ class _Generator:
             _process.log_events()
 
     def batch(self, count: int) -> list[int]:
-        """Up to 100,000,000 at once."""
+        """Returns a list of `count` IDs. The count is at most 100,000,000."""
         return self._core()._batch(whole("count", count, 100_000_000))
 
     def close(self) -> None:
-        """Stops for good, within 3 s. Garbage collection and the interpreter's exit do it too."""
+        """Stops the generator for good, within 3 s. Garbage collection and exit close it too."""
         self._core()._close()
         _process.log_events()
 
@@ -90,11 +90,11 @@ class _Generator:
 
 
 class Snowflake(SnowflakeKeywords, _Generator, _native.Snowflake):
-    """64-bit IDs that never repeat within a namespace, and rise within a generator.
+    """Mints 64-bit IDs that never repeat within a namespace, and rise within a generator.
 
-    It leases a node from `registry`, such as "etcd://db1:2379", or "local" for this host alone.
-    Share it between threads. A forked child claims a node of its own with its first ID.
-    Durations are timedeltas or seconds, and None means the library's default.
+    The generator leases a node from `registry`, such as "etcd://db1:2379" or "local". Threads can
+    share it. A forked child claims a node of its own with its first ID. docs/options.md lists the
+    keywords. A duration is a timedelta or a number of seconds, and None stands for its default.
     """
 
     def _open(self, registry: str, options: dict[str, str]) -> None:
@@ -103,8 +103,11 @@ class Snowflake(SnowflakeKeywords, _Generator, _native.Snowflake):
 
     @classmethod
     def from_environment(cls: type[_SnowflakeT], **options: Any) -> _SnowflakeT:
-        """Opens $ONCELY_REGISTRY. ONCELY_NODE and the other variables override `options`, but two
-        different namespaces are an error."""
+        """Opens a generator on the registry that ONCELY_REGISTRY names.
+
+        Variables such as ONCELY_NODE override `options`. The exception is the namespace: if
+        `options` and ONCELY_NAMESPACE name different ones, opening fails.
+        """
         return cls(_ENVIRONMENT, **options)
 
     def stats(self) -> SnowflakeStats:
@@ -112,9 +115,10 @@ class Snowflake(SnowflakeKeywords, _Generator, _native.Snowflake):
 
 
 class Tickets(TicketsKeywords, _Generator, _native.Tickets):
-    """The numbers of a counter that `oncely counter init` made, each once. Unused ones leave gaps.
+    """Hands out each number of a counter at most once. Numbers that go unused leave gaps.
 
-    Of several registries, up to 8, the first that works is used until it fails.
+    `oncely counter init` creates the counter. `registry` is one URL or a list of up to 8, of which
+    the first that works is used until it fails. docs/options.md lists the keywords.
     """
 
     def _open(self, registry: str | Sequence[str], counter: str, options: dict[str, str]) -> None:

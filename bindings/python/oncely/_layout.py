@@ -16,14 +16,17 @@ class Parts(NamedTuple):
 
 
 class Layout:
-    """A preset such as "twitter", or a spec: "time:41,node:13,sequence:10,epoch=2024-01-01"."""
+    """The epoch, the length of a tick, and the order and widths of a Snowflake ID's fields.
+
+    `name` is a preset such as "twitter", or a spec: "time:41,node:13,sequence:10,epoch=2024-01-01".
+    """
 
     def __init__(self, name: str = "default") -> None:
         self._core = _native.Layout(text("a layout", name))
 
     @property
     def name(self) -> str:
-        """The preset's name if this is one, and else the spec."""
+        """The name of the preset that this layout equals, or its spec if it equals none."""
         return self._core.name()
 
     @property
@@ -36,7 +39,7 @@ class Layout:
 
     @property
     def end(self) -> datetime:
-        """When minting ends."""
+        """The time at which minting ends."""
         return time_of(self._core.times()[2])
 
     def decompose(self, id: int | str) -> Parts:
@@ -44,13 +47,16 @@ class Layout:
         return Parts(time_of(time), node, sequence)
 
     def compose(self, time: datetime, node: int, sequence: int) -> int:
-        """A composed ID is outside the uniqueness guarantee."""
+        """Builds an ID from parts. The uniqueness guarantee does not cover such an ID."""
         return self._core.compose(unix_ms(time), whole("node", node, 2**32 - 1),
                                   whole("sequence", sequence, 2**32 - 1))
 
     def range(self, start: datetime, end: datetime,
               slack: timedelta | float = 0) -> tuple[int, int]:
-        """The first and last ID of [start - slack, end + slack). If there is none, first > last."""
+        """Returns the first and last ID of the times [start - slack, end + slack).
+
+        If no ID has such a time, the first is greater than the last.
+        """
         return self._core.range(*span_ms(start, end, slack))
 
     def __eq__(self, other: object) -> bool:
@@ -67,5 +73,5 @@ class Layout:
 
 
 def partition(id: int | str, n: int) -> int:
-    """Spreads IDs evenly over range(n), which id % n does not."""
+    """Maps an ID to a number in range(n). It spreads IDs evenly, which id % n does not."""
     return _native.partition(snowflake_id(id), whole("n", n, 2**64 - 1))

@@ -9,9 +9,10 @@ from ._arguments import snowflake_id, text
 
 
 class Masker:
-    """Hides an ID's time, node and sequence under a secret key. It is no access check.
+    """Hides an ID's time, node and sequence under a secret key. It does not control access.
 
-    `keys` has one key of 64 hex digits a line. The first masks and all unmask.
+    `keys` has one key of 64 hex digits on each line. The first key is used for masking, and every
+    key is tried for unmasking.
     """
 
     def __init__(self, keys: str) -> None:

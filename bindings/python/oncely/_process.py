@@ -1,4 +1,4 @@
-"""What a process with generators must do: log their events, and release their nodes at its end."""
+"""Logs the events of a process's generators, and releases their nodes when the process ends."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def log_events() -> None:
 
 
 class _Reporter(threading.Thread):
-    """It polls: where threads are patched into greenlets, a native wait would stop them all."""
+    """Logs events by polling, because a native wait would stop every greenlet under gevent."""
 
     def __init__(self) -> None:
         super().__init__(name="oncely-events", daemon=True)
@@ -43,7 +43,7 @@ _reporters: dict[str, _Reporter] = {}  # setdefault is atomic, and a lock could 
 
 
 def attend() -> None:
-    """Called before anything that may claim a node. Acts once in each process."""
+    """Starts the logging thread, once in each process. Call it before a node may be claimed."""
     if _reporters:
         return
     reporter = _Reporter()
@@ -58,7 +58,7 @@ def attend() -> None:
 
 
 def _ask_multiprocessing(reporter: _Reporter) -> None:
-    """Its forked children end with os._exit, which skips atexit."""
+    """Registers a finaliser, because forked children of multiprocessing skip atexit."""
     from multiprocessing import parent_process, util
 
     def at_exit() -> None:
@@ -97,6 +97,6 @@ def _finish() -> None:
     log_events()
 
 
-# At import, so that the exit handlers of the importing program run first and can still mint.
+# These are registered at import, so that the program's own exit handlers run first and can mint.
 atexit.register(_finish)
 os.register_at_fork(after_in_child=_reporters.clear)

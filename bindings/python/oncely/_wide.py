@@ -10,7 +10,7 @@ from ._arguments import span_ms, text, time_of, unix_ms
 
 
 def uuid_time(id: UUID | str) -> datetime:
-    """For versions 1, 6 and 7."""
+    """Returns the time in a UUID of version 1, 6 or 7."""
     return time_of(_native.uuid7_time(id.hex if isinstance(id, UUID) else text("the ID", id)))
 
 
@@ -23,7 +23,7 @@ def ksuid_time(id: str) -> datetime:
 
 
 def uuid7_at(time: datetime) -> UUID:
-    """For backfills: this time, and random bits."""
+    """Makes an ID for a backfill, from the given time and random bits."""
     return _native.uuid7_at(unix_ms(time))
 
 
@@ -32,7 +32,7 @@ def uuid7_range(start: datetime, end: datetime, slack: timedelta | float = 0) ->
 
 
 def ulid_at(time: datetime) -> str:
-    """For backfills: this time, and random bits."""
+    """Makes an ID for a backfill, from the given time and random bits."""
     return _native.ulid_at(unix_ms(time))
 
 
@@ -41,7 +41,7 @@ def ulid_range(start: datetime, end: datetime, slack: timedelta | float = 0) -> 
 
 
 def ksuid_at(time: datetime) -> str:
-    """For backfills: this time, and random bits."""
+    """Makes an ID for a backfill, from the given time and random bits."""
     return _native.ksuid_at(unix_ms(time))
 
 
