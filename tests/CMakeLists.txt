@@ -26,7 +26,8 @@ oncely_test_program(registry_probe programs/registry_probe.cpp)
 oncely_test_program(worker programs/worker.cpp)
 
 # System tests build these against the installed package. Here they only get flags for the linter.
-add_library(installed_users OBJECT EXCLUDE_FROM_ALL programs/forker.cpp programs/ids_only/main.cpp)
+add_library(installed_users OBJECT EXCLUDE_FROM_ALL programs/forker.cpp programs/ids_only/main.cpp
+  programs/formatter.cpp)
 oncely_target(installed_users)
 target_link_libraries(installed_users PRIVATE oncely)
 
