@@ -119,6 +119,32 @@ oncely_status oncely_layout_parse(const char* text, oncely_layout** layout);
 /* NULL is allowed. */
 void oncely_layout_free(oncely_layout* layout);
 
+/* Returns the name of the preset at `index`, counted from 0, or NULL past the last one. */
+const char* oncely_layout_preset(size_t index);
+/* Gives a copy that reads the node's highest `bits` as a datacenter and the others as a worker. */
+oncely_status oncely_layout_with_datacenter_bits(const oncely_layout* layout, int bits,
+                                                 oncely_layout** split);
+
+/* These write the layout as text. The name is that of the preset that the layout equals, or the
+ * spec if it equals none. A `size` below ONCELY_LAYOUT_TEXT_SIZE is refused. */
+#define ONCELY_LAYOUT_TEXT_SIZE 256
+oncely_status oncely_layout_name(const oncely_layout* layout, char* text, size_t size);
+oncely_status oncely_layout_spec(const oncely_layout* layout, char* text, size_t size);
+
+/* Gives one figure by name: epoch_ms, tick_ms, end_ms (when minting ends), mintable (0 or 1),
+ * max_node, time_bits, node_bits, sequence_bits, time_shift, node_shift, sequence_shift or
+ * field_count. */
+oncely_status oncely_layout_stat(const oncely_layout* layout, const char* name, int64_t* value);
+/* Describes the field at `index`, where 0 is the highest. `*name` stays valid for ever. */
+oncely_status oncely_layout_field(const oncely_layout* layout, size_t index, const char** name,
+                                  int* bits, int* shift);
+/* Gives the share of the lifetime that is used at a time: 0 at the epoch and 1 at the end. */
+oncely_status oncely_layout_lifetime_used(const oncely_layout* layout, int64_t unix_ms,
+                                          double* share);
+/* Gives 1 if both layouts build the same ID from the same parts, and 0 if they do not. */
+oncely_status oncely_layout_same_bits(const oncely_layout* layout, const oncely_layout* other,
+                                      int* same);
+
 oncely_status oncely_layout_decompose(const oncely_layout* layout, uint64_t id, int64_t* unix_ms,
                                       uint32_t* node, uint32_t* sequence);
 /* Builds an ID from parts. The uniqueness guarantee does not cover such an ID. */
@@ -159,9 +185,22 @@ oncely_status oncely_snowflake_try_fill(oncely_snowflake* ids, uint64_t* batch, 
 /* Gives a copy of the namespace's layout, which the caller must free. */
 oncely_status oncely_snowflake_layout(const oncely_snowflake* ids, oncely_layout** layout);
 
-/* One figure by name: ready (0 or 1), node (-1 without one), borrowed_ms, drift_ms, lease_left_ms,
- * refusals, claims, renewals, registry_writes or registry_failures. */
+/* Gives one figure by name. SnowflakeStats in snowflake.hpp says what each means.
+ *
+ *   ready                      0 or 1
+ *   node                       -1 without one
+ *   borrowed_ms, drift_ms, lease_left_ms, renewal_latency_us
+ *   claims, renewals, registry_writes, registry_failures
+ *   refusals                   the sum of the next four
+ *   refusals_clock_drift, refusals_lease, refusals_exhausted, refusals_closed
+ *   clock_offset_known         0 or 1
+ *   clock_offset_ms            0 while it is not known
+ *   lifetime_used_ppm          in parts per million
+ *   registry_space_used_ppm    -1 if the registry has no quota */
 oncely_status oncely_snowflake_stat(const oncely_snowflake* ids, const char* name, int64_t* value);
+/* Returns the error that keeps the lease from being claimed or renewed, or ONCELY_OK if there is
+ * none. oncely_last_error() explains it. */
+oncely_status oncely_snowflake_trouble(const oncely_snowflake* ids);
 
 /* Stops minting for good and releases the node, within 3 s. Other threads may be minting. */
 oncely_status oncely_snowflake_close(oncely_snowflake* ids);
@@ -176,6 +215,10 @@ typedef struct oncely_tickets oncely_tickets;
  * `options` may be NULL. */
 oncely_status oncely_tickets_open(const char* const* urls, size_t url_count, const char* counter,
                                   const oncely_options* options, oncely_tickets** tickets);
+/* Opens a generator on the one registry that ONCELY_REGISTRY names. Variables such as ONCELY_BLOCK
+ * override `options`, as they do for oncely_snowflake_from_environment. */
+oncely_status oncely_tickets_from_environment(const char* counter, const oncely_options* options,
+                                              oncely_tickets** tickets);
 
 /* These work as the calls for Snowflake IDs do, except that the first two wait for a block. */
 oncely_status oncely_tickets_next(oncely_tickets* tickets, uint64_t* ticket);
@@ -187,6 +230,9 @@ oncely_status oncely_tickets_try_fill(oncely_tickets* tickets, uint64_t* batch, 
 /* Gives one figure by name: ready (0 or 1), issued, in_hand, blocks, block_size, waits, refusals,
  * registry_writes or registry_failures. */
 oncely_status oncely_tickets_stat(const oncely_tickets* tickets, const char* name, int64_t* value);
+/* Returns the error that keeps every registry from giving a block, or ONCELY_OK if there is none.
+ * oncely_last_error() explains it. */
+oncely_status oncely_tickets_trouble(const oncely_tickets* tickets);
 
 oncely_status oncely_tickets_close(oncely_tickets* tickets);
 /* Closes the generator and frees the handle. NULL is allowed. */
@@ -210,6 +256,9 @@ oncely_status oncely_new_uuid7(oncely_uuid* ids, size_t count);
 oncely_status oncely_new_ulid(oncely_ulid* ids, size_t count);
 oncely_status oncely_new_monotonic_ulid(oncely_ulid* ids, size_t count);
 oncely_status oncely_new_ksuid(oncely_ksuid* ids, size_t count);
+/* Makes version 7 UUIDs as PostgreSQL 18 does, with 12 bits for the fraction of the millisecond.
+ * They rise among themselves, which limits them to 4,096 a millisecond. */
+oncely_status oncely_new_uuid7_precise(oncely_uuid* ids, size_t count);
 
 /* These make IDs for a backfill, from the given time and random bits. */
 oncely_status oncely_new_uuid7_at(oncely_uuid* ids, size_t count, int64_t unix_ms);
@@ -233,9 +282,38 @@ oncely_status oncely_uuid_time(const oncely_uuid* id, int64_t* unix_ms);
 oncely_status oncely_ulid_time(const oncely_ulid* id, int64_t* unix_ms);
 oncely_status oncely_ksuid_time(const oncely_ksuid* id, int64_t* unix_ms);
 
+/* These give the first and last ID of the times [from_ms, to_ms), as oncely_layout_range does. */
+oncely_status oncely_uuid7_range(int64_t from_ms, int64_t to_ms, oncely_uuid* first,
+                                 oncely_uuid* last);
+oncely_status oncely_ulid_range(int64_t from_ms, int64_t to_ms, oncely_ulid* first,
+                                oncely_ulid* last);
+oncely_status oncely_ksuid_range(int64_t from_ms, int64_t to_ms, oncely_ksuid* first,
+                                 oncely_ksuid* last);
+
 /* Discards buffered random bytes. The library does this by itself after fork, and in each new
  * millisecond. */
 void oncely_reseed(void);
+
+/* ---- Masking: Snowflake IDs as opaque tokens that hide their time, node and sequence ---- */
+
+typedef struct oncely_masker oncely_masker;
+
+/* `keys` has one key of 64 hex digits on each line. The first key is used for masking, and every
+ * key is tried for unmasking. */
+oncely_status oncely_masker_parse(const char* keys, oncely_masker** masker);
+/* Reads the keys from a file of at most 64 KiB. */
+oncely_status oncely_masker_open(const char* path, oncely_masker** masker);
+/* NULL is allowed. */
+void oncely_masker_free(oncely_masker* masker);
+
+/* The buffer sizes that a key and a token need, including the NUL. A smaller `size` is refused. */
+#define ONCELY_KEY_TEXT_SIZE 65
+#define ONCELY_TOKEN_TEXT_SIZE 23
+oncely_status oncely_masker_new_key(char* key, size_t size);
+oncely_status oncely_masker_mask(const oncely_masker* masker, uint64_t id, char* token,
+                                 size_t size);
+/* Gives ONCELY_INVALID_ID if the token was altered, or was made under none of the keys. */
+oncely_status oncely_masker_unmask(const oncely_masker* masker, const char* token, uint64_t* id);
 
 #ifdef __cplusplus
 }

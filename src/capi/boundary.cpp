@@ -6,6 +6,8 @@
 #include <new>
 #include <string>
 
+#include "text/strings.hpp"
+
 namespace oncely::capi {
 namespace {
 
@@ -38,6 +40,25 @@ oncely_status fail_with_exception() noexcept {
 
 void refuse_null(const char* name) {
   Error(ErrorCode::invalid_argument, std::string(name) + " must not be NULL").raise();
+}
+
+void write_text(std::string_view text, char* buffer, std::size_t size, std::size_t needed) {
+  given(buffer, "the buffer");
+  if (size < needed) {
+    Error(ErrorCode::invalid_argument,
+          "the text needs a buffer of " + std::to_string(needed) + " bytes")
+        .raise();
+  }
+  buffer[text.copy(buffer, size - 1)] = '\0';
+}
+
+std::int64_t pick(const char* name, std::initializer_list<Figure> figures) {
+  given(name, "name");
+  for (const Figure& figure : figures) {
+    if (figure.name == name) return figure.value;
+  }
+  Error(ErrorCode::invalid_argument, in_quotes(name) + " is no figure; oncely.h lists them")
+      .raise();
 }
 
 }  // namespace oncely::capi

@@ -7,6 +7,7 @@
 #include <oncely/result.hpp>
 
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <type_traits>
 
@@ -60,6 +61,21 @@ std::span<Value> values(Plain* array, std::size_t count) {
                 std::is_standard_layout_v<Value>);
   return {reinterpret_cast<Value*>(given(array, "the array to fill")), count};
 }
+
+/// Copies `text` and a NUL into a C buffer. Throws if its `size` is below `needed`.
+void write_text(std::string_view text, char* buffer, std::size_t size, std::size_t needed);
+
+struct Figure {
+  template <typename Number>
+  Figure(std::string_view its_name, Number number)
+      : name(its_name), value(static_cast<std::int64_t>(number)) {}
+
+  std::string_view name;
+  std::int64_t value;
+};
+
+/// Returns the value of the figure with this name. Throws if there is none.
+std::int64_t pick(const char* name, std::initializer_list<Figure> figures);
 
 inline WallTime wall_time(std::int64_t unix_ms) noexcept {
   return WallTime(std::chrono::milliseconds(unix_ms));

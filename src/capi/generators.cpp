@@ -1,9 +1,8 @@
-#include <initializer_list>
+#include <cmath>
 #include <utility>
 
 #include "capi/boundary.hpp"
 #include "capi/options.hpp"
-#include "text/strings.hpp"
 
 using namespace oncely;
 using namespace oncely::capi;
@@ -59,23 +58,15 @@ oncely_status try_fill(Handle* handle, uint64_t* batch, size_t count, size_t* fi
   });
 }
 
-struct Figure {
-  template <typename Number>
-  Figure(std::string_view its_name, Number number)
-      : name(its_name), value(static_cast<int64_t>(number)) {}
-
-  std::string_view name;
-  int64_t value;
-};
-
-int64_t pick(const char* name, std::initializer_list<Figure> figures) {
-  given(name, "name");
-  for (const Figure& figure : figures) {
-    if (figure.name == name) return figure.value;
-  }
-  Error(ErrorCode::invalid_argument, in_quotes(name) + " is no figure; oncely.h lists them")
-      .raise();
+template <typename Handle>
+oncely_status trouble(const Handle* handle) noexcept {
+  return guarded([&] {
+    const auto error = generator(handle).stats().trouble;
+    return error ? fail(*error) : ONCELY_OK;
+  });
 }
+
+long long in_millionths(double share) { return std::llround(share * 1e6); }
 
 }  // namespace
 
@@ -114,18 +105,31 @@ oncely_status oncely_snowflake_layout(const oncely_snowflake* ids, oncely_layout
 oncely_status oncely_snowflake_stat(const oncely_snowflake* ids, const char* name, int64_t* value) {
   return guarded([&] {
     const SnowflakeStats stats = generator(ids).stats();
-    *given(value, "value") = pick(name, {{"ready", stats.ready},
-                                         {"node", stats.node ? int64_t{*stats.node} : -1},
-                                         {"borrowed_ms", stats.borrowed.count()},
-                                         {"drift_ms", stats.drift.count()},
-                                         {"lease_left_ms", stats.lease_left.count()},
-                                         {"refusals", stats.refusals.total()},
-                                         {"claims", stats.claims},
-                                         {"renewals", stats.renewals},
-                                         {"registry_writes", stats.registry_writes},
-                                         {"registry_failures", stats.registry_failures}});
+    const std::optional<double> space_used = stats.registry_space_used;
+    *given(value, "value") =
+        pick(name, {{"ready", stats.ready},
+                    {"node", stats.node ? int64_t{*stats.node} : -1},
+                    {"borrowed_ms", stats.borrowed.count()},
+                    {"drift_ms", stats.drift.count()},
+                    {"lease_left_ms", stats.lease_left.count()},
+                    {"refusals", stats.refusals.total()},
+                    {"refusals_clock_drift", stats.refusals.clock_drift},
+                    {"refusals_lease", stats.refusals.lease},
+                    {"refusals_exhausted", stats.refusals.exhausted},
+                    {"refusals_closed", stats.refusals.closed},
+                    {"renewal_latency_us", stats.renewal_latency.count()},
+                    {"clock_offset_known", stats.clock_offset.has_value()},
+                    {"clock_offset_ms", stats.clock_offset ? stats.clock_offset->count() : 0},
+                    {"lifetime_used_ppm", in_millionths(stats.lifetime_used)},
+                    {"registry_space_used_ppm", space_used ? in_millionths(*space_used) : -1},
+                    {"claims", stats.claims},
+                    {"renewals", stats.renewals},
+                    {"registry_writes", stats.registry_writes},
+                    {"registry_failures", stats.registry_failures}});
   });
 }
+
+oncely_status oncely_snowflake_trouble(const oncely_snowflake* ids) { return trouble(ids); }
 
 oncely_status oncely_snowflake_close(oncely_snowflake* ids) {
   return guarded([&] { generator(ids).close(); });
@@ -142,6 +146,14 @@ oncely_status oncely_tickets_open(const char* const* urls, size_t url_count, con
     }
     return Tickets::open(std::move(list), given(counter, "counter"),
                          options_from<TicketsOptions>(options));
+  });
+}
+
+oncely_status oncely_tickets_from_environment(const char* counter, const oncely_options* options,
+                                              oncely_tickets** tickets) {
+  return create(tickets, [&] {
+    return Tickets::from_environment(given(counter, "counter"),
+                                     options_from<TicketsOptions>(options));
   });
 }
 
@@ -176,6 +188,8 @@ oncely_status oncely_tickets_stat(const oncely_tickets* tickets, const char* nam
                                          {"registry_failures", stats.registry_failures}});
   });
 }
+
+oncely_status oncely_tickets_trouble(const oncely_tickets* tickets) { return trouble(tickets); }
 
 oncely_status oncely_tickets_close(oncely_tickets* tickets) {
   return guarded([&] { generator(tickets).close(); });

@@ -3,7 +3,6 @@
 #include <oncely/uuid.hpp>
 
 #include <bit>
-#include <string>
 
 #include "capi/boundary.hpp"
 
@@ -19,12 +18,9 @@ static_assert(ONCELY_UUID_TEXT_SIZE == Uuid::max_chars + 1 &&
 template <typename Value, typename Plain>
 oncely_status format_as(const Plain* id, char* text, size_t size) noexcept {
   return guarded([&] {
-    if (size <= Value::max_chars) {
-      Error(ErrorCode::invalid_argument,
-            "the text needs a buffer of " + std::to_string(Value::max_chars + 1) + " bytes")
-          .raise();
-    }
-    *std::bit_cast<Value>(*given(id, "id")).to_chars(given(text, "text")) = '\0';
+    std::array<char, Value::max_chars> chars{};
+    std::bit_cast<Value>(*given(id, "id")).to_chars(chars.data());
+    write_text({chars.data(), chars.size()}, text, size, chars.size() + 1);
   });
 }
 
@@ -45,6 +41,15 @@ oncely_status time_as(const Plain* id, int64_t* unix_ms) noexcept {
   });
 }
 
+template <auto RangeOf, typename Plain>
+oncely_status range_as(int64_t from_ms, int64_t to_ms, Plain* first, Plain* last) noexcept {
+  return guarded([&] {
+    const auto range = RangeOf(wall_time(from_ms), wall_time(to_ms), {});
+    *given(first, "first") = std::bit_cast<Plain>(range.first());
+    *given(last, "last") = std::bit_cast<Plain>(range.last());
+  });
+}
+
 }  // namespace
 
 oncely_status oncely_new_uuid4(oncely_uuid* ids, size_t count) {
@@ -53,6 +58,10 @@ oncely_status oncely_new_uuid4(oncely_uuid* ids, size_t count) {
 
 oncely_status oncely_new_uuid7(oncely_uuid* ids, size_t count) {
   return guarded([&] { fill_uuid7(values<Uuid>(ids, count)); });
+}
+
+oncely_status oncely_new_uuid7_precise(oncely_uuid* ids, size_t count) {
+  return guarded([&] { fill_uuid7_precise(values<Uuid>(ids, count)); });
 }
 
 oncely_status oncely_new_ulid(oncely_ulid* ids, size_t count) {
@@ -113,6 +122,21 @@ oncely_status oncely_ksuid_parse(const char* text, oncely_ksuid* id) {
 
 oncely_status oncely_ksuid_time(const oncely_ksuid* id, int64_t* unix_ms) {
   return time_as<Ksuid>(id, unix_ms);
+}
+
+oncely_status oncely_uuid7_range(int64_t from_ms, int64_t to_ms, oncely_uuid* first,
+                                 oncely_uuid* last) {
+  return range_as<uuid7_range>(from_ms, to_ms, first, last);
+}
+
+oncely_status oncely_ulid_range(int64_t from_ms, int64_t to_ms, oncely_ulid* first,
+                                oncely_ulid* last) {
+  return range_as<ulid_range>(from_ms, to_ms, first, last);
+}
+
+oncely_status oncely_ksuid_range(int64_t from_ms, int64_t to_ms, oncely_ksuid* first,
+                                 oncely_ksuid* last) {
+  return range_as<ksuid_range>(from_ms, to_ms, first, last);
 }
 
 void oncely_reseed() { reseed(); }

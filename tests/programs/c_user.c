@@ -113,12 +113,16 @@ static void tickets(void) {
   oncely_options_free(options);
 }
 
-#define ROUND_TRIP(kind, mint_at, size)                                                      \
+#define ROUND_TRIP(kind, mint_at, range_of, size)                                            \
   do {                                                                                       \
-    oncely_##kind made, read;                                                                \
+    oncely_##kind made, read, first, last;                                                   \
     char text[size];                                                                         \
     int64_t time;                                                                            \
     OK(mint_at(&made, 1, 1700000000000));                                                    \
+    OK(range_of(1700000000000, 1700000001000, &first, &last));                               \
+    CHECK(memcmp(&first, &made, sizeof made) < 0 && memcmp(&made, &last, sizeof made) < 0);  \
+    OK(range_of(1700000001000, 1700000002000, &first, &last));                               \
+    CHECK(memcmp(&made, &first, sizeof made) < 0);                                           \
     FAILS(oncely_##kind##_format(&made, text, size - 1), ONCELY_INVALID_ARGUMENT, "buffer"); \
     OK(oncely_##kind##_format(&made, text, size));                                           \
     OK(oncely_##kind##_parse(text, &read));                                                  \
@@ -132,12 +136,14 @@ static void wide(void) {
   oncely_ulid ulids[2];
   oncely_ksuid ksuids[2];
   int64_t unix_ms;
-  ROUND_TRIP(uuid, oncely_new_uuid7_at, ONCELY_UUID_TEXT_SIZE);
-  ROUND_TRIP(ulid, oncely_new_ulid_at, ONCELY_ULID_TEXT_SIZE);
-  ROUND_TRIP(ksuid, oncely_new_ksuid_at, ONCELY_KSUID_TEXT_SIZE);
+  ROUND_TRIP(uuid, oncely_new_uuid7_at, oncely_uuid7_range, ONCELY_UUID_TEXT_SIZE);
+  ROUND_TRIP(ulid, oncely_new_ulid_at, oncely_ulid_range, ONCELY_ULID_TEXT_SIZE);
+  ROUND_TRIP(ksuid, oncely_new_ksuid_at, oncely_ksuid_range, ONCELY_KSUID_TEXT_SIZE);
   oncely_reseed();
   OK(oncely_new_uuid7(uuids, 2));
   CHECK(uuids[1].bytes[6] >> 4 == 7 && memcmp(uuids, uuids + 1, 16) < 0);
+  OK(oncely_new_uuid7_precise(uuids, 2));
+  CHECK(uuids[1].bytes[6] >> 4 == 7 && memcmp(uuids, uuids + 1, 8) < 0);
   OK(oncely_new_uuid4(uuids, 2));
   CHECK(uuids[1].bytes[6] >> 4 == 4);
   FAILS(oncely_uuid_time(uuids, &unix_ms), ONCELY_INVALID_ID, "versions");
@@ -145,6 +151,111 @@ static void wide(void) {
   CHECK(memcmp(ulids, ulids + 1, 16) < 0);
   OK(oncely_new_ksuid(ksuids, 2));
   CHECK(memcmp(ksuids, ksuids + 1, 20) != 0);
+}
+
+static int64_t layout_figure(const oncely_layout* layout, const char* name) {
+  int64_t value;
+  OK(oncely_layout_stat(layout, name, &value));
+  return value;
+}
+
+static void layouts(void) {
+  oncely_layout *layout, *split;
+  char text[ONCELY_LAYOUT_TEXT_SIZE];
+  const char* name;
+  int bits, shift, same;
+  double share;
+  CHECK(!strcmp(oncely_layout_preset(4), "sonyflake") && oncely_layout_preset(100) == NULL);
+  OK(oncely_layout_parse("sonyflake", &layout));
+  OK(oncely_layout_name(layout, text, sizeof text));
+  CHECK(!strcmp(text, "sonyflake"));
+  OK(oncely_layout_spec(layout, text, sizeof text));
+  CHECK(!strcmp(text, "time:39,sequence:8,node:16,epoch=2014-09-01,tick=10ms"));
+  FAILS(oncely_layout_spec(layout, text, 10), ONCELY_INVALID_ARGUMENT, "256 bytes");
+  CHECK(layout_figure(layout, "epoch_ms") == 1409529600000 &&
+        layout_figure(layout, "tick_ms") == 10);
+  CHECK(layout_figure(layout, "end_ms") == 1409529600000 + (10LL << 39));
+  CHECK(layout_figure(layout, "mintable") == 1 && layout_figure(layout, "max_node") == 65535);
+  CHECK(layout_figure(layout, "time_bits") == 39 && layout_figure(layout, "time_shift") == 24);
+  CHECK(layout_figure(layout, "node_bits") == 16 && layout_figure(layout, "node_shift") == 0);
+  CHECK(layout_figure(layout, "sequence_bits") == 8 &&
+        layout_figure(layout, "sequence_shift") == 16);
+  OK(oncely_layout_lifetime_used(layout, 1409529600000 + (10LL << 38), &share));
+  CHECK(share > 0.499 && share < 0.501);
+  OK(oncely_layout_with_datacenter_bits(layout, 3, &split));
+  OK(oncely_layout_same_bits(layout, split, &same));
+  OK(oncely_layout_field(split, 2, &name, &bits, &shift));
+  CHECK(same == 1 && layout_figure(split, "field_count") == 4);
+  CHECK(!strcmp(name, "datacenter") && bits == 3 && shift == 13);
+  FAILS(oncely_layout_field(split, 4, &name, &bits, &shift), ONCELY_INVALID_ARGUMENT, "index");
+  oncely_layout_free(split);
+  oncely_layout_free(layout);
+}
+
+static void masking(void) {
+  oncely_masker *masker, *from_file;
+  char key[ONCELY_KEY_TEXT_SIZE], token[ONCELY_TOKEN_TEXT_SIZE];
+  uint64_t id;
+  FILE* file = fopen("keys", "w");
+  OK(oncely_masker_new_key(key, sizeof key));
+  CHECK(file && fputs(key, file) >= 0 && !fclose(file));
+  OK(oncely_masker_parse(key, &masker));
+  OK(oncely_masker_open("keys", &from_file));
+  FAILS(oncely_masker_mask(masker, 42, token, 22), ONCELY_INVALID_ARGUMENT, "23 bytes");
+  OK(oncely_masker_mask(masker, 42, token, sizeof token));
+  OK(oncely_masker_unmask(from_file, token, &id));
+  CHECK(id == 42 && strlen(token) == 22);
+  token[21] = token[21] == 'a' ? 'b' : 'a';
+  CHECK(oncely_masker_unmask(masker, token, &id) == ONCELY_INVALID_ID);
+  oncely_masker_free(from_file);
+  oncely_masker_free(masker);
+}
+
+static int64_t figure_of(const oncely_snowflake* ids, const char* name) {
+  int64_t value;
+  OK(oncely_snowflake_stat(ids, name, &value));
+  return value;
+}
+
+static void figures(void) {
+  oncely_snowflake* ids;
+  uint64_t id;
+  OK(oncely_snowflake_open("local", NULL, &ids));
+  OK(oncely_snowflake_trouble(ids));
+  CHECK(figure_of(ids, "lifetime_used_ppm") > 10000 &&
+        figure_of(ids, "lifetime_used_ppm") < 1000000);
+  CHECK(figure_of(ids, "registry_space_used_ppm") == -1 &&
+        figure_of(ids, "renewal_latency_us") > 0);
+  CHECK(figure_of(ids, "clock_offset_known") <= 1 &&
+        llabs(figure_of(ids, "clock_offset_ms")) < 60000);
+  OK(oncely_snowflake_close(ids));
+  FAILS(oncely_snowflake_try_next(ids, &id), ONCELY_CLOSED, "closed");
+  CHECK(figure_of(ids, "refusals_closed") == 1 && figure_of(ids, "refusals_lease") == 0);
+  CHECK(figure_of(ids, "refusals_clock_drift") == 0 && figure_of(ids, "refusals_exhausted") == 0);
+  oncely_snowflake_free(ids);
+}
+
+static void environment(void) {
+  oncely_options* options;
+  oncely_snowflake* ids;
+  oncely_tickets* counter;
+  int64_t figure;
+  FAILS(oncely_tickets_from_environment("orders", NULL, &counter), ONCELY_INVALID_ARGUMENT,
+        "not set");
+  CHECK(!setenv("ONCELY_REGISTRY", "local", 1) && !setenv("ONCELY_BLOCK", "70", 1));
+  OK(oncely_tickets_from_environment("orders", NULL, &counter));
+  OK(oncely_tickets_stat(counter, "block_size", &figure));
+  CHECK(figure == 70 && !setenv("ONCELY_NAMESPACE", "other", 1));
+  oncely_tickets_free(counter);
+  OK(oncely_options_new(&options));
+  OK(oncely_options_set(options, "nodes", "1-2"));
+  OK(oncely_options_set(options, "node", "3"));
+  OK(oncely_snowflake_from_environment(options, &ids));
+  CHECK(figure_of(ids, "node") == 3);
+  oncely_snowflake_free(ids);
+  OK(oncely_options_set(options, "namespace", "default"));
+  FAILS(oncely_snowflake_from_environment(options, &ids), ONCELY_INVALID_ARGUMENT, "unset the");
+  oncely_options_free(options);
 }
 
 static void* fail_elsewhere(void* unused) {
@@ -165,11 +276,9 @@ int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*run)(void);
-  } parts[] = {{"snowflake", snowflake},
-               {"forking", forking},
-               {"tickets", tickets},
-               {"wide", wide},
-               {"errors", errors}};
+  } parts[] = {{"snowflake", snowflake}, {"forking", forking}, {"tickets", tickets},
+               {"wide", wide},           {"errors", errors},   {"layouts", layouts},
+               {"masking", masking},     {"figures", figures}, {"environment", environment}};
   for (size_t i = 0; argc == 2 && i < sizeof parts / sizeof *parts; ++i) {
     if (strcmp(argv[1], parts[i].name) != 0) continue;
     parts[i].run();
