@@ -18,7 +18,7 @@ from harness import BIN, ROOT, parts, read_line, rising, wait_until
 
 USERS = pathlib.Path(__file__).parent / "python_users"
 PRELUDE = """
-import contextlib, copy, logging, os, pickle, re, sys, threading, time, uuid
+import asyncio, contextlib, copy, logging, os, pickle, re, sys, threading, time, uuid
 from datetime import datetime, timedelta, timezone
 import oncely
 
@@ -98,6 +98,8 @@ def test_the_environment_names_the_registry(box):
         os.environ.update(ONCELY_NAMESPACE="orders")
         with raises(oncely.InvalidArgumentError, "unset the variable"):
             oncely.Snowflake.from_environment(namespace="users")
+        with raises(oncely.InvalidArgumentError, "unset the variable"):
+            oncely.Snowflake.from_environment(namespace="default")
     """)
 
 
@@ -156,6 +158,83 @@ def test_tickets(box):
                 os._exit(tickets.next())
             assert os.waitstatus_to_exitcode(os.wait()[1]) == 5
             assert (tickets.next(), tickets.stats().issued) == (6, 5)
+    """)
+
+
+def test_tickets_from_the_environment(box):
+    box.run("counter", "init", "orders", "--registry", "local")
+    run(box, """
+        with oncely.Tickets.from_environment("orders", block=5) as tickets:
+            assert (tickets.try_next(), tickets.stats().block_size) == (1, 70)
+    """, env={"ONCELY_REGISTRY": "local", "ONCELY_BLOCK": "70", "ONCELY_NODE": "3"})
+
+
+def test_try_next_refuses_where_next_would_wait(box):
+    box.run("counter", "init", "orders", "--registry", "local")
+    run(box, """
+        ids, tickets = oncely.Snowflake("local"), oncely.Tickets("local", "orders", block=1)
+        assert ids.try_next() < ids.next() < asyncio.run(ids.next_async())
+        with raises(oncely.NotReadyError, "block of 1"):
+            tickets.try_next()
+        ids.close()
+        for call in ids.try_next, lambda: asyncio.run(ids.next_async()):
+            with raises(oncely.ClosedError):
+                call()
+    """)
+
+
+def test_the_loop_runs_while_next_async_waits_for_a_block(box):
+    box.run("counter", "init", "orders", "--registry", "local")
+    run(box, f"""
+        import sqlite3
+        async def main():
+            tickets = oncely.Tickets("local", "orders", block=1, max_wait=60, registry_timeout=60)
+            database = sqlite3.connect("{box.local_file}", timeout=60)
+            database.execute("begin exclusive")
+            waiting = asyncio.gather(*(tickets.next_async() for _ in range(50)))
+            while tickets.stats().waits == 0:
+                await asyncio.sleep(0.01)
+            assert not waiting.done()
+            database.rollback()
+            assert sorted(await waiting) == list(range(1, 51))
+        asyncio.run(main())
+    """)
+
+
+def test_next_async_in_a_forked_child_can_be_cancelled_and_tried_again(box):
+    run(box, """
+        ids = oncely.Snowflake("local", node=1, start_timeout=600)
+        before, (cancelled, tell) = ids.next(), os.pipe()
+        if os.fork() == 0:
+            # The parent holds the only node. asyncio.run returns once the waiting thread has ended.
+            with raises(asyncio.TimeoutError):
+                asyncio.run(asyncio.wait_for(ids.next_async(), 0.3))
+            os.write(tell, b".")
+            assert asyncio.run(ids.next_async()) > before
+            sys.exit()
+        os.close(tell)
+        assert os.read(cancelled, 1)
+        ids.close()
+        assert os.wait()[1] == 0
+    """)
+    assert holders(box) == []
+
+
+def test_batches_of_the_wide_kinds(box):
+    run(box, """
+        for name in "uuid4 uuid7 uuid7_precise ulid monotonic_ulid ksuid".split():
+            one, batch = getattr(oncely, name), getattr(oncely, name + "_batch")
+            made = [one(), *batch(70_000), *batch(0), one()]
+            assert len(set(made)) == 70_002 and len({(type(id), len(str(id))) for id in made}) == 1
+            assert (made == sorted(made)) == name.startswith(("uuid7", "monotonic")), name
+            with raises(oncely.InvalidArgumentError, "count"):
+                batch(-1)
+        assert len({id.int >> 64 for id in oncely.uuid7_precise_batch(5000)}) == 5000
+        then = datetime(2020, 1, 1, tzinfo=timezone.utc)
+        for batch, time_of in [(oncely.uuid7_at_batch, oncely.uuid_time),
+                               (oncely.ulid_at_batch, oncely.ulid_time),
+                               (oncely.ksuid_at_batch, oncely.ksuid_time)]:
+            assert [time_of(id) for id in set(batch(3, then))] == [then] * 3
     """)
 
 

@@ -6,12 +6,13 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <algorithm>
+#include <map>
 #include <memory>
 
 #include "errors.hpp"
 #include "events.hpp"
 #include "options/table.hpp"
+#include "values.hpp"
 #include "waiting.hpp"
 
 namespace oncely::python {
@@ -81,25 +82,39 @@ PyObject* next(PyObject* self, PyObject* /*unused*/) {
 template <typename Generator>
 py::list batch(py::handle self, std::size_t count) {
   auto& generator = generator_of<Generator>(own<Generator>(self));
-  constexpr std::size_t piece = 65536;
-  py::list list;
-  std::vector<ValueOf<Generator>> values;
-  for (; count > 0; count -= values.size()) {
-    values.resize(std::min(count, piece));
-    fill(generator, std::span(values));
-    for (const auto value : values) list.append(py::int_(value.value()));
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  }
-  return list;
+  return list_of<ValueOf<Generator>>(count, [&](auto values) { fill(generator, values); });
+}
+
+template <typename Generator>
+PyObject* try_next(PyObject* self, PyObject* /*unused*/) {
+  return translating([self] {
+    return PyLong_FromUnsignedLongLong(generator_of<Generator>(self).try_next()->value());
+  });
+}
+
+/// Waits on this thread without the GIL, until it has an ID or another thread sets `stop`.
+template <typename Generator>
+std::uint64_t next_until(py::handle self, const Stop& stop) {
+  auto& generator = generator_of<Generator>(own<Generator>(self));
+  const WithoutGil released;
+  const Stop::Scope scope(stop);
+  return generator.next().value();
 }
 
 template <typename Generator>
 Binding<Generator> bind_generator(py::module_& module, const char* name) {
-  static PyMethodDef method{"next", next<Generator>, METH_NOARGS,
-                            "next($self, /)\n--\n\nOne number that was never given before."};
+  static std::array<PyMethodDef, 2> methods{{
+      {"next", next<Generator>, METH_NOARGS,
+       "next($self, /)\n--\n\nReturns a number that was never given before."},
+      {"try_next", try_next<Generator>, METH_NOARGS,
+       "try_next($self, /)\n--\n\nIs like next, but raises the refusal where next would wait."},
+  }};
   Binding<Generator> type(module, name);
-  type.attr("next") = py::reinterpret_steal<py::object>(
-      PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
+  for (PyMethodDef& method : methods) {
+    type.attr(method.ml_name) =
+        owned(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
+  }
+  type.def("_next_until", next_until<Generator>);
   type.def("_batch", batch<Generator>).def("_close", [](py::handle self) {
     auto* generator = find_generator<Generator>(own<Generator>(self));
     const WithoutGil released;
@@ -130,7 +145,7 @@ Options options_from(const Texts& texts) {
     option.member<Options>().parse(option, text, options).value();
   }
   options.on_event = EventQueue::push;
-  options.cancelled = interrupted;
+  options.cancelled = Stop::requested;
   return options;
 }
 
@@ -140,10 +155,13 @@ inline Snowflake open_snowflake(const std::optional<std::string>& url, const Tex
       [&] { return url ? Snowflake::open(*url, options) : Snowflake::from_environment(options); });
 }
 
-inline Tickets open_tickets(const std::vector<std::string>& urls, const std::string& counter,
-                            const Texts& texts) {
+inline Tickets open_tickets(const std::optional<std::vector<std::string>>& urls,
+                            const std::string& counter, const Texts& texts) {
   const auto options = options_from<TicketsOptions>(texts);
-  return interruptibly([&] { return Tickets::open(urls, counter, options); });
+  return interruptibly([&] {
+    return urls ? Tickets::open(*urls, counter, options)
+                : Tickets::from_environment(counter, options);
+  });
 }
 
 inline py::object trouble_of(const std::optional<Error>& trouble) {
@@ -174,6 +192,7 @@ inline py::tuple tickets_stats(py::handle self) {
 }
 
 inline void bind_generators(py::module_& module) {
+  py::class_<Stop>(module, "Stop").def(py::init<>()).def("set", &Stop::set);
   bind_generator<Snowflake>(module, "Snowflake")
       .def(py::init(&open_snowflake))
       .def_static("_options", option_rows<SnowflakeOptions>)

@@ -5,10 +5,13 @@
 #include <oncely/ids.hpp>
 #include <oncely/layout.hpp>
 #include <oncely/mask.hpp>
+#include <oncely/ticket.hpp>
 
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "errors.hpp"
 
@@ -43,6 +46,7 @@ inline py::object object_of(const Uuid& id) {
 }
 
 inline py::object object_of(Id id) { return py::int_(id.value()); }
+inline py::object object_of(Ticket ticket) { return py::int_(ticket.value()); }
 
 template <typename Value>
 py::object object_of(const Value& id) {
@@ -56,15 +60,38 @@ py::tuple ends_of(Range<Value> range) {
   return py::make_tuple(object_of(range.first()), object_of(range.last()));
 }
 
+/// Makes a list of `count` IDs, a piece at a time, so that Ctrl-C can end a long batch.
+template <typename Value, typename Fill>
+py::list list_of(std::size_t count, Fill fill) {
+  constexpr std::size_t piece = 65536;
+  py::list list;
+  std::vector<Value> values;
+  for (; count > 0; count -= values.size()) {
+    values.resize(std::min(count, piece));
+    fill(std::span(values));
+    for (const Value& value : values) list.append(object_of(value));
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+  return list;
+}
+
+template <typename Value>
+void bind_batch(py::module_& module, const char* name, void (*fill)(std::span<Value>)) {
+  module.def(name, [fill](std::size_t count) { return list_of<Value>(count, fill); });
+}
+
 template <auto Mint>
 PyObject* mint(PyObject* /*module*/, PyObject* /*unused*/) {
   return translating([] { return object_of(Mint()).release().ptr(); });
 }
 
-template <typename Value, auto MintAt, auto RangeOf>
+template <typename Value, auto MintAt, auto FillAt, auto RangeOf>
 void bind_kind(py::module_& module, const std::string& name) {
   module.def((name + "_at").c_str(),
              [](std::int64_t time) { return object_of(MintAt(time_at(time))); });
+  module.def((name + "_at_batch").c_str(), [](std::size_t count, std::int64_t time) {
+    return list_of<Value>(count, [time](std::span<Value> ids) { FillAt(ids, time_at(time)); });
+  });
   module.def((name + "_range").c_str(), [](std::int64_t from, std::int64_t to) {
     return ends_of(RangeOf(time_at(from), time_at(to), {}));
   });
@@ -83,10 +110,13 @@ inline void bind_wide(py::module_& module) {
                 owned(PyUnicode_InternFromString("int")).release(),
                 owned(PyUnicode_InternFromString("is_safe")).release(),
                 py::object(uuid.attr("SafeUUID").attr("unknown")).release()};
-  static std::array<PyMethodDef, 6> functions{{
+  static std::array<PyMethodDef, 7> functions{{
       {"uuid4", mint<uuid4>, METH_NOARGS, "uuid4()\n--\n\nA random UUID."},
       {"uuid7", mint<uuid7>, METH_NOARGS,
        "uuid7()\n--\n\nA UUID that sorts by time, and after every earlier one of this process."},
+      {"uuid7_precise", mint<uuid7_precise>, METH_NOARGS,
+       "uuid7_precise()\n--\n\nA UUID of version 7 that also holds the fraction of its "
+       "millisecond."},
       {"ulid", mint<ulid>, METH_NOARGS, "ulid()\n--\n\nA ULID, in no order within a millisecond."},
       {"monotonic_ulid", mint<monotonic_ulid>, METH_NOARGS,
        "monotonic_ulid()\n--\n\nA ULID above every earlier one of this process. Easy to guess."},
@@ -94,9 +124,15 @@ inline void bind_wide(py::module_& module) {
       {},
   }};
   if (PyModule_AddFunctions(module.ptr(), functions.data()) != 0) throw py::error_already_set();
-  bind_kind<Uuid, uuid7_at, uuid7_range>(module, "uuid7");
-  bind_kind<Ulid, ulid_at, ulid_range>(module, "ulid");
-  bind_kind<Ksuid, ksuid_at, ksuid_range>(module, "ksuid");
+  bind_batch(module, "uuid4_batch", fill_uuid4);
+  bind_batch(module, "uuid7_batch", fill_uuid7);
+  bind_batch(module, "uuid7_precise_batch", fill_uuid7_precise);
+  bind_batch(module, "ulid_batch", fill_ulid);
+  bind_batch(module, "monotonic_ulid_batch", fill_monotonic_ulid);
+  bind_batch(module, "ksuid_batch", fill_ksuid);
+  bind_kind<Uuid, uuid7_at, fill_uuid7_at, uuid7_range>(module, "uuid7");
+  bind_kind<Ulid, ulid_at, fill_ulid_at, ulid_range>(module, "ulid");
+  bind_kind<Ksuid, ksuid_at, fill_ksuid_at, ksuid_range>(module, "ksuid");
   module.def("reseed", reseed, "Discards buffered randomness, as each new millisecond does.");
 }
 

@@ -39,18 +39,32 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
-inline thread_local const std::atomic<bool>* interruption = nullptr;
+/// A flag with which one thread ends another's wait for a node or a block.
+class Stop {
+ public:
+  /// While a Scope lives, the waits of its thread obey the flag.
+  struct Scope {
+    explicit Scope(const Stop& stop) noexcept { current = &stop; }
+    ~Scope() { current = nullptr; }
+  };
 
-/// The `cancelled` option of every generator.
-inline bool interrupted() { return interruption != nullptr && *interruption; }
+  void set() noexcept { set_ = true; }
+
+  /// This is the `cancelled` option of every generator.
+  static bool requested() noexcept { return current != nullptr && current->set_; }
+
+ private:
+  static inline thread_local const Stop* current = nullptr;
+  std::atomic<bool> set_{false};
+};
 
 /// Runs `work` on a thread of its own. This one runs Python's signal handlers meanwhile, and
 /// cancels the work if one raises, as that of Ctrl-C does.
 template <typename Work>
 auto interruptibly(Work work) {
-  std::atomic<bool> stop{false};
+  Stop stop;
   auto outcome = std::async(std::launch::async, [&] {
-    interruption = &stop;
+    const Stop::Scope scope(stop);
     return work();
   });
   for (;;) {
@@ -61,7 +75,7 @@ auto interruptibly(Work work) {
       }
     }
     if (PyErr_CheckSignals() == 0) continue;
-    stop = true;
+    stop.set();
     {
       const WithoutGil released;
       outcome = {};  // waits, and closes a generator that opened too late

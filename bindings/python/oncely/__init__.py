@@ -16,22 +16,27 @@ from ._errors import (
 from ._generators import Snowflake, SnowflakeStats, Tickets, TicketsStats
 from ._layout import Layout, Parts, partition
 from ._mask import Masker
-from ._native import ksuid, monotonic_ulid, reseed, ulid, uuid4, uuid7, version as _version
+from ._native import (
+    ksuid, monotonic_ulid, reseed, ulid, uuid4, uuid7, uuid7_precise, version as _version)
 from ._wide import (
-    ksuid_at, ksuid_range, ksuid_time, ulid_at, ulid_range, ulid_time, uuid7_at, uuid7_range,
-    uuid_time)
+    ksuid_at, ksuid_at_batch, ksuid_batch, ksuid_range, ksuid_time, monotonic_ulid_batch, ulid_at,
+    ulid_at_batch, ulid_batch, ulid_range, ulid_time, uuid4_batch, uuid7_at, uuid7_at_batch,
+    uuid7_batch, uuid7_precise_batch, uuid7_range, uuid_time)
 
 __version__ = _version
 
 __all__ = [
-    "CancelledError", "ClockDriftError", "ClockUntrustedError", "ClosedError", "CounterFrozenError",
-    "CounterMismatchError", "CounterMissingError", "EntropyFailedError", "Error", "ExhaustedError",
-    "FormatTooNewError", "InputError", "InvalidArgumentError", "InvalidIdError", "Layout",
-    "LeaseError", "LeaseExpiredError", "Masker", "NamespaceMismatchError", "NamespaceMissingError",
-    "NoFreeNodeError", "NotBuiltError", "NotReadyError", "OperatingSystemError", "Parts",
-    "RegistryCorruptError", "RegistryDeniedError", "RegistryError", "RegistryFullError",
-    "RegistryReadOnlyError", "RegistryRolledBackError", "RegistryUnavailableError", "Snowflake",
-    "SnowflakeStats", "Tickets", "TicketsStats", "ksuid", "ksuid_at", "ksuid_range", "ksuid_time",
-    "monotonic_ulid", "partition", "reseed", "ulid", "ulid_at", "ulid_range", "ulid_time", "uuid4",
-    "uuid7", "uuid7_at", "uuid7_range", "uuid_time",
+    "CancelledError", "ClockDriftError", "ClockUntrustedError", "ClosedError",
+    "CounterFrozenError", "CounterMismatchError", "CounterMissingError", "EntropyFailedError",
+    "Error", "ExhaustedError", "FormatTooNewError", "InputError", "InvalidArgumentError",
+    "InvalidIdError", "Layout", "LeaseError", "LeaseExpiredError", "Masker",
+    "NamespaceMismatchError", "NamespaceMissingError", "NoFreeNodeError", "NotBuiltError",
+    "NotReadyError", "OperatingSystemError", "Parts", "RegistryCorruptError",
+    "RegistryDeniedError", "RegistryError", "RegistryFullError", "RegistryReadOnlyError",
+    "RegistryRolledBackError", "RegistryUnavailableError", "Snowflake", "SnowflakeStats",
+    "Tickets", "TicketsStats", "ksuid", "ksuid_at", "ksuid_at_batch", "ksuid_batch", "ksuid_range",
+    "ksuid_time", "monotonic_ulid", "monotonic_ulid_batch", "partition", "reseed", "ulid",
+    "ulid_at", "ulid_at_batch", "ulid_batch", "ulid_range", "ulid_time", "uuid4", "uuid4_batch",
+    "uuid7", "uuid7_at", "uuid7_at_batch", "uuid7_batch", "uuid7_precise", "uuid7_precise_batch",
+    "uuid7_range", "uuid_time",
 ]

@@ -20,6 +20,10 @@ def whole(name: str, value: int, most: int) -> int:
     return operator.index(value)
 
 
+def batch_size(count: int) -> int:
+    return whole("count", count, 100_000_000)
+
+
 def text(name: str, value: str) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a str, not {type(value).__name__}")

@@ -8,13 +8,14 @@ from datetime import timedelta
 from typing import Any, NoReturn, TypeVar, cast
 
 from . import _native, _process
-from ._arguments import text, whole
-from ._errors import Error
+from ._arguments import batch_size, text
+from ._errors import ClosedError, Error
 from ._layout import Layout
 from ._options import SnowflakeKeywords, TicketsKeywords
 
 _Self = TypeVar("_Self", bound="_Generator")
 _SnowflakeT = TypeVar("_SnowflakeT", bound="Snowflake")
+_TicketsT = TypeVar("_TicketsT", bound="Tickets")
 
 _ENVIRONMENT = cast(str, object())
 
@@ -70,7 +71,23 @@ class _Generator:
 
     def batch(self, count: int) -> list[int]:
         """Returns a list of `count` IDs. The count is at most 100,000,000."""
-        return self._core()._batch(whole("count", count, 100_000_000))
+        return self._core()._batch(batch_size(count))
+
+    async def next_async(self) -> int:
+        """Is like `next`, but waits on a thread of the loop's executor, and can be cancelled."""
+        try:
+            return self._core().try_next()
+        except ClosedError:
+            raise
+        except Error:
+            pass  # `next` decides whether the refusal is worth waiting for
+        import asyncio  # here, because importing it takes longer than importing this package
+        _process.attend()  # a forked child is about to claim a node
+        stop = _native.Stop()
+        try:
+            return await asyncio.to_thread(self._core()._next_until, stop)
+        finally:
+            stop.set()
 
     def close(self) -> None:
         """Stops the generator for good, within 3 s. Garbage collection and exit close it too."""
@@ -123,7 +140,16 @@ class Tickets(TicketsKeywords, _Generator, _native.Tickets):
 
     def _open(self, registry: str | Sequence[str], counter: str, options: dict[str, str]) -> None:
         urls = [registry] if isinstance(registry, str) else registry
-        self._start([text("registry", url) for url in urls], text("counter", counter), options)
+        self._start(None if registry is _ENVIRONMENT else [text("registry", url) for url in urls],
+                    text("counter", counter), options)
+
+    @classmethod
+    def from_environment(cls: type[_TicketsT], counter: str, **options: Any) -> _TicketsT:
+        """Opens a generator on the one registry that ONCELY_REGISTRY names.
+
+        Variables such as ONCELY_BLOCK override `options`, as they do for Snowflake.
+        """
+        return cls(_ENVIRONMENT, counter, **options)
 
     def stats(self) -> TicketsStats:
         return TicketsStats(*self._stats())

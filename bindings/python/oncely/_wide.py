@@ -1,4 +1,7 @@
-"""The times in UUIDs, ULIDs and KSUIDs. A range is the first and last ID of [start, end)."""
+"""Times, ranges and batches of UUIDs, ULIDs and KSUIDs.
+
+A range is the first and last ID of the times [start, end). A batch has at most 100,000,000 IDs.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from . import _native
-from ._arguments import span_ms, text, time_of, unix_ms
+from ._arguments import batch_size, span_ms, text, time_of, unix_ms
 
 
 def uuid_time(id: UUID | str) -> datetime:
@@ -47,3 +50,39 @@ def ksuid_at(time: datetime) -> str:
 
 def ksuid_range(start: datetime, end: datetime, slack: timedelta | float = 0) -> tuple[str, str]:
     return _native.ksuid_range(*span_ms(start, end, slack))
+
+
+def uuid4_batch(count: int) -> list[UUID]:
+    return _native.uuid4_batch(batch_size(count))
+
+
+def uuid7_batch(count: int) -> list[UUID]:
+    return _native.uuid7_batch(batch_size(count))
+
+
+def uuid7_precise_batch(count: int) -> list[UUID]:
+    return _native.uuid7_precise_batch(batch_size(count))
+
+
+def ulid_batch(count: int) -> list[str]:
+    return _native.ulid_batch(batch_size(count))
+
+
+def monotonic_ulid_batch(count: int) -> list[str]:
+    return _native.monotonic_ulid_batch(batch_size(count))
+
+
+def ksuid_batch(count: int) -> list[str]:
+    return _native.ksuid_batch(batch_size(count))
+
+
+def uuid7_at_batch(count: int, time: datetime) -> list[UUID]:
+    return _native.uuid7_at_batch(batch_size(count), unix_ms(time))
+
+
+def ulid_at_batch(count: int, time: datetime) -> list[str]:
+    return _native.ulid_at_batch(batch_size(count), unix_ms(time))
+
+
+def ksuid_at_batch(count: int, time: datetime) -> list[str]:
+    return _native.ksuid_at_batch(batch_size(count), unix_ms(time))
