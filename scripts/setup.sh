@@ -12,7 +12,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
   quick_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libfaketime make
     ccache python3-pytest python3-pytest-xdist strace spin uuid-dev python3-jsonschema python3-redis
     python3-selenium openssl curl iproute2 pybind11-dev python3-dev gunicorn python3-build
-    python3-venv python3-setuptools python3-wheel python3-pip git dpkg-dev file groff-base zsh fish)
+    python3-venv python3-setuptools python3-wheel python3-pip git dpkg-dev file groff-base zsh fish
+    mypy)
   server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
     openjdk-17-jre-headless mariadb-server-core mariadb-client nftables redis-tools
     prometheus chromium chromium-driver systemd)
