@@ -36,6 +36,14 @@ std::optional<std::string> Arguments::text(std::string_view name) const {
   return found->second.values.front();
 }
 
+void Arguments::apply(std::string_view name,
+                      const std::function<Result<void>(const std::string&)>& set) const {
+  const auto value = text(name);
+  if (const auto done = value ? set(*value) : Result<void>(); !done) {
+    wrong_usage(given.find(name)->second.origin + ": " + done.error().what());
+  }
+}
+
 std::optional<std::uint64_t> Arguments::number(std::string_view name, std::uint64_t least,
                                                std::uint64_t most) const {
   return get(name, [=](const std::string& text) { return parse_whole_number(text, least, most); });

@@ -2,9 +2,10 @@
 
 // Commands are plain data, so that the parser, the help and the manual come from one table.
 
-#include <oncely/error.hpp>
+#include <oncely/result.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -60,6 +61,10 @@ class Arguments {
       wrong_usage(given.find(name)->second.origin + ": " + error.what());
     }
   }
+
+  /// Hands the option's one value, if it has one, to `set`, which returns a Result<void>.
+  void apply(std::string_view name,
+             const std::function<Result<void>(const std::string&)>& set) const;
 
   /// A whole number in `[least, most]`; 1_000_000 and 1,000,000 are fine.
   [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name, std::uint64_t least,

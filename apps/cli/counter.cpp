@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "admin/counters.hpp"
+#include "admin/settings.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "text/json.hpp"
@@ -48,10 +49,10 @@ Flag max_rate_flag() {
 
 int run_init(Arguments& arguments) {
   const std::string name = counter_name(arguments);
-  const CounterSettings request{arguments.number("start", 1, Counter::largest_ticket),
-                                arguments.number("stride", 1, Counter::largest_stride),
-                                arguments.number("offset", 1, Counter::largest_stride),
-                                arguments.number("max-rate", 0, Ceiling::largest_rate)};
+  CounterSettings request;
+  for (const char* flag : {"start", "stride", "offset", "max-rate"}) {
+    arguments.apply(flag, [&](auto& text) { return set_setting(request, flag, text, {}); });
+  }
   const auto registry = chosen_registry(arguments);
   const auto [counter, created] =
       init_counter(*registry, name, request, registry_timeout(arguments), note_event).value();

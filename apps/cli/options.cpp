@@ -26,10 +26,7 @@ template <typename Options>
 Options options_from(const Arguments& arguments, const std::vector<Option>& rows) {
   Options options;
   for (const Option& row : rows) {
-    static_cast<void>(arguments.get(row.name, [&](const std::string& text) -> Result<bool> {
-      set_option(row, text, options).value();
-      return true;
-    }));
+    arguments.apply(row.name, [&](auto& text) { return set_option(row, text, options); });
   }
   return options;
 }

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "admin/init.hpp"
+#include "admin/settings.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "options/values.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/json.hpp"
@@ -12,28 +12,28 @@
 namespace oncely::cli {
 namespace {
 
-NamespaceSettings read_request(Arguments& arguments) {
-  arguments.keep_one_of("nodes", "datacenter");
-  arguments.keep_one_of("not-before", "after-id");
-  NamespaceSettings request;
-  request.layout = arguments.get("layout", Layout::parse);
-  request.lease = arguments.get("lease", parse_duration);
-  request.max_drift = arguments.get("max-drift", parse_duration);
-  request.nodes = arguments.get("nodes", parse_nodes);
-  if (const auto datacenter = arguments.number("datacenter", 0, UINT32_MAX)) {
-    request.datacenter = static_cast<std::uint32_t>(*datacenter);
-  }
-  if (const auto bits = arguments.number("datacenter-bits", 1, 23)) {
-    request.datacenter_bits = static_cast<int>(*bits);
-  }
-  request.not_before = time_option(arguments, "not-before", os::wall_now());
-  request.after_id = arguments.get("after-id", Id::parse);
-  request.force = arguments.has("force");
-  return request;
+std::vector<Flag> setting_flags() {
+  return {
+      {"layout", "L", "A preset or a spec (default: default)", true},
+      {"lease", "D", "How far ahead a holder reserves; it renews every third (default: 30s)"},
+      {"max-drift", "D", "The most that any generator may run ahead of its clock (default: 1s)"},
+      {"nodes", "A-B", "The nodes that this registry owns (default: all)"},
+      {"datacenter", "N", "Own the nodes whose high bits are N"},
+      {"datacenter-bits", "B", "How many high bits of the node name the datacenter"},
+      {"not-before", "TIME", "Mint nothing before this time; +70s after losing a registry"},
+      {"after-id", "ID", "Mint only above this ID, the largest of an earlier generator"},
+      {"force", "", "Accept a time over an hour away, or a clock that the registry's contradicts"}};
 }
 
 int run(Arguments& arguments) {
-  const NamespaceSettings request = read_request(arguments);
+  arguments.keep_one_of("nodes", "datacenter");
+  arguments.keep_one_of("not-before", "after-id");
+  NamespaceSettings request;
+  for (const Flag& flag : setting_flags()) {
+    arguments.apply(flag.name, [&](auto& text) {
+      return set_setting(request, flag.name, text, os::wall_now());
+    });
+  }
   const bool relative = !parse_fixed_time(arguments.text("not-before").value_or("0"));
   const auto registry = chosen_registry(arguments);
   const NamespaceLocation& location = registry->location();
@@ -70,23 +70,12 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command registry_init_command() {
-  const std::vector<Flag> flags{
-      {"layout", "L", "A preset or a spec (default: default)", true},
-      {"lease", "D", "How far ahead a holder reserves; it renews every third (default: 30s)"},
-      {"max-drift", "D", "The most that any generator may run ahead of its clock (default: 1s)"},
-      {"nodes", "A-B", "The nodes that this registry owns (default: all)"},
-      {"datacenter", "N", "Own the nodes whose high bits are N"},
-      {"datacenter-bits", "B", "How many high bits of the node name the datacenter"},
-      {"not-before", "TIME", "Mint nothing before this time; +70s after losing a registry"},
-      {"after-id", "ID", "Mint only above this ID, the largest of an earlier generator"},
-      {"force", "", "Accept a time over an hour away, or a clock that the registry's contradicts"},
-      json_flag()};
   return {
       "registry init",
       "Create a namespace; safe to repeat",
       "",
       "",
-      registry_flags() + flags,
+      registry_flags() + setting_flags() + std::vector{json_flag()},
       R"(These settings are pinned: a later init refuses to change them. --nodes and --max-drift come
 only from flags here: as variables and in a file they configure a generator.
 

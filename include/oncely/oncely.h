@@ -238,6 +238,35 @@ oncely_status oncely_tickets_close(oncely_tickets* tickets);
 /* Closes the generator and frees the handle. NULL is allowed. */
 void oncely_tickets_free(oncely_tickets* tickets);
 
+/* ---- Setting up and watching a namespace ---- */
+
+/* `settings` is a list of names and values that ends with NULL, or is NULL itself:
+ *
+ *     const char* settings[] = {"namespace", "orders", "lease", "5m", NULL};
+ *
+ * Every call takes "namespace" and "registry-timeout". The first two calls also take the flags of
+ * `oncely registry init` and `oncely counter init`, without their dashes; "force" takes "true".
+ * They set `*created` to 1, or to 0 if it all exists as asked. `created` may be NULL.
+ *
+ * Create namespaces and counters in a deploy step, and not whenever a program starts. A fleet stops
+ * when its registry has been wiped. If a starting program created them again, IDs could repeat. */
+oncely_status oncely_admin_create_namespace(const char* url, const char* const* settings,
+                                            int* created);
+oncely_status oncely_admin_create_counter(const char* url, const char* counter,
+                                          const char* const* settings, int* created);
+
+/* Reads a namespace, its nodes and its counters at one moment. It writes nothing. */
+typedef struct oncely_fleet oncely_fleet;
+oncely_status oncely_admin_status(const char* url, const char* const* settings,
+                                  oncely_fleet** fleet);
+/* Gives one figure by name: held, quarantined and free, which count nodes; first_node, last_node,
+ * lease_ms, max_drift_ms, counters, frozen_counters, or errors, which counts unreadable records. */
+oncely_status oncely_fleet_stat(const oncely_fleet* fleet, const char* name, int64_t* value);
+/* Gives what `oncely registry status --json` prints. The text is valid until `fleet` is freed. */
+oncely_status oncely_fleet_json(const oncely_fleet* fleet, const char** json);
+/* NULL is allowed. */
+void oncely_fleet_free(oncely_fleet* fleet);
+
 /* ---- UUIDs, ULIDs and KSUIDs, which need no registry or handle and sort by memcmp ---- */
 
 typedef struct oncely_uuid {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <locale>
 
+#include "diagnostics/try.hpp"
 #include "options/values.hpp"
 #include "os/host.hpp"
 

@@ -1,5 +1,6 @@
 #include "options/table.hpp"
 
+#include "diagnostics/try.hpp"
 #include "options/values.hpp"
 
 namespace oncely {

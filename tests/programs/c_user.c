@@ -272,13 +272,52 @@ static void errors(void) {
   CHECK(strstr(oncely_last_error(), "nonesuch") && oncely_last_retry_after_ms() == -1);
 }
 
+static void admin(void) {
+  const char* url = "sqlite:ids.db";
+  const char* orders[] = {"namespace", "orders", NULL};
+  const char* pinned[] = {"namespace", "orders", "lease", "5m", "nodes", "8-11", NULL};
+  const char* other[] = {"namespace", "orders", "lease", "1m", NULL};
+  const char* start[] = {"namespace", "orders", "start", "1_000", NULL};
+  const char* unfinished[] = {"lease", NULL};
+  const char* json;
+  oncely_options* options;
+  oncely_snowflake* ids;
+  oncely_fleet* fleet;
+  int64_t figure;
+  int created;
+
+  FAILS(oncely_admin_status(url, orders, &fleet), ONCELY_NAMESPACE_MISSING, "orders");
+  CHECK(fleet == NULL);
+  FAILS(oncely_admin_create_namespace(url, start, NULL), ONCELY_INVALID_ARGUMENT, "\"start\"");
+  FAILS(oncely_admin_create_namespace(url, unfinished, NULL), ONCELY_INVALID_ARGUMENT, "NULL");
+  CHECK(oncely_admin_create_namespace(url, pinned, &created) == ONCELY_OK && created == 1);
+  CHECK(oncely_admin_create_namespace(url, pinned, &created) == ONCELY_OK && created == 0);
+  FAILS(oncely_admin_create_namespace(url, other, NULL), ONCELY_NAMESPACE_MISMATCH, "lease");
+  CHECK(oncely_admin_create_counter(url, "c", start, &created) == ONCELY_OK && created == 1);
+  FAILS(oncely_admin_create_counter(url, "c", NULL, NULL), ONCELY_NAMESPACE_MISSING, "default");
+
+  OK(oncely_options_new(&options));
+  OK(oncely_options_set(options, "namespace", "orders"));
+  OK(oncely_snowflake_open(url, options, &ids));
+  FAILS(oncely_admin_status(url, pinned, &fleet), ONCELY_INVALID_ARGUMENT, "\"lease\"");
+  OK(oncely_admin_status(url, orders, &fleet));
+  CHECK(oncely_fleet_stat(fleet, "held", &figure) == ONCELY_OK && figure == 1);
+  CHECK(oncely_fleet_stat(fleet, "free", &figure) == ONCELY_OK && figure == 3);
+  CHECK(oncely_fleet_stat(fleet, "lease_ms", &figure) == ONCELY_OK && figure == 300000);
+  CHECK(oncely_fleet_json(fleet, &json) == ONCELY_OK && strstr(json, "\"next\":\"1000\""));
+  oncely_fleet_free(fleet);
+  oncely_snowflake_free(ids);
+  oncely_options_free(options);
+}
+
 int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*run)(void);
   } parts[] = {{"snowflake", snowflake}, {"forking", forking}, {"tickets", tickets},
                {"wide", wide},           {"errors", errors},   {"layouts", layouts},
-               {"masking", masking},     {"figures", figures}, {"environment", environment}};
+               {"masking", masking},     {"figures", figures}, {"environment", environment},
+               {"admin", admin}};
   for (size_t i = 0; argc == 2 && i < sizeof parts / sizeof *parts; ++i) {
     if (strcmp(argv[1], parts[i].name) != 0) continue;
     parts[i].run();

@@ -15,7 +15,7 @@ DECLARED = re.findall(r"^(?!typedef)(\w[\w *]*) (oncely_\w+)\(([^)]*)\);", HEADE
 
 
 @pytest.mark.parametrize("part", ["snowflake", "forking", "tickets", "wide", "errors", "layouts",
-                                  "masking", "figures", "environment"])
+                                  "masking", "figures", "environment", "admin"])
 def test_a_strict_c99_program(box, part):
     box.execute(["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-pthread",
                  f"-I{ROOT}/include", ROOT / "tests" / "programs" / "c_user.c", LIBRARY,

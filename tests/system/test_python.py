@@ -354,6 +354,67 @@ def test_gunicorn_with_preload(box):
     assert holders(box) == []
 
 
+def test_admin_creates_a_namespace_and_a_counter_and_reads_the_status(box):
+    run(box, """
+        admin = oncely.Admin("sqlite:ids.db", namespace="orders")
+        with raises(oncely.NamespaceMissingError):
+            admin.status()
+        for wrong in ({"lease": 0.1}, {"nodes": range(5, 4)}, {"datacenter": 1}, {"layout": "x"}):
+            with raises(oncely.InvalidArgumentError):
+                admin.create_namespace(**wrong)
+        start = datetime(2025, 1, 2, 3, 4, 5, 678000, timezone.utc)
+        assert admin.create_namespace(layout="twitter", lease=300, datacenter=1, not_before=start)
+        assert not admin.create_namespace(lease=timedelta(minutes=5), nodes=range(32, 64))
+        with raises(oncely.NamespaceMismatchError, "lease"):
+            admin.create_namespace(lease=60)
+        assert admin.create_counter("c", start=2**62, stride=2, offset=1)
+        assert not admin.create_counter("c")
+        with oncely.Snowflake("sqlite:ids.db", namespace="orders", label="api"):
+            status = admin.status()
+        assert (status.layout.name, status.nodes, status.free_nodes) == ("twitter", range(32, 64), 31)
+        [node] = status.taken_nodes
+        assert (node.node, node.held, node.pid, node.label) == (32, True, os.getpid(), "api")
+        assert status.counters == [oncely.CounterStatus("c", 2**62 + 1, 2, 1, None, False)]
+        assert '"not_before":"2025-01-02T03:04:05.678Z"' in status.json and status.errors == []
+    """)
+
+
+def test_a_registry_in_memory_and_a_manual_clock_need_no_file(box):
+    before = set(box.folder.rglob("*"))
+    run(box, """
+        from oncely.testing import ManualClock, MemoryRegistry
+        start = datetime(2030, 5, 6, tzinfo=timezone.utc)
+        clock = ManualClock(start)
+        registry = MemoryRegistry(clock)
+        ids = oncely.Snowflake(registry.url)
+        assert ids.layout.decompose(ids.next()) == (start, 0, 0)
+        clock.advance(timedelta(days=2))
+        assert ids.layout.decompose(ids.try_next()).time == start + timedelta(days=2)
+        clock.set(clock.now() - timedelta(seconds=5))
+        with raises(oncely.ClockDriftError):
+            ids.next()
+        registry.set_reachable(False)
+        clock.advance(60)
+        with raises(oncely.LeaseExpiredError):
+            ids.next()
+        registry.set_reachable(True)
+        clock.advance(2)
+        ids.next()
+        oncely.Admin(registry.url).create_counter("c", start=7)
+        assert oncely.Tickets(registry.url, "c", block=1).batch(2) == [7, 8]
+        with raises(oncely.InvalidArgumentError):
+            clock.advance(-1)
+        with raises(oncely.InvalidArgumentError, "1970"):
+            ManualClock(start.replace(year=1960))
+        with raises(TypeError):
+            MemoryRegistry(start)
+        assert ManualClock().now() == datetime(2026, 1, 1, tzinfo=timezone.utc)
+        other = MemoryRegistry()
+        assert oncely.Snowflake(other.url).stats().node == 0
+    """)
+    assert set(box.folder.rglob("*")) == before
+
+
 def test_the_manuals_examples_run(box):
     box.run("counter", "init", "invoices", "--registry", "local")
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)

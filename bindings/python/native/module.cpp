@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "admin.hpp"
 #include "generators.hpp"
 #include "values.hpp"
 
@@ -42,6 +43,7 @@ PYBIND11_MODULE(_native, extension) {
   bind_generators(extension);
   bind_wide(extension);
   bind_masker(extension);
+  bind_admin(extension);
 }
 
 }  // namespace oncely::python

@@ -5,6 +5,7 @@
     oncely.uuid7()      # a uuid.UUID
 """
 
+from ._admin import Admin, CounterStatus, FleetStatus, NodeStatus
 from ._errors import (
     CancelledError, ClockDriftError, ClockUntrustedError, ClosedError, CounterFrozenError,
     CounterMismatchError, CounterMissingError, EntropyFailedError, Error, ExhaustedError,
@@ -26,17 +27,17 @@ from ._wide import (
 __version__ = _version
 
 __all__ = [
-    "CancelledError", "ClockDriftError", "ClockUntrustedError", "ClosedError",
-    "CounterFrozenError", "CounterMismatchError", "CounterMissingError", "EntropyFailedError",
-    "Error", "ExhaustedError", "FormatTooNewError", "InputError", "InvalidArgumentError",
-    "InvalidIdError", "Layout", "LeaseError", "LeaseExpiredError", "Masker",
-    "NamespaceMismatchError", "NamespaceMissingError", "NoFreeNodeError", "NotBuiltError",
-    "NotReadyError", "OperatingSystemError", "Parts", "RegistryCorruptError",
-    "RegistryDeniedError", "RegistryError", "RegistryFullError", "RegistryReadOnlyError",
-    "RegistryRolledBackError", "RegistryUnavailableError", "Snowflake", "SnowflakeStats",
-    "Tickets", "TicketsStats", "ksuid", "ksuid_at", "ksuid_at_batch", "ksuid_batch", "ksuid_range",
-    "ksuid_time", "monotonic_ulid", "monotonic_ulid_batch", "partition", "reseed", "ulid",
-    "ulid_at", "ulid_at_batch", "ulid_batch", "ulid_range", "ulid_time", "uuid4", "uuid4_batch",
-    "uuid7", "uuid7_at", "uuid7_at_batch", "uuid7_batch", "uuid7_precise", "uuid7_precise_batch",
-    "uuid7_range", "uuid_time",
+    "Admin", "CancelledError", "ClockDriftError", "ClockUntrustedError", "ClosedError",
+    "CounterFrozenError", "CounterMismatchError", "CounterMissingError", "CounterStatus",
+    "EntropyFailedError", "Error", "ExhaustedError", "FleetStatus", "FormatTooNewError",
+    "InputError", "InvalidArgumentError", "InvalidIdError", "Layout", "LeaseError",
+    "LeaseExpiredError", "Masker", "NamespaceMismatchError", "NamespaceMissingError",
+    "NoFreeNodeError", "NodeStatus", "NotBuiltError", "NotReadyError", "OperatingSystemError",
+    "Parts", "RegistryCorruptError", "RegistryDeniedError", "RegistryError", "RegistryFullError",
+    "RegistryReadOnlyError", "RegistryRolledBackError", "RegistryUnavailableError", "Snowflake",
+    "SnowflakeStats", "Tickets", "TicketsStats", "ksuid", "ksuid_at", "ksuid_at_batch",
+    "ksuid_batch", "ksuid_range", "ksuid_time", "monotonic_ulid", "monotonic_ulid_batch",
+    "partition", "reseed", "ulid", "ulid_at", "ulid_at_batch", "ulid_batch", "ulid_range",
+    "ulid_time", "uuid4", "uuid4_batch", "uuid7", "uuid7_at", "uuid7_at_batch", "uuid7_batch",
+    "uuid7_precise", "uuid7_precise_batch", "uuid7_range", "uuid_time",
 ]

@@ -51,6 +51,12 @@ def duration_ms(name: str, value: timedelta | float, most_ms: int) -> int:
     return round(seconds * 1000)
 
 
+def node_range(name: str, nodes: range) -> str:
+    if not isinstance(nodes, range) or nodes.step != 1 or not nodes:
+        raise InvalidArgumentError(f"{name} must be a range with no gaps, such as range(8, 16)")
+    return "-".join(str(whole("a node", node, 2**32 - 1)) for node in (nodes[0], nodes[-1]))
+
+
 def _since_epoch(time: datetime) -> timedelta:
     if not isinstance(time, datetime):
         raise TypeError(f"a time must be a datetime, not {type(time).__name__}")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _native
-from ._arguments import duration_ms, text, whole
+from ._arguments import duration_ms, node_range, text, whole
 from ._errors import InvalidArgumentError
 from ._layout import Layout
 
@@ -45,10 +45,7 @@ def _texts(rows: list[_native._Row], options: dict[str, Any]) -> dict[str, str]:
         elif kind == "D":
             texts[name] = f"{duration_ms(keyword, value, most)}ms"
         elif kind == "A-B":
-            if not isinstance(value, range) or value.step != 1 or not value:
-                raise InvalidArgumentError(
-                    f"{keyword} must be a range with no gaps, such as range(8, 16)")
-            texts[name] = f"{whole('a node', value[0], most)}-{whole('a node', value[-1], most)}"
+            texts[name] = node_range(keyword, value)
         elif kind == "L":
             texts[name] = value.name if isinstance(value, Layout) else text(keyword, value)
         elif kind == "":

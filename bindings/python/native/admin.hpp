@@ -1,0 +1,59 @@
+#pragma once
+
+// Admin, the registry in memory and the manual clock. Each call that can wait releases the GIL.
+
+#include <oncely/admin.hpp>
+#include <oncely/testing.hpp>
+
+#include "admin/settings.hpp"
+#include "generators.hpp"
+
+namespace oncely::python {
+
+template <typename Settings>
+Settings settings_from(const Texts& texts) {
+  Settings settings;
+  for (const auto& [name, text] : texts) set_setting(settings, name, text, WallTime()).value();
+  return settings;
+}
+
+inline void bind_admin(py::module_& module) {
+  using std::chrono::milliseconds;
+  const auto released = py::call_guard<WithoutGil>();
+  py::class_<Admin>(module, "Admin")
+      .def(py::init([](const std::string& url, const std::string& name, std::int64_t timeout) {
+        return Admin(url, {name, milliseconds(timeout)});
+      }))
+      .def(
+          "create_namespace",
+          [](const Admin& admin, const Texts& texts) {
+            return admin.create_namespace(settings_from<NamespaceSettings>(texts));
+          },
+          released)
+      .def(
+          "create_counter",
+          [](const Admin& admin, const std::string& name, const Texts& texts) {
+            return admin.create_counter(name, settings_from<CounterSettings>(texts));
+          },
+          released)
+      .def("status", [](const Admin& admin) { return admin.status().json; }, released);
+
+  const auto at = [](std::int64_t unix_ms) { return WallTime(milliseconds(unix_ms)); };
+  py::class_<ManualClock>(module, "ManualClock")
+      .def(py::init([at](std::optional<std::int64_t> start) {
+        return start ? ManualClock(at(*start)) : ManualClock();
+      }))
+      .def("now", [](const ManualClock& clock) { return clock.now().time_since_epoch().count(); })
+      .def(
+          "advance",
+          [](ManualClock& clock, std::int64_t span) { clock.advance(milliseconds(span)); },
+          released)
+      .def("set", [at](ManualClock& clock, std::int64_t time) { clock.set(at(time)); }, released);
+  py::class_<MemoryRegistry>(module, "MemoryRegistry")
+      .def(py::init<>())
+      .def(py::init<const ManualClock&>())
+      .def("url", &MemoryRegistry::url)
+      .def("set_reachable", &MemoryRegistry::set_reachable);
+}
+
+}  // namespace oncely::python
