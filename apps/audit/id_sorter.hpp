@@ -10,8 +10,8 @@
 
 namespace oncely {
 
-/// Sorts any number of IDs within `memory` bytes: a quarter for the blocks being filled and sorted,
-/// half for the runs that blocks become, and a quarter for reading those back.
+/// Sorts any number of IDs within `memory` bytes. It collects them in blocks, sorts each block into
+/// a run, and merges the runs. Blocks get a quarter of the memory, runs half, and merging the rest.
 template <typename Key>
 class IdSorter {
  public:
@@ -59,7 +59,7 @@ class IdSorter {
   /// A larger block would be sorted outside the processor's cache.
   static constexpr std::size_t largest_block = std::size_t{1} << 18U;
 
-  /// Below this, starting a thread costs more than it saves.
+  /// For a smaller block, starting a thread costs more than it saves.
   static constexpr std::size_t smallest_for_thread = 4096;
 
   /// Another thread makes the full block into a run while this one fills the next.
@@ -88,9 +88,10 @@ class IdSorter {
   }
 
   std::size_t block_size_;
-  std::size_t most_runs_;  ///< That are merged at once.
+  std::size_t most_runs_;  ///< How many runs are merged at once.
   std::vector<Stretch<Key>> block_;
-  // The other thread owns these until `writing_` is done. That comes last, to be destroyed first.
+  // The other thread owns the members below until `writing_` is done. `writing_` is declared last,
+  // so that its destructor waits for that thread before they are destroyed.
   SpillStore store_;
   std::vector<Stretch<Key>> full_;
   std::vector<Stretch<Key>> spare_;

@@ -9,8 +9,8 @@
 
 namespace oncely {
 
-/// Finds where stretches overlap, when given them in order of their first IDs. Its counts are
-/// exact, and it lists the lowest repeated IDs with the earliest places of each.
+/// Finds where stretches overlap. They must be added in order of their first IDs. The counts are
+/// exact. Only the lowest repeated IDs are listed, each with the first lines on which it occurs.
 template <typename Key>
 class RepeatFinder {
  public:
@@ -19,7 +19,7 @@ class RepeatFinder {
   struct Repeat {
     Key key;
     std::uint64_t occurrences = 0;
-    std::vector<std::uint64_t> places;  ///< In order.
+    std::vector<std::uint64_t> places;  ///< In ascending order.
   };
 
   explicit RepeatFinder(std::size_t most_listed) : most_listed_(most_listed) {}
@@ -29,7 +29,7 @@ class RepeatFinder {
       furthest_ = stretch;
       return;
     }
-    // From here on all keys share their high words, so the last word stands for them.
+    // Overlapping stretches share their high words, so comparing the last words is enough.
     const std::uint64_t first = stretch.first.back();
     const std::uint64_t last = std::min(stretch.last().back(), furthest_->last().back());
     duplicates_ += last - first + 1;
@@ -47,14 +47,15 @@ class RepeatFinder {
     if (below(furthest_->last(), stretch.last())) furthest_ = stretch;
   }
 
-  /// Occurrences beyond the first.
+  /// Counts every occurrence of an ID except its first.
   [[nodiscard]] std::uint64_t duplicates() const { return duplicates_; }
-  /// IDs that occur more than once.
+  /// Counts the IDs that occur more than once.
   [[nodiscard]] std::uint64_t repeated() const { return repeated_; }
   [[nodiscard]] const std::vector<Repeat>& listed() const { return listed_; }
 
  private:
-  /// These IDs had occurred once so far, and so in the stretch that reaches furthest.
+  /// Records IDs that have just occurred for the second time. Their first occurrence must be in
+  /// `furthest_`, the stretch that ends at the highest ID so far.
   void add_new_repeats(std::uint64_t first, std::uint64_t last) {
     repeated_ += last - first + 1;
     Key key = furthest_->first;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Sorted stretches in a SpillStore. Each is a few varints: the steps of its key's words from the
-// stretch before, the step of its place, and its length if it has more than one ID.
+// A run is a sorted series of stretches in a SpillStore. Each stretch is stored as varints: how
+// its key's words and its place differ from the previous stretch's, and its length if above one.
 
 #include <algorithm>
 #include <cstdint>
@@ -70,7 +70,7 @@ class RunReader {
  public:
   RunReader(const SpillStore& store, SortedRun run) : store_(&store), unread_(run) {}
 
-  /// Moves `current` on. False at the end.
+  /// Reads the next stretch into `current`. Returns false at the end of the run.
   bool advance() {
     if (filled_ - used_ < SortedRun::longest_record) refill();
     if (used_ == filled_) return false;
@@ -142,8 +142,8 @@ void merge_runs(const SpillStore& store, std::span<const SortedRun> runs, Visit 
       heap.pop_back();
       if (heap.empty()) return;
     }
-    // Sinking the top costs two comparisons while one run stays lowest, as in input that is
-    // nearly in order. Popping and pushing it would walk the whole heap twice.
+    // Moving the top down takes two comparisons while one run stays lowest, as it does for nearly
+    // sorted input. A pop and a push would each walk the whole height of the heap.
     std::size_t at = 0;
     for (std::size_t child = 1; child < heap.size(); child = 2 * at + 1) {
       const std::size_t other = std::min(child + 1, heap.size() - 1);

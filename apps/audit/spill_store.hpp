@@ -8,8 +8,8 @@
 
 namespace oncely {
 
-/// Bytes that are appended and read back. The first are kept in memory, and the rest in a
-/// temporary file that has no name, so that nothing is left behind however the process ends.
+/// Stores bytes that are appended and later read back. What does not fit in memory goes to a
+/// temporary file. The file has no name, so nothing is left behind however the process ends.
 class SpillStore {
  public:
   SpillStore(std::uint64_t memory, std::string folder);
@@ -29,7 +29,7 @@ class SpillStore {
   void spill(std::span<const std::uint8_t> bytes);
   [[noreturn]] void fail(const char* action, int failure) const;
 
-  std::uint64_t memory_;  ///< Whole pages.
+  std::uint64_t memory_;  ///< The limit, rounded down to whole pages.
   std::string folder_;
   std::vector<std::vector<std::uint8_t>> pages_;
   std::uint64_t size_ = 0;

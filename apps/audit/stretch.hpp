@@ -1,6 +1,6 @@
 #pragma once
 
-// What the auditor sorts, and how.
+// The items that the auditor sorts, and the function that sorts a block of them in memory.
 
 #include <algorithm>
 #include <array>
@@ -15,8 +15,8 @@ namespace oncely {
 template <std::size_t Bytes>
 using AuditKey = std::array<std::uint64_t, (Bytes + 7) / 8>;
 
-/// Consecutive IDs on consecutive lines, as a busy generator writes them. Most often it is one ID.
-/// Its IDs differ only in their last word.
+/// A stretch is a series of consecutive IDs on consecutive lines, as a busy generator writes them.
+/// Most stretches hold one ID. The IDs of a stretch differ only in their last word.
 template <typename Key>
 struct Stretch {
   static constexpr std::uint64_t most_more = 0xFFFF;
@@ -36,7 +36,7 @@ struct Stretch {
   }
 };
 
-/// Unlike the arrays' own operators, these compile to one comparison a word.
+/// Unlike std::array's operators, this function and the next compile to one comparison a word.
 template <typename Key>
 bool below(const Key& left, const Key& right) {
   for (std::size_t i = 0; i + 1 < left.size(); ++i) {
@@ -53,8 +53,8 @@ bool same_high_words(const Key& left, const Key& right) {
   return true;
 }
 
-/// Sorts by `first`: a radix sort from the top, which spreads each bucket over the range that its
-/// keys really span, since most bits of neighbouring IDs are alike. `spare` is as long as `items`.
+/// Sorts by `first` with a radix sort, high bits first. Neighbouring IDs share most of their bits,
+/// so the buckets divide only the range that the keys span. `spare` must be as long as `items`.
 template <typename Key>
 void sort_stretches(std::span<Stretch<Key>> items, std::span<Stretch<Key>> spare,
                     std::size_t word = 0) {
@@ -89,7 +89,7 @@ void sort_stretches(std::span<Stretch<Key>> items, std::span<Stretch<Key>> spare
   for (std::size_t i = 1; i < buckets; ++i) starts[i] += starts[i - 1];
   for (const auto& item : items) spare[starts[bucket(item)]++] = item;
   std::copy_n(spare.begin(), items.size(), items.begin());
-  // Each start has moved to its bucket's end.
+  // Placing the items has moved each entry of `starts` to the end of its bucket.
   for (std::size_t i = 0, from = 0; i < buckets; from = starts[i++]) {
     if (starts[i] - from > 1) sort_stretches(items.subspan(from, starts[i] - from), spare, word);
   }
