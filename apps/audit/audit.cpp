@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "audit/audit_kinds.hpp"
 #include "audit/id_sorter.hpp"
 #include "audit/repeat_finder.hpp"
 #include "kinds/inspection.hpp"
@@ -19,42 +18,44 @@ constexpr std::size_t longest_listed_input = 200;
 
 }  // namespace
 
-/// The part of an audit that depends on the kind of ID.
+/// The part of an audit that depends on the width of the IDs.
 class Audit::Tally {
  public:
   virtual ~Tally() = default;
 
-  /// Takes `item` and the rest of its file.
+  /// Counts `item` and all that follows it in its file.
   virtual void read(IdText item, IdReader& reader) = 0;
   virtual void finish() = 0;
 };
 
-template <typename Kind>
+template <typename Key>
 class Audit::TallyOf final : public Tally {
  public:
-  using Key = typename Kind::Key;
-
-  TallyOf(Audit& audit, Kind kind)
+  explicit TallyOf(Audit& audit)
       : audit_(audit),
         report_(audit.report_),
-        kind_(kind),
+        format_(*audit.format_),
+        layout_(audit.options_.layout.value_or(Layout())),
         sorter_(audit.options_.memory, audit.options_.temp_folder) {}
 
   void read(IdText item, IdReader& reader) override {
     Key highest{};
     WallTime latest = WallTime::min();
+    DecodedId id;
+    const auto decode = format_.decode;
     do {
-      Key key{};
-      if (!item.problem.empty() || !kind_.parse(item.text, key)) {
+      if (!item.problem.empty() || !decode(item.text, layout_, id)) {
         audit_.refuse(item);
         continue;
       }
+      Key key{};
+      std::copy_n(id.words.begin(), key.size(), key.begin());
       const std::uint64_t place = audit_.lines_ + item.line;
       sorter_.add(key, place);
       const bool behind = below(key, highest);
       report_.out_of_order += behind ? 1 : 0;
       highest = behind ? highest : key;
-      if (const auto time = kind_.time(key)) {
+      if (const auto time = id.time) {
         earliest_ = std::min(earliest_, *time);
         latest = std::max(latest, *time);
         if (latest - *time > report_.max_lag) {
@@ -62,7 +63,7 @@ class Audit::TallyOf final : public Tally {
           max_lag_place_ = place;
         }
       }
-      if (const auto node = kind_.node(key)) count_node(*node);
+      if (id.node) count_node(*id.node);
       if (++report_.count % progress_step == 0) audit_.options_.progress(report_.count);
     } while (reader.next(item));
     latest_ = std::max(latest_, latest);
@@ -71,7 +72,7 @@ class Audit::TallyOf final : public Tally {
 
   void finish() override {
     find_repeats();
-    report_.highest = kind_.text(highest_);
+    report_.highest = text_of(highest_);
     if (earliest_ <= latest_) {
       report_.earliest = earliest_;
       report_.latest = latest_;
@@ -84,7 +85,13 @@ class Audit::TallyOf final : public Tally {
   }
 
  private:
-  /// A layout may have 16 million nodes, which would take more memory than the IDs.
+  [[nodiscard]] std::string text_of(const Key& key) const {
+    IdWords words{};
+    std::copy(key.begin(), key.end(), words.begin());
+    return format_.to_text(words);
+  }
+
+  /// A layout may have 16 million nodes, and a count for each could outgrow the memory limit.
   void count_node(std::uint32_t node) {
     if (node < AuditReport::most_nodes) {
       if (node >= per_node_.size()) per_node_.resize(std::size_t{node} + 1);
@@ -101,7 +108,7 @@ class Audit::TallyOf final : public Tally {
     std::uint64_t stretches = 0;
     std::uint64_t compared = 0;
     sorter_.finish([&](const Stretch<Key>& stretch) {
-      if (stretches == 0) report_.lowest = kind_.text(stretch.first);
+      if (stretches == 0) report_.lowest = text_of(stretch.first);
       finder.add(stretch);
       compared += std::uint64_t{stretch.more} + 1;
       if (++stretches % progress_step == 0) audit_.options_.progress(compared);
@@ -114,8 +121,9 @@ class Audit::TallyOf final : public Tally {
     report_.duplicates = finder.duplicates();
     report_.repeated = finder.repeated();
     for (const auto& [key, occurrences, places] : finder.listed()) {
-      report_.repeats.push_back(
-          {kind_.text(key), occurrences, kind_.time(key), kind_.node(key), {}});
+      DecodedId id;
+      format_.decode(text_of(key), layout_, id);
+      report_.repeats.push_back({text_of(key), occurrences, id.time, id.node, {}});
       for (const std::uint64_t place : places) {
         report_.repeats.back().lines.push_back(audit_.line_at(place));
       }
@@ -124,7 +132,8 @@ class Audit::TallyOf final : public Tally {
 
   Audit& audit_;
   AuditReport& report_;
-  Kind kind_;
+  const Format& format_;
+  Layout layout_;
   IdSorter<Key> sorter_;
   Key highest_{};
   WallTime earliest_ = WallTime::max();
@@ -138,28 +147,27 @@ Audit::Audit(AuditOptions options) : options_(std::move(options)) {}
 
 Audit::~Audit() = default;
 
-template <typename Kind>
-bool Audit::try_kind(Kind kind, std::string_view text) {
-  if (typename Kind::Key key{}; !kind.parse(text, key)) return false;
-  report_.kind = Kind::name;
-  tally_ = std::make_unique<TallyOf<Kind>>(*this, kind);
-  return true;
-}
-
-bool Audit::choose_kind(std::string_view text) {
-  if (try_kind(WideAuditKind<Uuid>(), text) || try_kind(WideAuditKind<Ulid>(), text) ||
-      try_kind(WideAuditKind<Ksuid>(), text)) {
-    return true;
+bool Audit::choose_format(std::string_view text) {
+  const Format& format = format_of(text);
+  if (!format.parse(text)) return false;
+  if (format.uses_layout && !options_.layout) options_.layout = options_.find_layout();
+  if (DecodedId id; !format.decode(text, options_.layout.value_or(Layout()), id)) return false;
+  format_ = &format;
+  report_.kind = format.name;
+  if (format.bytes <= 8) {
+    tally_ = std::make_unique<TallyOf<AuditKey<8>>>(*this);
+  } else if (format.bytes <= 16) {
+    tally_ = std::make_unique<TallyOf<AuditKey<16>>>(*this);
+  } else {
+    tally_ = std::make_unique<TallyOf<IdWords>>(*this);
   }
-  if (!Id::parse(text)) return false;
-  if (!options_.layout) options_.layout = options_.find_layout();
-  return try_kind(SnowflakeKind(*options_.layout), text);
+  return true;
 }
 
 void Audit::read(IdReader& reader) {
   files_.push_back({reader.name(), lines_});
   for (IdText item; reader.next(item);) {
-    if (tally_ || (item.problem.empty() && choose_kind(item.text))) {
+    if (tally_ || (item.problem.empty() && choose_format(item.text))) {
       tally_->read(item, reader);
       break;
     }
@@ -171,7 +179,7 @@ void Audit::read(IdReader& reader) {
 AuditReport Audit::finish() {
   if (!tally_) return report_;
   tally_->finish();
-  if (report_.kind == SnowflakeKind::name) {
+  if (format_->uses_layout) {
     report_.layout = options_.layout;
     for (const std::string& id : {report_.highest, report_.lowest}) {
       const std::string warning = inspect(id, *options_.layout, os::wall_now()).warning;

@@ -10,22 +10,23 @@
 #include <vector>
 
 #include "audit/audit_report.hpp"
+#include "kinds/catalogue.hpp"
 #include "tables/id_reader.hpp"
 
 namespace oncely {
 
 struct AuditOptions {
   std::optional<Layout> layout;
-  /// Is asked for a missing `layout` once a line looks like a Snowflake ID. It may read a registry.
+  /// Supplies a missing `layout`. It may read a registry, so it is called only if an ID needs one.
   std::function<Layout()> find_layout = [] { return Layout(); };
   std::uint64_t memory = std::uint64_t{1} << 30U;
   std::string temp_folder = "/tmp";
-  /// Is told now and then how many IDs have been read, and later how many compared.
+  /// Receives the number of IDs read so far, and later the number compared so far.
   std::function<void(std::uint64_t)> progress = [](std::uint64_t) {};
 };
 
 /// Finds every repeated ID in any number of inputs, in bounded memory. The first valid ID decides
-/// the kind of all.
+/// the format that all others must have.
 class Audit {
  public:
   explicit Audit(AuditOptions options);
@@ -39,7 +40,7 @@ class Audit {
 
  private:
   class Tally;
-  template <typename Kind>
+  template <typename Key>
   class TallyOf;
 
   struct File {
@@ -47,16 +48,15 @@ class Audit {
     std::uint64_t lines_before = 0;
   };
 
-  template <typename Kind>
-  bool try_kind(Kind kind, std::string_view text);
-  bool choose_kind(std::string_view text);
+  bool choose_format(std::string_view text);
   void refuse(const IdText& item);
   [[nodiscard]] AuditReport::Line line_at(std::uint64_t place) const;
 
   AuditOptions options_;
   AuditReport report_;
   std::vector<File> files_;
-  std::uint64_t lines_ = 0;  ///< Of the files that have been read to their end.
+  std::uint64_t lines_ = 0;  ///< The number of lines in the files that are finished.
+  const Format* format_ = nullptr;
   std::unique_ptr<Tally> tally_;
 };
 

@@ -19,7 +19,7 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-/// A terminal gets fewer rows of each list than --json does.
+/// The report for people shows this many rows of each list. With --json the lists are longer.
 constexpr std::size_t most_rows = 20;
 
 Result<std::uint64_t> parse_size(const std::string& text) {
@@ -39,7 +39,7 @@ Result<std::uint64_t> parse_size(const std::string& text) {
 
 std::string temp_folder(const Arguments& arguments) {
   if (const auto folder = arguments.text("temp-dir")) {
-    // Said now, and not an hour into the input.
+    // The folder is checked now, because it may not be needed until an hour into the input.
     if (folder->empty() || access((*folder + "/.").c_str(), W_OK) != 0) {
       wrong_usage(fmt::format("--temp-dir: cannot write in {}: {}", in_quotes(*folder),
                               os::system_message(folder->empty() ? ENOENT : errno)));
@@ -136,7 +136,7 @@ AuditReport audit_files(const std::vector<std::string>& paths, Arguments& argume
   options.temp_folder = temp_folder(arguments);
   options.find_layout = [&arguments] { return chosen_layout(arguments).layout; };
   for (const Flag& flag : layout_flags()) {
-    // A mistake in a flag is said whatever the input holds.
+    // A wrong layout flag is reported even if no ID in the input needs a layout.
     if (!options.layout && arguments.has_flag(flag.name)) options.layout = options.find_layout();
   }
   options.progress = [&progress](std::uint64_t done) { progress->update(done); };
@@ -170,7 +170,8 @@ Command audit_command() {
   const std::vector<Flag> own{
       column_flag(),
       {"memory", "SIZE", "Use at most this much, and a temporary file beyond (default: 1GiB)"},
-      {"temp-dir", "FOLDER", "Where that file goes (default: $TMPDIR, or /tmp)"}};
+      with_path({"temp-dir", "FOLDER", "Where that file goes (default: $TMPDIR, or /tmp)"},
+                Path::folder)};
   return {"audit",
           "Find repeated IDs in files, and report nodes, times and order",
           "FILE...",
@@ -181,7 +182,9 @@ Command audit_command() {
 Examples:
   oncely new -n 100000 | oncely audit
   (echo id; oncely new -n 5) | oncely audit --column id --json)",
-          run};
+          run,
+          {},
+          Path::file};
 }
 
 }  // namespace oncely::cli

@@ -5,21 +5,22 @@
 #include <fmt/core.h>
 
 #include "options/values.hpp"
+#include "text/word_list.hpp"
 
 namespace oncely::cli {
 
-std::vector<Command> commands() {
-  return {
-      new_command(),           inspect_command(),
-      range_command(),         audit_command(),
-      layout_command(),        convert_command(),
-      mask_command(),          unmask_command(),
-      registry_init_command(), registry_status_command(),
-      registry_set_command(),  registry_recover_command(),
-      counter_init_command(),  counter_set_command(),
-      counter_raise_command(), doctor_command(),
-      sql_postgres_command(),  serve_command(),
-  };
+Flag with_choices(Flag flag, Choices choices) {
+  flag.choices = std::move(choices);
+  return flag;
+}
+
+Flag with_path(Flag flag, Path path) {
+  flag.path = path;
+  return flag;
+}
+
+std::string describe_choices(const Choices& choices) {
+  return word_list(choices, "or").insert(choices.front().size(), " (default)");
 }
 
 void wrong_usage(std::string why) { Error(ErrorCode::invalid_argument, std::move(why)).raise(); }

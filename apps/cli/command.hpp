@@ -1,6 +1,7 @@
 #pragma once
 
-// Commands are plain data, so that the parser, the help and the manual come from one table.
+// Commands are plain data, so that the parser, the help, the man page and the shell completions all
+// come from one table.
 
 #include <oncely/result.hpp>
 
@@ -18,22 +19,40 @@ inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;
 
+/// Whether a value names something on disk, which a shell can then complete.
+enum class Path : std::uint8_t { none, file, folder };
+
+/// The words that a shell offers for a value. The command may accept others as well.
+using Choices = std::vector<std::string_view>;
+
 struct Flag {
-  std::string name;   ///< Without its dashes.
-  std::string value;  ///< What help calls its value. Empty for a switch.
+  std::string name;   ///< The name without its dashes.
+  std::string value;  ///< What the help calls the value. It is empty for a switch.
   std::string help;
-  bool configurable = false;  ///< Also read from its ONCELY_ variable and the --config file.
+  bool configurable = false;  ///< Whether an ONCELY_ variable or the --config file may set it.
   bool repeatable = false;
   char letter = 0;
+  Choices choices{};
+  Path path = Path::none;
 };
 
-/// Throws the error that exits with status 2.
+Flag with_choices(Flag flag, Choices choices);
+Flag with_path(Flag flag, Path path);
+
+/// Lists choices for the help, of which the first is the default: "a (default), b or c".
+std::string describe_choices(const Choices& choices);
+
+/// Throws an error that makes the command exit with status 2.
 [[noreturn]] void wrong_usage(std::string why);
 
-/// What the user gave a command, from all three sources.
+/// The operands and options that the user gave a command, in flags, variables or a file.
 class Arguments {
  public:
-  enum class Source : std::uint8_t { file, variable, flag };  // weakest first
+  enum class Source : std::uint8_t {
+    file,
+    variable,
+    flag
+  };  // A later source beats an earlier one.
 
   struct Given {
     std::vector<std::string> values;
@@ -48,8 +67,8 @@ class Arguments {
   [[nodiscard]] bool has_flag(std::string_view name) const;
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
 
-  /// The option's one value through `parse`, which returns a Result or throws. Errors name the
-  /// origin.
+  /// Passes the option's value to `parse`, which returns a Result or throws. An error says where
+  /// the value came from.
   template <typename Parse>
   [[nodiscard]] auto get(std::string_view name, Parse parse) const
       -> std::optional<decltype(parse(std::string()).value())> {
@@ -62,48 +81,32 @@ class Arguments {
     }
   }
 
-  /// Hands the option's one value, if it has one, to `set`, which returns a Result<void>.
+  /// Hands the option's one value to `set`, if the option was given. An error names the origin.
   void apply(std::string_view name,
              const std::function<Result<void>(const std::string&)>& set) const;
 
-  /// A whole number in `[least, most]`; 1_000_000 and 1,000,000 are fine.
+  /// Reads a whole number in `[least, most]`. It may be written as 1_000_000 or 1,000,000.
   [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name, std::uint64_t least,
                                                     std::uint64_t most) const;
 
-  /// Of two options that exclude each other, keeps the one from the stronger source.
+  /// If both options are set, keeps the one from the stronger source. A tie is wrong usage.
   void keep_one_of(std::string_view first, std::string_view second);
 };
 
+/// A command, or a group of commands such as "registry". A group has only a name and a summary.
 struct Command {
-  std::string name;  ///< "new", or "registry init".
+  std::string name;  ///< Such as "new" or "registry init".
   std::string summary;
   std::string operands;  ///< "ID..." for any number, "KIND" for at most one, or empty.
   std::string operands_help;
   std::vector<Flag> flags;
-  std::string notes;  ///< Printed under the options, with the examples.
+  std::string notes;  ///< The text and the examples that follow the options in the help.
   int (*run)(Arguments& arguments) = nullptr;
+  Choices operand_choices{};
+  Path operand_path = Path::none;
 };
 
-/// Every command, in the order of the help.
+/// Every command and group, in the order of the help. A group comes before its commands.
 std::vector<Command> commands();
-
-Command new_command();
-Command inspect_command();
-Command range_command();
-Command layout_command();
-Command convert_command();
-Command mask_command();
-Command unmask_command();
-Command serve_command();
-Command registry_init_command();
-Command registry_status_command();
-Command registry_set_command();
-Command registry_recover_command();
-Command counter_init_command();
-Command counter_set_command();
-Command counter_raise_command();
-Command doctor_command();
-Command sql_postgres_command();
-Command audit_command();
 
 }  // namespace oncely::cli

@@ -1,28 +1,29 @@
+#include <oncely/ulid.hpp>
+#include <oncely/uuid.hpp>
+
 #include <fmt/core.h>
 
 #include "cli/options.hpp"
 #include "cli/translate.hpp"
-#include "kinds/any_id.hpp"
+#include "diagnostics/try.hpp"
+#include "kinds/catalogue.hpp"
 #include "text/strings.hpp"
+#include "wide/bits.hpp"
 
 namespace oncely::cli {
 namespace {
 
 Result<std::string> convert(std::string_view text, const std::string& form) {
-  const auto id = parse_any_id(text);
-  if (!id) return id.error();
-  Uuid::Bytes bytes{};
-  if (const auto* uuid = std::get_if<Uuid>(&*id)) {
-    bytes = uuid->bytes();
-  } else if (const auto* ulid = std::get_if<Ulid>(&*id)) {
-    bytes = ulid->bytes();
-  } else {
+  const Format& format = format_of(text);
+  const IdWords words = TRY(format.parse(text));
+  if (format.bytes != sizeof(Uuid::Bytes)) {
     return Error(
         ErrorCode::invalid_id,
         fmt::format(
             "a {} does not have the 128 bits of a UUID or a ULID; oncely inspect shows its hex",
-            kind_name(*id)));
+            format.name));
   }
+  const Uuid::Bytes bytes = wide::join_halves(words[0], words[1]);
   if (form == "hex") return to_hex(bytes);
   return form == "uuid" ? Uuid(bytes).to_string() : Ulid(bytes).to_string();
 }
@@ -43,7 +44,7 @@ Command convert_command() {
           "Write the same 128 bits as a UUID, a ULID or hex",
           "ID...",
           "With none, IDs are read from standard input",
-          {{"to", "FORM", "uuid, ulid or hex"}, json_flag()},
+          {with_choices({"to", "FORM", "uuid, ulid or hex"}, {"uuid", "ulid", "hex"}), json_flag()},
           R"(No bit changes, so a ULID written as a UUID has no meaningful version.
 
 Examples:

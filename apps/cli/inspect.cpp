@@ -46,7 +46,7 @@ class Inspector {
  public:
   explicit Inspector(Arguments& arguments) : arguments_(arguments), json_(arguments.has("json")) {}
 
-  /// `problem`, if given, is why the reader refused the text. False if it is no ID.
+  /// Returns false if the text is no ID. `problem`, if given, says why the reader refused it.
   bool show(std::string_view text, std::string_view problem = {}) {
     Inspection inspection = look_up(text);
     if (!problem.empty()) inspection.error = Error(ErrorCode::invalid_id, std::string(problem));
@@ -70,7 +70,7 @@ class Inspector {
   /// generator may claim its node after this process has started.
   Inspection look_up(std::string_view text) {
     if (!chosen_) {
-      // The wide kinds need no layout, and so no registry.
+      // An ID that needs no layout is shown without reading a registry.
       Inspection wide = inspect(text, Layout(), os::wall_now());
       if (!wide.error && !wide.layout) return wide;
       chosen_ = chosen_layout(arguments_);

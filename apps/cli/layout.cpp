@@ -79,12 +79,16 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command layout_command() {
-  return {"layout",      "Show a layout's bits, capacity and end date",
-          "L",           "A spec, or one of: " + join(Layout::presets(), ", "),
+  return {"layout",
+          "Show a layout's bits, capacity and end date",
+          "L",
+          "A spec, or one of: " + join(Layout::presets(), ", "),
           {json_flag()},
           R"(Examples:
   oncely layout sonyflake
-  oncely layout time:41,node:12,sequence:10,epoch=2024-01-01,tick=1ms)",  run};
+  oncely layout time:41,node:12,sequence:10,epoch=2024-01-01,tick=1ms)",
+          run,
+          Layout::presets()};
 }
 
 }  // namespace oncely::cli

@@ -1,18 +1,20 @@
-// mask and unmask.
+// The commands `mask` and `unmask`.
 
 #include <oncely/mask.hpp>
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/translate.hpp"
-#include "kinds/any_id.hpp"
+#include "diagnostics/try.hpp"
+#include "kinds/catalogue.hpp"
 #include "text/json.hpp"
 
 namespace oncely::cli {
 namespace {
 
 std::vector<Flag> key_flags() {
-  return {{"key-file", "FILE", "One key a line: the first masks, and all unmask", true},
+  return {with_path({"key-file", "FILE", "One key a line: the first masks, and all unmask", true},
+                    Path::file),
           json_flag()};
 }
 
@@ -43,9 +45,9 @@ int run_mask(Arguments& arguments) {
   const Masker masker = chosen_masker(arguments);
   return translate_each(
       arguments, "id", "token", [&](std::string_view text) -> Result<std::string> {
-        const auto id = parse_any_id(text);
-        if (!id) return id.error();
-        if (const auto* number = std::get_if<Id>(&*id)) return masker.try_mask(*number);
+        const Format& format = format_of(text);
+        const IdWords words = TRY(format.parse(text));
+        if (format.bytes == sizeof(Id)) return masker.try_mask(Id(words[0]));
         return Error(
             ErrorCode::invalid_id,
             "only a 64-bit ID can be masked; for 128 bits with nothing to hide, use uuid4");

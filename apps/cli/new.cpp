@@ -6,8 +6,8 @@
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/sources.hpp"
-#include "kinds/kinds.hpp"
-#include "text/strings.hpp"
+#include "kinds/catalogue.hpp"
+#include "text/word_list.hpp"
 #include "url/redact.hpp"
 
 namespace oncely::cli {
@@ -15,36 +15,37 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Kind {
-  std::string name;
-  std::vector<Flag> flags;  ///< Those that it takes beyond the common ones.
-  std::unique_ptr<Source> (*open)(Arguments& arguments);
-};
-
 std::vector<Flag> common_flags() {
   return {{"count", "COUNT", "How many IDs (default: 1)", false, false, 'n'},
           {"rate", "PER_SECOND", "Mint no faster than this"},
           json_flag()};
 }
 
-std::vector<Kind> kinds() {
+/// The flags that a kind takes in addition to the common ones.
+std::vector<Flag> flags_of(const Kind& kind) {
   const Flag generators{"generators", "K",
                         "Hold K nodes, to pass one node's bit budget. The output is then only "
                         "roughly in order: IDs rise within each node, not across them",
                         true};
-  const Flag counter{"counter", "NAME", "For tickets: the counter, made by `oncely counter init`",
-                     true};
-  std::vector<Kind> all{
-      {"snowflake", snowflake_flags() + std::vector{generators}, snowflake_source},
-      {"ticket", std::vector{counter} + ticket_flags(), ticket_source},
-  };
-  const std::vector<Flag> at{
-      {"at", "TIME", "For uuid7, ulid and ksuid: backfill at this time, in no order"}};
-  for (const WideKind& kind : wide_kinds()) {
-    all.push_back(
-        {std::string(kind.name), kind.mint_at != nullptr ? at : std::vector<Flag>(), wide_source});
+  std::vector<Flag> own;
+  if (const auto& parameter = kind.parameter) {
+    own.push_back({std::string(parameter->name), std::string(parameter->value),
+                   std::string(parameter->help), true});
   }
-  return all;
+  if (kind.backfills) {
+    const auto names = kind_names([](const Kind& other) { return other.backfills; });
+    own.push_back(
+        {"at", "TIME", "For " + word_list(names, "and") + ": backfill at this time, in no order"});
+  }
+  if (kind.needs == Kind::Needs::node) return snowflake_flags() + own + std::vector{generators};
+  if (kind.needs == Kind::Needs::counter) return own + ticket_flags();
+  return own;
+}
+
+std::unique_ptr<Source> open_source(const Kind& kind, Arguments& arguments) {
+  if (kind.needs == Kind::Needs::node) return snowflake_source(arguments);
+  if (kind.needs == Kind::Needs::counter) return ticket_source(arguments);
+  return wide_source(kind, arguments);
 }
 
 bool lists(const std::vector<Flag>& flags, std::string_view name) {
@@ -52,24 +53,23 @@ bool lists(const std::vector<Flag>& flags, std::string_view name) {
                      [name](const Flag& flag) { return flag.name == name; });
 }
 
-Kind chosen_kind(const Arguments& arguments) {
+const Kind& chosen_kind(const Arguments& arguments) {
   const std::string name =
-      arguments.operands.empty() ? "snowflake" : lower(arguments.operands.front());
-  std::vector<std::string> names;
-  for (const Kind& kind : kinds()) {
-    names.push_back(kind.name);
-    if (kind.name != name) continue;
-    for (const auto& [flag, given] : arguments.given) {
-      if (arguments.has_flag(flag) && flag != "config" &&
-          !lists(kind.flags + common_flags(), flag)) {
-        wrong_usage(given.origin + " does not apply to " + name);
-      }
-    }
-    return kind;
+      lower(arguments.operands.empty() ? kinds().front().name : arguments.operands.front());
+  const Kind* kind = find_kind(name);
+  if (kind == nullptr) {
+    const bool count_meant = parse_number(name, 0, UINT64_MAX).has_value();
+    wrong_usage(
+        in_quotes(redact(name)) + " is no kind of ID; " +
+        (count_meant ? "for a count, write -n " + name : "use " + join(kind_names(), ", ")));
   }
-  const bool count_meant = parse_number(name, 0, UINT64_MAX).has_value();
-  wrong_usage(in_quotes(redact(name)) + " is no kind of ID; " +
-              (count_meant ? "for a count, write -n " + name : "use " + join(names, ", ")));
+  const std::vector<Flag> allowed = flags_of(*kind) + common_flags();
+  for (const auto& [flag, given] : arguments.given) {
+    if (arguments.has_flag(flag) && flag != "config" && !lists(allowed, flag)) {
+      wrong_usage(given.origin + " does not apply to " + name);
+    }
+  }
+  return *kind;
 }
 
 Result<double> parse_rate(const std::string& text) {
@@ -83,12 +83,13 @@ Result<double> parse_rate(const std::string& text) {
                in_quotes(text) + " is no rate; give IDs a second, such as 1000 or 0.5");
 }
 
-/// A token bucket. It holds a twentieth of a second, so that a stall is not followed by a burst.
+/// Limits the rate with a token bucket. The bucket holds only a twentieth of a second's IDs, so
+/// that a stall is not followed by a burst.
 class Pace {
  public:
   explicit Pace(double rate) : rate_(rate) {}
 
-  /// How many IDs are due. If none is, it sleeps a little first.
+  /// Returns how many IDs may be minted now. If the answer is none, it sleeps a little first.
   std::uint64_t due() {
     const auto now = std::chrono::steady_clock::now();
     tokens_ = std::min(tokens_ + Seconds(now - last_).count() * rate_, rate_ / 20 + 1);
@@ -110,7 +111,7 @@ class Pace {
 };
 
 int run(Arguments& arguments) {
-  const Kind kind = chosen_kind(arguments);
+  const Kind& kind = chosen_kind(arguments);
   const std::uint64_t count = arguments.number("count", 0, UINT64_MAX).value_or(1);
   const auto rate = arguments.get("rate", parse_rate);
   Source::Sink sink = print_line;
@@ -120,7 +121,7 @@ int run(Arguments& arguments) {
     };
   }
   catch_stop_signals();
-  const std::unique_ptr<Source> source = kind.open(arguments);
+  const std::unique_ptr<Source> source = open_source(kind, arguments);
   std::optional<Pace> pace;
   if (rate) pace.emplace(*rate);
   Progress progress("IDs", count, true);
@@ -135,7 +136,8 @@ int run(Arguments& arguments) {
     }
     progress.update(done);
   }
-  flush_output();  // before the release, which may have to wait for the registry
+  // The IDs go out before the source is destroyed, because releasing a node may take a while.
+  flush_output();
   return exit_done;
 }
 
@@ -144,7 +146,7 @@ int run(Arguments& arguments) {
 Command new_command() {
   std::vector<Flag> flags = common_flags();
   for (const Kind& kind : kinds()) {
-    for (const Flag& flag : kind.flags) {
+    for (const Flag& flag : flags_of(kind)) {
       if (!lists(flags, flag.name)) flags.push_back(flag);
     }
   }
@@ -152,7 +154,7 @@ Command new_command() {
   return {"new",
           "Mint IDs, one a line",
           "KIND",
-          "snowflake (default), ticket, uuid7, uuid7-precise, uuid4, ulid, ulid-monotonic or ksuid",
+          describe_choices(kind_names()),
           flags,
           R"(If the lease runs out, minting pauses, says why, and gives up after the start timeout.
 Tickets take --registry up to 8 times, and move to the next when one fails. They sit out an outage
@@ -166,7 +168,8 @@ Examples:
   oncely new -n 100 --rate 10 --json
   oncely new --registry etcd://127.0.0.1:2379 --namespace orders
   oncely new ticket --counter invoices -n 3)",
-          run};
+          run,
+          kind_names()};
 }
 
 }  // namespace oncely::cli

@@ -6,18 +6,21 @@
 
 #include "cli/output.hpp"
 #include "options/table.hpp"
+#include "text/word_list.hpp"
 #include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {
 
 /// Returns --registry, and a flag for each row.
-std::vector<Flag> flags_for(const std::vector<Option>& rows) {
-  std::vector<Flag> flags{
-      {"registry", "URL",
-       "local (default), sqlite:PATH, etcd://, zookeeper://, postgresql:// or mysql://", true}};
+std::vector<Flag> flags_of(const std::vector<Option>& rows) {
+  static const std::vector<std::string> prefixes = registry_prefixes();
+  std::vector<Flag> flags{with_choices(
+      {"registry", "URL", "One of " + word_list(prefixes, "or") + " (default: local)", true},
+      {prefixes.begin(), prefixes.end()})};
   for (const Option& row : rows) {
-    flags.push_back({std::string(row.name), std::string(row.value), std::string(row.help), true});
+    flags.push_back(with_choices(
+        {std::string(row.name), std::string(row.value), std::string(row.help), true}, row.choices));
   }
   return flags;
 }
@@ -49,7 +52,7 @@ std::vector<Flag> operator+(std::vector<Flag> flags, const std::vector<Flag>& mo
 Flag json_flag() { return {"json", "", "Print one JSON object a line"}; }
 
 std::vector<Flag> registry_flags() {
-  return flags_for({*find_option("namespace"), *find_option("registry-timeout")});
+  return flags_of({*find_option("namespace"), *find_option("registry-timeout")});
 }
 
 std::string registry_url(const Arguments& arguments) {
@@ -67,14 +70,14 @@ std::unique_ptr<Registry> chosen_registry(const Arguments& arguments) {
       .value();
 }
 
-std::vector<Flag> snowflake_flags() { return flags_for(options_of<SnowflakeOptions>()); }
+std::vector<Flag> snowflake_flags() { return flags_of(options_of<SnowflakeOptions>()); }
 
 SnowflakeOptions snowflake_options(Arguments& arguments) {
   arguments.keep_one_of("node", "nodes");
   return options_from<SnowflakeOptions>(arguments, options_of<SnowflakeOptions>());
 }
 
-std::vector<Flag> ticket_flags() { return flags_for(ticket_rows()); }
+std::vector<Flag> ticket_flags() { return flags_of(ticket_rows()); }
 
 TicketsOptions ticket_options(const Arguments& arguments) {
   return options_from<TicketsOptions>(arguments, ticket_rows());
@@ -90,8 +93,9 @@ void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options
 std::vector<Flag> layout_flags() {
   std::vector<Flag> flags = registry_flags();
   flags.front().help = "Take the layout from this registry's namespace";
-  return std::vector<Flag>{
-             {"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true}} +
+  return std::vector<Flag>{with_choices(
+             {"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true},
+             Layout::presets())} +
          flags;
 }
 

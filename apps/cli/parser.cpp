@@ -1,4 +1,4 @@
-// The only file that includes CLI11, which is slow to compile.
+// This is the only file that includes CLI11, which is slow to compile.
 
 #include "cli/parser.hpp"
 
@@ -7,7 +7,6 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <algorithm>
 
 #include "cli/output.hpp"
 #include "text/strings.hpp"
@@ -24,12 +23,6 @@ constexpr const char* overview = R"(Examples:
 
 `oncely COMMAND --help` has more. Exit status: 0 done, 1 failed or found a fault, 2 wrong usage.)";
 
-const std::map<std::string, std::string> groups{
-    {"registry", "Create, watch and repair a namespace"},
-    {"counter", "Create and raise ticket counters"},
-    {"sql", "Mint and decode IDs inside a database"},
-};
-
 // CLI11 would split an argument such as "[1,2]" into two. A zero byte in front, which no real
 // argument can hold, keeps it whole.
 std::vector<std::string> shielded(int argc, char** argv) {
@@ -45,25 +38,10 @@ std::vector<std::string> unshielded(std::vector<std::string> values) {
   return values;
 }
 
-bool reads_configuration(const Command& command) {
-  return std::any_of(command.flags.begin(), command.flags.end(),
-                     [](const Flag& flag) { return flag.configurable; });
-}
-
-CLI::App* declare(CLI::App& root, Command& command) {
-  CLI::App* parent = &root;
+CLI::App* declare(CLI::App& root, const Command& command) {
   const auto words = split(command.name, ' ');
-  if (words.size() > 1) {
-    const std::string group(words.front());
-    const auto known =
-        root.get_subcommands([&](CLI::App* app) { return app->get_name() == group; });
-    parent = known.empty() ? root.add_subcommand(group, groups.at(group)) : known.front();
-  }
+  CLI::App* parent = words.size() > 1 ? root.get_subcommand(std::string(words.front())) : &root;
   CLI::App* app = parent->add_subcommand(std::string(words.back()), command.summary);
-  if (reads_configuration(command)) {
-    command.flags.push_back(
-        {"config", "FILE", "Read options from a TOML file; flags and ONCELY_* variables beat it"});
-  }
   for (const Flag& flag : command.flags) {
     const std::string names =
         (flag.letter != 0 ? std::string{'-', flag.letter, ','} : "") + "--" + flag.name;
@@ -100,7 +78,7 @@ Arguments collect(const CLI::App& app, const Command& command) {
   return arguments;
 }
 
-/// "oncely registry", for the deepest command that was recognised.
+/// Returns the deepest command that was recognised, and its path, such as "oncely registry".
 std::pair<const CLI::App*, std::string> reached(const CLI::App& root) {
   std::pair<const CLI::App*, std::string> result{&root, "oncely"};
   while (!result.first->get_subcommands().empty()) {
@@ -110,12 +88,14 @@ std::pair<const CLI::App*, std::string> reached(const CLI::App& root) {
   return result;
 }
 
-/// For a word where `path` wants a command. `oncely init` is pointed to `oncely registry init`.
+/// Refuses a word that is no command under `path`. For `oncely init`, it suggests the commands that
+/// end in that word, such as `oncely registry init`.
 [[noreturn]] void unknown_command(const std::string& word, const std::string& path,
                                   const std::vector<Command>& all) {
   std::vector<std::string> meant;
   std::vector<std::string> beneath;
   for (const Command& command : all) {
+    if (command.run == nullptr) continue;
     const std::string full = "oncely " + command.name;
     if (full.ends_with(' ' + lower(word))) meant.push_back(full);
     if (full.starts_with(path + ' ')) beneath.push_back(full.substr(path.size() + 1));
@@ -139,9 +119,12 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
   root.get_formatter()->column_width(28);
   root.get_formatter()->label("SUBCOMMAND", "COMMAND");
   root.require_subcommand(0, 1);
-  std::vector<Command> all = commands();
+  const std::vector<Command> all = commands();
   std::map<const CLI::App*, const Command*> declared;
-  for (Command& command : all) declared[declare(root, command)] = &command;
+  for (const Command& command : all) {
+    const CLI::App* app = declare(root, command);
+    if (command.run != nullptr) declared[app] = &command;
+  }
   root.footer(overview);
   try {
     root.parse(shielded(argc, argv));
@@ -158,7 +141,7 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
     if (!declared.contains(app) && !extra.empty() && !extra.front().starts_with('-')) {
       unknown_command(extra.front(), path, all);
     }
-    // CLI11's own message lists them backwards.
+    // CLI11's own message would list the extra arguments backwards.
     const std::string why =
         dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && !extra.empty()
             ? path + " does not take: " + join(extra, " ")

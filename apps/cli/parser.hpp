@@ -11,7 +11,7 @@ struct Invocation {
   Arguments arguments;
 };
 
-/// Nothing if help or the version was asked for and has been printed. Throws on wrong usage.
+/// Returns nothing after printing the help or the version. Throws Error on wrong usage.
 std::optional<Invocation> parse_command_line(int argc, char** argv);
 
 }  // namespace oncely::cli

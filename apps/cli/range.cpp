@@ -4,15 +4,16 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "kinds/kinds.hpp"
+#include "kinds/catalogue.hpp"
 #include "text/json.hpp"
-#include "text/strings.hpp"
+#include "text/word_list.hpp"
 #include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {
 
-/// `id`, `orders.id`, `"Order ID"` or `` `id` ``: nothing that could change what the query means.
+/// Accepts a name such as id or orders.id, whose parts may stand in double quotes or backticks. Any
+/// other text could change what the query means.
 bool is_column(std::string_view column) {
   const auto is_name = [](std::string_view name) {
     if (name.size() > 2 && (name.front() == '"' || name.front() == '`')) {
@@ -45,19 +46,22 @@ int run(Arguments& arguments) {
                     in_quotes(*column)));
   }
   const auto slack = arguments.get("slack", parse_duration).value_or(std::chrono::milliseconds(0));
-  const std::string kind = lower(arguments.text("kind").value_or("snowflake"));
-  const bool numeric = kind == "snowflake";
+  const std::string name =
+      lower(arguments.text("kind").value_or(std::string(kinds().front().name)));
+  const Kind& kind = *find_range_kind(name).value();
+  const Format& format = *kind.format;
   for (const Flag& flag : layout_flags()) {
-    if (!numeric && arguments.has_flag(flag.name))
-      wrong_usage("--" + flag.name + " applies only to --kind snowflake");
+    if (format.uses_layout || !arguments.has_flag(flag.name)) continue;
+    const auto names = kind_names(
+        [](const Kind& other) { return other.range != nullptr && other.format->uses_layout; });
+    wrong_usage("--" + flag.name + " applies only to --kind " + word_list(names, "or"));
   }
-  const Layout layout = numeric ? chosen_layout(arguments).layout : Layout();
-  const auto [first, last] = range_of_kind(kind, layout, *from, *to, slack).value();
+  const Layout layout = format.uses_layout ? chosen_layout(arguments).layout : Layout();
+  const auto [first, last] = kind.range(kind, {*from, *to, slack}, layout).value();
   if (column) {
-    if (kind == "ksuid")
-      note(R"(KSUIDs sort only as bytes: the column needs COLLATE "C" or a binary collation)");
-    print_line(fmt::format("{0} BETWEEN {1}{2}{1} AND {1}{3}{1}", *column, numeric ? "" : "'",
-                           first, last));
+    if (!format.sql_warning.empty()) note(format.sql_warning);
+    print_line(
+        fmt::format("{0} BETWEEN {1}{2}{1} AND {1}{3}{1}", *column, format.sql_quote, first, last));
   } else if (arguments.has("json")) {
     print_line(JsonWriter().text("first", first).text("last", last).str());
   } else {
@@ -72,7 +76,7 @@ Command range_command() {
   const std::vector<Flag> flags{
       {"from", "TIME", "The start of the window"},
       {"to", "TIME", "Its end, which is left out"},
-      {"kind", "KIND", "snowflake (default), uuid7, ulid or ksuid"},
+      with_choices({"kind", "KIND", describe_choices(range_kind_names())}, range_kind_names()),
       {"slack", "D", "Widen both ends, to allow for drift and for clocks that differ"},
       {"sql", "COLUMN", "Print a condition on this column"},
       json_flag()};

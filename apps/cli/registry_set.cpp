@@ -47,7 +47,9 @@ int run(Arguments& arguments) {
 
 Command registry_set_command() {
   const std::vector<Flag> flags{
-      {"failover", "KIND", "lossless if only synchronous standbys are promoted; lossy (default)"},
+      with_choices({"failover", "KIND",
+                    "lossless if only synchronous standbys are promoted; lossy (default)"},
+                   {"lossless", "lossy"}),
       json_flag()};
   return {
       "registry set",

@@ -5,13 +5,27 @@
 #include "os/files.hpp"
 #include "server/limits.hpp"
 #include "server/server.hpp"
-#include "text/strings.hpp"
+#include "text/word_list.hpp"
 #include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// A copy of the table without its functions, which a build without the service could not link.
+constexpr auto protocols = []() consteval {
+  auto rows = server::protocols;
+  for (server::Protocol& row : rows) {
+    row.open_session = nullptr;
+    row.refusal = nullptr;
+  }
+  return rows;
+}();
+
+Endpoint default_address(const server::Protocol& protocol) {
+  return {"127.0.0.1", protocol.default_port};
+}
 
 Result<Endpoint> parse_address(const std::string& text) {
   const std::size_t colon = text.rfind(':');
@@ -46,11 +60,11 @@ Result<std::string> read_token(const std::string& path) {
 
 server::Config read_config(Arguments& arguments) {
   server::Config config;
-  config.http = arguments.get("http", parse_address);
-  config.resp = arguments.get("resp", parse_address);
-  if (!config.http && !config.resp) {
-    config.http = {"127.0.0.1", 8080};
-    config.resp = {"127.0.0.1", 6380};
+  const bool any_given = std::ranges::any_of(
+      protocols, [&](const server::Protocol& protocol) { return arguments.has(protocol.name); });
+  for (std::size_t i = 0; i < protocols.size(); ++i) {
+    config.addresses.at(i) = any_given ? arguments.get(protocols.at(i).name, parse_address)
+                                       : default_address(protocols.at(i));
   }
   config.threads = arguments.number("threads", 1, 256).value_or(config.threads);
   config.max_connections =
@@ -93,21 +107,32 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command serve_command() {
+  std::vector<Flag> address_flags;
+  std::vector<std::string> names;
+  std::vector<std::string> addresses;
+  for (const server::Protocol& protocol : protocols) {
+    address_flags.push_back(
+        {std::string(protocol.name), "HOST:PORT", std::string(protocol.help), true});
+    names.push_back("--" + address_flags.back().name);
+    addresses.push_back(default_address(protocol).to_string());
+  }
   const std::vector<Flag> flags{
-      {"http", "HOST:PORT", "Serve HTTP here; port 0 picks a free one", true},
-      {"resp", "HOST:PORT", "Serve the Redis protocol here", true},
       {"threads", "K", "I/O threads, each with a node of its own (default: 1)", true},
-      {"token-file", "FILE", "Require this token, as a Bearer token or with AUTH", true},
-      {"tls-cert", "FILE", "Serve both protocols over TLS with this PEM certificate chain", true},
-      {"tls-key", "FILE", "Its key", true},
+      with_path({"token-file", "FILE", "Require this token, as a Bearer token or with AUTH", true},
+                Path::file),
+      with_path({"tls-cert", "FILE",
+                 "Serve every protocol over TLS with this PEM certificate chain", true},
+                Path::file),
+      with_path({"tls-key", "FILE", "Its key", true}, Path::file),
       {"max-connections", "N", "Turn away connections beyond this many (default: 10,000)", true},
       {"idle-timeout", "D", "Close a connection that is silent for this long (default: 5m)", true}};
   return {"serve",
           "Serve IDs over HTTP and the Redis protocol",
           "",
           "",
-          flags + snowflake_flags(),
-          R"(With neither --http nor --resp, it serves both, on 127.0.0.1:8080 and 127.0.0.1:6380.
+          address_flags + flags + snowflake_flags(),
+          "With neither " + join(names, " nor ") + ", it serves every protocol, on " +
+              word_list(addresses, "and") + R"(.
 SIGTERM finishes the requests under way, releases the nodes and exits with status 0.
 
 Examples:

@@ -1,19 +1,18 @@
 #pragma once
 
-// Where `oncely new` gets each kind of ID.
+// The sources from which `oncely new` takes its IDs. A kind's needs decide which one is used.
 
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <string_view>
 
 #include "cli/command.hpp"
+#include "kinds/catalogue.hpp"
 
 namespace oncely::cli {
 
 class Source {
  public:
-  using Sink = std::function<void(std::string_view id)>;
+  using Sink = IdSink;
   static constexpr std::size_t largest_batch = 4096;
 
   Source() = default;
@@ -21,14 +20,14 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  /// Hands `sink` up to `want` IDs, at most `largest_batch`, and says how many. It may give none,
-  /// after a short wait. Throws Error.
+  /// Gives `sink` up to `want` IDs and returns their number, which may be 0 after a short wait.
+  /// `want` must not exceed `largest_batch`. Throws Error.
   virtual std::size_t mint(std::size_t want, const Sink& sink) = 0;
 };
 
 std::unique_ptr<Source> snowflake_source(Arguments& arguments);
 std::unique_ptr<Source> ticket_source(Arguments& arguments);
-/// For the kind that the operand names, which is one of `wide_kinds()`.
-std::unique_ptr<Source> wide_source(Arguments& arguments);
+/// Mints a kind that needs no registry.
+std::unique_ptr<Source> wide_source(const Kind& kind, Arguments& arguments);
 
 }  // namespace oncely::cli

@@ -148,7 +148,9 @@ Command sql_postgres_command() {
       "Print a script that installs next_id() and its decoders in PostgreSQL",
       "",
       "",
-      {{"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true},
+      {with_choices(
+           {"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true},
+           Layout::presets()),
        {"node", "N", "The node of this shard, which nothing else may use (default: the highest)"},
        {"schema", "NAME", "The schema to install in, case and all (default: oncely)"}},
       R"(Pipe the script into psql, or run it as one statement of a migration. After that, a column

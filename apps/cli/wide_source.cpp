@@ -1,34 +1,34 @@
 #include "cli/options.hpp"
 #include "cli/sources.hpp"
-#include "kinds/kinds.hpp"
-#include "text/strings.hpp"
 
 namespace oncely::cli {
 namespace {
 
 class WideSource final : public Source {
  public:
-  WideSource(const WideKind& kind, std::optional<WallTime> time) : kind_(kind), time_(time) {}
+  WideSource(const Kind& kind, const Arguments& arguments)
+      : kind_(kind), time_(time_option(arguments, "at", os::wall_now())) {
+    if (!kind.parameter) return;
+    argument_ = arguments.text(kind.parameter->name).value_or("");
+    const std::string if_missing(kind.parameter->if_missing);
+    if (argument_.empty() && !if_missing.empty()) wrong_usage(if_missing);
+  }
 
   std::size_t mint(std::size_t want, const Sink& sink) override {
-    if (time_) {
-      kind_.mint_at(want, *time_, sink);
-    } else {
-      kind_.mint(want, sink);
-    }
+    kind_.mint(want, {time_, argument_}, sink);
     return want;
   }
 
  private:
-  const WideKind& kind_;
+  const Kind& kind_;
   std::optional<WallTime> time_;
+  std::string argument_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> wide_source(Arguments& arguments) {
-  return std::make_unique<WideSource>(*find_wide_kind(lower(arguments.operands.front())),
-                                      time_option(arguments, "at", os::wall_now()));
+std::unique_ptr<Source> wide_source(const Kind& kind, Arguments& arguments) {
+  return std::make_unique<WideSource>(kind, arguments);
 }
 
 }  // namespace oncely::cli

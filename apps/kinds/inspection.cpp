@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "kinds/any_id.hpp"
-#include "kinds/wide_inspection.hpp"
+#include <bitset>
+
+#include "kinds/catalogue.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
@@ -11,82 +12,43 @@
 namespace oncely {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// A layout's first minute is where small numbers land.
-bool is_small_number(WallTime time, const Layout& layout) { return time < layout.epoch() + 1min; }
-
-bool plausible(WallTime time, const Layout& layout, WallTime now) {
-  // No Snowflake is older than Twitter's.
-  constexpr auto oldest = std::chrono::sys_days(std::chrono::year(2010) / 1 / 1);
-  return time <= now + 24h && time >= oldest && !is_small_number(time, layout);
-}
-
-/// The other presets that give the ID a believable date, as the end of a sentence.
-std::string other_readings(Id id, const Layout& used, WallTime now) {
-  std::vector<std::string> readings;
-  for (const std::string_view name : Layout::presets()) {
-    const Layout layout = Layout::parse(name).value();
-    const auto parts = layout.try_decompose(id);
-    if (layout == used || !parts || !plausible(parts->time(), layout, now)) continue;
-    readings.push_back(fmt::format("{} ({})", name, format_time(parts->time()).substr(0, 10)));
+/// A field that counts something is shown in decimal, and any other field in hex.
+std::string value_of(std::string_view name, const std::string& bits) {
+  if (name.starts_with("time") || name == "version" || name == "variant" || name == "sequence") {
+    return std::to_string(std::bitset<64>(bits).to_ullong());
   }
-  return readings.empty() ? "" : "; it would fit --layout " + join(readings, ", ");
-}
-
-void inspect_snowflake(Inspection& result, Id id, const Layout& layout, WallTime now,
-                       const Fleet* fleet) {
-  const auto parts = layout.try_decompose(id);
-  if (!parts) {
-    result.error =
-        Error(ErrorCode::invalid_id, parts.error().what() + other_readings(id, layout, now));
-    return;
+  const std::string padded = std::string((4 - bits.size() % 4) % 4, '0') + bits;
+  std::string hex = "0x";
+  for (std::size_t at = 0; at < padded.size(); at += 4) {
+    hex += fmt::format("{:x}", std::bitset<4>(padded, at, 4).to_ulong());
   }
-  result.time = parts->time();
-  result.layout = layout;
-  result.hex = fmt::format("{:016x}", id.value());
-  if (layout.mintable()) result.numbers.push_back({"node", parts->node()});
-  if (const int unused = 64 - layout.time_bits() - layout.time_shift(); unused > 0) {
-    result.fields.push_back({"", std::string(static_cast<std::size_t>(unused), '0'), ""});
-  }
-  for (const Layout::Field& field : layout.fields()) {
-    const std::string name(field.name);
-    const std::uint64_t value = field.of(id);
-    result.fields.push_back(
-        {name, fmt::format("{:0{}b}", value, field.bits), std::to_string(value)});
-    if (name != "time" && name != "node") result.numbers.push_back({name, value});
-  }
-  if (fleet != nullptr) result.holder = fleet->holder_of(*parts);
-  if (!plausible(parts->time(), layout, now)) {
-    result.warning =
-        fmt::format("this date is implausible ({}), so layout {} may be the wrong one{}",
-                    parts->time() > now ? "in the future" : "too early", layout.name(),
-                    other_readings(id, layout, now));
-    if (is_small_number(parts->time(), layout))
-      result.warning += "; if it is a ticket, it has no date";
-  }
+  return hex;
 }
 
 }  // namespace
 
+void Inspection::set_bits(std::span<const std::uint8_t> bytes, const std::vector<BitRun>& runs) {
+  hex = to_hex(bytes);
+  std::string all;
+  for (const std::uint8_t byte : bytes) all += fmt::format("{:08b}", byte);
+  std::size_t at = 0;
+  for (const auto& [name, width] : runs) {
+    const std::string bits = all.substr(at, width);
+    fields.push_back({name, bits, value_of(name, bits)});
+    at += width;
+  }
+}
+
 Inspection inspect(std::string_view text, const Layout& layout, WallTime now, const Fleet* fleet) {
   Inspection result;
   result.input = text;
-  const auto id = parse_any_id(trim(text));
-  if (!id) {
+  const Format& format = format_of(trim(text));
+  if (const auto id = format.parse(trim(text))) {
+    format.inspect(trim(text), {layout, now, fleet}, result);
+  } else {
     result.error = id.error();
-    return result;
   }
-  std::visit(
-      [&]<typename T>(const T& known) {
-        if constexpr (std::is_same_v<T, Id>) {
-          inspect_snowflake(result, known, layout, now, fleet);
-        } else {
-          inspect_wide(result, known);
-        }
-      },
-      *id);
-  if (!result.error) result.kind = kind_name(*id);
+  if (!result.error) result.kind = format.name;
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,27 +13,33 @@
 
 namespace oncely {
 
-/// What can be told from an ID's text.
+/// The name and the width of a field.
+struct BitRun {
+  const char* name;
+  std::size_t bits;
+};
+
+/// Everything that an ID's text reveals.
 struct Inspection {
-  /// A run of bits, for a diagram.
+  /// A field as the diagram shows it.
   struct Field {
     std::string name;
-    std::string bits;   ///< Of '0' and '1'.
-    std::string value;  ///< For people.
+    std::string bits;   ///< Written with '0' and '1'.
+    std::string value;  ///< In decimal or hex.
   };
   /// A number that `inspect --json` prints under its name.
   struct Number {
     std::string name;
     std::uint64_t value = 0;
   };
-  /// The same for a word.
+  /// A word that `inspect --json` prints under its name.
   struct Word {
     std::string name;
     std::string value;
   };
 
   std::string input;
-  std::optional<Error> error;  ///< If set, only `input` is.
+  std::optional<Error> error;  ///< If this is set, only `input` is valid.
   std::string kind;
   std::optional<WallTime> time;
   std::optional<Layout> layout;
@@ -42,14 +49,24 @@ struct Inspection {
   std::vector<Field> fields;
   std::optional<Holder> holder;
   std::string warning;
+
+  /// Sets `hex`, and cuts the bytes into `fields`.
+  void set_bits(std::span<const std::uint8_t> bytes, const std::vector<BitRun>& runs);
 };
 
-/// Tells the kinds apart by itself. `layout` is for a Snowflake ID, and `fleet`, if given, is asked
-/// for its holder.
+/// The arguments of `inspect`, which it passes on to the text's format.
+struct InspectionContext {
+  const Layout& layout;
+  WallTime now;
+  const Fleet* fleet;
+};
+
+/// Inspects an ID of any format. A Snowflake ID is read in `layout`, and its holder is looked up
+/// in `fleet` if one is given.
 Inspection inspect(std::string_view text, const Layout& layout, WallTime now,
                    const Fleet* fleet = nullptr);
 
-/// What `inspect --json` prints.
+/// Returns the line that `inspect --json` prints.
 std::string to_json(const Inspection& inspection);
 
 }  // namespace oncely

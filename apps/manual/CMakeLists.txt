@@ -1,4 +1,4 @@
-# The command's own objects, so that the table is the one that the parser reads.
+# The writer links the command's own objects, so that it reads the same table as the parser.
 add_executable(oncely_manual_writer main.cpp man_page.cpp completions.cpp
   "$<FILTER:$<TARGET_OBJECTS:oncely_cli>,EXCLUDE,/cli/main[.]cpp>")
 oncely_target(oncely_manual_writer)

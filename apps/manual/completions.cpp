@@ -1,5 +1,3 @@
-#include <oncely/layout.hpp>
-
 #include <fmt/core.h>
 
 #include <map>
@@ -12,62 +10,40 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// What may follow one command, such as "new", or one group, such as "registry".
-struct Place {
-  std::map<std::string, std::string> words;  ///< With their descriptions.
+/// What a shell offers after a command, after a group of commands, or as the value of a flag.
+struct Suggestions {
+  std::map<std::string, std::string> words;  ///< Each word with its description.
   std::vector<cli::Flag> flags;
-  bool files = false;
+  cli::Path path = cli::Path::none;
 };
 
-/// The words of a help text that is a plain list: "Where: lowest (default), hash or address".
-Words choices_in(std::string_view help) {
-  if (const auto colon = help.find(": "); colon < help.find('(')) help.remove_prefix(colon + 2);
-  Words choices;
-  bool expected = true;
-  for (std::string_view word : split(help, ' ')) {
-    const bool separates = word == "or" || word.ends_with(',');
-    if (word.ends_with(',')) word.remove_suffix(1);
-    if (word != "or" && word != "(default)") {
-      const bool plain =
-          word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
-      if (!expected || !plain || word.empty()) return {};
-      choices.emplace_back(word);
-    }
-    expected = separates;
-  }
-  return choices;
+/// The key is what has been typed after `oncely`, such as "", "registry" or "registry init".
+using SuggestionsByCommand = std::map<std::string, Suggestions>;
+
+Suggestions suggest(const cli::Choices& choices, cli::Path path) {
+  Suggestions suggestions{{}, {}, path};
+  for (const std::string_view choice : choices) suggestions.words.emplace(choice, "");
+  return suggestions;
 }
 
-Words choices_for(std::string_view value, std::string_view help) {
-  if (value != "L" && value != "LAYOUT") return choices_in(help);
-  const auto presets = Layout::presets();
-  return {presets.begin(), presets.end()};
-}
-
-bool is_path(std::string_view value) { return value.starts_with("FILE") || value == "FOLDER"; }
-
-/// By the words after `oncely`; the top is "".
-std::map<std::string, Place> places_of(const Commands& commands) {
-  std::map<std::string, Place> places;
-  places[""].flags = {{"help", "", "Print the commands"}, {"version", "", "Print the version"}};
+SuggestionsByCommand suggestions_for(const Commands& commands) {
+  SuggestionsByCommand all;
+  all[""].flags = {{"help", "", "Print the commands"}, {"version", "", "Print the version"}};
   for (const cli::Command& command : commands) {
+    all[command.name] = suggest(command.operand_choices, command.operand_path);
+    all[command.name].flags = command.flags;
     const auto words = split(command.name, ' ');
-    const std::string last(words.back());
     const std::string group(words.size() > 1 ? words.front() : "");
-    places[group].words[last] = command.summary;
-    if (!group.empty()) {
-      std::string& members = places[""].words[group];
-      members += (members.empty() ? "" : ", ") + last;
-    }
-    Place& place = places[command.name];
-    place.flags = command.flags;
-    place.files = is_path(command.operands);
-    for (const auto& word : choices_for(command.operands, command.operands_help)) place.words[word];
+    all[group].words.emplace(words.back(), command.summary);
   }
-  return places;
+  return all;
 }
 
-/// Each of the three shells reads this as `text`.
+const char* name_of(cli::Path path) {
+  return path == cli::Path::file ? "file" : path == cli::Path::folder ? "folder" : "none";
+}
+
+/// Quotes `text` in a way that bash, zsh and fish all understand.
 std::string shell_word(std::string_view text) {
   std::string word = "'";
   for (const char c : text) {
@@ -76,31 +52,29 @@ std::string shell_word(std::string_view text) {
   return word + '\'';
 }
 
-/// Shell code for bash and zsh that sets `place` to the command in the words `$1` and `$2`.
-std::string find_place(const std::map<std::string, Place>& places) {
+/// Returns code for bash and zsh that sets `name` to the command that the words `$1` and `$2` name.
+std::string find_command(const SuggestionsByCommand& all) {
   Words names;
-  for (const auto& [name, place] : places) names.push_back(shell_word(name));
-  return fmt::format(R"(  for place in "$1 $2" "$1" ''; do
-    case $place in {}) break ;; esac
+  for (const auto& [name, suggestions] : all) names.push_back(shell_word(name));
+  return fmt::format(R"(  for name in "$1 $2" "$1" ''; do
+    case $name in {}) break ;; esac
   done
 )",
                      join(names, "|"));
 }
 
-/// The arms of a `case "$place/$previous"`, with what each shell offers there.
+/// Returns the arms of a `case $name/$previous`. `offer` writes one arm's code for the shell.
 template <typename Offer>
-std::string arms(const std::map<std::string, Place>& places, Offer offer) {
+std::string arms(const SuggestionsByCommand& all, Offer offer) {
   std::string text;
-  for (const auto& [name, place] : places) {
-    for (const cli::Flag& flag : place.flags) {
+  for (const auto& [name, suggestions] : all) {
+    for (const cli::Flag& flag : suggestions.flags) {
       if (flag.value.empty()) continue;
-      Place values{{}, {}, is_path(flag.value)};
-      for (const auto& word : choices_for(flag.value, flag.help)) values.words[word];
       text += "    " + shell_word(name + "/--" + flag.name);
       if (flag.letter != 0) text += '|' + shell_word(name + "/-" + flag.letter);
-      text += ") " + offer(values) + " ;;\n";
+      text += ") " + offer(suggest(flag.choices, flag.path)) + " ;;\n";
     }
-    text += "    " + shell_word(name + '/') + "*) " + offer(place) + " ;;\n";
+    text += "    " + shell_word(name + '/') + "*) " + offer(suggestions) + " ;;\n";
   }
   return text;
 }
@@ -108,89 +82,102 @@ std::string arms(const std::map<std::string, Place>& places, Offer offer) {
 }  // namespace
 
 std::string bash_completion(const Commands& commands) {
-  const auto places = places_of(commands);
-  const auto offer = [](const Place& place) {
+  const auto all = suggestions_for(commands);
+  const auto offer = [](const Suggestions& suggestions) {
     Words words;
     Words flags;
-    for (const auto& [word, about] : place.words) words.push_back(word);
-    for (const cli::Flag& flag : place.flags) flags.push_back("--" + flag.name);
-    return fmt::format("words='{}' flags='{}' files={}", join(words, " "), join(flags, " "),
-                       place.files);
+    for (const auto& [word, about] : suggestions.words) words.push_back(word);
+    for (const cli::Flag& flag : suggestions.flags) flags.push_back("--" + flag.name);
+    return fmt::format("words='{}' flags='{}' paths={}", join(words, " "), join(flags, " "),
+                       name_of(suggestions.path));
   };
   return R"sh(_oncely() {
-  local place words flags files current=$2 previous=$3
+  local name words flags paths current=$2 previous=$3
   [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
   set -- "${COMP_WORDS[@]:1:COMP_CWORD-1}" '' ''
-)sh" + find_place(places) +
-         "  case $place/$previous in\n" + arms(places, offer) + R"sh(  esac
+)sh" + find_command(all) +
+         "  case $name/$previous in\n" + arms(all, offer) + R"sh(  esac
   if [[ $current == -* ]]; then
     words=$flags
-  elif $files; then
+  elif [[ $paths == file ]]; then
     compopt -o default 2>/dev/null
+  elif [[ $paths == folder ]]; then
+    compopt -o dirnames 2>/dev/null
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+  if [[ ${COMPREPLY-} == *[:/] ]]; then compopt -o nospace 2>/dev/null; fi
 }
 complete -F _oncely oncely
 )sh";
 }
 
 std::string zsh_completion(const Commands& commands) {
-  const auto places = places_of(commands);
-  const auto offer = [](const Place& place) {
+  const auto all = suggestions_for(commands);
+  const auto offer = [](const Suggestions& suggestions) {
     Words words;
+    Words prefixes;
     Words flags;
-    for (const auto& [word, about] : place.words) {
-      words.push_back(shell_word(about.empty() ? word : fmt::format("{}:{}", word, about)));
+    for (const auto& [word, about] : suggestions.words) {
+      // A word with a colon starts a URL, so no space may follow it. Zsh needs the colon escaped.
+      if (const auto colon = word.find(':'); colon != std::string::npos) {
+        prefixes.push_back(shell_word(std::string(word).insert(colon, "\\")));
+      } else {
+        words.push_back(shell_word(about.empty() ? word : fmt::format("{}:{}", word, about)));
+      }
     }
-    for (const cli::Flag& flag : place.flags) {
+    for (const cli::Flag& flag : suggestions.flags) {
       flags.push_back(shell_word("--" + flag.name + ':' + flag.help));
     }
-    return fmt::format("choices=({}) flags=({}) files={}", join(words, " "), join(flags, " "),
-                       place.files);
+    return fmt::format("choices=({}) prefixes=({}) flags=({}) paths={}", join(words, " "),
+                       join(prefixes, " "), join(flags, " "), name_of(suggestions.path));
   };
   return R"sh(#compdef oncely
-  local place files
-  local -a choices flags
+  local name paths
+  local -a choices prefixes flags
   set -- ${words[2,CURRENT-1]} '' ''
-)sh" + find_place(places) +
-         "  case $place/${words[CURRENT-1]} in\n" + arms(places, offer) + R"sh(  esac
+)sh" + find_command(all) +
+         "  case $name/${words[CURRENT-1]} in\n" + arms(all, offer) + R"sh(  esac
   if [[ $PREFIX == -* ]]; then
     _describe option flags
-  elif $files; then
+  elif [[ $paths == file ]]; then
     _files
+  elif [[ $paths == folder ]]; then
+    _files -/
   else
-    _describe word choices
+    _describe word choices -- prefixes -S ''
   fi
 )sh";
 }
 
 std::string fish_completion(const Commands& commands) {
-  const auto places = places_of(commands);
+  const auto all = suggestions_for(commands);
   Words names;
   std::string rules;
-  for (const auto& [name, place] : places) {
+  for (const auto& [name, suggestions] : all) {
     names.push_back(shell_word(name));
     const std::string rule = fmt::format("complete -c oncely -n '__oncely_at \"{}\"'", name);
-    if (place.files) rules += rule + " -F\n";
-    for (const auto& [word, about] : place.words) {
+    if (suggestions.path != cli::Path::none) rules += rule + " -F\n";
+    for (const auto& [word, about] : suggestions.words) {
       rules += fmt::format("{} -a {} -d {}\n", rule, word, shell_word(about));
     }
-    for (const cli::Flag& flag : place.flags) {
+    for (const cli::Flag& flag : suggestions.flags) {
       rules += fmt::format("{} -l {} -d {}", rule, flag.name, shell_word(flag.help));
       if (flag.letter != 0) rules += std::string(" -s ") + flag.letter;
-      if (is_path(flag.value)) {
+      if (flag.path == cli::Path::file) {
         rules += " -r -F";
+      } else if (flag.path == cli::Path::folder) {
+        rules += " -x -a '(__fish_complete_directories)'";
       } else if (!flag.value.empty()) {
-        rules += " -x -a " + shell_word(join(choices_for(flag.value, flag.help), " "));
+        rules += " -x -a " + shell_word(join(flag.choices, " "));
       }
       rules += '\n';
     }
   }
   return fmt::format(R"(function __oncely_at
     set -l typed (commandline -opc)
-    for place in "$typed[2] $typed[3]" "$typed[2]" ''
-        if contains -- $place {}
-            test "$place" = "$argv[1]"
+    for name in "$typed[2] $typed[3]" "$typed[2]" ''
+        if contains -- $name {}
+            test "$name" = "$argv[1]"
             return
         end
     end

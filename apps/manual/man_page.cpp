@@ -7,7 +7,7 @@
 namespace oncely::manual {
 namespace {
 
-/// A line that roff prints as it stands, so that examples can be pasted.
+/// Escapes a line so that roff prints it unchanged, and examples can be pasted from the page.
 std::string line(std::string_view text) {
   std::string escaped = "\\&";
   for (const char c : text) {
@@ -27,7 +27,7 @@ std::string entry(const std::string& term, const std::string& meaning) {
   return ".TP\n.B\n" + line(term) + line(meaning);
 }
 
-/// Indented lines are examples or tables, and keep their shape.
+/// Formats a command's notes. Indented lines are examples or tables, so they are not refilled.
 std::string notes(std::string_view text) {
   std::string page = ".PP\n";
   for (const std::string_view row : split(text, '\n')) {
@@ -75,7 +75,9 @@ An option with a variable in brackets is also read from that variable and from t
 A flag beats a variable, which beats the file.
 .SH COMMANDS
 )";
-  for (const cli::Command& command : commands) page += section(command);
+  for (const cli::Command& command : commands) {
+    if (command.run != nullptr) page += section(command);
+  }
   return page + ".SH EXIT STATUS\n0 when done, 1 after a failure or a fault, 2 for wrong usage.\n";
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The man page and the shell completions, written at build time from the table of commands.
+// The build writes the man page and the shell completions from the table of commands.
 
 #include <string>
 #include <vector>

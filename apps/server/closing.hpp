@@ -8,7 +8,7 @@
 
 namespace oncely {
 
-/// Closes generators side by side, so that a registry that hangs costs one wait and not one each.
+/// Closes generators in parallel, so that the timeouts do not add up if their registry hangs.
 inline void close_together(const std::vector<Snowflake*>& generators) {
   std::vector<std::jthread> closing;
   closing.reserve(generators.size());

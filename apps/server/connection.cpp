@@ -16,8 +16,8 @@ namespace {
 using Failure = boost::system::error_code;
 using TlsStream = asio::ssl::stream<Socket>;
 
-/// Reads, lets the session answer, writes, and only then reads again: a client that takes no
-/// replies soon stops being heard, and holds no more memory than that.
+/// A connection reads, lets its session answer, and writes the answer before it reads again. A
+/// client that does not read its replies therefore cannot make the service buffer without limit.
 template <typename Stream>
 class Link final : public Connection, public std::enable_shared_from_this<Link<Stream>> {
  public:
@@ -66,7 +66,8 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
     }
   }
 
-  /// A handler that keeps this alive and goes on with `step`. After a failure, nothing does.
+  /// Makes a handler that keeps the connection alive and calls `step`. After a failure the handler
+  /// calls nothing, so the connection is destroyed.
   template <void (Link::*step)()>
   auto then() {
     return
@@ -79,9 +80,9 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
     std::memmove(input_.data(), input_.data() + begin_, end_ - begin_);
     end_ -= std::exchange(begin_, 0);
     if (end_ == input_.size()) input_.resize(std::min(input_.size() * 2, Session::most_buffered));
-    if (end_ == input_.size()) return;  // a session refuses a request long before this
+    if (end_ == input_.size()) return;  // A session refuses so long a request much earlier.
     idle_ = end_ == 0 && !session_->mid_request();
-    // A request's time runs from its first byte, so that trickling the rest gains nothing.
+    // The deadline counts from a request's first byte, so sending slowly does not extend it.
     if (idle_ || !receiving_)
       deadline_ = loop_.now + (idle_ ? loop_.service.config.idle_timeout : limits::transfer);
     receiving_ = !idle_;
@@ -97,7 +98,7 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
   void answer() {
     idle_ = false;
     std::string_view input(input_.data() + begin_, end_ - begin_);
-    int turns = 64;  // then other connections get theirs
+    int turns = 64;  // After this many requests, other connections get a turn.
     do {
       next_ = session_->step(input, output_);
       if (next_ == Session::Next::more) receiving_ = false;
@@ -111,7 +112,7 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
     if (output_.empty()) return go_on();
     std::size_t sent = 0;
     if constexpr (!encrypted) {
-      // Nearly every reply fits the socket's buffer, and then needs no trip through the loop.
+      // Nearly every reply fits the socket's buffer, and writing it at once avoids the event loop.
       Failure failure;
       sent = stream_.write_some(asio::buffer(output_), failure);
       if (sent == output_.size()) return go_on();
@@ -138,7 +139,8 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
     timer_.async_wait(then<&Link::answer>());
   }
 
-  /// Closing with unread input would reset the connection, and could destroy the last reply.
+  /// Discards input until the client closes. Closing with unread input would reset the connection,
+  /// and the client could lose the last reply.
   void linger() { socket().async_read_some(asio::buffer(input_), then<&Link::linger>()); }
 
   Loop& loop_;

@@ -17,7 +17,7 @@ namespace oncely::server {
 
 namespace asio = boost::asio;
 
-// With the executor's own type, no call goes through a type-erased one.
+// Naming the executor's type avoids the indirect calls of Asio's default, type-erased executor.
 using Executor = asio::io_context::executor_type;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
 using Clock = std::chrono::steady_clock;
@@ -34,16 +34,17 @@ class Connection {
   virtual void sweep() = 0;
 };
 
-/// One I/O thread's connections. They are swept for timeouts, which costs far less than arming a
-/// timer for each request.
+/// The connections of one I/O thread. The thread checks all their deadlines at intervals, which
+/// costs far less than setting a timer for each request.
 struct Loop {
-  Loop(Service& shared, Desk& own) : service(shared), desk(own) {}
+  Loop(Service& shared, ThreadState& own) : service(shared), thread(own) {}
 
   Service& service;
-  Desk& desk;
+  ThreadState& thread;
   std::unordered_set<Connection*> connections;
-  Clock::time_point now = Clock::now();  ///< As of the last sweep.
-  asio::io_context context{1};           // last, since its handlers own the connections
+  Clock::time_point now = Clock::now();  ///< The time of the last sweep.
+  // This must be destroyed first, because its handlers own the connections.
+  asio::io_context context{1};
 };
 
 /// Runs a session on `socket`, under TLS if that is given. Call it on the loop's thread.

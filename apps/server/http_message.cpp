@@ -67,19 +67,19 @@ Result<std::string> url_decode(std::string_view text) {
                in_quotes(text) + " has a % that is not followed by two hex digits, or a zero byte");
 }
 
-Result<Query> Query::parse(std::string_view text, std::initializer_list<std::string_view> known) {
+Result<Query> Query::parse(std::string_view text, std::span<const std::string_view> known) {
   Query query;
   while (!text.empty()) {
     const std::string_view pair = text.substr(0, text.find('&'));
     text.remove_prefix(std::min(pair.size() + 1, text.size()));
     const std::string_view name = pair.substr(0, pair.find('='));
-    if (name.empty() || name == "_") continue;  // the usual way to defeat a cache
-    const auto* listed = std::find(known.begin(), known.end(), name);
+    if (name.empty() || name == "_") continue;  // Clients add _ to get past caches.
+    const auto listed = std::find(known.begin(), known.end(), name);
     if (listed == known.end() || query.get(name)) {
       return Error(ErrorCode::invalid_argument,
                    "the parameter " + in_quotes(name) +
                        " is unknown or comes twice; this route takes " +
-                       (known.size() == 0 ? "none" : join(known, ", ")));
+                       (known.empty() ? "none" : join(known, ", ")));
     }
     auto value = url_decode(pair.substr(std::min(name.size() + 1, pair.size())));
     if (!value) return value.error();

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,10 +28,10 @@ struct HttpReply {
   int status = 200;
   std::string_view type = "application/json";
   std::string body;
-  std::string headers{};  ///< Further lines, each with its CRLF.
+  std::string headers{};  ///< More header lines, each of which ends in CRLF.
 };
 
-/// An RFC 9457 problem with a stable `code`.
+/// Makes an error reply in the form of RFC 9457. Callers may rely on its `code`.
 HttpReply problem(int status, std::string_view code, std::string_view detail,
                   std::string headers = {});
 
@@ -48,7 +49,7 @@ class HttpReader {
   HttpReader& operator=(const HttpReader&) = delete;
   ~HttpReader();
 
-  /// Takes what it can off the front of `input`, up to the end of one request.
+  /// Consumes bytes from the front of `input`, and stops at the end of a request.
   State read(std::string_view& input);
 
   [[nodiscard]] bool mid_request() const;
@@ -63,13 +64,16 @@ class HttpReader {
   std::unique_ptr<Parsing> parsing_;
 };
 
-/// Undoes percent-encoding. A + stays a +, which is what it means in a time's offset.
+/// Undoes percent-encoding. A + is not turned into a space, because a time's offset may have one.
 Result<std::string> url_decode(std::string_view text);
 
-/// A query string's parameters. One that is unknown or comes twice is an error, not ignored.
+/// The parameters of a query string. A parameter that is unknown or repeated is an error.
 class Query {
  public:
-  static Result<Query> parse(std::string_view text, std::initializer_list<std::string_view> known);
+  static Result<Query> parse(std::string_view text, std::span<const std::string_view> known);
+  static Result<Query> parse(std::string_view text, std::initializer_list<std::string_view> known) {
+    return parse(text, std::span(known));
+  }
 
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
 

@@ -1,4 +1,4 @@
-// The only file that includes Beast, which is slow to compile.
+// This is the only file that includes Beast, which is slow to compile.
 
 #include <boost/beast/http/basic_parser.hpp>
 
@@ -39,7 +39,7 @@ class Parser final : public http::basic_parser<true> {
       request_.wants_text =
           value.find("text/plain") != Text::npos && value.find("json") == Text::npos;
     }
-    // Beast would take any other coding for no body, and a proxy in front might not.
+    // With another transfer coding Beast would see no body, while a proxy in front might see one.
     if (field == http::field::transfer_encoding && !boost::beast::iequals(value, "chunked")) {
       failure = http::error::bad_transfer_encoding;
     }
@@ -80,7 +80,7 @@ bool HttpReader::mid_request() const { return parsing_->parser.has_value(); }
 HttpReader::State HttpReader::read(std::string_view& input) {
   auto& [parser, taken, failure] = *parsing_;
   if (!parser) {
-    while (input.starts_with("\r\n")) input.remove_prefix(2);  // some clients end a body with one
+    while (input.starts_with("\r\n")) input.remove_prefix(2);  // Some clients add CRLF to a body.
     if (input.empty() || input == "\r") return State::partial;
     parser.emplace(request_);
     taken = 0;
@@ -91,7 +91,7 @@ HttpReader::State HttpReader::read(std::string_view& input) {
     input.remove_prefix(count);
     taken += count;
     const bool partial = failure == http::error::need_more;
-    // Beast's limits leave out what it has taken already, and the framing of chunks.
+    // Beast's own limits count neither the bytes that it has consumed nor the framing of chunks.
     const std::size_t size = taken + (partial ? input.size() : 0);
     if (size > limits::http_header + (in_header ? 0 : limits::http_body)) {
       failure = in_header ? http::error::header_limit : http::error::body_limit;

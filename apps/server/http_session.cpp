@@ -1,15 +1,15 @@
-// The HTTP routes.
+// The routes of the HTTP protocol.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "kinds/catalogue.hpp"
 #include "kinds/inspection.hpp"
-#include "kinds/kinds.hpp"
 #include "server/assets.hpp"
 #include "server/http_message.hpp"
 #include "server/limits.hpp"
-#include "server/order.hpp"
+#include "server/mint_request.hpp"
 #include "server/session.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -31,7 +31,8 @@ HttpReply problem_for(const Error& error) {
 
 std::optional<HttpReply> page_file(std::string_view path) {
   if (path == "/") {
-    return HttpReply{200, "text/html; charset=utf-8", std::string(asset("index.html")),
+    static const std::string page = filled_asset("index.html");
+    return HttpReply{200, "text/html; charset=utf-8", page,
                      "Content-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'; "
                      "form-action 'none'; frame-ancestors 'none'\r\n"};
   }
@@ -42,8 +43,8 @@ std::optional<HttpReply> page_file(std::string_view path) {
   return std::nullopt;
 }
 
-/// Form encoding writes a space as +, and a person writes an offset's + as it is. Only the + that
-/// follows a whole date can be the first, and only a space before an offset can be the second.
+/// A + in a time may be an encoded space or the sign of an offset. It is read as a space only
+/// directly after the date and directly before "UTC".
 WallTime time_parameter(const Query& query, std::string_view name, WallTime now) {
   const auto given = query.get(name);
   if (!given) {
@@ -55,7 +56,17 @@ WallTime time_parameter(const Query& query, std::string_view name, WallTime now)
   return parse_time(text, now).value();
 }
 
-const std::initializer_list<std::string_view> minting_parameters{"kind", "count", "counter"};
+/// The query parameters of /v1/ids. Those after the first two belong to kinds.
+std::span<const std::string_view> minting_parameters() {
+  static const auto names = [] {
+    std::vector<std::string_view> all{"kind", "count"};
+    for (const Kind& kind : kinds()) {
+      if (kind.parameter) all.push_back(kind.parameter->name);
+    }
+    return all;
+  }();
+  return names;
+}
 
 /// Whether `body` looks like a form, a multipart form or JSON with a field of this name.
 bool has_field(std::string_view body, std::string_view name) {
@@ -71,9 +82,9 @@ bool has_field(std::string_view body, std::string_view name) {
   return false;
 }
 
-/// A caller who put a parameter in the body would otherwise get other IDs than it asked for.
+/// The body is not read, so a caller who put a parameter there would get the wrong IDs unawares.
 void refuse_parameters_in(std::string_view body) {
-  for (const std::string_view name : minting_parameters) {
+  for (const std::string_view name : minting_parameters()) {
     if (!has_field(body, name)) continue;
     Error(ErrorCode::invalid_argument,
           fmt::format("{0} belongs in the query string, not in the body: /v1/ids?{0}=...", name))
@@ -83,8 +94,7 @@ void refuse_parameters_in(std::string_view body) {
 
 class HttpSession final : public Session {
  public:
-  HttpSession(Service& service, Desk& desk)
-      : Session(service, desk, Protocol::http), order_(service, desk) {}
+  explicit HttpSession(const SessionContext& context) : Session(context) {}
 
   Next step(std::string_view& input, std::string& output) override {
     if (pending_ != Pending::none) return resume(output, waited());
@@ -108,7 +118,7 @@ class HttpSession final : public Session {
  private:
   enum class Pending : std::uint8_t { none, ids, status };
 
-  /// The reply, or nothing once `pending_` is set. Throws Error on bad input.
+  /// Returns the reply, or sets `pending_` and returns nothing. Throws Error on bad input.
   std::optional<HttpReply> route(const HttpRequest& request) {
     const std::string_view target = request.target;
     const std::string_view path = target.substr(0, target.find('?'));
@@ -120,13 +130,13 @@ class HttpSession final : public Session {
     }
     if (auto reply = minting ? std::nullopt : open_route(path)) return reply;
     if (!authorised(request.authorization)) {
-      desk_.tally.unauthorised.add();
+      thread_.tally.unauthorised.add();
       return problem(401, "unauthorized", "send the token as: Authorization: Bearer TOKEN",
                      "WWW-Authenticate: Bearer\r\n");
     }
     if (minting) {
-      refuse_parameters_in(request.body);
-      place(Query::parse(query, minting_parameters).value(), request.wants_text);
+      if (!request.body.empty()) refuse_parameters_in(request.body);
+      start_minting(Query::parse(query, minting_parameters()).value(), request.wants_text);
       return std::nullopt;
     }
     if (path == "/v1/status") {
@@ -141,12 +151,14 @@ class HttpSession final : public Session {
       return range(Query::parse(query, {"from", "to", "kind", "layout", "slack"}).value());
     if (path == "/metrics")
       return HttpReply{200, "text/plain; version=0.0.4; charset=utf-8", metrics_text(service_)};
-    if (path == "/openapi.json")
-      return HttpReply{200, "application/json", std::string(asset("openapi.json"))};
+    if (path == "/openapi.json") {
+      static const std::string description = filled_asset("openapi.json");
+      return HttpReply{200, "application/json", description};
+    }
     return problem(404, "not_found", "there is no such route; /openapi.json lists them");
   }
 
-  /// The routes that need no token. They tell nothing of the registry or the fleet.
+  /// Answers the routes that need no token. They reveal nothing about the registry or the fleet.
   [[nodiscard]] std::optional<HttpReply> open_route(std::string_view path) const {
     if (path == "/healthz") return HttpReply{200, plain_text, "ok\n"};
     if (path != "/readyz") return page_file(path);
@@ -162,18 +174,23 @@ class HttpSession final : public Session {
                                              service_.accepts(trim(header.substr(scheme.size()))));
   }
 
-  void place(const Query& query, bool as_text) {
-    const auto error =
-        order_.place(query.get("kind").value_or("snowflake"), query.get("count").value_or("1"),
-                     query.get("counter").value_or(""),
-                     as_text ? Order::Style::lines : Order::Style::json_items);
-    if (error) error->raise();
+  void start_minting(const Query& query, bool as_text) {
+    std::vector<MintRequest::Argument> arguments;
+    for (const std::string_view name : minting_parameters().subspan(2)) {
+      if (const auto value = query.get(name)) arguments.push_back({name, *value});
+    }
+    const auto style = as_text ? MintRequest::Style::lines : MintRequest::Style::json_items;
+    minting_.start(kind_in(query), query.get("count").value_or("1"), arguments, style).value();
     pending_ = Pending::ids;
+  }
+
+  static std::string_view kind_in(const Query& query) {
+    return query.get("kind").value_or(kinds().front().name);
   }
 
   [[nodiscard]] Layout layout_in(const Query& query) const {
     const auto text = query.get("layout");
-    return text ? Layout::parse(*text).value() : desk_.generator.layout();
+    return text ? Layout::parse(*text).value() : thread_.generator.layout();
   }
 
   [[nodiscard]] HttpReply inspection(const std::string& text, const Query& query) const {
@@ -200,9 +217,9 @@ class HttpSession final : public Session {
     const WallTime from = time_parameter(query, "from", now);
     const WallTime to = time_parameter(query, "to", now);
     const auto slack = parse_duration(query.get("slack").value_or("0")).value();
-    const auto bounds =
-        range_of_kind(query.get("kind").value_or("snowflake"), layout_in(query), from, to, slack);
-    // A window that holds no ID will hold none on a second try either.
+    const Kind& kind = *find_range_kind(kind_in(query)).value();
+    const auto bounds = kind.range(kind, {from, to, slack}, layout_in(query));
+    // An empty window is the caller's fault, so it must not get the 503 that invites a retry.
     if (!bounds)
       return problem(400, to_string(ErrorCode::invalid_argument), bounds.error().message());
     const auto& [first, last] = *bounds;
@@ -212,26 +229,26 @@ class HttpSession final : public Session {
 
   Next resume(std::string& output, Clock::duration so_far) {
     if (pending_ == Pending::status) {
-      auto fleet = service_.errands.fleet();
+      auto fleet = service_.registry_thread.fleet();
       if (!fleet && so_far < limits::pending) return Next::wait;
       if (!fleet) fleet = Error::fixed(ErrorCode::not_ready, "the registry has not answered yet");
       return send({200, "application/json", status_json(service_, *fleet) + '\n'}, output);
     }
-    const Order::State state = order_.advance(so_far);
-    if (state == Order::State::waiting) return Next::wait;
+    const MintRequest::State state = minting_.advance(so_far);
+    if (state == MintRequest::State::waiting) return Next::wait;
     Next next{};
-    if (state == Order::State::refused) {
-      next = send(problem_for(order_.error()), output);
+    if (state == MintRequest::State::refused) {
+      next = send(problem_for(minting_.error()), output);
     } else if (reader_.request().wants_text) {
-      next = send({200, plain_text, {}}, output, {order_.text()});
+      next = send({200, plain_text, {}}, output, {minting_.text()});
     } else {
-      next = send({}, output, {R"({"ids":[)", order_.text(), "]}\n"});
+      next = send({}, output, {R"({"ids":[)", minting_.text(), "]}\n"});
     }
-    order_.clear();
+    minting_.clear();
     return next;
   }
 
-  /// The body is the reply's, followed by `pieces`, which spares a large batch one copy.
+  /// Sends the reply with `pieces` added to its body. Passing a large batch this way saves a copy.
   Next send(const HttpReply& reply, std::string& output,
             std::initializer_list<std::string_view> pieces = {}) {
     HttpRequest& request = reader_.request();
@@ -249,17 +266,17 @@ class HttpSession final : public Session {
   }
 
   HttpReader reader_;
-  Order order_;
+  MintRequest minting_{service_, thread_};
   Pending pending_ = Pending::none;
 };
 
 }  // namespace
 
-std::unique_ptr<Session> http_session(Service& service, Desk& desk) {
-  return std::make_unique<HttpSession>(service, desk);
+std::unique_ptr<Session> http_session(const SessionContext& context) {
+  return std::make_unique<HttpSession>(context);
 }
 
-std::string too_many_connections_http() {
+std::string http_refusal() {
   const HttpReply reply = problem(503, "too_many_connections",
                                   "this instance is at its limit of connections (max-connections)",
                                   "Retry-After: 1\r\n");

@@ -18,12 +18,13 @@ inline constexpr std::size_t unread_replies = std::size_t{64} * 1024;
 inline constexpr std::size_t open_counters = 64;
 inline constexpr std::size_t counters_opening = 16;
 
-/// For a TLS handshake, for a request once it has begun, and for a client to take a reply.
+/// The time allowed for a TLS handshake, for sending a request, and for reading a reply.
 inline constexpr std::chrono::seconds transfer{10};
-/// For a request's turn at the bit budget, a block of tickets, or a look at the fleet.
+/// How long a request may wait for Snowflake IDs, for a block of tickets or for the fleet's status.
 inline constexpr std::chrono::seconds pending{5};
+/// How long the requests under way may take once the service has been told to stop.
 inline constexpr std::chrono::seconds drain{6};
-/// For the client to read a last reply before its connection is closed.
+/// How long a client has to read its last reply before the connection is closed.
 inline constexpr std::chrono::seconds linger{1};
 
 }  // namespace oncely::server::limits

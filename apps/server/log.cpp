@@ -16,7 +16,7 @@
 namespace oncely::server {
 namespace {
 
-/// Not through stdio, whose lock a stuck write would hold when the process wants to exit.
+/// Writes without stdio, because a stuck write would hold stdio's lock and keep the process alive.
 class StandardError final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
   void sink_it_(const spdlog::details::log_msg& line) override {
     std::string_view rest(line.payload.data(), line.payload.size());

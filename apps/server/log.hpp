@@ -1,7 +1,7 @@
 #pragma once
 
-// One JSON object a line on stderr. A thread of its own writes them, so that a stuck reader of the
-// log stops neither a request nor a renewal. Past 8,192 waiting lines, the oldest are dropped.
+// The log has one JSON object a line, on stderr. A separate thread writes it, so that a stuck
+// reader stops neither requests nor renewals. If 8,192 lines are waiting, the oldest are dropped.
 
 #include <oncely/event.hpp>
 
@@ -9,7 +9,7 @@
 
 namespace oncely::server {
 
-/// Logging works while one exists.
+/// The functions below may be called only while a Log exists.
 class Log {
  public:
   Log();

@@ -1,4 +1,4 @@
-// GET /metrics. Labels come from fixed lists, never from a caller's text.
+// The reply to GET /metrics. Labels come from fixed lists, never from a caller's text.
 
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
@@ -19,7 +19,7 @@ class Metrics {
  public:
   explicit Metrics(const Service& service) : service_(service) {}
 
-  /// Starts a family. A name that ends in _total is a counter's.
+  /// Starts a family. It is a counter if its name ends in _total, and otherwise a gauge.
   void family(const std::string& name, const std::string& help) {
     const MetricType type = name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge;
     families_.push_back({"oncely_" + name, help, type, {}});
@@ -32,20 +32,20 @@ class Metrics {
     metric.counter.value = metric.gauge.value = static_cast<double>(number);
   }
 
-  /// One count, added up over the threads.
+  /// Adds up one count over all threads.
   template <typename Pick>
   [[nodiscard]] std::uint64_t sum(Pick pick) const {
     std::uint64_t total = 0;
-    for (const Desk& desk : service_.desks) total += pick(desk.tally).get();
+    for (const ThreadState& thread : service_.threads) total += pick(thread.tally).get();
     return total;
   }
 
-  void histogram(Protocol protocol, const char* name) {
+  void histogram(std::size_t protocol) {
     families_.back().type = MetricType::Histogram;
-    value(0, {{"protocol", name}});
+    value(0, {{"protocol", std::string(protocols.at(protocol).name)}});
     auto& histogram = families_.back().metric.back().histogram;
     const auto of = [protocol](const Tally& tally) -> const Latencies& {
-      return tally.latencies.at(static_cast<std::size_t>(protocol));
+      return tally.latencies.at(protocol);
     };
     const auto& bounds = Latencies::bounds_ns;
     for (std::size_t i = 0; i <= bounds.size(); ++i) {
@@ -71,23 +71,22 @@ void add_requests(Metrics& metrics, const Service& service) {
   metrics.family("ready", "1 while Snowflake IDs can be minted and the service is not draining.");
   metrics.value(service.unready().empty());
   metrics.family("ids_total", "IDs handed out.");
-  for (std::size_t i = 0; i < kind_names.size(); ++i) {
+  for (std::size_t i = 0; i < kinds().size(); ++i) {
     metrics.value(metrics.sum([i](const Tally& t) -> auto& { return t.ids.at(i); }),
-                  {{"kind", std::string(kind_names.at(i))}});
+                  {{"kind", std::string(kinds()[i].name)}});
   }
   metrics.family("refusals_total", "Well-formed requests for IDs that were refused.");
   for (std::size_t i = 1; i < std::tuple_size_v<decltype(Tally::refusals)>; ++i) {
     const auto code = static_cast<ErrorCode>(i);
     const std::uint64_t count =
         metrics.sum([i](const Tally& t) -> auto& { return t.refusals.at(i); });
-    // The usual reasons are there from the start, so that a rate sees the first refusal.
+    // The usual reasons are listed even at 0, so that Prometheus's rate() sees the first refusal.
     if (count > 0 || (code >= ErrorCode::clock_drift && code <= ErrorCode::exhausted)) {
       metrics.value(count, {{"reason", to_string(code)}});
     }
   }
   metrics.family("request_duration_seconds", "From a whole request to its finished reply.");
-  metrics.histogram(Protocol::http, "http");
-  metrics.histogram(Protocol::resp, "resp");
+  for (std::size_t i = 0; i < protocols.size(); ++i) metrics.histogram(i);
   metrics.family("connections", "Open connections.");
   metrics.value(service.connections.load());
   metrics.family("connections_refused_total", "Connections turned away at the limit.");
@@ -98,8 +97,8 @@ void add_requests(Metrics& metrics, const Service& service) {
 
 void add_generators(Metrics& metrics, const Service& service) {
   std::vector<SnowflakeStats> all;
-  all.reserve(service.desks.size());
-  for (const Desk& desk : service.desks) all.push_back(desk.generator.stats());
+  all.reserve(service.threads.size());
+  for (const ThreadState& thread : service.threads) all.push_back(thread.generator.stats());
   using Stats = const SnowflakeStats&;
   using Value = std::optional<double>;
   const auto each = [&](const char* name, const char* help,
@@ -133,7 +132,7 @@ void add_generators(Metrics& metrics, const Service& service) {
 }
 
 void add_tickets(Metrics& metrics, const Service& service) {
-  const std::vector<TicketsStats> counters = service.errands.counter_stats();
+  const std::vector<TicketsStats> counters = service.registry_thread.counter_stats();
   std::uint64_t in_hand = 0;
   for (const TicketsStats& stats : counters) in_hand += stats.in_hand;
   metrics.family("tickets_left", "Tickets in hand, over all open counters.");

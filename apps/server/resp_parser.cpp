@@ -8,7 +8,8 @@ namespace {
 constexpr const char* too_long = "a command may have at most 4,096 bytes";
 constexpr const char* too_many = "a command may have at most 16 words";
 
-/// Takes "<mark>123\r\n" off `rest`. Nothing if that is not whole yet, or if `error` has been set.
+/// Removes "<mark>123\r\n" from `rest` and returns the number. Returns nothing if the line is
+/// incomplete, or if it is malformed, in which case it sets `error`.
 std::optional<std::size_t> take_length(std::string_view& rest, char mark, const char*& error) {
   std::size_t length = 0;
   for (std::size_t i = 0; i < rest.size(); ++i) {

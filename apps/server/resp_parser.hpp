@@ -10,9 +10,9 @@ namespace oncely::server {
 
 /// One command in the Redis protocol: an array of bulk strings, or a line of words as typed.
 struct RespCommand {
-  std::size_t size = 0;         ///< The bytes that it takes up. 0 if it is not whole yet.
+  std::size_t size = 0;         ///< Its length in bytes, or 0 if it is still incomplete.
   const char* error = nullptr;  ///< If set, the input is malformed or over a limit.
-  std::size_t count = 0;        ///< 0 for a blank line or an empty array.
+  std::size_t count = 0;        ///< The number of words, which is 0 for a blank line.
   std::array<std::string_view, limits::resp_arguments> words;  ///< They point into the input.
 };
 

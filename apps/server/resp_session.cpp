@@ -1,4 +1,4 @@
-// The Redis protocol: three commands of our own, and what stock clients send on connecting.
+// The Redis protocol. It has Oncely's three commands, and those that clients send as they connect.
 
 #include <oncely/version.hpp>
 
@@ -8,7 +8,7 @@
 #include <span>
 
 #include "kinds/inspection.hpp"
-#include "server/order.hpp"
+#include "server/mint_request.hpp"
 #include "server/resp_parser.hpp"
 #include "server/session.hpp"
 #include "text/strings.hpp"
@@ -21,7 +21,7 @@ using Words = std::span<const std::string_view>;
 constexpr std::string_view ok = "+OK\r\n";
 constexpr std::string_view no_token = "NOAUTH Authentication required: send AUTH with the token";
 
-/// `name` is in lower case.
+/// Compares without regard to case. `name` must be in lower case.
 bool is(std::string_view word, std::string_view name) {
   return std::equal(word.begin(), word.end(), name.begin(), name.end(), [](char got, char wanted) {
     return (got >= 'A' && got <= 'Z' ? got - 'A' + 'a' : got) == wanted;
@@ -47,13 +47,10 @@ std::string usage(std::string_view form) {
 
 class RespSession final : public Session {
  public:
-  RespSession(Service& service, Desk& desk)
-      : Session(service, desk, Protocol::resp),
-        order_(service, desk),
-        authenticated_(service.config.token.empty()) {}
+  explicit RespSession(const SessionContext& context) : Session(context) {}
 
   Next step(std::string_view& input, std::string& output) override {
-    if (ordered_) return fill(output, waited());
+    if (pending_) return fill(output, waited());
     const RespCommand command = parse_resp(input);
     if (command.error != nullptr) {
       output += failure(std::string("ERR Protocol error: ") + command.error);
@@ -67,41 +64,44 @@ class RespSession final : public Session {
     const Words arguments = Words(command.words).subspan(1, command.count - 1);
     batch_ = is(name, "id.batch");
     if (authenticated_ && (batch_ || is(name, "id.next"))) {
-      output += place(arguments);
-      if (ordered_) return fill(output, {});
+      start_minting(arguments, output);
+      if (pending_) return fill(output, {});
     } else {
       output += answer(name, arguments);
     }
     end_request();
-    // A web page can aim a request at this port. Its first line must not be followed by commands.
+    // A web page can send an HTTP request to this port. Closing at its first lines keeps its body
+    // from being run as commands.
     return is(name, "quit") || is(name, "post") || is(name, "host:") ? Next::close : Next::more;
   }
 
  private:
-  /// Returns the reply if the order is not accepted.
-  std::string place(Words arguments) {
+  /// Sets `pending_`, or adds an error reply to `output` if the request is wrong.
+  void start_minting(Words arguments, std::string& output) {
     const Words what = arguments.subspan(batch_ && !arguments.empty() ? 1 : 0);
     if (what.size() > 2 || (batch_ && arguments.empty())) {
-      return usage(batch_ ? "ID.BATCH COUNT [KIND [COUNTER]]" : "ID.NEXT [KIND [COUNTER]]");
+      output += usage(batch_ ? "ID.BATCH COUNT [KIND [COUNTER]]" : "ID.NEXT [KIND [COUNTER]]");
+      return;
     }
-    const auto error =
-        order_.place(what.empty() ? "snowflake" : what[0], batch_ ? arguments[0] : "1",
-                     what.size() == 2 ? what[1] : "", Order::Style::resp_bulk);
-    ordered_ = !error;
-    return error ? failure(*error) : "";
+    const MintRequest::Argument argument{"", what.size() == 2 ? what[1] : ""};
+    const auto started =
+        minting_.start(what.empty() ? kinds().front().name : what[0], batch_ ? arguments[0] : "1",
+                       {&argument, 1}, MintRequest::Style::resp_bulk);
+    pending_ = started.has_value();
+    if (!started) output += failure(started.error());
   }
 
   Next fill(std::string& output, Clock::duration so_far) {
-    const Order::State state = order_.advance(so_far);
-    if (state == Order::State::waiting) return Next::wait;
-    if (state == Order::State::refused) {
-      output += failure(order_.error());
+    const MintRequest::State state = minting_.advance(so_far);
+    if (state == MintRequest::State::waiting) return Next::wait;
+    if (state == MintRequest::State::refused) {
+      output += failure(minting_.error());
     } else {
-      if (batch_) output += fmt::format("*{}\r\n", order_.count());
-      output += order_.text();
+      if (batch_) output += fmt::format("*{}\r\n", minting_.count());
+      output += minting_.text();
     }
-    order_.clear();
-    ordered_ = false;
+    minting_.clear();
+    pending_ = false;
     end_request();
     return Next::more;
   }
@@ -114,12 +114,12 @@ class RespSession final : public Session {
       return authenticate(arguments.back());
     }
     if (!authenticated_) {
-      desk_.tally.unauthorised.add();
+      thread_.tally.unauthorised.add();
       return failure(no_token);
     }
     if (is(name, "id.inspect")) {
       if (arguments.size() != 1) return usage("ID.INSPECT ID");
-      const Inspection found = inspect(arguments[0], desk_.generator.layout(), os::wall_now());
+      const Inspection found = inspect(arguments[0], thread_.generator.layout(), os::wall_now());
       return found.error ? failure(*found.error) : bulk(to_json(found));
     }
     if (is(name, "ping") && arguments.empty()) return "+PONG\r\n";
@@ -127,11 +127,11 @@ class RespSession final : public Session {
       return arguments.size() == 1 ? bulk(arguments[0]) : usage("ECHO TEXT");
     }
     if (is(name, "info")) return info();
-    return humour_client(name, arguments);
+    return answer_handshake(name, arguments);
   }
 
-  /// Stock clients send these as they connect. There is nothing behind them.
-  [[nodiscard]] std::string humour_client(std::string_view name, Words arguments) const {
+  /// Gives fixed answers to the commands that stock Redis clients send as they connect.
+  [[nodiscard]] std::string answer_handshake(std::string_view name, Words arguments) const {
     const std::string_view first = arguments.empty() ? "" : arguments[0];
     if (is(name, "select"))
       return first == "0" ? std::string(ok) : failure("ERR there is only database 0");
@@ -152,7 +152,7 @@ class RespSession final : public Session {
   std::string authenticate(std::string_view token) {
     if (service_.config.token.empty()) return failure("ERR AUTH was sent, but no password is set");
     if (!service_.accepts(token)) {
-      desk_.tally.unauthorised.add();
+      thread_.tally.unauthorised.add();
       return failure("WRONGPASS invalid token");
     }
     authenticated_ = true;
@@ -194,19 +194,19 @@ class RespSession final : public Session {
     return resp3_ ? fmt::format("%{}\r\n", pairs) : fmt::format("*{}\r\n", pairs * 2);
   }
 
-  Order order_;
-  bool authenticated_;
-  bool ordered_ = false;
+  MintRequest minting_{service_, thread_};
+  bool authenticated_ = service_.config.token.empty();
+  bool pending_ = false;
   bool batch_ = false;
   bool resp3_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Session> resp_session(Service& service, Desk& desk) {
-  return std::make_unique<RespSession>(service, desk);
+std::unique_ptr<Session> resp_session(const SessionContext& context) {
+  return std::make_unique<RespSession>(context);
 }
 
-std::string too_many_connections_resp() { return failure("ERR max number of clients reached"); }
+std::string resp_refusal() { return failure("ERR max number of clients reached"); }
 
 }  // namespace oncely::server

@@ -1,4 +1,4 @@
-// Listening, the I/O threads, and the drain.
+// The server listens on its ports, runs the I/O threads, and drains them when it is told to stop.
 
 #include "server/server.hpp"
 
@@ -39,7 +39,7 @@ tcp::endpoint resolve(const Endpoint& wanted) {
   return *found.begin();
 }
 
-/// Keeps descriptors back for the registry, so that a crowd of clients cannot stop the renewals.
+/// Reserves file descriptors for the registry, so that too many clients cannot stop the renewals.
 std::size_t connection_limit(const Config& config) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -58,7 +58,7 @@ std::size_t connection_limit(const Config& config) {
 
 /// A bound port. It is bound before nodes are claimed, so that a port in use fails at once.
 struct Port {
-  Port(asio::io_context& context, Protocol spoken, const tcp::endpoint& address)
+  Port(asio::io_context& context, std::size_t spoken, const tcp::endpoint& address)
       : protocol(spoken), acceptor(context.get_executor()), pause(context.get_executor()) {
     try {
       acceptor.open(address.protocol());
@@ -87,12 +87,12 @@ struct Port {
   static std::string describe(const tcp::endpoint& address) {
     return Endpoint{address.address().to_string(), address.port()}.to_string();
   }
-  [[nodiscard]] const char* name() const { return protocol == Protocol::http ? "http" : "resp"; }
+  [[nodiscard]] std::string_view name() const { return protocols.at(protocol).name; }
 
-  Protocol protocol;
+  std::size_t protocol;  ///< An index into `protocols`.
   asio::basic_socket_acceptor<tcp, Executor> acceptor;
   Timer pause;
-  std::size_t turn = 0;  ///< Which loop gets its next connection.
+  std::size_t turn = 0;  ///< Chooses the loop that gets this port's next connection.
 };
 
 class Server {
@@ -100,18 +100,19 @@ class Server {
   explicit Server(const Config& config)
       : config_(config), most_connections_(connection_limit(config)) {
     if (!config.tls_certificate.empty()) tls_ = load_tls(config.tls_certificate, config.tls_key);
-    if (config.http) bind(Protocol::http, *config.http);
-    if (config.resp) bind(Protocol::resp, *config.resp);
+    for (std::size_t i = 0; i < protocols.size(); ++i) {
+      if (const auto& address = config.addresses.at(i)) bind(i, *address);
+    }
     if (config.registry.value_or("local") == "local") {
       log(Severity::info, "local_registry",
           "the registry is local: IDs are unique among the processes of this host; other "
           "hosts and containers need a shared --registry, or each a distinct --node");
     }
     service_.emplace(config);
-    for (Desk& desk : service_->desks) loops_.emplace_back(*service_, desk);
+    for (ThreadState& thread : service_->threads) loops_.emplace_back(*service_, thread);
   }
 
-  /// This thread accepts, and hands each connection to the next loop.
+  /// The calling thread accepts connections, and hands them to the loops in turn.
   void run() {
     for (Port& port : ports_) port.listen();
     std::vector<std::jthread> threads;
@@ -120,7 +121,7 @@ class Server {
       for (Loop& loop : loops_) threads.emplace_back([this, &loop] { run_loop(loop); });
       accept_until_stopped();
     } catch (...) {
-      drain();  // or the threads that did start would never end
+      drain();  // Without this, the threads that did start would never end.
       throw;
     }
     drain();
@@ -131,7 +132,7 @@ class Server {
     for (Port& port : ports_) {
       accept(port);
       const std::string address = Port::describe(port.acceptor.local_endpoint());
-      const char* scheme = port.protocol == Protocol::http ? "http" : "redis";
+      const std::string_view scheme = protocols.at(port.protocol).scheme;
       log(Severity::info, "listening",
           fmt::format("serving on {}{}://{}", scheme, tls_ ? "s" : "", address), port.name(),
           json_string(address));
@@ -147,7 +148,7 @@ class Server {
     service_->draining = true;
   }
 
-  void bind(Protocol protocol, const Endpoint& wanted) {
+  void bind(std::size_t protocol, const Endpoint& wanted) {
     const tcp::endpoint address = resolve(wanted);
     if (!address.address().is_loopback() && !config_.registry) {
       Error(ErrorCode::invalid_argument,
@@ -173,7 +174,7 @@ class Server {
             admit(loop, port.protocol, std::move(socket));
             return accept(port);
           }
-          // Out of descriptors, most likely. Trying again at once would spin.
+          // The process is probably out of descriptors, so trying again at once would spin.
           if (Clock::now() > std::exchange(quiet_until_, Clock::now() + 10s)) {
             log(Severity::warning, "accept_failed", failure.message());
           }
@@ -182,25 +183,23 @@ class Server {
         });
   }
 
-  void admit(Loop& loop, Protocol protocol, Socket socket) {
-    const bool http = protocol == Protocol::http;
+  void admit(Loop& loop, std::size_t protocol, Socket socket) {
     if (service_->connections >= most_connections_) {
       Failure ignored;
       static_cast<void>(socket.non_blocking(true, ignored));
       std::array<char, limits::http_header> request{};
-      socket.read_some(asio::buffer(request),
-                       ignored);  // unread input would turn the close into a reset
-      if (!tls_)
-        socket.write_some(
-            asio::buffer(http ? too_many_connections_http() : too_many_connections_resp()),
-            ignored);
-      asio::post(loop.context, [&loop] { loop.desk.tally.connections_refused.add(); });
+      // The request is read first, because unread input would turn the close into a reset.
+      socket.read_some(asio::buffer(request), ignored);
+      if (!tls_) socket.write_some(asio::buffer(protocols.at(protocol).refusal()), ignored);
+      asio::post(loop.context, [&loop] { loop.thread.tally.connections_refused.add(); });
       return;
     }
     ++service_->connections;
-    asio::post(loop.context, [this, &loop, http, socket = std::move(socket)]() mutable {
-      start_connection(loop, std::move(socket),
-                       (http ? http_session : resp_session)(*service_, loop.desk), tls_.get());
+    asio::post(loop.context, [this, &loop, protocol, socket = std::move(socket)]() mutable {
+      const SessionContext context{*service_, loop.thread,
+                                   loop.thread.tally.latencies.at(protocol)};
+      start_connection(loop, std::move(socket), protocols.at(protocol).open_session(context),
+                       tls_.get());
     });
   }
 
@@ -211,7 +210,7 @@ class Server {
       try {
         loop.context.run();
       } catch (const std::exception& failure) {
-        // The connection that threw is gone with its handler. The others carry on.
+        // The connection that threw was destroyed with its handler. The others carry on.
         log(Severity::error, "request_failed", failure.what());
       }
     }
@@ -231,10 +230,11 @@ class Server {
   std::shared_ptr<asio::ssl::context> tls_;
   std::optional<Service> service_;
   std::deque<Loop> loops_;
-  asio::io_context context_{1};  // after the loops: a pending accept holds a socket of one
+  // This must be destroyed before the loops, because a pending accept holds a loop's socket.
+  asio::io_context context_{1};
   std::deque<Port> ports_;
   Clock::time_point quiet_until_;
-  Clock::time_point drain_ends_;  // set before `draining`
+  Clock::time_point drain_ends_;  // The loops read this only after `draining` is set.
 };
 
 }  // namespace

@@ -8,20 +8,21 @@
 #include <optional>
 #include <string>
 
+#include "server/protocols.hpp"
 #include "url/url.hpp"
 
 namespace oncely::server {
 
 struct Config {
-  std::optional<Endpoint> http;
-  std::optional<Endpoint> resp;
+  /// Where to listen for each of `protocols`. One without an address is not served.
+  std::array<std::optional<Endpoint>, protocols.size()> addresses;
   std::size_t threads = 1;
   std::size_t max_connections = 10'000;
   std::chrono::milliseconds idle_timeout = std::chrono::minutes(5);
-  std::string token;  ///< Empty for none.
+  std::string token;  ///< If it is empty, callers need no token.
   std::string tls_certificate;
   std::string tls_key;
-  std::optional<std::string> registry;  ///< Nothing means `local`, which only loopback may use.
+  std::optional<std::string> registry;  ///< If unset, it is `local` and addresses must be loopback.
   SnowflakeOptions snowflake;
   std::function<bool()> stop_requested;
 };

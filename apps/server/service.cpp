@@ -32,7 +32,7 @@ std::string to_json(const SnowflakeStats& stats) {
 }  // namespace
 
 Service::Service(const Config& settings)
-    : config(settings), errands(settings, settings.registry.value_or("local")) {
+    : config(settings), registry_thread(settings, settings.registry.value_or("local")) {
   SnowflakeOptions options = config.snowflake;
   options.on_event = [this](const Event& event) {
     if (event.kind == EventKind::rolled_back && event.severity == Severity::error) {
@@ -42,21 +42,21 @@ Service::Service(const Config& settings)
   };
   options.cancelled = config.stop_requested;
   for (std::size_t i = 0; i < config.threads; ++i) {
-    desks.emplace_back(Snowflake::open(config.registry.value_or("local"), options));
+    threads.emplace_back(Snowflake::open(config.registry.value_or("local"), options));
   }
 }
 
 Service::~Service() {
   std::vector<Snowflake*> generators;
-  generators.reserve(desks.size());
-  for (Desk& desk : desks) generators.push_back(&desk.generator);
+  generators.reserve(threads.size());
+  for (ThreadState& thread : threads) generators.push_back(&thread.generator);
   close_together(generators);
 }
 
 std::string_view Service::unready() const {
   if (draining) return "draining";
-  for (const Desk& desk : desks) {
-    const SnowflakeStats stats = desk.generator.stats();
+  for (const ThreadState& thread : threads) {
+    const SnowflakeStats stats = thread.generator.stats();
     if (stats.ready) continue;
     if (stats.lifetime_used >= 1) return "exhausted";
     return stats.lease_left.count() > 0 ? "clock_drift" : "lease_expired";
@@ -69,7 +69,7 @@ bool Service::saw_hidden_loss() const {
 }
 
 bool Service::accepts(std::string_view offered) const {
-  // Padded to one size, so that not even the token's length shows in the time.
+  // Both tokens are padded to one size, so that the time taken does not reveal the length.
   const auto padded = [](std::string_view text) {
     std::array<char, limits::token + 2> bytes{};
     const std::size_t length = text.copy(bytes.data(), limits::token + 1);
@@ -82,12 +82,13 @@ bool Service::accepts(std::string_view offered) const {
 
 std::string status_json(const Service& service, const Result<std::string>& fleet) {
   std::vector<std::string> generators;
-  generators.reserve(service.desks.size());
-  for (const Desk& desk : service.desks) generators.push_back(to_json(desk.generator.stats()));
+  generators.reserve(service.threads.size());
+  for (const ThreadState& thread : service.threads)
+    generators.push_back(to_json(thread.generator.stats()));
   JsonWriter json;
   json.text("version", version()).text("host", os::host_name()).number("pid", getpid());
   json.flag("ready", service.unready().empty());
-  json.text("layout", service.desks.front().generator.layout().name());
+  json.text("layout", service.threads.front().generator.layout().name());
   json.number("connections", service.connections.load()).raw("generators", json_array(generators));
   return (fleet ? json.raw("fleet", *fleet) : json.text("fleet_error", fleet.error().message()))
       .str();

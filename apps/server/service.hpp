@@ -6,23 +6,24 @@
 #include <deque>
 #include <string_view>
 
-#include "server/errands.hpp"
+#include "server/registry_thread.hpp"
 #include "server/server.hpp"
 #include "server/tally.hpp"
 #include "time/now.hpp"
 
 namespace oncely::server {
 
-/// What belongs to one I/O thread: a generator with a node of its own, and its counts.
-struct Desk {
-  explicit Desk(Snowflake opened) : generator(std::move(opened)) {}
+/// The state of one I/O thread. Its generator has a node of its own.
+struct ThreadState {
+  explicit ThreadState(Snowflake opened) : generator(std::move(opened)) {}
 
   Snowflake generator;
   Tally tally;
-  std::size_t small_orders_waiting = 0;  ///< At the bit budget, large orders give way to them.
+  /// While small requests wait for the generator's next tick, large requests let them go first.
+  std::size_t small_requests_waiting = 0;
 };
 
-/// What all threads share.
+/// The state that all I/O threads share.
 struct Service {
   /// Claims a node for each thread.
   explicit Service(const Config& settings);
@@ -30,10 +31,10 @@ struct Service {
   Service& operator=(const Service&) = delete;
   ~Service();
 
-  /// Why the service should get no traffic, as a stable code. Empty if it is ready.
+  /// Returns a stable code for why the service should get no traffic, or "" if it is ready.
   [[nodiscard]] std::string_view unready() const;
 
-  /// Takes the same time whatever the token is.
+  /// Checks a caller's token. The time that this takes reveals nothing about the right token.
   [[nodiscard]] bool accepts(std::string_view offered) const;
 
   /// Whether a generator has, within the last hour, found a loss that its registry did not show.
@@ -41,16 +42,16 @@ struct Service {
 
   const Config& config;
   std::atomic<BootTime> hidden_loss_at{BootTime::min()};
-  std::deque<Desk> desks;
-  Errands errands;
+  std::deque<ThreadState> threads;
+  RegistryThread registry_thread;
   std::atomic<bool> draining{false};
   std::atomic<std::size_t> connections{0};
 };
 
-/// This process's part of GET /v1/status, with `fleet` or why there is none.
+/// Returns the reply to GET /v1/status. `fleet` is the fleet's JSON, or why it could not be read.
 std::string status_json(const Service& service, const Result<std::string>& fleet);
 
-/// GET /metrics
+/// Returns the reply to GET /metrics.
 std::string metrics_text(const Service& service);
 
 }  // namespace oncely::server

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -9,7 +8,14 @@
 
 namespace oncely::server {
 
-/// One connection's protocol, with no I/O: bytes in, bytes out.
+/// What the server gives each new session.
+struct SessionContext {
+  Service& service;
+  ThreadState& thread;
+  Latencies& latencies;  ///< Those of this thread and this protocol.
+};
+
+/// Speaks a protocol on one connection. It turns input bytes into output bytes and does no I/O.
 class Session {
  public:
   enum class Next : std::uint8_t {
@@ -19,11 +25,11 @@ class Session {
     close,       ///< Send the output, then close.
   };
 
-  /// The most input that a session may leave untaken.
+  /// A session must consume or refuse a request before this much input has piled up.
   static constexpr std::size_t most_buffered = std::size_t{16} * 1024;
 
-  Session(Service& service, Desk& desk, Protocol protocol)
-      : service_(service), desk_(desk), protocol_(protocol) {}
+  explicit Session(const SessionContext& context)
+      : service_(context.service), thread_(context.thread), latencies_(context.latencies) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   virtual ~Session() = default;
@@ -31,7 +37,7 @@ class Session {
   /// Handles at most one request. It removes what it has taken from the front of `input`.
   virtual Next step(std::string_view& input, std::string& output) = 0;
 
-  /// Whether it has taken a part of a request and awaits the rest.
+  /// Whether the session has consumed a part of a request and awaits the rest.
   [[nodiscard]] virtual bool mid_request() const { return false; }
 
  protected:
@@ -39,23 +45,14 @@ class Session {
 
   void begin_request() { began_ = Clock::now(); }
   [[nodiscard]] Clock::duration waited() const { return Clock::now() - began_; }
-  void end_request() {
-    desk_.tally.latencies.at(static_cast<std::size_t>(protocol_)).record(waited());
-  }
+  void end_request() { latencies_.record(waited()); }
 
   Service& service_;
-  Desk& desk_;
+  ThreadState& thread_;
 
  private:
-  Protocol protocol_;
+  Latencies& latencies_;
   Clock::time_point began_;
 };
-
-std::unique_ptr<Session> http_session(Service& service, Desk& desk);
-std::unique_ptr<Session> resp_session(Service& service, Desk& desk);
-
-/// What a connection beyond the limit is told.
-std::string too_many_connections_http();
-std::string too_many_connections_resp();
 
 }  // namespace oncely::server

@@ -7,12 +7,15 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <string_view>
+#include <vector>
+
+#include "kinds/catalogue.hpp"
+#include "server/protocols.hpp"
 
 namespace oncely::server {
 
-/// A number that one thread raises and any may read. With one writer, it needs no locked
-/// instruction.
+/// A number that one thread raises and any thread may read. Because it has only one writer, adding
+/// to it needs no locked instruction.
 class Count {
  public:
   void add(std::uint64_t more = 1) { value_.store(get() + more, std::memory_order_relaxed); }
@@ -37,16 +40,11 @@ struct Latencies {
   }
 };
 
-enum class Protocol : std::uint8_t { http, resp };
-
-inline constexpr std::array<std::string_view, 8> kind_names{
-    "snowflake", "ticket", "uuid7", "uuid7-precise", "uuid4", "ulid", "ulid-monotonic", "ksuid"};
-
-/// What one I/O thread has done.
+/// The counts of one I/O thread, for the metrics.
 struct Tally {
-  std::array<Count, kind_names.size()> ids;
-  std::array<Count, 64> refusals;      ///< By ErrorCode.
-  std::array<Latencies, 2> latencies;  ///< By Protocol.
+  std::vector<Count> ids = std::vector<Count>(kinds().size());  ///< In the order of `kinds()`.
+  std::array<Count, 64> refusals;                               ///< Indexed by ErrorCode.
+  std::array<Latencies, protocols.size()> latencies;            ///< In the order of `protocols`.
   Count connections_refused;
   Count unauthorised;
 };

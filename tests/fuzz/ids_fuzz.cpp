@@ -1,8 +1,9 @@
+#include <oncely/ids.hpp>
 #include <oncely/ticket.hpp>
 
 #include <algorithm>
 
-#include "audit/audit_kinds.hpp"
+#include "kinds/catalogue.hpp"
 #include "kinds/inspection.hpp"
 #include "tables/cells.hpp"
 #include "target.hpp"
@@ -17,17 +18,27 @@ void check_round_trip(std::string_view text) {
   const auto id = Value::parse(text);
   if (id) {
     require(Value::parse(id->to_string()).value() == *id, "an ID reads back from its own text");
+    const Format& format = format_of(id->to_string());
+    require(format.to_text(format.parse(id->to_string()).value()) == id->to_string(),
+            "the catalogue keeps every bit of an ID");
   } else {
     require(id.error().position().value_or(0) <= text.size(), "a bad character is in the text");
   }
 }
 
-template <typename Value, typename Kind>
-void check_key(const Kind& kind, std::string_view text) {
-  typename Kind::Key key{};
-  const auto id = Value::parse(text);
-  require(kind.parse(text, key) == id.has_value(), "the auditor takes what the library takes");
-  require(!id || kind.text(key) == id->to_string(), "a key keeps every bit of its ID");
+void check_format(const Format& format, std::string_view text) {
+  static const Layout all_bits = Layout::parse("discord").value();
+  const auto words = format.parse(text);
+  DecodedId id;
+  // The auditor refuses a number that zeros have padded to the length of a wide ID.
+  if (format.uses_layout && text.size() >= Ulid::max_chars) return;
+  require(format.decode(text, all_bits, id) == words.has_value(),
+          "the auditor takes what the library takes");
+  if (!words) return;
+  require(id.words == *words, "the auditor reads the same bits as the library");
+  require(format.parse(format.to_text(*words)).value() == *words,
+          "words read back from their text");
+  require(&format_of(text) == &format, "a valid ID resembles its own format");
 }
 
 void check(std::string_view text) {
@@ -49,11 +60,7 @@ void check(std::string_view text) {
   if (const auto id = Ksuid::parse(text)) {
     require(id->to_string() == text, "a KSUID has one spelling");
   }
-  static const Layout all_bits = Layout::parse("discord").value();
-  if (text.size() < Ulid::max_chars) check_key<Id>(SnowflakeKind(all_bits), text);
-  check_key<Uuid>(WideAuditKind<Uuid>(), text);
-  check_key<Ulid>(WideAuditKind<Ulid>(), text);
-  check_key<Ksuid>(WideAuditKind<Ksuid>(), text);
+  for (const Format& format : formats()) check_format(format, text);
   require(JsonFields::parse(to_json(inspect(text, Layout(), Layout().epoch()))).has_value(),
           "inspect prints JSON for any text");
 }

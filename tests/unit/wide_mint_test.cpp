@@ -13,7 +13,7 @@
 #include <set>
 #include <thread>
 
-#include "kinds/kinds.hpp"
+#include "kinds/catalogue.hpp"
 #include "os/clocks.hpp"
 #include "os/random_pool.hpp"
 #include "text/strings.hpp"
@@ -187,11 +187,17 @@ TEST(WideMint, TheRandomFieldsAreBalancedAndFresh) {
   expect_balanced(ksuid, "00000000ffffffffffffffffffffffffffffffff");
 }
 
+std::vector<Kind> wide_kinds() {
+  std::vector<Kind> wide(kinds().begin(), kinds().end());
+  std::erase_if(wide, [](const Kind& kind) { return kind.needs != Kind::Needs::nothing; });
+  return wide;
+}
+
 /// The random end of a few IDs of every kind, so that a change of time hides no repeat.
 std::string tails() {
   std::string text;
-  for (const WideKind& kind : wide_kinds()) {
-    kind.mint(3, [&](std::string_view id) { text.append(id.substr(id.size() - 12)) += ' '; });
+  for (const Kind& kind : wide_kinds()) {
+    kind.mint(3, {}, [&](std::string_view id) { text.append(id.substr(id.size() - 12)) += ' '; });
   }
   return text;
 }
@@ -290,8 +296,8 @@ TEST(Entropy, WithNoSourceEveryGeneratorFails) {
     for (const auto mint : {try_uuid4, try_uuid7, try_uuid7_precise}) EXPECT_TRUE(failed(mint()));
     for (const auto mint : {try_ulid, try_monotonic_ulid}) EXPECT_TRUE(failed(mint()));
     EXPECT_TRUE(failed(try_ksuid()));
-    for (const WideKind& kind : wide_kinds()) {
-      EXPECT_THROW(kind.mint(1, [](std::string_view id) { ADD_FAILURE() << id; }), Error);
+    for (const Kind& kind : wide_kinds()) {
+      EXPECT_THROW(kind.mint(1, {}, [](std::string_view id) { ADD_FAILURE() << id; }), Error);
     }
     EXPECT_THROW((void)Masker::new_key(), Error);
     return "";
@@ -326,8 +332,8 @@ TEST(Entropy, NoKindUsesBitsFromAnEarlierMillisecond) {
     deny(SYS_openat);
     std::this_thread::sleep_for(2ms);
     EXPECT_TRUE(fails(try_uuid4(), ErrorCode::entropy_failed));
-    for (const WideKind& kind : wide_kinds()) {
-      EXPECT_THROW(kind.mint(1, [](std::string_view id) { ADD_FAILURE() << id; }), Error);
+    for (const Kind& kind : wide_kinds()) {
+      EXPECT_THROW(kind.mint(1, {}, [](std::string_view id) { ADD_FAILURE() << id; }), Error);
     }
   }).join();
 }

@@ -55,7 +55,7 @@ async function call(path, parameters = {}) {
   return body;
 }
 
-/** A header takes only ASCII, and so does a token. */
+/** A header must be ASCII. No valid token has other characters, so replacing them is harmless. */
 function encodeToken() {
   return token.replace(/[^!-~]/g, "?");
 }
@@ -126,7 +126,7 @@ function row({node, state, frees_in_ms: left, holder}, ours) {
  * @param {boolean} good
  */
 function showHealth(text, good) {
-  // Only on a change, or a screen reader would say it again every two seconds.
+  // The text is set only when it changes, or a screen reader would repeat it every two seconds.
   if (part("health").textContent !== text) part("health").textContent = text;
   part("health").className = good ? "good" : "bad";
 }
@@ -143,7 +143,7 @@ async function refresh() {
       `${fleet.quarantined} quarantined, ${fleet.free} free. Layout ${fleet.layout}, ` +
       `${(fleet.lifetime_used * 100).toFixed(1)}% of its lifetime used.` : fleetError ?? "";
     const ours = generators.map((generator) => generator.node);
-    // Held nodes first, and no more rows than a browser redraws with ease.
+    // Held nodes come first. The rows are limited so that the browser can redraw them quickly.
     const slots = (fleet?.slots ?? []).sort((a, b) => a.state.localeCompare(b.state)).slice(0, 2048);
     part("slots").replaceChildren(...slots.map((slot) => row(slot, ours.includes(slot.node))));
   } catch (failure) {

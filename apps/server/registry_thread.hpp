@@ -18,19 +18,19 @@
 
 namespace oncely::server {
 
-/// Does on a thread of its own whatever must wait for a registry. Its calls return at once, with
-/// nothing if the answer is not in yet; the caller asks again.
-class Errands {
+/// Waits for the registry on a thread of its own, so that no I/O thread has to. Its calls return at
+/// once. If they return nothing, the answer has not arrived and the caller must ask again.
+class RegistryThread {
  public:
-  Errands(const Config& config, std::string url);
-  Errands(const Errands&) = delete;
-  Errands& operator=(const Errands&) = delete;
-  ~Errands();
+  RegistryThread(const Config& config, std::string url);
+  RegistryThread(const RegistryThread&) = delete;
+  RegistryThread& operator=(const RegistryThread&) = delete;
+  ~RegistryThread();
 
-  /// The generator of an existing counter. It stays open for the life of this object.
+  /// Returns the generator of an existing counter. It stays open for the life of this object.
   std::optional<Result<Tickets*>> counter(std::string_view name);
 
-  /// What `registry status --json` prints, about a second old at most.
+  /// Returns what `registry status --json` prints. The answer is at most about a second old.
   std::optional<Result<std::string>> fleet();
 
   [[nodiscard]] std::vector<TicketsStats> counter_stats() const;
@@ -40,7 +40,7 @@ class Errands {
 
   template <typename T>
   struct Answer {
-    std::optional<Result<T>> result;  ///< Nothing while it is wanted.
+    std::optional<Result<T>> result;  ///< Empty until the registry has answered.
     Clock::time_point at;
   };
 
@@ -54,7 +54,7 @@ class Errands {
   mutable std::mutex mutex_;
   std::condition_variable wanted_;
   std::map<std::string, Tickets, std::less<>> open_;
-  std::map<std::string, Answer<Tickets*>, std::less<>> opening_;  // and recent failures
+  std::map<std::string, Answer<Tickets*>, std::less<>> opening_;  // Recent failures stay here too.
   Answer<std::string> fleet_{std::string(), {}};
   std::unique_ptr<Registry> registry_;
   std::thread thread_;

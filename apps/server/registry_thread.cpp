@@ -1,4 +1,4 @@
-#include "server/errands.hpp"
+#include "server/registry_thread.hpp"
 
 #include <algorithm>
 
@@ -13,18 +13,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// However often callers ask, the registry is asked this often at most.
+// An answer is reused for this long, so that callers cannot flood the registry.
 constexpr auto answer_lifetime = 1s;
 
 }  // namespace
 
-Errands::Errands(const Config& config, std::string url)
+RegistryThread::RegistryThread(const Config& config, std::string url)
     : config_(config),
       url_(std::move(url)),
       registry_(open_registry(url_, config.snowflake.namespace_name).value()),
       thread_(os::start_quiet_thread([this] { run(); })) {}
 
-Errands::~Errands() {
+RegistryThread::~RegistryThread() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -33,7 +33,7 @@ Errands::~Errands() {
   thread_.join();
 }
 
-std::optional<Result<Tickets*>> Errands::counter(std::string_view name) {
+std::optional<Result<Tickets*>> RegistryThread::counter(std::string_view name) {
   const std::lock_guard lock(mutex_);
   if (const auto found = open_.find(name); found != open_.end()) return &found->second;
   std::erase_if(opening_, [now = Clock::now()](const auto& entry) {
@@ -49,7 +49,7 @@ std::optional<Result<Tickets*>> Errands::counter(std::string_view name) {
   return std::nullopt;
 }
 
-std::optional<Result<std::string>> Errands::fleet() {
+std::optional<Result<std::string>> RegistryThread::fleet() {
   const std::lock_guard lock(mutex_);
   if (fleet_.result && Clock::now() - fleet_.at > answer_lifetime) {
     fleet_.result.reset();
@@ -58,7 +58,7 @@ std::optional<Result<std::string>> Errands::fleet() {
   return fleet_.result;
 }
 
-std::vector<TicketsStats> Errands::counter_stats() const {
+std::vector<TicketsStats> RegistryThread::counter_stats() const {
   const std::lock_guard lock(mutex_);
   std::vector<TicketsStats> stats;
   stats.reserve(open_.size());
@@ -66,7 +66,7 @@ std::vector<TicketsStats> Errands::counter_stats() const {
   return stats;
 }
 
-void Errands::run() {
+void RegistryThread::run() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     const auto next = std::find_if(opening_.begin(), opening_.end(),
@@ -80,7 +80,7 @@ void Errands::run() {
   }
 }
 
-void Errands::open_counter(const std::string& name, std::unique_lock<std::mutex>& lock) {
+void RegistryThread::open_counter(const std::string& name, std::unique_lock<std::mutex>& lock) {
   Result<Tickets> tickets = Error::fixed(
       ErrorCode::invalid_argument, "this instance serves 64 counters already, which is its limit");
   if (open_.size() < limits::open_counters) {
@@ -101,7 +101,7 @@ void Errands::open_counter(const std::string& name, std::unique_lock<std::mutex>
   }
 }
 
-void Errands::look_at_fleet(std::unique_lock<std::mutex>& lock) {
+void RegistryThread::look_at_fleet(std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   auto json = without_throwing(
       [this]() -> Result<std::string> { return to_json(read_fleet(*registry_, 2s).value()); });

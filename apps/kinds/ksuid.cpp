@@ -1,0 +1,23 @@
+#include <oncely/ksuid.hpp>
+
+#include "kinds/wide_format.hpp"
+
+namespace oncely {
+namespace {
+
+void inspect_ksuid(const Ksuid& id, Inspection& result) {
+  result.set_bits(id.bytes(), {{"time", 32}, {"random", 128}});
+}
+
+}  // namespace
+
+Format ksuid_format() {
+  Format format = wide_format<Ksuid, inspect_ksuid>("ksuid", "a KSUID", "27");
+  format.sql_warning =
+      R"(KSUIDs sort only as bytes: the column needs COLLATE "C" or a binary collation)";
+  const auto range = wide_range<ksuid_range, wide::ksuid_field>;
+  format.kinds = {wide_kind<Ksuid, fill_ksuid, fill_ksuid_at>("ksuid", range)};
+  return format;
+}
+
+}  // namespace oncely

@@ -1,0 +1,79 @@
+#include <oncely/id.hpp>
+#include <oncely/uuid.hpp>
+
+#include <fmt/core.h>
+
+#include "kinds/wide_format.hpp"
+#include "text/strings.hpp"
+
+namespace oncely {
+namespace {
+
+/// The text has the length of one of a UUID's forms, or it starts as only a UUID does.
+bool resembles_uuid(std::string_view text) {
+  for (const std::size_t length : {32U, 34U, 36U, 38U}) {
+    if (text.size() == length) return true;
+  }
+  return text.starts_with('{') || lower(text.substr(0, 4)) == "urn:" ||
+         (text.size() > Id::max_chars && text[8] == '-');
+}
+
+std::vector<BitRun> runs_of(std::optional<int> version) {
+  constexpr BitRun version_run{"version", 4};
+  constexpr BitRun variant{"variant", 2};
+  const auto around = [&](const char* first, const char* rest) {
+    return std::vector<BitRun>{{first, 48}, version_run, {rest, 12}, variant, {rest, 62}};
+  };
+  if (!version) return {{"data", 128}};
+  switch (*version) {
+    case 1:
+      return {{"time_low", 32}, {"time_mid", 16}, version_run, {"time_high", 12},
+              variant,          {"sequence", 14}, {"node", 48}};
+    case 6:
+      return {{"time_high", 32}, {"time_mid", 16}, version_run, {"time_low", 12},
+              variant,           {"sequence", 14}, {"node", 48}};
+    case 3:
+    case 5: return around("hash", "hash");
+    case 4: return around("random", "random");
+    // A version 7 UUID does not show which bits hold a counter, so they are all called random.
+    case 7: return around("time", "random");
+    default: return around("data", "data");
+  }
+}
+
+/// A generator that makes up the node sets its multicast bit, which no network card's address has.
+std::string mac_warning(const Uuid& id) {
+  const auto node = std::span(id.bytes()).last<6>();
+  if ((node[0] & 1U) != 0 || to_hex(node) == "000000000000") return "";
+  std::vector<std::string> octets;
+  octets.reserve(node.size());
+  for (const std::uint8_t byte : node) octets.push_back(fmt::format("{:02x}", byte));
+  return "this UUID may expose the MAC address of the host that made it: " + join(octets, ":");
+}
+
+void inspect_uuid(const Uuid& id, Inspection& result) {
+  constexpr std::array<const char*, 4> variants{"ncs", "rfc", "microsoft", "future"};
+  const auto version = id.version();
+  if (version) result.numbers.push_back({"version", static_cast<std::uint64_t>(*version)});
+  result.words.push_back({"variant", variants.at(static_cast<std::size_t>(id.variant()))});
+  if (id == Uuid::nil()) result.words.push_back({"special", "nil"});
+  if (id == Uuid::max()) result.words.push_back({"special", "max"});
+  if (version == 1 || version == 6) result.warning = mac_warning(id);
+  result.set_bits(id.bytes(), runs_of(version));
+}
+
+}  // namespace
+
+Format uuid_format() {
+  Format format = wide_format<Uuid, inspect_uuid>("uuid", "a UUID", "32 or 36");
+  format.resembles = resembles_uuid;
+  format.number_names = {"version"};
+  format.word_names = {"variant", "special"};
+  const auto range = wide_range<uuid7_range, wide::unix_ms_field>;
+  format.kinds = {wide_kind<Uuid, fill_uuid7, fill_uuid7_at>("uuid7", range),
+                  wide_kind<Uuid, fill_uuid7_precise>("uuid7-precise", range),
+                  wide_kind<Uuid, fill_uuid4>("uuid4")};
+  return format;
+}
+
+}  // namespace oncely

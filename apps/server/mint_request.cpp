@@ -1,0 +1,156 @@
+#include "server/mint_request.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "server/limits.hpp"
+#include "text/strings.hpp"
+
+namespace oncely::server {
+namespace {
+
+using Needs = Kind::Needs;
+
+constexpr std::size_t small_request = 100;
+
+Error invalid(std::string why) { return {ErrorCode::invalid_argument, std::move(why)}; }
+
+/// Explains which kind takes a parameter that was given with another kind.
+Error misplaced(std::string_view parameter) {
+  const auto owner = std::ranges::find_if(kinds(), [parameter](const Kind& kind) {
+    return kind.parameter && (parameter.empty() || kind.parameter->name == parameter);
+  });
+  return invalid(
+      fmt::format("a {} applies only to the kind {}", owner->parameter->name, owner->name));
+}
+
+}  // namespace
+
+bool is_callers_fault(const Error& error) {
+  return error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::invalid_id ||
+         error.code() == ErrorCode::counter_missing;
+}
+
+Result<void> MintRequest::start(std::string_view kind, std::string_view count,
+                                std::span<const Argument> arguments, Style style) {
+  const auto number = parse_number(count, 1, limits::batch);
+  if (!number) return invalid("the count must be from 1 to 10,000, not " + in_quotes(count));
+  kind_ = find_kind(kind);
+  if (kind_ == nullptr) {
+    return invalid(in_quotes(kind) + " is no kind of ID; use " + join(kind_names(), ", "));
+  }
+  const auto& parameter = kind_->parameter;
+  argument_.clear();
+  for (const auto& [name, value] : arguments) {
+    if (value.empty()) continue;
+    if (!parameter || (!name.empty() && name != parameter->name)) return misplaced(name);
+    argument_ = value;
+  }
+  if (parameter && argument_.empty() && !parameter->if_missing.empty()) {
+    return invalid(std::string(parameter->if_missing));
+  }
+  if (kind_->needs == Needs::node && *number > 1) {
+    const Layout& layout = thread_.generator.layout();
+    const auto ticks =
+        static_cast<std::uint64_t>(std::max<std::int64_t>(limits::pending / layout.tick(), 1));
+    if (const std::uint64_t most = ticks << layout.sequence_bits(); *number > most) {
+      return invalid("this layout mints only " + grouped(most) +
+                     " IDs in the time that a request may take; ask for fewer");
+    }
+  }
+  count_ = *number;
+  minted_ = 0;
+  style_ = style;
+  text_.clear();
+  return {};
+}
+
+MintRequest::State MintRequest::advance(std::chrono::nanoseconds waited) {
+  if (kind_->needs == Needs::node) {
+    const bool small = count_ <= small_request;
+    if (!small && thread_.small_requests_waiting > 0 && waited < limits::pending)
+      return State::waiting;
+    error_ = take_from<Id>(thread_.generator);
+    set_queued(small && error_ && waited < limits::pending && worth_waiting(*error_));
+  } else if (kind_->needs == Needs::counter) {
+    error_ = take_tickets();
+  } else {
+    error_ = take_wide();
+  }
+  if (!error_) {
+    thread_.tally.ids[static_cast<std::size_t>(kind_ - kinds().data())].add(count_);
+    return State::done;
+  }
+  if (waited < limits::pending && worth_waiting(*error_)) return State::waiting;
+  if (!is_callers_fault(*error_))
+    thread_.tally.refusals.at(static_cast<std::size_t>(error_->code())).add();
+  return State::refused;
+}
+
+/// Like `Snowflake::fill`, a request waits for the next tick, or for a refusal that ends within
+/// max-wait. A request for tickets waits for the registry's next block.
+bool MintRequest::worth_waiting(const Error& refusal) const {
+  if (kind_->needs == Needs::counter) return refusal.code() == ErrorCode::not_ready;
+  const auto wait = refusal.retry_after();
+  return kind_->needs == Needs::node && wait &&
+         *wait <= std::max(thread_.generator.layout().tick(), service_.config.snowflake.max_wait);
+}
+
+template <typename Value, typename Generator>
+std::optional<Error> MintRequest::take_from(Generator& generator) {
+  static thread_local std::array<Value, 1024> values;
+  while (minted_ < count_) {
+    const Filled filled =
+        generator.try_fill(std::span(values).first(std::min(count_ - minted_, values.size())));
+    std::array<char, Id::max_chars> digits{};
+    for (const Value value : std::span(values).first(filled.count)) {
+      append({digits.data(), value.to_chars(digits.data())});
+    }
+    if (filled.error) return filled.error;
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> MintRequest::take_tickets() {
+  const auto tickets = service_.registry_thread.counter(argument_);
+  if (!tickets) return Error::fixed(ErrorCode::not_ready, "the registry has not answered yet");
+  if (!*tickets) return tickets->error();
+  return take_from<Ticket>(***tickets);
+}
+
+std::optional<Error> MintRequest::take_wide() {
+  try {
+    kind_->mint(count_, {std::nullopt, argument_}, [this](std::string_view id) { append(id); });
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
+void MintRequest::set_queued(bool queued) {
+  if (std::exchange(queued_, queued)) --thread_.small_requests_waiting;
+  if (queued) ++thread_.small_requests_waiting;
+}
+
+void MintRequest::append(std::string_view id) {
+  switch (style_) {
+    case Style::lines: text_.append(id).push_back('\n'); break;
+    case Style::json_items:
+      text_.append(minted_ == 0 ? "\"" : ",\"").append(id).push_back('"');
+      break;
+    case Style::resp_bulk: {
+      const fmt::format_int size(id.size());
+      text_.push_back('$');
+      text_.append(size.data(), size.size()).append("\r\n").append(id).append("\r\n");
+    }
+  }
+  ++minted_;
+}
+
+void MintRequest::clear() {
+  if (text_.capacity() > 1024) std::string().swap(text_);
+}
+
+}  // namespace oncely::server

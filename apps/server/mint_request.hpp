@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "server/service.hpp"
+
+namespace oncely::server {
+
+/// A request for IDs. It never blocks: when it must wait for the clock or for a registry, `advance`
+/// returns `waiting` and the caller tries again later.
+class MintRequest {
+ public:
+  /// How each ID is written into `text()`.
+  enum class Style : std::uint8_t { lines, json_items, resp_bulk };
+  enum class State : std::uint8_t { done, waiting, refused };
+
+  /// A value for a kind's parameter. If it has no name, it is for whichever the kind has.
+  struct Argument {
+    std::string_view name;
+    std::string_view value;
+  };
+
+  MintRequest(Service& service, ThreadState& thread) : service_(service), thread_(thread) {}
+  MintRequest(const MintRequest&) = delete;
+  MintRequest& operator=(const MintRequest&) = delete;
+  ~MintRequest() { set_queued(false); }
+
+  /// Starts a new request, or says what is wrong with it.
+  Result<void> start(std::string_view kind, std::string_view count,
+                     std::span<const Argument> arguments, Style style);
+
+  /// Mints what it can. `waited` is the time since `start`.
+  State advance(std::chrono::nanoseconds waited);
+
+  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] const Error& error() const { return error_.value(); }
+  [[nodiscard]] std::string_view text() const { return text_; }
+
+  /// Frees the memory of a large batch.
+  void clear();
+
+ private:
+  template <typename Value, typename Generator>
+  std::optional<Error> take_from(Generator& generator);
+  std::optional<Error> take_tickets();
+  std::optional<Error> take_wide();
+  void set_queued(bool queued);
+  void append(std::string_view id);
+  [[nodiscard]] bool worth_waiting(const Error& refusal) const;
+
+  Service& service_;
+  ThreadState& thread_;
+  const Kind* kind_ = nullptr;
+  std::size_t count_ = 0;
+  std::size_t minted_ = 0;
+  bool queued_ = false;  // Whether this is counted in the thread's small_requests_waiting.
+  std::string argument_;
+  Style style_ = Style::lines;
+  std::string text_;
+  std::optional<Error> error_;
+};
+
+/// Whether the caller's request caused an error, in which case trying again cannot help.
+bool is_callers_fault(const Error& error);
+
+}  // namespace oncely::server
