@@ -13,7 +13,9 @@ from harness import BIN, wait_until
 WRITTEN = BIN.parent / "apps" / "manual"
 COMPLETIONS = [("oncely regi", "registry"), ("oncely registry rec", "recover"),
                ("oncely new ks", "ksuid"), ("oncely registry init --not-b", "--not-before"),
-               ("oncely new --layout twi", "twitter"), ("oncely range --kind ul", "ulid")]
+               ("oncely new --layout twi", "twitter"), ("oncely range --kind ul", "ulid"),
+               ("oncely new --probe add", "address"), ("oncely doctor --registry et", "etcd://"),
+               ("oncely registry set --failover lossl", "lossless")]
 
 
 def test_the_man_page_has_every_command_and_option_of_the_help(box):
@@ -44,6 +46,16 @@ def test_bash_and_fish_complete(box, typed, word):
                         f"source {WRITTEN}/oncely.fish; complete -C '{typed}'"],
                        env={"HOME": str(box.folder)})
     assert fish.stdout.split()[0] == word and fish.stderr == ""
+
+
+def test_a_folder_is_completed_with_folders_and_a_file_with_either(box):
+    (box.folder / "spare").mkdir()
+    (box.folder / "spare.csv").touch()
+    for typed, offered in (("audit --temp-dir", ["spare/"]), ("audit", ["spare.csv", "spare/"]),
+                           ("serve --tls-key", ["spare.csv", "spare/"]), ("audit --memory", [])):
+        script = f"cd {box.folder}; source {WRITTEN}/oncely.fish; complete -C 'oncely {typed} spa'"
+        fish = box.execute(["fish", "--no-config", "-c", script], env={"HOME": str(box.folder)})
+        assert sorted(line.split()[0] for line in fish.stdout.splitlines()) == offered
 
 
 def test_zsh_completes_at_a_terminal(box):
