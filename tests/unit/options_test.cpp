@@ -103,7 +103,7 @@ TEST(Environment, ReplacesANamespaceOnlyIfTheProgramGaveNone) {
 
 TEST(Environment, OpensTicketsWithTheirOwnVariablesAlone) {
   const TestRegistry registry;
-  init_counter(*registry.connect(), "orders", {}, 30s);
+  init_counter(*registry.connect(), "orders", {}, 30s).value();
   EXPECT_TRUE(
       fails(Tickets::try_from_environment("orders"), ErrorCode::invalid_argument, "not set"));
   const Variable url("ONCELY_REGISTRY", registry.url());
