@@ -23,14 +23,14 @@ bool is_recent(milliseconds age, const Namespace& space, BootTime sent, Now now)
   return age >= -clock_tolerance && age <= space.lease + between(sent, now.boot) + clock_tolerance;
 }
 
-/// Whether a holder's last report sides with this host's clock against the registry's.
+/// Returns whether a holder's last report sides with this host's clock against the registry's.
 bool vouches(const Holder& holder, const Snapshot& snapshot, const Namespace& space, BootTime sent,
              Now now) {
   const auto recent = [&](milliseconds age) { return is_recent(age, space, sent, now); };
   if (!recent(now.wall - holder.clock)) return false;
   if (!snapshot.store.clock || !holder.clock_offset) return true;
-  // That alone would pass a clock that is a whole lease ahead. Offsets from the registry's clock
-  // compare exactly, unless that clock has jumped since the report.
+  // The test of age alone would pass a clock that is a whole lease ahead. Comparing the two offsets
+  // from the registry's clock is exact, unless that clock has jumped since the report.
   if (!recent(*snapshot.store.clock - (holder.clock - *holder.clock_offset))) return true;
   const milliseconds ours = clock_offset(*snapshot.store.clock, sent, now);
   return std::chrono::abs(*holder.clock_offset) > clock_tolerance &&
@@ -46,7 +46,8 @@ Votes ask_holders(const Snapshot& snapshot, const Namespace& space,
     if (!node) continue;
     const auto slot = slot_in(snapshot, *node, space, location);
     if (!slot || !slot->held() || claim_of(*slot->holder) == own_claim) continue;
-    // By its own clock alone, a host that is a lease ahead would take every dissenter for dead.
+    // The registry's clock can also show that a holder is live. By its own clock alone, a host that
+    // is a lease ahead would take every holder that disagrees with it for dead.
     const auto& clock = snapshot.store.clock;
     const bool live_by_registry = clock && slot->mark > tick_at(space.layout, *clock) &&
                                   is_recent(*clock - slot->holder->clock, space, sent, now);

@@ -17,24 +17,23 @@ namespace oncely {
 
 inline constexpr std::chrono::seconds clock_tolerance{10};
 
-/// How far beyond the store's clock a grant may reach.
+/// Returns how far beyond the store's clock a grant may reach. The floor relies on this limit.
 inline std::chrono::milliseconds longest_grant(const Namespace& space) {
   return space.lease + space.max_drift + clock_tolerance;
 }
 
-/// The wall clock minus the registry's, which was read at some time between `sent` and `now`.
+/// Returns the wall clock minus `registry_clock`, which was read between `sent` and `now`.
 std::chrono::milliseconds clock_offset(WallTime registry_clock, BootTime sent, Now now);
 
 bool registry_agrees(const StoreState& store, BootTime sent, Now now);
 
-/// Asks both witnesses. `snapshot` holds the whole namespace; the holder of `own_claim` has no
-/// vote.
+/// Fails unless the registry's clock or most live holders agree with the wall clock. `snapshot`
+/// must hold the whole namespace. The holder of `own_claim` is the caller, and has no vote.
 Result<void> check_clock(const Snapshot& snapshot, const Namespace& space,
                          const NamespaceLocation& location, std::string_view own_claim,
                          BootTime sent, Now now);
 
-/// Whether the wall clock has moved against the boot clock, by more than `limit`, between two
-/// readings.
+/// Returns whether the wall clock has moved against the boot clock by more than `limit`.
 bool clock_moved(Now earlier, Now now, std::chrono::milliseconds limit = clock_tolerance);
 
 }  // namespace oncely

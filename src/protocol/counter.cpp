@@ -13,8 +13,8 @@ namespace oncely {
 namespace {
 
 constexpr std::string_view counter_prefix = "counter-";
-/// The format of a counter with a ceiling. It shuts out release 0.1.0, which would pass the
-/// ceiling.
+/// A counter with a ceiling is stored in this format. Release 0.1.0 cannot read the format, which
+/// is intended: that release knows no ceiling, and would raise the mark past it.
 constexpr std::int64_t ceiling_format = 2;
 
 std::uint64_t read_count(RecordReader& record, std::string_view member, std::int64_t least,
@@ -132,7 +132,7 @@ Counter after_loss(Counter counter, std::string_view name, const Floor& floor,
                    const Snapshot& snapshot) {
   if (floor.loss.empty()) return counter;
   if (counter.ceiling) {
-    // The old server's clock may have been ahead of the one that dated the loss.
+    // The tolerance allows for an old server whose clock was ahead of the new server's.
     counter.mark = std::max(counter.mark, counter.ceiling_at(floor.lost + clock_tolerance));
   } else if (snapshot.find(thawed_key(name)) != encode_thawed(floor)) {
     counter.frozen = true;

@@ -14,7 +14,7 @@
 
 namespace oncely {
 
-/// The `count` tickets `first`, `first + stride` and so on.
+/// A block holds `count` tickets: `first`, `first + stride`, and so on.
 struct Block {
   std::uint64_t first = 0;
   std::uint64_t stride = 0;
@@ -25,22 +25,22 @@ struct Block {
   }
 };
 
-/// A bound on a counter's mark that rises with the store's clock. It is what tells how far a lost
-/// write can have gone.
+/// A ceiling is a limit on a counter's mark that rises with the store's clock. No write passes it,
+/// so after a loss it tells how high the lost mark can have been.
 struct Ceiling {
   static constexpr std::uint64_t largest_rate = 1'000'000'000;
 
-  std::uint64_t rate = 0;  ///< Tickets a second.
-  std::uint64_t base = 0;  ///< The bound up to `since`.
+  std::uint64_t rate = 0;  ///< How fast the limit rises, in tickets a second.
+  std::uint64_t base = 0;  ///< The value of the limit until the time `since`.
   WallTime since;
 };
 
-/// It gives the numbers `offset`, `offset + stride` and so on that lie above its mark.
+/// A counter gives those of the numbers `offset`, `offset + stride`, ... that lie above its mark.
 struct Counter {
   static constexpr std::uint64_t largest_ticket = INT64_MAX;
   static constexpr std::uint64_t largest_stride = 1'000'000;
 
-  std::string identity;    ///< The namespace's.
+  std::string identity;    ///< The identity of the namespace that the counter belongs to.
   std::uint64_t mark = 0;  ///< Every ticket up to and including it has been promised to someone.
   std::uint64_t start = 1;
   std::uint64_t stride = 1;
@@ -49,13 +49,13 @@ struct Counter {
   bool frozen = false;  ///< The mark may be too low, and only an operator can tell by how much.
   std::optional<Ceiling> ceiling{};
 
-  /// The highest mark allowed when the store's clock says `clock`.
+  /// Returns the highest mark that is allowed when the store's clock says `clock`.
   [[nodiscard]] std::uint64_t ceiling_at(WallTime clock) const;
 
-  /// How many tickets lie above the mark, and at or below `limit`.
+  /// Returns how many tickets lie above the mark and at or below `limit`.
   [[nodiscard]] std::uint64_t room_under(std::uint64_t limit) const;
 
-  /// The next `want` tickets, or as many as int64 has left.
+  /// Returns the next `want` tickets above the mark, or fewer if int64 runs out.
   [[nodiscard]] Block next_block(std::uint64_t want) const;
 };
 
@@ -64,33 +64,34 @@ std::optional<std::string_view> counter_of(std::string_view key);
 
 std::string encode(const Counter& counter);
 
-/// A corrupt record is an error, never a zero mark.
+/// Fails for a corrupt record. Taking it for a mark of zero would repeat tickets.
 Result<Counter> decode_counter(std::string_view bytes, std::string_view name,
                                const NamespaceLocation& location);
 
-/// The counter in a snapshot, which must belong to `space`. Its absence is an error that says how
-/// to create it.
+/// Returns the counter `name` from a snapshot. It fails if the counter does not belong to `space`.
+/// If the counter is missing, the error says how to create it.
 Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, const Namespace& space,
                            const NamespaceLocation& location);
 
-/// The same, but it also accepts a counter that is left from an earlier namespace of that name.
+/// Works like `counter_in`, but also accepts a counter left by an earlier namespace of that name.
 Result<Counter> any_counter_in(const Snapshot& snapshot, std::string_view name,
                                const Namespace& space, const NamespaceLocation& location);
 
-/// The key of a record that names the last loss after which an operator raised the counter. It is
-/// not a member of the counter, because release 0.1.0 would erase it.
+/// Returns the key of the record that names the last loss after which an operator raised the
+/// counter. That loss is not kept in the counter's own record, where release 0.1.0 would erase it.
 std::string thawed_key(std::string_view name);
 std::string encode_thawed(const Floor& floor);
 
-/// What the counter must be taken for after the last loss that `floor` records. One with a ceiling
-/// jumps to it, and any other is frozen until it is raised. `snapshot` holds its `thawed_key`.
+/// Returns the counter as it must be treated after the last loss that `floor` records. A counter
+/// with a ceiling jumps to the ceiling. Any other counter is frozen, unless the record at
+/// `thawed_key` in `snapshot` shows that it has been raised since that loss.
 Counter after_loss(Counter counter, std::string_view name, const Floor& floor,
                    const Snapshot& snapshot);
 
-/// `counter "orders" of namespace "default" on etcd://db1:2379`
+/// Returns text such as `counter "orders" of namespace "default" on etcd://db1:2379`.
 std::string describe_counter(std::string_view name, const NamespaceLocation& location);
 
-/// What to do about a frozen counter.
+/// Returns the advice that tells an operator how to thaw a frozen counter.
 std::string raise_advice(std::string_view name, const NamespaceLocation& location);
 
 }  // namespace oncely

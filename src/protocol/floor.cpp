@@ -16,8 +16,8 @@ constexpr std::array parts{
     std::pair{"cluster", &Incarnation::cluster}, std::pair{"table", &Incarnation::table},
     std::pair{"primary", &Incarnation::primary}, std::pair{"copy", &Incarnation::copy}};
 
-/// Whether the store may have lost writes on its way from `before` to `now`. A part that one of
-/// them does not tell is no difference: two roles may be allowed to see different parts.
+/// Returns whether the store may have lost writes between the incarnations `before` and `now`. A
+/// part that either one leaves empty is ignored, because two roles may see different parts.
 bool may_have_lost(const Incarnation& before, const Incarnation& now, bool lossless) {
   const auto differs = [&](std::string Incarnation::* part) {
     return !(before.*part).empty() && !(now.*part).empty() && before.*part != now.*part;
@@ -83,15 +83,16 @@ Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot,
   const StoreState& store = snapshot.store;
   const auto bytes = snapshot.find(Floor::key);
   std::optional<Floor> stored;
-  bool loss = space.has_floor;  // a restore may not have come to this record yet
+  // A missing floor counts as a loss, because a restore may not have reached that record yet.
+  bool loss = space.has_floor;
   if (bytes) {
     const auto decoded = decode_floor(*bytes, location);
     if (!decoded && decoded.error().code() == ErrorCode::format_too_new) return decoded.error();
     if (decoded && decoded->identity == space.identity) stored = *decoded;
     loss = !stored && (loss || !decoded);
   }
-  // Any other namespace with no record is new, or comes from release 0.1.0. It gets one with no
-  // floor.
+  // A namespace that has never had a floor record of its own is new, or comes from release 0.1.0.
+  // It gets a record that names no loss, and so delays no claim.
   Floor floor = stored.value_or(Floor{space.identity});
   loss = loss || may_have_lost(floor.incarnation, store.incarnation, floor.lossless) ||
          misses_a_known_loss(stored, store.incarnation);
@@ -119,8 +120,9 @@ Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot,
   return Verdict{floor, std::nullopt};
 }
 
-/// The record can itself be rolled back, or be made anew by a process that never saw the old one.
-/// If the read was merely stale, the CAS that follows fails.
+/// Returns whether this process knows of a loss that the stored record does not cover. The record
+/// can itself be rolled back, or be created again by a process that never saw the old record. A
+/// stale read raises no false alarm, because the CAS that follows it fails.
 bool FloorCheck::misses_a_known_loss(const std::optional<Floor>& stored,
                                      const Incarnation& now) const {
   if (!known_) return false;

@@ -1,11 +1,11 @@
 #pragma once
 
-// The floor: how a namespace outlives a store that loses writes.
+// The floor keeps IDs unique when a store loses writes that it had acknowledged.
 //
-// No grant reaches further than a lease, a drift and the clock tolerance beyond the store's clock.
-// So whoever first sees the store in another incarnation knows a time that no lost grant reaches,
-// and records it. Nothing is granted in an incarnation until its floor is there, and no node is
-// claimed below the floor.
+// No grant reaches beyond the store's clock by more than the lease, `max-drift` and the clock
+// tolerance. So the first process that sees a new incarnation of the store knows a time that no
+// lost grant reaches, and records that time as the floor. Nothing is granted in an incarnation
+// until its floor is recorded, and no node is claimed before the floor has passed.
 
 #include <oncely/result.hpp>
 
@@ -22,16 +22,17 @@ namespace oncely {
 struct Floor {
   static constexpr std::string_view key = "floor";
 
-  std::string identity;       ///< The namespace's.
-  Incarnation incarnation{};  ///< The last one seen.
-  std::string loss{};         ///< A fresh token for each loss. Empty until there is one.
+  std::string identity;       ///< The identity of the namespace that the floor belongs to.
+  Incarnation incarnation{};  ///< The store's incarnation as it was last seen.
+  std::string loss{};         ///< A fresh token for each loss. It is empty before the first loss.
   WallTime lost{};            ///< When the last loss was recorded, by the store's clock.
-  std::int64_t order = 0;     ///< Higher for each later loss, even if the clock has gone back.
-  WallTime time{};            ///< No lost grant reaches it.
-  bool lossless = false;      ///< The operator's word that a promotion loses nothing.
-  /// The loss has its token, and not yet its times. One write would not do: it could be held up,
-  /// and land with an outdated floor on a later server that shows the same incarnation. The second
-  /// write can match only on the server that took the first.
+  std::int64_t order = 0;     ///< Each later loss has a higher order, even if the clock went back.
+  WallTime time{};            ///< The floor itself, a time that no lost grant reaches.
+  bool lossless = false;      ///< The operator has declared that a promotion loses no writes.
+  /// A loss is recorded in two writes, and this is true between them. The first write stores the
+  /// loss's token, and the second its times. A single write could be delayed, and then land with an
+  /// outdated floor on a later server that shows the same incarnation. The second of two writes can
+  /// match only on the server that took the first.
   bool pending = false;
 };
 
@@ -42,38 +43,40 @@ inline const char* failover_name(const Floor& floor) {
 std::string encode(const Floor& floor);
 Result<Floor> decode_floor(std::string_view bytes, const NamespaceLocation& location);
 
-/// How far the floor is set beyond the clock: as far as any grant reaches, and twice the tolerance
-/// for the clocks of the old server and the new one.
+/// Returns how far beyond the store's clock a floor is set. That is as far as any grant reaches,
+/// plus twice the tolerance, to allow for the clocks of both the old server and the new server.
 std::chrono::milliseconds floor_distance(const Namespace& space);
 
-/// The longest that a claim waits for one floor while every clock is within the tolerance.
+/// Returns the longest that a claim waits for one floor if every clock is within the tolerance.
 std::chrono::milliseconds longest_floor_wait(const Namespace& space);
 
-/// `floor` after a loss that was noticed when the store's clock said `clock`.
+/// Returns `floor` raised for a loss that was noticed when the store's clock said `clock`.
 Floor raised(Floor floor, const Namespace& space, WallTime clock);
 
-/// What one process knows of one store's floor.
+/// Notices a store's losses for one process, by comparing each read with the record `floor`.
 class FloorCheck {
  public:
   struct Verdict {
-    Floor floor;  ///< What holds in the snapshot's incarnation, or will once it is recorded.
-    /// If set, the record does not say so yet: send this once, and read again whatever its outcome.
+    Floor floor;  ///< The floor for the snapshot's incarnation, even if it is not yet recorded.
+    /// If this is set, the stored records are outdated. The caller must send this write once, and
+    /// then read again whatever its outcome.
     std::optional<Write> write;
-    bool needs_clock = false;  ///< That write should rest on the store's clock.
+    bool needs_clock = false;  ///< `write` should be based on a reading of the store's clock.
   };
 
-  /// `snapshot` must come from a read of the namespace and then the floor. `host_clock` stands in
-  /// for a store that does not tell its time.
+  /// Checks the floor against a reply. `snapshot` must come from a read of the namespace and then
+  /// the floor. `host_clock` is used in place of the store's clock if the store does not tell it.
   Result<Verdict> check(const Snapshot& snapshot, const NamespaceLocation& location,
                         WallTime host_clock, const FreshToken& fresh_token);
 
-  /// Whether a write with this reply was made where the floor was last found in order.
+  /// Returns whether a write's reply comes from the incarnation and server of the last check that
+  /// needed no write. If it does not, a loss may have gone unnoticed, so the write grants nothing.
   [[nodiscard]] bool covers(const StoreState& reply) const;
 
-  /// The caller has proof of a loss that the store does not show. The next check raises the floor.
+  /// Makes the next check raise the floor, because the caller has proof of a hidden loss.
   void witness_loss() { witnessed_ = true; }
 
-  /// The floor that was last found in order. There must be one.
+  /// Returns the floor of the last check that needed no write. There must have been such a check.
   [[nodiscard]] const Floor& floor() const { return known_.value(); }
 
  private:

@@ -54,7 +54,7 @@ Lease::Actions Lease::step(const Input& input, Now now) {
 }
 
 void Lease::on_wake() {
-  // After a forward step of the wall clock, the grant ends before the renewal is due.
+  // If the wall clock has stepped forward, the grant ends before the renewal is due, so renew now.
   const bool outrun =
       tenure_ && !status_.trouble && reach() > tenure_->acknowledged.mark &&
       tick_at(config_.space.layout, now_.wall + config_.max_drift) >= tenure_->acknowledged.mark;
@@ -68,7 +68,7 @@ void Lease::on_wake() {
 void Lease::on_snapshot(const Snapshot& snapshot) {
   clock_.note(snapshot.store, sent_, now_);
   if (const auto same = check_namespace(snapshot); !same) {
-    // Whoever creates the namespace anew knows nothing of our grant.
+    // Stop minting, because a namespace that is created again knows nothing of our grant.
     fence();
     retry_later(EventKind::rolled_back, same.error());
   } else if (phase_ == Phase::asking_witnesses) {
@@ -80,8 +80,8 @@ void Lease::on_snapshot(const Snapshot& snapshot) {
 
 void Lease::on_written(const Written& written) {
   clock_.note(written.store, sent_, now_);
-  // The client may have changed servers since the read. A match there proves nothing: the record
-  // may be one that a backup brought back.
+  // The client may have changed servers since it checked the floor. A CAS that matched on another
+  // server grants nothing, because it may have matched an old record that a backup brought back.
   const bool granted = written.applied && floor_.covers(written.store);
   switch (phase_) {
     case Phase::writing_floor: return written.applied ? proceed() : read_again();
@@ -100,7 +100,7 @@ void Lease::on_witnesses(const Snapshot& snapshot) {
   } else if (clock_.needs_check(now_)) {
     return retry_later(EventKind::clock_untrusted, agreed.error());
   } else if (!warned_of_clock_) {
-    // A clock that has crept ahead goes on renewing, and the cap shortens its grants.
+    // A clock that crept ahead may still renew, because the cap in `acknowledge` limits its grants.
     report(EventKind::clock_untrusted, Severity::warning, agreed.error().what());
   }
   warned_of_clock_ = !agreed;
@@ -118,7 +118,7 @@ void Lease::proceed() {
   }
 }
 
-/// A CAS gave nothing. Read again: at once the first time, and after a pause from then on.
+/// Reads again after a CAS that gave nothing: at once the first time, and later after a pause.
 void Lease::read_again() {
   if (tenure_) tenure_->current.reset();
   if (++failures_ == 1) return proceed();
@@ -201,13 +201,14 @@ Result<void> Lease::check_namespace(const Snapshot& snapshot) {
   return {};
 }
 
-/// If it is not, this has set the next action.
+/// Returns true if the floor needs no write. Otherwise it sets the next action, which is a write of
+/// the floor, a read of the store's clock or a retry, and the caller must not set another.
 bool Lease::floor_in_order(const Snapshot& snapshot) {
   auto verdict = floor_.check(snapshot, config_.location, now_.wall, config_.fresh_token);
   if (!verdict) {
     retry_later(EventKind::registry_failed, verdict.error());
   } else if (verdict->needs_clock && !snapshot.store.clock && !asked_for_clock_) {
-    read_page(true);  // a holder's read always asks
+    read_page(true);  // Only a search gets here, since a holder's reads ask for the clock.
   } else if (verdict->write) {
     send(Phase::writing_floor, std::move(*verdict->write));
   } else {
@@ -223,7 +224,7 @@ Holder Lease::reporting(Holder holder) const {
   return holder;
 }
 
-/// The mark that a claim or a renewal asks for now.
+/// Returns the mark that a claim or a renewal should ask for at this time.
 Tick Lease::reach() const {
   const Layout& layout = config_.space.layout;
   return std::min(tick_from(layout, now_.wall + config_.space.lease + config_.max_drift),

@@ -1,11 +1,11 @@
 #pragma once
 
-// The lease protocol, with no I/O, thread or clock read. Its drivers are the keeper and the
-// simulator. Each hands `step` what happened, applies the grant, and does what `next` says.
+// The lease protocol is a state machine with no I/O, thread or clock read. Its driver, the keeper
+// or the simulator, tells `step` what happened, applies the grant, and does what `next` says.
 //
-// The one rule: a grant comes only from an acknowledged CAS that raised the node's mark, in an
-// incarnation of the store whose floor has been checked. A write that timed out may land later, and
-// a read may be stale or show a write that is not durable.
+// A grant comes only from an acknowledged CAS that raised the node's mark, in an incarnation of the
+// store whose floor has been checked. No other evidence is safe: a write that timed out may land
+// later, and a read may be stale or show a write that is not durable.
 
 #include <oncely/event.hpp>
 
@@ -26,7 +26,7 @@
 
 namespace oncely {
 
-/// The ticks `[from, until)` of one node, to be used before `deadline`.
+/// A grant lets a generator mint in the ticks `[from, until)` of one node, until `deadline`.
 struct Grant {
   std::uint32_t node = 0;
   Tick from;
@@ -43,25 +43,25 @@ class Lease {
     std::uint64_t first_probe = 0;  ///< Where the search starts, modulo the size of `nodes`.
     std::chrono::milliseconds max_drift{};
     bool check_clock = true;
-    Holder self;  ///< Its host, pid and label.
+    Holder self;  ///< The host, pid and label to record in a slot.
     std::uint64_t seed = 0;
     FreshToken fresh_token;
-    /// `Snapshot::reserved` outlasts any loss of the store's, so no claim need wait for the floor.
+    /// True if `Snapshot::reserved` survives any loss, so that no claim need wait for the floor.
     bool reserved_is_complete = false;
   };
 
-  /// The word is closed for good, and nothing was minted at or above this tick.
+  /// Tells the lease that the word is closed for good, with no ID at or above `first_unused`.
   struct Sealed {
     Tick first_unused;
   };
 
-  /// The answer to the last `Actions::next`. Wake starts the machine; Sealed may replace a Wake or
-  /// follow any step whose request has not been sent.
+  /// An input answers the last `Actions::next`, and the first input is a Wake. The driver may give
+  /// Sealed in place of a Wake, or in place of the reply to a request that it has not sent.
   using Input = std::variant<Wake, Result<Snapshot>, Result<Written>, Sealed>;
 
   struct Actions {
     std::optional<Grant> open;    ///< A new grant, perhaps on another node.
-    std::optional<Grant> extend;  ///< The same grant, with another end or deadline.
+    std::optional<Grant> extend;  ///< The present grant, with a new end or deadline.
     std::variant<Sleep, Read, Write, Stop> next;
     std::vector<Event> events;
   };
@@ -70,7 +70,7 @@ class Lease {
     std::optional<Error> trouble;  ///< Why the last attempt to claim or renew failed.
     std::optional<std::chrono::milliseconds> clock_offset;
     std::chrono::microseconds write_latency{};
-    /// When the floor that a claim last waited for is due to pass.
+    /// The time at which the floor that last held up a claim is due to pass.
     std::optional<BootTime> floor_passes;
     std::uint64_t claims = 0;
     std::uint64_t renewals = 0;
@@ -82,14 +82,14 @@ class Lease {
 
   Actions step(const Input& input, Now now);
 
-  /// Starts again as a claim in `space`, which has replaced the namespace. Only the driver can know
-  /// that this is safe. Call it while the machine sleeps.
+  /// Starts over with a new claim in `space`, which has replaced the old namespace. The lease
+  /// cannot tell whether that is safe, so the driver must. Call it only during a Sleep.
   void join(Namespace space);
 
   [[nodiscard]] const Status& status() const { return status_; }
 
  private:
-  /// What the pending request is for.
+  /// The phase says what the pending request is for.
   enum class Phase : std::uint8_t {
     resting,
     searching,
@@ -109,21 +109,24 @@ class Lease {
   };
 
   struct Tenure {
-    Holder self;                     ///< Its token is the claim's, with which later ones begin.
-    Slot acknowledged;               ///< Our last write that gave a grant.
-    std::deque<std::string> sent;    ///< The tokens of our writes since then.
-    std::optional<Version> current;  ///< Nothing after a conflict or an unknown outcome.
-    std::string last_loss;           ///< `Floor::loss` at that write.
-    Now store_time;  ///< At most what the store's clock said at that write, and when it was sent.
+    Holder self;  ///< Our holder record. Its token is the claim's, which begins each later token.
+    Slot acknowledged;             ///< The slot that we wrote when we last got a grant.
+    std::deque<std::string> sent;  ///< The tokens of the writes that we have sent since then.
+    /// The slot that the next CAS expects. After a conflict or an unknown outcome it is unset, and
+    /// the slot must be read again.
+    std::optional<Version> current;
+    std::string last_loss;  ///< The value of `Floor::loss` when `acknowledged` was written.
+    /// `wall` is an upper bound on the store's clock at that write, and `boot` is when we sent it.
+    Now store_time;
     bool lapsed = false;       ///< The wall clock has reached the grant's end since that write.
-    bool sent_lapsed = false;  ///< It had already when the pending write was made.
+    bool sent_lapsed = false;  ///< The value of `lapsed` when the pending write was made.
   };
 
   /// A node that cannot be claimed yet.
   struct Taken {
     std::uint32_t node = 0;
     std::chrono::milliseconds frees_in{};
-    std::string holder;  ///< Empty if it is only quarantined.
+    std::string holder;  ///< It is empty if the node has no holder and is only quarantined.
   };
 
   struct Search {
@@ -135,7 +138,7 @@ class Lease {
     std::optional<Error> unreadable{};
   };
 
-  // lease.cpp: the dispatch, and what every phase shares.
+  // lease.cpp dispatches the inputs, and has what every phase shares.
   void on_wake();
   void on_snapshot(const Snapshot& snapshot);
   void on_written(const Written& written);
@@ -155,7 +158,7 @@ class Lease {
   [[nodiscard]] Tick reach() const;
   [[nodiscard]] Tick tick_now() const { return tick_at(config_.space.layout, now_.wall); }
 
-  // lease_claim.cpp: finding a free node and taking it.
+  // lease_claim.cpp finds a free node and takes it.
   void read_page(bool want_clock = false);
   void on_page(const Snapshot& snapshot);
   void claim(std::uint32_t node, const Version& free);
@@ -171,20 +174,20 @@ class Lease {
   [[nodiscard]] std::vector<std::uint32_t> page() const;
   [[nodiscard]] std::uint64_t node_count() const;
 
-  // lease_hold.cpp: keeping it and giving it back.
+  // lease_hold.cpp renews and releases the node.
   void hold(Tenure& tenure);
   void on_renewal(Tenure& tenure, bool granted);
   void on_release(bool applied);
   Grant acknowledge(Tenure& tenure);
 
-  // lease_doubt.cpp: finding out what became of it.
+  // lease_doubt.cpp finds out what became of the node after a conflict or an unknown outcome.
   void on_own_slot(Tenure& tenure, const Snapshot& snapshot);
   void after_loss(Tenure& tenure, const Version& seen);
   void on_rollback(bool confirmed);
   void lose(const std::string& why);
   [[nodiscard]] bool written_by_twin(const Tenure& tenure, const Slot& slot) const;
 
-  // lease_invariants.cpp: the rules that every step must keep.
+  // lease_invariants.cpp checks the rules that every step must keep.
   void check_grant(const Input& input, const Grant& before) const;
   void check_write(Phase phase, const Slot& base, const Slot& desired) const;
 
@@ -195,23 +198,23 @@ class Lease {
   FloorCheck floor_;
   Phase phase_ = Phase::resting;
   BootTime wake_at_{};
-  int failures_ = 0;  // in a row
+  int failures_ = 0;  // The number of failures in a row.
   std::string namespace_bytes_;
-  std::set<std::uint32_t> passed_over_;  // the unreadable slots that have been reported
+  std::set<std::uint32_t> passed_over_;  // The nodes whose unreadable slots have been reported.
   bool warned_of_end_ = false;
   bool warned_of_clock_ = false;
 
   Search search_;
   std::optional<Tenure> tenure_;
-  Grant grant_;                       // the last one made; it can outlive its tenure
-  std::optional<Tick> first_unused_;  // set once the word is sealed
+  Grant grant_;  // The last grant made. It can stay valid after its node is lost.
+  std::optional<Tick> first_unused_;  // It is set once the word is sealed, and starts the release.
 
-  BootTime sent_{};  // of the pending request
+  BootTime sent_{};  // When the pending request was sent.
   bool asked_for_clock_ = false;
   std::uint32_t written_node_ = 0;
   Version written_;
 
-  Now now_{};  // of the step in progress
+  Now now_{};  // The time of the step in progress.
   Actions actions_;
 };
 

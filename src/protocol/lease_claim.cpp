@@ -1,4 +1,4 @@
-// The lease protocol: finding a free node and taking it.
+// This part of the lease protocol finds a free node and takes it.
 
 #include <fmt/core.h>
 
@@ -19,8 +19,8 @@ std::uint64_t Lease::node_count() const {
   return std::uint64_t{config_.nodes.last} - config_.nodes.first + 1;
 }
 
-/// The next nodes in probing order. Slots are read a page at a time: if a thousand claimants each
-/// read a thousand slots, reading would be nearly all the work of a fleet's start.
+/// Returns the next nodes to probe. Slots are read a page at a time, because if a thousand
+/// claimants each read a thousand slots, reading would be nearly all the work of a fleet's start.
 std::vector<std::uint32_t> Lease::page() const {
   constexpr std::uint64_t page_size = 16;
   std::vector<std::uint32_t> nodes;
@@ -39,7 +39,8 @@ void Lease::read_page(bool want_clock) {
 }
 
 void Lease::on_page(const Snapshot& snapshot) {
-  // While a claim waits, the store's clock may fall behind that of the whole fleet.
+  // While a claim waits, the store's clock may fall behind that of the whole fleet. So if our clock
+  // is now far ahead of the store's, ask the witnesses again.
   if (clock_.disputed()) clock_.forget_check();
   if (clock_.needs_check(now_)) {
     if (!registry_agrees(snapshot.store, sent_, now_)) {
@@ -74,11 +75,12 @@ milliseconds Lease::until_both_clocks_reach(Tick tick) const {
   return start_of(config_.space.layout, tick) - std::min(now_.wall, clock_.reached(now_));
 }
 
-/// Nothing if the node is free.
+/// Returns who has the node and for how long, or nothing if the node is free to claim.
 std::optional<Lease::Taken> Lease::taken(std::uint32_t node, const Slot& slot,
                                          const Snapshot& snapshot) const {
   const Layout& layout = config_.space.layout;
-  // After a loss, a holder goes by the store's clock to tell that nobody can have taken its node.
+  // A node that was not released stays taken until the store's clock passes its mark too. A holder
+  // relies on this in `after_loss`, to know that nobody can have taken its node.
   const milliseconds wait =
       slot.held() ? until_both_clocks_reach(slot.mark) : start_of(layout, slot.mark) - now_.wall;
   if (wait > 0ms) return Taken{node, wait, slot.held() ? describe(*slot.holder) : ""};
@@ -89,7 +91,7 @@ std::optional<Lease::Taken> Lease::taken(std::uint32_t node, const Slot& slot,
   return Taken{node, left, "a process of this host with another state folder"};
 }
 
-/// An unreadable slot may have promised anything, so its node is never taken.
+/// Skips a node whose slot is unreadable, because any of its ticks may have been promised.
 void Lease::pass_over(std::uint32_t node, const Error& why) {
   search_.unreadable = why;
   constexpr std::size_t most_reported = 16;
@@ -102,7 +104,7 @@ void Lease::pass_over(std::uint32_t node, const Error& why) {
 void Lease::claim(std::uint32_t node, const Version& free) {
   Holder self = reporting(config_.self);
   self.token = config_.fresh_token();
-  // Never tick 0, so that no ID is 0 and an open word is never 0.
+  // A grant never includes tick 0, so that no ID is 0 and an open word is never 0.
   self.from = std::max({free.slot.mark, tick_from(config_.space.layout, config_.space.not_before),
                         tick_now(), Tick{1}});
   Slot desired = free.slot;
@@ -114,7 +116,8 @@ void Lease::claim(std::uint32_t node, const Version& free) {
 
 void Lease::on_claim(bool granted) {
   if (!granted) {
-    // If every loser went for the lowest node again, n claimants would need n * n / 2 writes.
+    // Continue from a random node. If every loser went for the lowest free node again, n claimants
+    // would need n * n / 2 writes.
     search_ = {jitter_.below(node_count()), 0, true};
     constexpr int quick_tries = 8;
     if (++failures_ <= quick_tries) return read_page();
@@ -132,7 +135,7 @@ void Lease::on_claim(bool granted) {
   actions_.open = acknowledge(tenure);
 }
 
-/// Rests and returns true if no node may be claimed at this time, however free.
+/// Rests and returns true if it is too early or too late for the namespace to mint on any node.
 bool Lease::wait_for_start() {
   const Namespace& space = config_.space;
   if (const auto alive = check_lifetime(space.layout, now_.wall); !alive) {
@@ -150,7 +153,8 @@ bool Lease::wait_for_start() {
   return true;
 }
 
-/// The same for the floor. A grant begins at the wall clock or later, and so above the floor.
+/// Rests and returns true until both the wall clock and the store's clock have passed the floor. A
+/// grant begins at the wall clock or later, so every grant made after this wait is above the floor.
 bool Lease::wait_for_floor() {
   const Floor& floor = floor_.floor();
   const milliseconds wait = until_both_clocks_reach(tick_from(config_.space.layout, floor.time));
@@ -197,7 +201,7 @@ void Lease::wait_for_node() {
           : fmt::format("all {} nodes ({}-{}) of {} are taken; the next to free, node {}, {}",
                         node_count(), config_.nodes.first, config_.nodes.last,
                         config_.location.describe(), node, state);
-  // A wait of a few ticks after a release is no news to anyone.
+  // A wait of a few ticks is usual after a release, and is not worth reporting.
   if (wait > 50ms || (status_.trouble && status_.trouble->code() == ErrorCode::no_free_node)) {
     wait_because(why, wait);
   }
@@ -205,7 +209,7 @@ void Lease::wait_for_node() {
   const auto search_took = std::chrono::ceil<milliseconds>(now_.boot - done.began.value());
   const auto pause = jitter_.around(std::clamp<milliseconds>(search_took * 10, 200ms, 2s));
   failures_ = 0;
-  // A store that tells whole seconds shows no change for a while, so do not ask it every tick.
+  // Wait at least 20 ms for a held node, since the store's clock may tell only whole seconds.
   rest(std::min<std::chrono::microseconds>(pause, std::max(wait, holder.empty() ? 1ms : 20ms)));
 }
 

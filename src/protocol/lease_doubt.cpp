@@ -1,6 +1,6 @@
-// The lease protocol: what a holder makes of its slot after a conflict or an unknown outcome. The
-// slot may hold its own late write, a twin's, a successor's, or an old value that a loss brought
-// back. A twin is a copy of this process, as a snapshot makes.
+// This part of the lease protocol judges a holder's slot after a conflict or an unknown outcome.
+// The slot may show our own late write, a twin's write, a successor's claim, or an old value that a
+// loss brought back. A twin is a copy of this process that was resumed from a snapshot.
 
 #include <fmt/core.h>
 
@@ -16,8 +16,8 @@ bool under_claim(const Slot& slot, const Holder& self) {
   return slot.holder && claim_of(*slot.holder) == self.token;
 }
 
-/// Whether `slot` can have come from `ours`, our last acknowledged write, by writes that were all
-/// kept. We have not released, so every later holder must have begun at or above our mark.
+/// Returns whether `slot` can follow from `ours`, our last acknowledged write, with no write lost.
+/// We have not released the node, so every later holder must have begun at or above our mark.
 bool descends(const Slot& slot, const Slot& ours, const Holder& self) {
   if (slot.mark < ours.mark || !slot.holder) return false;
   if (slot.writes <= ours.writes) return slot.holder->token == ours.holder.value().token;
@@ -28,7 +28,7 @@ bool has_later_holder(const Slot& slot, const Holder& self) {
   return slot.holder && !under_claim(slot, self) && slot.holder->from >= self.from;
 }
 
-/// Whether another holder began inside our grant.
+/// Returns whether another holder began inside our grant.
 bool has_rival(const Slot& slot, const Slot& ours, const Holder& self) {
   return has_later_holder(slot, self) && slot.holder->from < ours.mark;
 }
@@ -39,15 +39,17 @@ bool Lease::written_by_twin(const Tenure& tenure, const Slot& slot) const {
   const Slot& ours = tenure.acknowledged;
   if (slot.writes <= ours.writes) return false;
   if (under_claim(slot, tenure.self)) {
-    // `recover` rewrites a slot, and keeps its holder as it is.
+    // `registry recover` rewrites a slot but keeps its holder as it is. So a later write that still
+    // has our last token is a twin's only if the holder's clock has changed.
     const Holder& last = ours.holder.value();
     if (slot.holder->token == last.token) return slot.holder->clock != last.clock;
     return std::find(tenure.sent.begin(), tenure.sent.end(), slot.holder->token) ==
            tenure.sent.end();
   }
   if (!has_rival(slot, ours, tenure.self)) return false;
-  // A twin that released the node lowered the mark, and others may have taken the node since. While
-  // our grant lasts, that last case is put down to a loss instead, which is the more careful guess.
+  // A twin that released the node lowered the mark, and left our `from` in the slot. Others may
+  // have claimed the node since then, but a loss would look the same. While our grant lasts, we
+  // blame a loss, which is the more careful guess.
   return slot.holder->from == tenure.self.from || (tenure.lapsed && slot.writes > ours.writes + 1);
 }
 
@@ -59,7 +61,7 @@ void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
     fence();
     return lose("a copy of this process wrote to it, as when a snapshot is resumed");
   }
-  // Lost writes let a rival claim ticks of our grant. Each further ID of ours could be one of its.
+  // Lost writes have let a rival claim ticks of our grant, so any further ID could be a repeat.
   if (has_rival(*slot, ours, tenure.self)) fence();
   if (slot->recovered > ours.recovered) return lose("`registry recover` quarantined it");
   const bool intact = descends(*slot, ours, tenure.self);
@@ -69,32 +71,34 @@ void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
   if (snapshot.reserved.contains(grant_.node)) {
     return lose("a process with another state folder took it after the lease ran out");
   }
-  // If a snapshot was taken while this write was under way, a twin got its acknowledgement.
+  // Our renewal landed, and the grant has ended since. If this process was snapshotted during that
+  // write, a twin got the acknowledgement and may have used the new ticks, so we must not.
   if (intact && slot->writes > ours.writes && tenure.lapsed) {
     return lose("the lease ran out while the outcome of a renewal was unknown");
   }
   const Version seen{*slot, snapshot.find(slot_key(grant_.node))};
   if (tenure.last_loss != floor_.floor().loss) return after_loss(tenure, seen);
   if (intact) {
-    tenure.current = seen;  // perhaps our own late write; the next CAS makes it count
+    tenure.current = seen;  // This may be our late write, which grants nothing until a new CAS.
     return hold(tenure);
   }
   if (first_unused_) return lose("its slot has changed");
-  // Either the store hides a loss or this read was stale. A CAS cannot be stale, so one settles it,
-  // and it puts our mark back meanwhile.
+  // The slot has gone back, so either the store hides a loss or this read was stale. A CAS cannot
+  // be stale, so it tells the two apart. If the loss is real, the CAS also puts our mark back.
   Slot repaired = *slot;
   repaired.mark = std::max(slot->mark, ours.mark);
   write(Phase::confirming_rollback, grant_.node, seen, std::move(repaired));
 }
 
-/// A node that was not released is taken only once the store's clock has passed its mark, and after
-/// a loss only once that clock has passed the floor. So if no server's clock can have reached the
-/// end of our grant, no lost write gave our node away, and we may put our record back.
+/// Decides whether we keep our node after a loss. A node that was not released is taken only once
+/// the store's clock has passed its mark, and after a loss only once that clock has passed the
+/// floor. So if no server's clock can have reached the end of our grant, no lost write gave our
+/// node away, and we may write our slot again.
 void Lease::after_loss(Tenure& tenure, const Version& seen) {
   using std::chrono::milliseconds;
   const auto since = std::chrono::ceil<milliseconds>(now_.boot - tenure.store_time.boot);
   const WallTime latest = std::max(clock_.at_most(now_), tenure.store_time.wall + since);
-  // Small enough that a holder whose deadline has not passed goes on.
+  // The margin is small enough that a holder whose deadline has not passed keeps its node.
   const auto margin = std::min<milliseconds>(clock_tolerance, config_.space.lease / 10);
   const bool safely_ahead = start_of(config_.space.layout, grant_.until) > latest + margin;
   if (first_unused_ || !safely_ahead || has_later_holder(seen.slot, tenure.self)) {
@@ -116,8 +120,8 @@ void Lease::on_rollback(bool confirmed) {
   proceed();
 }
 
-/// Unless it has been fenced, the old grant stays valid to its end: its ticks were promised to us,
-/// whoever holds the slot now.
+/// Gives up the node, and claims another unless the word is sealed. An old grant that is not fenced
+/// stays valid to its end, because its ticks were promised to us whoever holds the slot now.
 void Lease::lose(const std::string& why) {
   if (!first_unused_) {
     report(EventKind::node_lost, Severity::warning,

@@ -1,4 +1,4 @@
-// The lease protocol: keeping a node, and giving it back.
+// This part of the lease protocol renews a node and releases it.
 
 #include <fmt/core.h>
 
@@ -12,16 +12,17 @@
 namespace oncely {
 
 void Lease::hold(Tenure& tenure) {
-  // A renewal reports our offset from the store's clock, so after a step it is measured again.
+  // A renewal records our offset from the store's clock, so measure it again if our clock stepped.
   if (phase_ == Phase::resting && !first_unused_ && clock_.stepped(now_)) tenure.current.reset();
   if (!tenure.current) return read(Phase::rereading, {{slot_key(grant_.node)}, true});
   Slot desired = tenure.current->slot;
   Holder self = reporting(tenure.self);
-  // After a loss the slot is older than our last write.
+  // After a loss the slot's count of writes is behind our own, so take the higher of the two.
   desired.writes = std::max(desired.writes, tenure.acknowledged.writes) + 1;
   if (first_unused_) {
-    // Never below `from`: the ticks under it were promised to earlier holders. Nor below the clock:
-    // if this is a snapshot that was resumed late, its twin has used those.
+    // A release never lowers the mark below `from`, because earlier holders were promised those
+    // ticks. Nor does it go below the clock: if this process was resumed late from a snapshot, its
+    // twin has used the ticks up to now.
     desired.mark =
         std::max(self.from, std::min(std::max(*first_unused_, tick_now()), desired.mark));
     self.token.clear();
@@ -32,7 +33,8 @@ void Lease::hold(Tenure& tenure) {
     return read(Phase::asking_witnesses, {{}, true});
   }
   self.token += '.' + config_.fresh_token();
-  // A write of ours that has been forgotten passes for a twin's, which costs only the node.
+  // The list is bounded. If a write that has dropped off it lands, we take that write for a twin's
+  // and give up the node, which is safe.
   constexpr std::size_t most_remembered = 64;
   if (tenure.sent.size() == most_remembered) tenure.sent.pop_front();
   tenure.sent.push_back(self.token);
@@ -42,7 +44,8 @@ void Lease::hold(Tenure& tenure) {
   write(Phase::renewing, grant_.node, *tenure.current, std::move(desired));
 }
 
-/// The pending write is durable, and its floor is in order: the only place where a grant is made.
+/// Makes or extends the grant, which happens nowhere else. The pending write must be durable, and
+/// its reply must come from the incarnation and server where the floor was checked.
 Grant Lease::acknowledge(Tenure& tenure) {
   const Namespace& space = config_.space;
   tenure.acknowledged = written_.slot;
@@ -57,11 +60,11 @@ Grant Lease::acknowledge(Tenure& tenure) {
     if (warning) report(EventKind::lifetime_warning, Severity::warning, *warning);
     warned_of_end_ = warning.has_value();
   }
-  // The cap is what lets a later floor cover this grant, should the store lose the write.
+  // The cap keeps the grant below any later floor, in case the store loses this write.
   const Tick cap = tick_from(space.layout, clock_.reached(now_) + longest_grant(space));
   grant_.until = std::max(grant_.until, std::min(written_.slot.mark, cap));
-  // The deadline and the next renewal count from before the send: the write may have landed at
-  // once.
+  // The deadline and the next renewal count from when the write was sent, and not from its reply,
+  // because the write may have landed at once.
   const std::chrono::microseconds lease = space.lease;
   grant_.deadline = sent_ + lease * 9 / 10;
   if (clock_.disputed() && start_of(space.layout, grant_.until) < now_.wall + lease / 2) {
@@ -82,8 +85,9 @@ Grant Lease::acknowledge(Tenure& tenure) {
 void Lease::on_renewal(Tenure& tenure, bool granted) {
   if (!granted) return read_again();
   if (tenure.lapsed && !tenure.sent_lapsed) {
-    // A snapshot may have come between making this write and sending it, and then a twin knows its
-    // token. One more write settles which of us goes on.
+    // The grant ran out while this write was pending. This process may have been snapshotted before
+    // it sent the write, and then a twin knows the write's token. One more write, with a fresh
+    // token, settles which of the two keeps the node.
     tenure.current = written_;
     return hold(tenure);
   }

@@ -1,5 +1,5 @@
-// The lease protocol: the rules that make it safe, checked at every step. Each is stated here apart
-// from the code that keeps it, so that one mistake in that code cannot reach the word.
+// Every step of the lease protocol is checked against the rules that make it safe. The rules stand
+// apart from the code that keeps them, so that one mistake in that code cannot reach the word.
 
 #include <algorithm>
 

@@ -8,10 +8,10 @@
 
 namespace oncely {
 
-/// Why the layout cannot mint at `now`: it is for decoding only, has not begun, or has ended.
+/// Fails if the layout cannot mint at `now`: it is for decoding only, has not begun, or has ended.
 Result<void> check_lifetime(const Layout& layout, WallTime now);
 
-/// What to tell the operator, once the layout has used 80% of its lifetime.
+/// Returns a warning for the operator once the layout has used 80% of its lifetime.
 std::optional<std::string> lifetime_warning(const Layout& layout, WallTime now);
 
 }  // namespace oncely

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the state machines ask of their drivers. <oncely/registry.hpp> has the requests and replies.
+// The state machines and their drivers exchange these messages, and those of <oncely/registry.hpp>.
 
 #include <oncely/registry.hpp>
 
@@ -12,18 +12,18 @@
 namespace oncely {
 
 /// Gives a token that has never been given before, with no dot in it. It must keep no state in this
-/// process's memory, or the twin that a snapshot makes would get the same tokens.
+/// process's memory, or a twin that is resumed from a snapshot would get the same tokens.
 using FreshToken = std::function<std::string()>;
 
-/// Do nothing until this time. Waking earlier is harmless.
+/// Asks the driver to do nothing until the given time. Waking earlier is harmless.
 struct Sleep {
   BootTime until;
 };
 
-/// There is nothing more to do, ever.
+/// Tells the driver that the state machine has finished for good.
 struct Stop {};
 
-/// A Sleep is over, or was cut short.
+/// Tells the state machine that a Sleep is over, or was cut short.
 struct Wake {};
 
 }  // namespace oncely

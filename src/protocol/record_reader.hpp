@@ -18,10 +18,10 @@ inline constexpr std::int64_t first_format = 1;
 
 inline std::int64_t unix_ms(WallTime time) { return time.time_since_epoch().count(); }
 
-/// Takes the members of a stored record, and remembers the first thing wrong with it.
+/// Reads the members of a stored record, and remembers the first thing that is wrong with it.
 class RecordReader {
  public:
-  /// Far beyond any time, and far from overflow.
+  /// This limit lies far beyond any real time, and so far below 2^63 that sums cannot overflow.
   static constexpr std::int64_t largest = std::int64_t{1} << 57;
 
   explicit RecordReader(std::string_view bytes, std::int64_t newest_format = first_format);
@@ -31,7 +31,7 @@ class RecordReader {
   std::string text(std::string_view member);
   std::int64_t number(std::string_view member, std::int64_t least = 0, std::int64_t most = largest);
   WallTime time(std::string_view member);
-  /// A member that is 0 or 1. One that is left out counts as 0.
+  /// Reads a member that must be 0 or 1. A missing member counts as 0.
   bool flag(std::string_view member) { return has(member) && number(member, 0, 1) == 1; }
   void reject(std::string_view member);
 

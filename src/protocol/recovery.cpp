@@ -11,8 +11,8 @@ namespace {
 
 using std::chrono::milliseconds;
 
-/// What can still be believed of a slot that is corrupt, or left from an earlier namespace. A mark
-/// that is too far ahead is dropped: it may count another layout's ticks, and bar a node for years.
+/// Returns what can be believed of a slot that is corrupt or left from an earlier namespace. A mark
+/// too far ahead is dropped, since it may count another layout's ticks and bar the node for years.
 Slot salvage(std::string_view bytes, const Namespace& space, WallTime now) {
   RecordReader record(bytes);
   const WallTime furthest =
@@ -35,7 +35,7 @@ Result<void> check_operators_clock(const StoreState& store, const Namespace& spa
 Floor recovered_floor(Floor floor, const Namespace& space, const StoreState& store, WallTime now,
                       bool force, const FreshToken& fresh_token) {
   if (!force && store.clock) now = std::max(now, *store.clock + store.clock_step);
-  // Only a wrong clock can have put the floor this far out.
+  // Only a wrong clock can have put the floor this far ahead, so `force` discards it.
   if (force && floor.time > now + longest_floor_wait(space)) floor.time = {};
   floor.loss = fresh_token();
   return raised(floor, space, now);
@@ -59,7 +59,7 @@ Result<Slot> recovered_slot(const Snapshot& seen, std::uint32_t node, const Name
   const Tick safe = tick_from(space.layout, now + floor_distance(space));
   slot.mark = std::min(std::max(slot.mark, safe), end_tick(space.layout));
   if (stamp) {
-    // A holder that saw the loss waits for a later stamp than the one that it knows.
+    // The stamp must rise, because a holder reacts only to a later stamp than the one it knows.
     slot.recovered = std::max(now, slot.recovered + milliseconds(1));
     slot.holder.reset();
   }

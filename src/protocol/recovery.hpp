@@ -1,13 +1,13 @@
 #pragma once
 
-// The rules of `registry recover`, which an operator runs after a loss that the store does not
-// show. Each function says what one record must become. The caller writes them in this order:
+// These are the rules of `registry recover`, which an operator runs after a hidden loss. Each
+// function says what one record must become. The caller writes the records in this order:
 //
 // 1. The floor, which alone protects the generators of this release.
 // 2. Every counter, and then every node's mark. Release 0.1.0 knows no floor, so it needs these.
-// 3. Every node's stamp. A stamp sends a running holder off to claim another node. If a slot were
-//    stamped before every mark had been raised, that holder could take a node whose mark is too
-//    low.
+// 3. Every node's stamp, `Slot::recovered`. A stamp makes a running holder claim another node. If
+//    a slot were stamped before every mark had been raised, that holder could take a node whose
+//    mark is still too low.
 
 #include <cstdint>
 #include <string_view>
@@ -17,17 +17,17 @@
 
 namespace oncely {
 
-/// Fails unless the store's clock agrees with the operator's. The holders in a backup have no vote:
-/// a clock that is as old as they are agrees with them, and would set the marks too low.
+/// Fails unless the store's clock agrees with the operator's. The holders in a backup get no vote,
+/// because they would agree with a clock as old as the backup, which would set the marks too low.
 Result<void> check_operators_clock(const StoreState& store, const Namespace& space,
                                    const NamespaceLocation& location, BootTime sent, Now now);
 
-/// The floor after a new loss. With `force`, the operator vouches for the clock that says `now`.
+/// Returns the floor after a new loss. With `force`, it trusts `now` and not the store's clock.
 Floor recovered_floor(Floor floor, const Namespace& space, const StoreState& store, WallTime now,
                       bool force, const FreshToken& fresh_token);
 
-/// Freezes the counter. A counter with a ceiling jumps to it instead, unless `force` says that the
-/// store's clock cannot be believed.
+/// Freezes a counter that has no ceiling, and moves any other counter's mark up to its ceiling.
+/// `force` means that the store's clock cannot be believed, so it freezes both kinds.
 Result<Counter> recovered_counter(const Snapshot& seen, std::string_view name,
                                   const Namespace& space, const NamespaceLocation& location,
                                   const Floor& floor, bool force);

@@ -30,7 +30,7 @@ Refill::Actions Refill::step(const Input& input, Now now) {
   } else if (const auto* snapshot = std::get_if<Result<Snapshot>>(&input)) {
     *snapshot ? on_snapshot(**snapshot) : fail(snapshot->error());
   } else {
-    // After an error the outcome is unknown, and the pending block is never looked at again.
+    // After an error the write's outcome is unknown, so the pending block is never used.
     const auto& written = std::get<Result<Written>>(input);
     written ? on_written(*written) : fail(written.error());
   }
@@ -84,8 +84,9 @@ void Refill::on_counter(const Snapshot& snapshot, const Counter& counter) {
   Source& source = sources_[current_];
   Counter desired = counter;
   if (counter.mark < source.acknowledged) {
-    // Either writes were lost or this read was stale. A CAS cannot be stale, so one settles it.
-    // It freezes the counter too: other generators may have lost more than we know of.
+    // The mark has gone back, so either writes were lost or this read was stale. A CAS cannot be
+    // stale, so it tells the two apart. It also freezes the counter, because other generators may
+    // have lost higher marks than ours.
     desired.mark = source.acknowledged;
     desired.frozen = true;
     return write(counter.frozen ? Purpose::freeze : Purpose::confirm_rollback, snapshot, desired);
@@ -99,16 +100,17 @@ void Refill::on_counter(const Snapshot& snapshot, const Counter& counter) {
   if (counter.ceiling) {
     const WallTime clock = snapshot.store.clock.value();
     const std::uint64_t room = counter.room_under(counter.ceiling_at(clock));
-    // Waiting for a tenth of a second's worth keeps the writes few while demand is above the rate.
+    // Wait until the ceiling has room for a tenth of a second's worth of tickets. Otherwise demand
+    // above the rate would cause a write for every few tickets.
     const std::uint64_t least =
         counter.next_block(std::min(size, counter.ceiling->rate / 10 + 1)).count;
     if (room < least) return wait_for_ceiling(counter, clock, least);
-    // Beyond what callers wait for, half of the room is left to other generators.
+    // Take only half of the room, unless callers wait for more, to leave some for other generators.
     size = std::min({size, room, std::max({wanted_, least, room / 2})});
   }
   pending_ = counter.next_block(size);
   desired.mark = pending_.at(pending_.count - 1);
-  // The block lies above the old mark, inside int64 and under the ceiling, and is never frozen.
+  // The block is above the old mark, in int64 and under the ceiling, and the counter is not frozen.
   INVARIANT(pending_.count > 0 && pending_.first > counter.mark && !counter.frozen);
   INVARIANT(desired.mark <= counter.ceiling_at(snapshot.store.clock.value_or(WallTime())));
   write(Purpose::block, snapshot, desired);
@@ -139,9 +141,10 @@ void Refill::wait_for_ceiling(const Counter& counter, WallTime clock, std::uint6
 
 void Refill::on_written(const Written& written) {
   Source& source = sources_[current_];
-  // A match on another server than the one that was read proves nothing, so that block is a gap.
+  // A CAS that matched on another incarnation or server than the one we read may have matched an
+  // old record. Its block is dropped, and becomes a gap.
   if (!written.applied || (purpose_ == Purpose::block && !source.floor.covers(written.store))) {
-    // Contention, and so no outage. Rivals that all came straight back would collide again.
+    // A lost race is no outage. Pause at random, or the rivals would all collide again.
     status_.trouble.reset();
     conflicts_ = std::min<std::uint64_t>(conflicts_ + 1, 16);
     const auto took = std::min<std::chrono::nanoseconds>(now_.boot - read_sent_, 20ms);
@@ -152,7 +155,7 @@ void Refill::on_written(const Written& written) {
     return fail(rolled_back());
   }
   if (purpose_ != Purpose::block) return read();
-  // The pending write is durable: the only place where a block is made.
+  // The pending write is durable. This is the only place where a block is made.
   const Block block = actions_.block.emplace(pending_);
   source.acknowledged = block.at(block.count - 1);
   ++status_.blocks;
@@ -283,7 +286,7 @@ void Refill::fail(const Error& why) {
                              {}});
   trouble = why;
   if (why.code() == ErrorCode::counter_mismatch) {
-    // Nothing tells which of the registries is the wrong one, so none is used again.
+    // We cannot tell which of the registries is set up wrongly, so we stop using all of them.
     status_.trouble = why;
     actions_.next = Stop{};
   } else if (surveying_) {
@@ -304,7 +307,8 @@ void Refill::survey_next() {
   give_up_round();
 }
 
-/// Every registry has failed. If any may merely be out of reach, waiting is worth a caller's while.
+/// Pauses after every registry has failed. If any of them may merely be out of reach, the error is
+/// `registry_unavailable`, so that callers keep waiting.
 void Refill::give_up_round() {
   ErrorCode code = sources_.front().trouble.value().code();
   std::vector<std::string_view> reasons;

@@ -1,11 +1,11 @@
 #pragma once
 
-// The ticket protocol, with no I/O, thread or clock read. A driver hands `step` what happened,
-// stocks the block if there is one, and does what `next` says on the registry that it names.
+// The ticket protocol is a state machine with no I/O, thread or clock read. A driver tells `step`
+// what happened, stocks any new block, and does what `next` says on the registry that `step` names.
 //
-// The one rule: a block comes only from an acknowledged CAS that raised the counter's mark over it,
-// in an incarnation of the store whose floor has been checked. A write of unknown outcome may have
-// landed, and its block is a gap for ever.
+// A block comes only from an acknowledged CAS that raised the counter's mark over it, in an
+// incarnation of the store whose floor has been checked. A write whose outcome is unknown may or
+// may not have landed, so its block is never used and stays a gap for ever.
 
 #include <oncely/event.hpp>
 
@@ -24,11 +24,11 @@ namespace oncely {
 
 class Refill {
  public:
-  /// A block is sized to last this long, and is at most `growth` times the one before.
+  /// A block is sized to last for `horizon`, and is at most `growth` times the block before it.
   static constexpr std::chrono::seconds horizon{10};
   static constexpr std::uint64_t growth = 4;
 
-  /// What a registry showed on first contact, and must go on showing.
+  /// A pin holds what a registry showed on first contact. Every later read must show the same.
   struct Pin {
     std::string identity;
     std::uint64_t stride = 0;
@@ -38,21 +38,21 @@ class Refill {
   struct Config {
     std::vector<NamespaceLocation> locations;
     std::string counter;
-    std::uint64_t block = 1000;  ///< 1 takes exactly what is wanted.
+    std::uint64_t block = 1000;  ///< The smallest block. With 1, only what callers want is taken.
     std::uint64_t max_block = 1000;
     std::uint64_t seed = 0;
     FreshToken fresh_token{};
-    std::vector<std::optional<Pin>> pins{};  ///< A forked child's, from its parent.
+    std::vector<std::optional<Pin>> pins{};  ///< In a forked child, the pins of its parent.
   };
 
-  /// What the generator needs now. It stands where other machines have Wake.
+  /// Tells the machine what the generator needs now. It takes the place of the lease's Wake.
   struct Demand {
-    std::uint64_t wanted = 0;  ///< 0 if no block is needed, and else the least that would help.
-    std::uint64_t issued = 0;  ///< All tickets so far, from which the rate follows.
+    std::uint64_t wanted = 0;  ///< The least number that would help, or 0 if no block is needed.
+    std::uint64_t issued = 0;  ///< How many tickets have been given out, which shows the rate.
   };
 
-  /// The answer to the last `Actions::next`. A Demand starts the machine and ends each Sleep. A
-  /// Sleep until `BootTime::max()` is to last until a block is wanted.
+  /// An input answers the last `Actions::next`. A Demand starts the machine and ends each Sleep. If
+  /// a Sleep lasts until `BootTime::max()`, the driver ends it as soon as a block is wanted.
   using Input = std::variant<Demand, Result<Snapshot>, Result<Written>>;
 
   struct Actions {
@@ -63,9 +63,9 @@ class Refill {
   };
 
   struct Status {
-    std::optional<Error> trouble;  ///< Set while every registry fails, or a ceiling holds it up.
+    std::optional<Error> trouble;  ///< It is set while all registries fail, or at a ceiling.
     BootTime trouble_since;
-    bool usable = false;  ///< Whether any registry has been found fit yet.
+    bool usable = false;  ///< At least one registry has shown a counter that can give blocks.
     std::uint64_t blocks = 0;
     std::uint64_t block_size = 0;
     std::uint64_t writes = 0;
@@ -82,16 +82,17 @@ class Refill {
   }
 
  private:
-  /// What is known of one registry.
+  /// A source holds what the machine knows of one registry.
   struct Source {
     std::uint64_t acknowledged = 0;  ///< The highest mark of ours that is known to be durable.
     bool rolled_back = false;
     std::optional<Error> trouble;
     FloorCheck floor;
-    bool needs_clock = false;  ///< Some stores tell their clock only at the cost of a write.
+    /// Reads must ask for the store's clock. Some stores tell it only at the cost of a write.
+    bool needs_clock = false;
   };
 
-  /// What the write in flight is for.
+  /// The purpose says what the pending write is for.
   enum class Purpose : std::uint8_t { block, floor, freeze, confirm_rollback };
 
   struct Sample {
@@ -127,23 +128,23 @@ class Refill {
   Jitter jitter_;
   std::vector<Source> sources_;
   std::size_t current_ = 0;
-  bool surveying_;  // every registry is read once before any is written
+  bool surveying_;  // True during the first round, which reads every registry for clashing offsets.
   BootTime wake_at_{};
   std::size_t failed_in_round_ = 0;
   int failed_rounds_ = 0;
-  std::uint64_t conflicts_ = 0;  // in a row
+  std::uint64_t conflicts_ = 0;  // The number of lost races in a row.
 
   std::uint64_t wanted_ = 0;
   std::uint64_t size_;
   std::optional<Sample> sample_;
-  bool sized_ = false;  // for the block that is being fetched
+  bool sized_ = false;  // `size_` has been chosen for the block that is being fetched.
 
   BootTime read_sent_{};
   Purpose purpose_ = Purpose::block;
   Block pending_;
   std::optional<BootTime> warned_of_ceiling_;
 
-  Now now_{};  // of the step in progress
+  Now now_{};  // The time of the step in progress.
   Actions actions_;
 };
 

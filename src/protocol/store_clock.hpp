@@ -1,10 +1,11 @@
 #pragma once
 
-// What a Lease knows of the store's clock, and whether it goes by that clock or by its own.
+// A StoreClock holds what a Lease knows of the store's clock, and chooses which clock to go by.
 //
-// Going by the store's clock is what bounds a lost write. A generator goes by its own only if it is
-// far ahead of the store's and has a reason: the check is off, most holders agree with it, or it
-// saw the store's clock jump back. A failover then needs `recover`.
+// A generator normally goes by the store's clock, because that is what bounds a lost write. It goes
+// by its own clock only if that is far ahead of the store's and it has one of three reasons: the
+// check is off, most holders agree with it, or it saw the store's clock jump back. A failover then
+// needs `registry recover`.
 
 #include <chrono>
 #include <optional>
@@ -17,29 +18,29 @@ class StoreClock {
  public:
   explicit StoreClock(bool checking) : checking_(checking) {}
 
-  /// Takes the clock of a reply, if it has one, to a request that was sent at `sent`.
+  /// Records the clock in a reply, if it has one. The request was sent at `sent`.
   void note(const StoreState& reply, BootTime sent, Now now);
 
-  /// Whether no mark may be written until a witness has agreed with the wall clock.
+  /// Returns whether a witness must agree with the wall clock before the next mark is written.
   [[nodiscard]] bool needs_check(Now now) const;
-  /// Whether the wall clock has crept far ahead of the store's since its check.
+  /// Returns whether the wall clock has crept far ahead of the store's since the last check.
   [[nodiscard]] bool disputed() const { return checking_ && ahead_ && !outvoted_; }
   void pass_check(Now now);
   void forget_check() { checked_.reset(); }
 
-  /// A time that the clock which it goes by has reached.
+  /// Returns a time that has been reached by whichever clock the generator goes by.
   [[nodiscard]] WallTime reached(Now now) const;
-  /// A time that neither that clock nor the store's had passed at the last reply.
+  /// Returns an upper bound on both `reached` and the store's clock at the last reply.
   [[nodiscard]] WallTime at_most(Now now) const;
 
-  /// Whether grants may reach further than the store's clock allows.
+  /// Returns whether grants may reach further than the store's clock allows.
   [[nodiscard]] bool unbounded() const { return !checking_ || goes_by_own_clock(); }
-  /// Whether a reading is worth the write that it costs on some stores.
+  /// Returns whether the last reading is old enough to justify another, which can cost a write.
   [[nodiscard]] bool stale(Now now) const;
-  /// The wall clock minus the store's, as far as the last reading proves one. Other hosts take it
-  /// for a vote, so a slow reply must not falsify it.
+  /// Returns the wall clock minus the store's, less the part that a slow reply could explain. Other
+  /// hosts count this offset as a vote in their clock check, so a slow reply must not inflate it.
   [[nodiscard]] std::optional<std::chrono::milliseconds> offset() const;
-  /// Whether the wall clock has moved against the boot clock since then, which outdates the offset.
+  /// Returns whether the wall clock has stepped since the last reading, which outdates `offset`.
   [[nodiscard]] bool stepped(Now now) const;
 
  private:
@@ -55,7 +56,7 @@ class StoreClock {
   bool checking_;
   std::optional<Reading> reading_;
   std::optional<Now> checked_;
-  bool ahead_ = false;  // of the store's clock, by more than the tolerance
+  bool ahead_ = false;  // The wall clock is ahead of the store's by more than the tolerance.
   bool outvoted_ = false;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a generator does before it claims: reach the registry, and pin the namespace.
+// Before a generator claims a node, it reads its namespace and checks its options against it.
 
 #include <oncely/snowflake.hpp>
 
@@ -12,7 +12,7 @@
 
 namespace oncely {
 
-/// Everything that a keeper needs, in this process or in a forked child.
+/// Holds everything that a keeper needs, in this process or in a forked child.
 struct SnowflakeConfig {
   RegistryAddress address;
   SnowflakeOptions options;
@@ -20,7 +20,7 @@ struct SnowflakeConfig {
   NodeRange nodes;
   std::chrono::milliseconds max_drift{};
   std::chrono::milliseconds start_timeout{};
-  std::string host_marks{};  ///< The path of that file, on `local`.
+  std::string host_marks{};  ///< The path of the host's marks file. Only `local` has one.
 
   [[nodiscard]] const os::ClockSource& clock() const { return traits_of(address.location).clock; }
 };
@@ -29,11 +29,10 @@ struct SnowflakeConfig {
 Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress address,
                                        SnowflakeOptions options);
 
-/// The namespace that has replaced the config's on `local`, if the generator can go on in it. The
-/// host's marks make that safe, so it is done nowhere else.
+/// Returns the namespace that has replaced the config's on `local`, if the generator's options fit
+/// it. Only the host's marks make such a move safe, so no other registry allows it.
 Result<Namespace> successor_namespace(Registry& registry, SnowflakeConfig config);
 
-/// The lease's settings for this process.
 Lease::Config lease_config(const SnowflakeConfig& config);
 
 }  // namespace oncely

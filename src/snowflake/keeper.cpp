@@ -23,7 +23,7 @@ bool may_pass(const Error& error) {
 
 Error refusal_for(const Lease::Status& lease, BootTime now) {
   const Error& trouble = lease.trouble.value();
-  // Any other cause keeps its code, since waiting alone may never mend it.
+  // An outage becomes `lease_expired`. Other causes keep their code, as waiting may not mend them.
   const bool outage = trouble.code() == ErrorCode::registry_unavailable;
   const Error refusal(
       outage ? ErrorCode::lease_expired : trouble.code(),
@@ -53,7 +53,7 @@ Result<void> Keeper::await_first_node() {
   if (!sealed_) thread_.start([this] { run(); });
   const auto claimed = [this] { return status_.lease.claims > 0; };
   while (!claimed()) {
-    // The start timeout bounds the wait for a free node. A first attempt is always seen through.
+    // The start timeout bounds the wait for a free node. The first attempt is allowed to finish.
     const BootTime timeout = start_deadline();
     if (sealed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
     const auto& trouble = status_.lease.trouble;
@@ -72,7 +72,8 @@ Result<void> Keeper::await_first_node() {
   return {};
 }
 
-/// The default timeout counts from the end of a wait for the floor, or of three such waits at most.
+/// While a claim waits for the floor, the default timeout counts from when the floor passes.
+/// Repeated losses could put that off for ever, so the extension is at most three floor distances.
 BootTime Keeper::start_deadline() const {
   const auto& floor_passes = status_.lease.floor_passes;
   if (config_.options.start_timeout || !floor_passes) return created_ + config_.start_timeout;
@@ -107,7 +108,7 @@ void Keeper::run() noexcept {
   const auto outcome = without_throwing([this] { return drive(); });
   registry_.reset();
   const auto lock = thread_.lock();
-  // With no more renewals, the word fences itself.
+  // The word needs no closing here, because without renewals it is fenced at its deadline.
   if (!outcome) status_.lease.trouble = status_.refusal = outcome.error();
 }
 
@@ -134,7 +135,7 @@ Lease::Input Keeper::perform(const decltype(Lease::Actions::next)& next) {
     }
     if (sealed_ && !std::exchange(releasing_, true)) return *sealed_;
   }
-  // Once a node is held, one hung call must leave time for another before the lease ends.
+  // Once a node is held, a call that hangs must leave time for another before the lease ends.
   auto timeout = config_.options.registry_timeout;
   if (lease_.status().claims > 0) timeout = std::min(timeout, config_.space.lease / 3);
   if (const auto* read = std::get_if<Read>(&next)) {
@@ -147,7 +148,7 @@ Lease::Input Keeper::perform(const decltype(Lease::Actions::next)& next) {
 }
 
 void Keeper::apply_grant(const Lease::Actions& actions) {
-  // A fork notes the word's last tick, which it could not do in the middle of `open`.
+  // A fork saves the word's last value for the child, and must not do so during `Word::open`.
   const os::DelayFork delay;
   const auto lock = thread_.lock();
   const std::uint64_t word = word_.look().word;
@@ -192,7 +193,7 @@ void Keeper::watch_minting(std::vector<Event>& events) {
 }
 
 void Keeper::publish(const std::vector<Event>& events) {
-  // Before the status, so that `open` returns only after its warnings have been heard.
+  // Events go out before the status, so that `open` returns only after its warnings are delivered.
   for (const Event& event : events) {
     if (!muted_) deliver(config_.options.on_event, event);
   }

@@ -12,32 +12,32 @@
 
 namespace oncely {
 
-/// The thread that drives a Lease against a real registry and applies its grants to a Word.
-/// It belongs to one process: a forked child abandons it without running its destructor.
+/// A keeper's thread drives a Lease against a real registry, and applies its grants to a Word. A
+/// keeper belongs to one process: a forked child abandons it without running its destructor.
 class Keeper {
  public:
   struct Status {
     Lease::Status lease;
     std::optional<double> space_used;
-    /// What to tell a caller who is fenced. Made here, so that refusing allocates nothing.
+    /// The error for a caller who is fenced. It is made ahead, so that refusing allocates nothing.
     std::optional<Error> refusal;
   };
 
-  /// In a forked child, `parents_word` is what the word held at the fork. IDs go on above it.
+  /// In a forked child, `parents_word` is the word's value at the fork. The child starts above it.
   Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry,
          const WordFormat& format, Word& word, std::uint64_t parents_word);
 
-  /// Starts the thread if need be, and waits for the first claim: until the start timeout, or until
-  /// a failure that waiting will not mend.
+  /// Starts the thread if need be, and waits for the first claim. It gives up at the start timeout,
+  /// or after a failure that waiting will not mend.
   Result<void> await_first_node();
 
-  /// Has the lease look at the clocks now, as it should after a suspend or a step.
+  /// Wakes the lease to look at the clocks, as it must after a suspend or a step of the clock.
   void poke() noexcept;
 
   [[nodiscard]] Status status() const noexcept;
 
-  /// Seals the word and releases the node. False if the thread is still stuck after 3 s, in which
-  /// case this object and the word must never be freed.
+  /// Seals the word and releases the node. It returns false if the thread is still stuck after 3 s,
+  /// and then neither this object nor the word may ever be freed.
   bool close() noexcept;
 
  private:
@@ -59,12 +59,12 @@ class Keeper {
   const os::ClockSource clock_;
   const BootTime created_;
 
-  // The thread's own.
+  // Only the keeper's thread uses these members.
   std::unique_ptr<Registry> registry_;
   Lease lease_;
   bool releasing_ = false;
   bool said_stopped_ = false;
-  std::uint64_t next_space_check_ = 1;  // in acknowledged writes
+  std::uint64_t next_space_check_ = 1;  // It is counted in acknowledged writes.
 
   std::atomic<BootTime> give_up_at_{BootTime::max()};
   std::atomic<bool> muted_{false};

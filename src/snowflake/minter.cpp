@@ -13,8 +13,8 @@ using std::chrono::milliseconds;
 
 namespace {
 
-/// With ticks as long as the lease, a full tick is also the grant's end. The cause is still the
-/// bit budget, and no renewal would help.
+/// Returns the refusal to report. If a tick is as long as the lease, filling a tick also reaches
+/// the grant's end. That counts as drift, since the bit budget is the cause and no renewal helps.
 Word::Refusal cause(const WordFormat& format, const Word::View& view, Word::Refusal refusal,
                     Now now) {
   const Tick tick = format.tick(view.word);
@@ -32,7 +32,7 @@ Snowflake::Minter::Minter(SnowflakeConfig config)
       memory_(std::make_unique<os::WipedOnFork<Hot>>()),
       hot_(**memory_),
       config_(std::move(config)) {
-  os::cycle_counter_usable();  // reads a file, which must not happen during a mint
+  os::cycle_counter_usable();  // The first call reads a file, which must not happen during a mint.
   memory_->before_fork([this] {
     if (const std::uint64_t last = hot_.word.last(); last != 0) parents_word_ = last;
   });
@@ -44,7 +44,7 @@ Snowflake::Minter::~Minter() {
   if (keeper == nullptr || keeper->close()) {
     delete keeper;
   } else {
-    static_cast<void>(memory_.release());  // the thread may still touch the word
+    static_cast<void>(memory_.release());  // Leak the word, since the thread may still touch it.
   }
 }
 
@@ -53,12 +53,12 @@ Result<void> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
     if (!registry) registry = TRY(open_registry(config_.address));
     auto keeper =
         std::make_unique<Keeper>(config_, std::move(registry), format_, hot_.word, parents_word_);
-    // Several threads of a child may get here at once. A lock could have been inherited held.
+    // Threads of a forked child may race here. A mutex would not do: it could be inherited locked.
     Keeper* none = nullptr;
     if (hot_.keeper.compare_exchange_strong(none, keeper.get()))
       static_cast<void>(keeper.release());
   }
-  if (closed_) close();  // a close that came first found no keeper
+  if (closed_) close();  // An earlier `close` may have found no keeper to close.
   return hot_.keeper.load()->await_first_node();
 }
 
@@ -77,7 +77,8 @@ void Snowflake::Minter::count_borrowed(Run run, Tick clock) noexcept {
 Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
   for (bool asked_keeper = false;;) {
     const Word::View view = hot_.word.look();
-    // After the look: an older reading would take other threads' progress for a step of the clock.
+    // Read the clock after the word. With an older reading, the progress of other threads could
+    // look like a step of the clock.
     const Now now = clock_.now();
     const Word::Plan plan = Word::plan(format_, view, now, want);
     if (plan.refusal == Word::Refusal::none) {
@@ -85,13 +86,13 @@ Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
       continue;
     }
     Error error = explain(view, cause(format_, view, plan.refusal, now), now);
-    // The word is closed for an instant during a change of node. `explain` took the keeper's lock,
-    // so that instant is over.
+    // The word is closed for an instant during a change of node. `explain` waited for the keeper's
+    // lock, so any such change has ended, and one more try is enough.
     if (plan.refusal != Word::Refusal::closed || std::exchange(asked_keeper, true)) return error;
   }
 }
 
-/// How long until the word's tick is within the drift limit again.
+/// Returns how long it takes until the word's tick is within the drift limit again.
 milliseconds Snowflake::Minter::drift_excess(const Word::View& view, Now now) const noexcept {
   const Layout& layout = format_.layout();
   return start_of(layout, Tick{format_.tick(view.word).count - format_.drift_ticks()}) - now.wall;
@@ -158,13 +159,13 @@ Result<Run> Snowflake::Minter::take_or_wait(std::uint64_t want,
     const Error& refusal = run.error();
     if (refusal.code() == ErrorCode::not_ready) {
       if (const auto claimed = claim(nullptr); !claimed) return counted(claimed.error());
-      // The child starts a tick above its parent, which may have used up the drift.
+      // Allow one more tick, since the child starts above a parent that may have used up the drift.
       deadline = clock_.boot() + limit + format_.layout().tick();
       continue;
     }
     const auto wait = refusal.retry_after();
     if (!wait) return counted(refusal);
-    // `wait` counts from the start of this millisecond.
+    // `wait` counts from the start of this millisecond, so subtract the part that has passed.
     const auto exact = std::min<milliseconds>(*wait, 72h) - os::read_clock(CLOCK_REALTIME) % 1ms;
     if (clock_.boot() + exact <= deadline) {
       clock_.sleep(std::min<std::chrono::nanoseconds>(exact, 50ms));

@@ -12,7 +12,7 @@
 
 namespace oncely {
 
-/// What stands behind a Snowflake: the word, the keeper, and what to do when the word refuses.
+/// A minter implements a Snowflake. It owns the word and the keeper, and acts if the word refuses.
 class Snowflake::Minter {
  public:
   explicit Minter(SnowflakeConfig config);
@@ -23,7 +23,8 @@ class Snowflake::Minter {
   /// Claims a node over `registry`, or over a new connection if that is null.
   Result<void> claim(std::unique_ptr<Registry> registry);
 
-  /// The hot path: no lock, allocation or system call. An empty run means "ask `take_or_refuse`".
+  /// This is the hot path, with no lock, allocation or system call. If it returns an empty run, the
+  /// caller must go on to `take_or_refuse` or `take_or_wait`.
   [[gnu::always_inline]] Run take(std::uint64_t want) noexcept {
     if (clock_.manual) [[unlikely]]
       return {};
@@ -36,11 +37,11 @@ class Snowflake::Minter {
     }
   }
 
-  /// At least one position, or the reason why not. It does not wait.
+  /// Returns at least one position, or the reason for refusing. It does not wait.
   Result<Run> take_or_refuse(std::uint64_t want) noexcept;
 
-  /// At least one position, after waiting as `next` does. It waits for `max_wait`, or for
-  /// as long as the options say.
+  /// Returns at least one position, and waits as `next` does if it must. It waits for at most
+  /// `max_wait`, or as long as the options say if that is not given.
   Result<Run> take_or_wait(std::uint64_t want,
                            std::optional<std::chrono::milliseconds> max_wait = {});
 
@@ -49,7 +50,7 @@ class Snowflake::Minter {
   void close() noexcept;
 
  private:
-  /// All that a forked child must not inherit. Zeros mean no grant and no keeper.
+  /// Holds all that a forked child must not inherit. Zeros mean no grant and no keeper.
   struct Hot {
     Word word;
     alignas(128) std::atomic<Keeper*> keeper{nullptr};
@@ -81,7 +82,7 @@ class Snowflake::Minter {
   std::unique_ptr<os::WipedOnFork<Hot>> memory_;
   Hot& hot_;
   std::atomic<bool> closed_{false};
-  std::atomic<std::uint64_t> parents_word_{0};  // at the last fork
+  std::atomic<std::uint64_t> parents_word_{0};  // The word's value at the last fork.
   const SnowflakeConfig config_;
 };
 

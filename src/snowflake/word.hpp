@@ -1,12 +1,12 @@
 #pragma once
 
-// The word: one atomic that holds a generator's node and its next unused position.
+// The word is one atomic that holds a generator's node and its next unused position.
 //
 //     | node | tick, and a spare bit for the end of time | sequence |      0 means closed
 //
-// The order is always this one and the ID is composed afterwards, or adding 1 would change the node
-// on layouts like Sonyflake's. No value of the word ever recurs, so a CAS that succeeds proves that
-// the word, and with it the grant, did not change since the look.
+// The word has this order for every layout, and the ID is composed afterwards. In a layout's own
+// order, such as Sonyflake's, adding 1 could change the node. No open value of the word ever
+// recurs, so a successful CAS proves that the word still belongs to the grant that `look` saw.
 
 #include <oncely/id.hpp>
 #include <oncely/layout.hpp>
@@ -22,13 +22,13 @@
 
 namespace oncely {
 
-/// Consecutive positions on one node, packed as in the word.
+/// A run is `count` consecutive positions on one node. `first` is packed like the word.
 struct Run {
   std::uint64_t first = 0;
   std::uint64_t count = 0;
 };
 
-/// How a layout is packed into the word, and how far ahead of the clock it may be minted.
+/// Says how a layout is packed into the word, and how far ahead of the clock IDs may be minted.
 class WordFormat {
  public:
   WordFormat(const Layout& layout, std::chrono::milliseconds max_drift) noexcept
@@ -48,7 +48,7 @@ class WordFormat {
   [[nodiscard]] std::uint64_t pack(std::uint32_t node, Tick tick) const noexcept {
     return std::uint64_t{node} << node_at_ | tick.count << sequence_bits_;
   }
-  /// The first position of `tick`, on the node of `word`.
+  /// Returns the first position of `tick` on the node of `word`.
   [[nodiscard]] std::uint64_t move_to(std::uint64_t word, Tick tick) const noexcept {
     return (word & ~position_mask_) | tick.count << sequence_bits_;
   }
@@ -58,7 +58,7 @@ class WordFormat {
   [[nodiscard]] Tick tick(std::uint64_t word) const noexcept {
     return {(word & position_mask_) >> sequence_bits_};
   }
-  /// The first tick with no position below `word`.
+  /// Returns the first tick that is wholly unused if `word` is the next unused position.
   [[nodiscard]] Tick first_unused(std::uint64_t word) const noexcept {
     return tick(word) + ((word & sequence_mask_) != 0 ? 1 : 0);
   }
@@ -68,7 +68,7 @@ class WordFormat {
               (word & sequence_mask_) << sequence_shift_);
   }
 
-  /// Writes the IDs of `ids.size()` consecutive positions.
+  /// Fills `ids` with the IDs of the consecutive positions that begin at `word`.
   void spell_out(std::uint64_t word, std::span<Id> ids) const noexcept {
     const std::uint64_t stride = std::uint64_t{1} << sequence_shift_;
     while (!ids.empty()) {
@@ -95,7 +95,7 @@ class WordFormat {
   std::uint64_t sequence_mask_;
 };
 
-/// All zeros is a closed word, which is what a forked child finds.
+/// A Word whose bytes are all zero is closed, which is how a forked child finds it.
 class Word {
  public:
   enum class Refusal : std::uint8_t { none, closed, fenced, past_grant, drift };
@@ -107,21 +107,21 @@ class Word {
   };
 
   struct Plan {
-    Run run;  ///< Empty if refused.
+    Run run;  ///< It is empty after a refusal.
     Refusal refusal = Refusal::none;
   };
 
-  // Minting, from any thread: look, plan, commit, and again if the commit fails.
+  // To mint, any thread calls `look`, `plan` and `commit`, and starts over if the commit fails.
 
-  /// The word comes first. In the other order, an old node's `until` could meet the new node's
-  /// word.
+  /// The word must be loaded first. In the other order, a thread could pair the old node's `until`
+  /// with the new node's word, and mint beyond the new grant.
   [[nodiscard]] View look() const noexcept {
     const std::uint64_t word = word_.load(std::memory_order_acquire);
     const Tick until = until_.load(std::memory_order_acquire);
     return {word, until, deadline_.load(std::memory_order_relaxed)};
   }
 
-  /// Up to `want` positions, from the clock's tick or the word's if that is later.
+  /// Plans up to `want` positions. They begin at the word, or at the clock's tick if that is later.
   [[nodiscard, gnu::always_inline]] static Plan plan(const WordFormat& format, const View& view,
                                                      Now now, std::uint64_t want) noexcept {
     if (view.word == 0) return {{}, Refusal::closed};
@@ -142,16 +142,16 @@ class Word {
                                          std::memory_order_relaxed);
   }
 
-  // Changing the grant, from one thread at a time.
+  // The calls below change the grant. Only one thread at a time may make them.
 
   void open(const WordFormat& format, const Grant& grant) noexcept {
     if (sealed_) return;
-    // Closed while `until` changes, or a thread could mint on the old node up to the new node's
-    // end.
+    // Close the word before `until` changes. Otherwise a thread could mint on the old node up to
+    // the end of the new node's grant.
     close();
     extend(grant);
-    // At `from` at the least, or a clock that steps back would mint in the previous holder's grant.
-    // And above the old word, so that IDs keep rising and no value of the word recurs.
+    // Start at `from` or above, or a clock that steps back would mint in the last holder's grant.
+    // Also start above the old word, so that IDs keep rising and no value of the word recurs.
     const Tick start = std::max(grant.from, format.tick(closed_at_) + 1);
     if (start < end_tick(format.layout())) {
       word_.store(format.pack(grant.node, start), std::memory_order_release);
@@ -163,17 +163,17 @@ class Word {
     until_.store(grant.until, std::memory_order_release);
   }
 
-  /// The word's last value while it was open, or 0. Not during `open`.
+  /// Returns the word's last open value, or 0 if it has none. It must not run during `open`.
   [[nodiscard]] std::uint64_t last() const noexcept {
     const std::uint64_t word = word_.load(std::memory_order_acquire);
     return word != 0 ? word : closed_at_.load(std::memory_order_relaxed);
   }
 
-  /// Makes a word that has never been open start above `last`, as a forked child's must.
+  /// Makes a word that has never been open start above `last`. A forked child needs this.
   void continue_from(std::uint64_t last) noexcept { closed_at_ = last; }
 
-  /// Closes the word for good. This comes before a release: lowering the mark while a thread can
-  /// still mint hands its ticks to the next holder.
+  /// Closes the word for good. This must come before a release, because lowering the mark while a
+  /// thread can still mint would hand that thread's ticks to the next holder.
   [[nodiscard]] Lease::Sealed seal(const WordFormat& format) noexcept {
     sealed_ = true;
     close();
@@ -186,7 +186,7 @@ class Word {
     if (last != 0) closed_at_ = last;
   }
 
-  // Every mint writes the word and only reads the rest, so they get cache lines of their own.
+  // Every mint writes the word and only reads the rest, so the word has a cache line of its own.
   alignas(128) std::atomic<std::uint64_t> word_{0};
   alignas(128) std::atomic<Tick> until_{};
   std::atomic<BootTime> deadline_{};

@@ -45,7 +45,8 @@ TicketKeeper::TicketKeeper(std::shared_ptr<TicketsConfig> config, Registries reg
       thread_(clock_),
       stock_(word) {}
 
-/// Waits until `done`, for `limit` at most, and only through trouble that may pass.
+/// Waits up to `limit` for `done`. Any trouble ends the wait early, except for a ceiling or an
+/// outage that has lasted less than `outage_limit`.
 Result<void> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, milliseconds limit,
                                 const std::function<bool()>& done) {
   const BootTime deadline = clock_.boot() + limit;
@@ -73,8 +74,8 @@ Result<void> TicketKeeper::await_start() {
   Lock lock = thread_.lock();
   if (!closed_) thread_.start([this] { run(); });
   const milliseconds timeout = config_->options.registry_timeout;
-  // It sits out a short outage, such as an election. A first round of the registries, and then
-  // the first block, may each take a whole timeout.
+  // The start waits out a short outage, such as an election. It allows two timeouts, because the
+  // first round of the registries and then the first block may each take a whole one.
   return wait(lock, timeout / 2, 2 * timeout, [this] { return status_.usable; });
 }
 
@@ -142,7 +143,7 @@ bool TicketKeeper::close() noexcept {
 
 void TicketKeeper::run() noexcept {
   const auto outcome = without_throwing([this]() -> Result<void> {
-    // It begins as if at the end of a Sleep.
+    // The first `actions` holds a Sleep that is already over, so the first input is a Demand.
     for (Refill::Actions actions; !std::holds_alternative<Stop>(actions.next);) {
       const Refill::Input input = perform(actions);
       if (closed_) break;
@@ -164,7 +165,7 @@ Refill::Input TicketKeeper::perform(const Refill::Actions& actions) {
     return demand();
   }
   Registry& registry = *registries_[actions.registry];
-  // One hung registry must leave time for the others.
+  // Each registry gets a share of the timeout, so that one that hangs leaves time for the others.
   const Deadline deadline = Deadline(config_->options.registry_timeout, [this] {
                               return closed_.load();
                             }).share(registries_.size());
@@ -200,7 +201,7 @@ void TicketKeeper::apply(const Refill::Actions& actions) {
     auto& shared = config_->pins[i].pin;
     if (const auto& pin = refill_.pin(i); pin && shared == nullptr) shared = new Refill::Pin(*pin);
   }
-  // Before the status, so that `open` returns only after its warnings have been heard.
+  // Events go out before the status, so that `open` returns only after its warnings are delivered.
   for (const Event& event : actions.events) {
     if (!closed_) deliver(config_->options.on_event, event);
   }
@@ -217,7 +218,8 @@ void TicketKeeper::serve(Block block) {
     if (keeps_stock()) {
       waiter.run = stock_.take(waiter.want);
     } else if (waiter.counted) {
-      // A later caller could otherwise get a ticket below one that was given out before it came.
+      // Serve only callers who came before the block was asked for. A later caller could otherwise
+      // get a ticket below one that another process gave out before that caller came.
       waiter.run = {block.first, block.stride, std::min(waiter.want, block.count)};
       block = {block.at(waiter.run.count), block.stride, block.count - waiter.run.count};
       issued_directly_ += waiter.run.count;

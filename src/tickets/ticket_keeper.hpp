@@ -14,9 +14,9 @@
 
 namespace oncely {
 
-/// Everything that a keeper needs, in this process or in a forked child.
+/// Holds everything that a keeper needs, in this process or in a forked child.
 struct TicketsConfig {
-  /// Set once and with no lock, so that a child can read it whenever it was forked.
+  /// A pin is set once and with no lock, so that a child can read it whenever the fork happened.
   struct SharedPin {
     std::atomic<const Refill::Pin*> pin{nullptr};
     ~SharedPin() { delete pin.load(); }
@@ -25,11 +25,11 @@ struct TicketsConfig {
   std::vector<RegistryAddress> addresses;
   std::string counter;
   TicketsOptions options;
-  std::vector<SharedPin> pins;  ///< One for each address.
+  std::vector<SharedPin> pins;  ///< There is one for each address.
 };
 
-/// The thread that drives a Refill against real registries, and the callers who wait for it.
-/// It belongs to one process: a forked child abandons it without running its destructor.
+/// A keeper's thread drives a Refill against real registries, and serves the callers who wait. A
+/// keeper belongs to one process: a forked child abandons it without running its destructor.
 class TicketKeeper {
  public:
   using Registries = std::vector<std::unique_ptr<Registry>>;
@@ -37,19 +37,19 @@ class TicketKeeper {
   /// `registries` has one entry for each address in `config`.
   TicketKeeper(std::shared_ptr<TicketsConfig> config, Registries registries, TicketWord& word);
 
-  /// Starts the thread if need be, and waits until tickets are to be had.
+  /// Starts the thread if need be, and waits until a registry has shown a usable counter.
   Result<void> await_start();
 
-  /// At least one ticket, or the reason why not. It does not wait.
+  /// Returns at least one ticket, or the reason for refusing. It does not wait.
   Result<Block> take_or_refuse(std::uint64_t want) noexcept;
 
-  /// At least one ticket, after waiting as `next` does. Callers are served in their order.
+  /// Returns at least one ticket, and waits as `next` does. Callers are served in order of arrival.
   Result<Block> take_or_wait(std::uint64_t want, std::chrono::milliseconds limit);
 
   [[nodiscard]] TicketsStats stats() const;
 
-  /// False if the thread is still stuck after 3 s, in which case this object and the word must
-  /// never be freed.
+  /// Stops the thread. It returns false if the thread is still stuck after 3 s, and then neither
+  /// this object nor the word may ever be freed.
   bool close() noexcept;
 
  private:
@@ -57,7 +57,7 @@ class TicketKeeper {
 
   struct Waiter {
     std::uint64_t want = 0;
-    bool counted = false;  ///< In the demand that the machine is working on.
+    bool counted = false;  ///< The demand that Refill is working on includes this waiter.
     Block run;
   };
 
@@ -76,10 +76,10 @@ class TicketKeeper {
   TicketWord& word_;
   const os::ClockSource clock_;
 
-  // The thread's own.
+  // Only the keeper's thread uses these members.
   Registries registries_;
   Refill refill_;
-  std::vector<std::uint64_t> last_tickets_;  // Of the last block from each registry.
+  std::vector<std::uint64_t> last_tickets_;  // The end of the latest block from each registry.
 
   std::atomic<bool> closed_{false};
 

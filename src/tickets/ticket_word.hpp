@@ -13,24 +13,24 @@
 
 namespace oncely {
 
-/// All zeros is a word that gives nothing, as a forked child must find it.
+/// A TicketWord whose bytes are all zero gives no ticket, which is how a forked child finds it.
 class TicketWord {
  public:
   struct View {
     std::uint64_t position = 0;
     std::uint64_t limit = 0;
-    std::uint64_t origin = 0;  ///< The ticket that position 0 would be, modulo 2^64.
+    std::uint64_t origin = 0;  ///< A ticket is `origin + position * stride`, modulo 2^64.
     std::uint64_t stride = 0;
   };
 
-  /// The order matters. `origin` and `stride` are at least as new as `limit`, and they can be newer
-  /// only if the position has reached that limit, in which case `commit` fails.
+  /// The order of the loads matters. It makes `origin` and `stride` at least as new as `limit`.
+  /// They can be newer only if the position has reached that limit, and then `commit` fails.
   [[nodiscard, gnu::always_inline]] View look() const noexcept {
     return {position(), limit_.load(std::memory_order_acquire),
             origin_.load(std::memory_order_relaxed), stride_.load(std::memory_order_relaxed)};
   }
 
-  /// Up to `want` tickets, which are the caller's if `commit` succeeds. None at the limit.
+  /// Plans up to `want` tickets, or none at the limit. They are the caller's if `commit` succeeds.
   [[nodiscard]] static constexpr Block plan(const View& view, std::uint64_t want) noexcept {
     if (view.position >= view.limit) return {};
     return {view.origin + view.position * view.stride, view.stride,
@@ -43,7 +43,7 @@ class TicketWord {
                                              std::memory_order_acq_rel, std::memory_order_relaxed);
   }
 
-  /// The hot path: no lock, allocation or system call.
+  /// This hot path has no lock, allocation or system call.
   [[gnu::always_inline]] Block take(std::uint64_t want) noexcept {
     for (;;) {
       const View view = look();
@@ -53,7 +53,7 @@ class TicketWord {
     }
   }
 
-  /// How many tickets have been taken.
+  /// Returns how many tickets have been taken.
   [[nodiscard]] std::uint64_t position() const noexcept {
     return position_.load(std::memory_order_acquire);
   }
@@ -67,22 +67,23 @@ class TicketWord {
   std::atomic<std::uint64_t> stride_{0};
 };
 
-/// The block in a word and the one after it. One caller at a time, beside any number in the word.
+/// A stock holds the word's block and a spare. Only one thread at a time may call it, while any
+/// number of threads take tickets from the word.
 ///
-/// The word's limit is first set halfway through a block. Whoever meets it there comes here, which
-/// is how the next block gets asked for without a second test on the hot path.
+/// The word's limit is first set halfway through a block. The thread that reaches that limit calls
+/// the stock, which then wants a spare. So the hot path needs no test for a block that runs low.
 class TicketStock {
  public:
   explicit TicketStock(TicketWord& word) noexcept : word_(word) {}
 
   [[nodiscard]] bool wants_block() const noexcept { return !closed_ && !spare_ && limit_ == end_; }
 
-  /// Only while `wants_block`; at any other time the block is dropped.
+  /// Keeps `block` as the spare if `wants_block` is true, and drops it otherwise.
   void add(const Block& block) noexcept {
     if (wants_block()) spare_ = block;
   }
 
-  /// Moves the limit on if the word has reached it. False if there is nothing left to take.
+  /// Moves the limit on if the word has reached it. It returns false if no ticket is left.
   bool advance() noexcept {
     if (closed_) return false;
     // Changing the origin any sooner would let a thread pair an old position with the new block.
@@ -102,7 +103,7 @@ class TicketStock {
     return true;
   }
 
-  /// As `TicketWord::take`, but it gives none only if none is in hand.
+  /// Works like `TicketWord::take`, but moves the limit, and so fails only if no ticket is in hand.
   Block take(std::uint64_t want) noexcept {
     while (advance()) {
       if (const Block run = word_.take(want); run.count > 0) return run;
@@ -122,7 +123,7 @@ class TicketStock {
  private:
   TicketWord& word_;
   std::uint64_t limit_ = 0;
-  std::uint64_t end_ = 0;  // the position after the word's block
+  std::uint64_t end_ = 0;  // The first position after the word's block.
   std::optional<Block> spare_;
   bool closed_ = false;
 };
