@@ -35,7 +35,7 @@ void print_counter(const Arguments& arguments, const NamespaceLocation& location
               "  ");
 }
 
-/// A loss is mended by the ceiling in the record that survives it.
+/// After a loss, a counter jumps to the ceiling in the surviving record, which may be the old one.
 void note_new_ceiling() {
   flush_output();
   note(

@@ -26,8 +26,8 @@ namespace {
 using namespace std::chrono_literals;
 
 std::string buffer;
-// A pipe takes up to PIPE_BUF bytes whole or not at all. So neither a signal nor another process
-// on the same pipe can cut an ID in two, and half an ID would look like a whole one.
+// A pipe takes up to PIPE_BUF bytes whole or not at all, so neither a signal nor another writer can
+// cut an ID in two. That matters because half an ID would look like a whole one.
 std::size_t chunk_size = PIPE_BUF;
 
 std::mutex stderr_mutex;
@@ -46,7 +46,7 @@ void clear_progress() {
 
 void guard_standard_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // Opened the wrong way round, so that using it still fails.
+    // A closed stream gets /dev/null, opened in the wrong direction so that using it still fails.
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
   }
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));

@@ -11,28 +11,27 @@
 
 namespace oncely::cli {
 
-/// Keeps a closed stdout from being taken by the next file that is opened, such as the registry,
-/// and turns SIGPIPE and SIGXFSZ into errors that can be handled.
+/// Keeps the next file that is opened, such as the registry, from taking the number of a closed
+/// stdout. It also turns SIGPIPE and SIGXFSZ into errors that can be handled.
 void guard_standard_streams();
 
-/// Buffered. Throws Error if a write fails, and Interrupted after a signal or a closed pipe.
+/// Output is buffered. These throw Error if a write fails, and Interrupted on a signal or EPIPE.
 void print_line(std::string_view line);
 void print_lines(std::string_view text);
 void flush_output();
 
-/// Prints rows with their columns aligned.
 void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 
-/// "oncely: ..." on stderr, from any thread.
+/// Prints "oncely: " and the message on stderr. Any thread may call it.
 void note(std::string_view message);
 
-/// A `note`, unless the last one said the same. Results that are still buffered go out first.
+/// Flushes the buffered results, and then prints a `note` unless the last note said the same.
 void report_failure(std::string_view message) noexcept;
 
-/// A line on stderr that rewrites itself, once a run has lasted a second and only on a terminal.
+/// Shows a line on stderr that rewrites itself, but only on a terminal and after the first second.
 class Progress {
  public:
-  /// With `results_follow`, stays silent if stdout is a terminal too, where they would collide.
+  /// With `results_follow`, it stays silent if stdout is a terminal too, where the two would mix.
   Progress(std::string unit, std::optional<std::uint64_t> total, bool results_follow);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;

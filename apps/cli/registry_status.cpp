@@ -41,7 +41,7 @@ void print_for_people(const Fleet& fleet) {
                       describe(*holder) + remark(slot)});
     } else if (rows.size() > 1 && rows.back().size() == 3 && fleet.slots.contains(node - 1) &&
                fleet.state(fleet.slots.at(node - 1)) == state) {
-      // A recovery quarantines every node at about the same time: one row does for them all.
+      // A recovery quarantines every node at about the same time, so such neighbours share one row.
       rows.back()[2] = left;
       std::string& nodes = rows.back().front();
       nodes = fmt::format("{}-{}", nodes.substr(0, nodes.find('-')), node);

@@ -23,7 +23,7 @@ void catch_stop_signals() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGALRM}) {
     struct sigaction action{};
     sigaction(signal, nullptr, &action);
-    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // under nohup
+    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // We run under nohup.
     action = {};
     action.sa_handler = on_signal;
     sigaction(signal, &action, nullptr);
@@ -44,7 +44,7 @@ void die_of_pending_signal() {
   if (signal == 0 || dismissed) return;
   static_cast<void>(std::signal(signal, SIG_DFL));
   static_cast<void>(std::raise(signal));
-  _exit(128 + signal);  // a container's PID 1 is not killed by its own signals
+  _exit(128 + signal);  // A container's PID 1 is not killed by its own signals.
 }
 
 }  // namespace oncely::cli

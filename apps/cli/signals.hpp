@@ -2,10 +2,10 @@
 
 namespace oncely::cli {
 
-/// Thrown to unwind, and so to release nodes, after a signal or a closed pipe.
+/// This is thrown after a signal or a closed pipe, so that unwinding the stack releases the nodes.
 struct Interrupted {};
 
-/// From here on SIGINT, SIGTERM and SIGHUP only set `stop_requested`, and interrupt system calls.
+/// Makes SIGINT, SIGTERM and SIGHUP only set `stop_requested` and interrupt system calls.
 void catch_stop_signals();
 
 /// Acts as if `signal` had been caught.
@@ -13,7 +13,7 @@ void request_stop(int signal);
 
 bool stop_requested();
 
-/// For a command whose ordinary end is a signal.
+/// Makes `die_of_pending_signal` do nothing, for a command that normally ends by a signal.
 void dismiss_stop_signal();
 
 /// If a signal was caught, ends the process with it, so that the shell sees the usual status.

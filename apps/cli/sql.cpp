@@ -1,4 +1,4 @@
-// Fills in the @names@ of the script in sql/postgres.
+// This command fills in the @names@ of the script in sql/postgres, and prints the script.
 
 #include <fmt/core.h>
 
@@ -19,11 +19,11 @@ using Values = std::map<std::string_view, std::string>;
 
 constexpr int max_drift_ms = 1000;
 constexpr int max_wait_ms = 250;
-constexpr int leap_minutes = 10;  // a longer jump is remembered, so that the position can return
+constexpr int leap_minutes = 10;  // After a longer jump, the position can be moved back.
 constexpr int gap_kept_ms = 24 * 60 * 60 * 1000;
-constexpr std::size_t longest_name = 63;  // PostgreSQL would cut a longer one short
+constexpr std::size_t longest_name = 63;  // PostgreSQL would cut a longer name short.
 
-/// One pass, so that an @ in a value stays text.
+/// Replaces each @name@ by its value in a single pass, so that an @ in a value stays text.
 std::string filled(std::string_view text, const Values& values) {
   std::string result;
   bool is_name = false;
@@ -34,7 +34,7 @@ std::string filled(std::string_view text, const Values& values) {
   return result;
 }
 
-/// In `quote`s, with each of the `special` characters doubled.
+/// Puts `text` between two `quote`s, and doubles each of the `special` characters in it.
 std::string enclosed(std::string_view text, char quote, std::string_view special) {
   std::string result(1, quote);
   for (const char c : text) result.append(special.find(c) == std::string_view::npos ? 1 : 2, c);
@@ -142,7 +142,7 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command sql_postgres_command() {
-  // Not ONCELY_NODE: that is a generator's node, which the database must not share.
+  // --node does not read ONCELY_NODE, because the database must not share a generator's node.
   return {
       "sql postgres",
       "Print a script that installs next_id() and its decoders in PostgreSQL",

@@ -69,15 +69,15 @@ WallTime store_time(const CheckedRead& seen) {
   return seen.snapshot.store.clock.value_or(os::wall_now());
 }
 
-/// A ceiling that starts from the counter's mark, with ten seconds' worth of room.
+/// Returns a ceiling that starts from the counter's mark, with room for ten seconds of tickets.
 std::optional<Ceiling> new_ceiling(const Counter& counter, std::uint64_t rate,
                                    const CheckedRead& seen) {
   if (rate == 0) return std::nullopt;
   return Ceiling{rate, counter.mark, store_time(seen) - std::chrono::seconds(10)};
 }
 
-/// Records that the counter's mark is right in spite of the last loss that `seen` knows. It must
-/// come after the counter's own write.
+/// Records that the counter's mark is safe in spite of the last loss in `seen`. Call it only after
+/// the counter's own write, or generators could take blocks from the old mark.
 Result<void> note_thawed(Registry& registry, std::string_view name, const CheckedRead& seen,
                          milliseconds timeout) {
   if (seen.floor.loss.empty()) return {};
@@ -92,7 +92,7 @@ Result<void> note_thawed(Registry& registry, std::string_view name, const Checke
                            raise_advice(name, registry.location())));
 }
 
-/// Replaces a counter by what `change` makes of it, which must not be frozen.
+/// Replaces a counter by what `change` makes of it. `change` must leave the counter unfrozen.
 Result<Counter> change_counter(
     Registry& registry, std::string_view name, milliseconds timeout,
     const std::function<Result<void>(Counter&, const CheckedRead&)>& change) {
@@ -110,7 +110,8 @@ Result<Counter> change_counter(
     const Written written = TRY(registry.cas({key, bytes, encode(counter)}, Deadline(timeout)));
     if (!written.applied) continue;
     if (written.store.incarnation != seen.snapshot.store.incarnation) {
-      // The mark may be an old one, and a ceiling that starts from it would pass for a true bound.
+      // The write may have matched an old mark after a failover. A ceiling that starts from that
+      // mark would pass for a true bound, so freeze the counter.
       Counter frozen = counter;
       frozen.frozen = true;
       static_cast<void>(registry.cas({key, encode(counter), encode(frozen)}, Deadline(timeout)));
@@ -169,7 +170,7 @@ Result<Counter> raise_counter(Registry& registry, std::string_view name, std::ui
                       "--to at least that",
                       subject, counter.mark));
     }
-    // One that is left from an earlier namespace is adopted: the operator vouches for its mark.
+    // A counter left by an earlier namespace is adopted, since the operator vouches for its mark.
     counter.identity = seen.space.identity;
     counter.mark = to;
     counter.frozen = false;
@@ -192,7 +193,7 @@ Result<Counter> set_max_rate(Registry& registry, std::string_view name, std::uin
           fmt::format("{} is frozen, and a ceiling cannot cover tickets from before it; first {}",
                       describe_counter(name, location), raise_advice(name, location)));
     }
-    // The same rate keeps its ceiling, so that repeating the command outdates no backup.
+    // An unchanged rate keeps its ceiling, because a new ceiling makes older backups unsafe.
     if (max_rate != rate_of(counter) || far_above_ceiling(counter, store_time(seen)))
       counter.ceiling = new_ceiling(counter, max_rate, seen);
     return {};

@@ -1,7 +1,5 @@
 #pragma once
 
-// What an operator does to ticket counters.
-
 #include <oncely/admin.hpp>
 
 #include <chrono>
@@ -19,13 +17,13 @@ struct InitialisedCounter {
   bool created = false;
 };
 
-/// Creates the counter, or finds that it exists as asked. It never changes one.
+/// Creates the counter, or checks that the existing one is as requested. It never changes one.
 Result<InitialisedCounter> init_counter(Registry& registry, std::string_view name,
                                         const CounterSettings& request,
                                         std::chrono::milliseconds timeout,
                                         const EventHandler& on_event = {});
 
-/// Makes every later ticket greater than `to`, and thaws the counter. It never lowers one.
+/// Makes every later ticket greater than `to`, and thaws the counter. It never lowers the mark.
 Result<Counter> raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
                               std::chrono::milliseconds timeout);
 
@@ -33,10 +31,11 @@ Result<Counter> raise_counter(Registry& registry, std::string_view name, std::ui
 Result<Counter> set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
                              std::chrono::milliseconds timeout);
 
-/// Whether a wrong clock has taken the counter further than any jump after a loss does.
+/// Returns whether the mark is further above the ceiling than any jump after a loss would put it.
+/// Only a wrong clock can cause that.
 bool far_above_ceiling(const Counter& counter, WallTime now);
 
-/// The ticket that the next block would begin with, unless none is left.
+/// Returns the first ticket of the next block, or nothing if no ticket is left.
 std::optional<std::uint64_t> next_ticket(const Counter& counter);
 
 std::string to_json(std::string_view name, const Counter& counter);

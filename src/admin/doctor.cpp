@@ -20,10 +20,10 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-/// Above what etcd's clock, which tells whole seconds, can be off by.
+/// etcd's clock tells only whole seconds, so a smaller offset may be no more than its rounding.
 constexpr milliseconds notable_offset = 2s;
 
-/// An error's first line says what happened, and any more say what to do.
+/// Turns an error into a finding. The first line says what happened, and any others what to do.
 Finding fault(std::string check, const Error& error, std::string_view advice) {
   const std::string_view text = error.message();
   const std::size_t end = text.find('\n');
@@ -123,7 +123,7 @@ Finding judge_floor(const Fleet& fleet) {
                           : "the last possible loss was noticed at " + format_time(floor.lost))};
 }
 
-/// Holders whose lost grants no floor would cover.
+/// Warns of the holders whose grants no floor would cover after a loss.
 void judge_uncovered(const Fleet& fleet, std::vector<Finding>& findings) {
   const auto warn = [&](const char* check, std::vector<std::string> holders, std::string_view what,
                         std::string_view remedy) {
@@ -220,7 +220,7 @@ std::vector<Finding> judge_namespace(const Registry& registry, const Result<Flee
 }  // namespace
 
 std::optional<NtpState> read_ntp_state() {
-  timex request{};  // with no mode bit set, it only reads
+  timex request{};  // With no mode bit set, adjtimex only reads.
   const int state = adjtimex(&request);
   if (state < 0) return std::nullopt;
   return NtpState{state != TIME_ERROR, std::chrono::microseconds(request.esterror)};

@@ -31,7 +31,7 @@ milliseconds Fleet::frees_in(const Slot& slot) const {
 
 NodeState Fleet::state(const Slot& slot) const {
   if (frees_in(slot) == 0ms) return NodeState::free;
-  // Past nine tenths of the lease a holder has fenced itself, whether it lives or not.
+  // After nine tenths of the lease, a holder that has not renewed is either fenced or dead.
   const bool leased = slot.held() && now - slot.holder.value().clock < space.lease * 9 / 10;
   return leased ? NodeState::held : NodeState::quarantined;
 }
@@ -72,7 +72,7 @@ std::optional<Holder> Fleet::holder_of(const Parts& parts) const {
 }
 
 Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
-  // Connecting comes first, so that its time does not blur the clock offset.
+  // This first read connects, so that the time for connecting does not blur the clock offset.
   TRY(read_patiently(registry, {{std::string(Namespace::key)}}, timeout));
   const os::ClockSource& clock = traits_of(registry.location()).clock;
   const BootTime sent = clock.boot();
@@ -88,7 +88,7 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   fleet.loss_unrecorded =
       !fleet.floor.loss.empty() && (!stored || stored->order != fleet.floor.order);
   fleet.floor_recorded = space.has_floor;
-  // There the host's marks do the floor's work.
+  // On `local`, the host's marks protect lost grants, so no claim waits for the floor.
   if (traits_of(fleet.location).per_user) fleet.floor.time = {};
   for (const auto& [key, bytes] : snapshot.rows) {
     if (const auto name = counter_of(key)) {

@@ -1,7 +1,5 @@
 #pragma once
 
-// What an operator's commands do with a namespace's floor.
-
 #include <chrono>
 #include <functional>
 #include <string>
@@ -23,7 +21,7 @@ struct CheckedRead {
 Result<CheckedRead> read_with_floor(Registry& registry, std::vector<std::string> keys,
                                     std::chrono::milliseconds timeout);
 
-/// Replaces the floor's record by what `change` makes of it, and returns what then holds.
+/// Replaces the floor's record by what `change` makes of it, and returns the floor as read back.
 Result<Floor> change_floor(Registry& registry,
                            const std::function<Floor(const CheckedRead&)>& change,
                            std::chrono::milliseconds timeout);

@@ -33,7 +33,7 @@ Result<void> choose_datacenter(Namespace& space, std::uint32_t datacenter,
   return invalid("--datacenter needs --datacenter-bits, since the layout has no datacenter field");
 }
 
-/// `base`, changed by whatever the request names.
+/// Returns `base` with every setting that the request gives.
 Result<Namespace> as_requested(Namespace base, const NamespaceSettings& request) {
   if ((request.nodes && request.datacenter) || (request.not_before && request.after_id)) {
     return invalid("give nodes or a datacenter, and not-before or after-id, but not both");
@@ -110,7 +110,7 @@ Result<void> check_unchanged(const Namespace& pinned, const NamespaceSettings& r
     return conflict("max-drift", format_duration(pinned.max_drift),
                     format_duration(wanted.max_drift), advice);
   }
-  // Passing over a later time in silence would leave an operator sure of a guard that is not there.
+  // If a new not-before were silently ignored, the operator would rely on a guard that is missing.
   if (std::chrono::abs(wanted.not_before - pinned.not_before) > slack) {
     return conflict(
         "not-before", pinned.not_before == WallTime() ? "unset" : format_time(pinned.not_before),

@@ -88,8 +88,8 @@ class Recovery {
     return space_.nodes.first + static_cast<std::uint32_t>(index);
   }
 
-  /// A further connection may be one too many for the server. If it fails, its node is handed back
-  /// to the first connection, and the recovery goes on.
+  /// Writes nodes over a further connection, which the server may have no room for. If that fails,
+  /// its node is handed back to the first connection, and the recovery goes on.
   void assist(const std::stop_token& stop) {
     std::optional<std::uint32_t> node;
     static_cast<void>(without_throwing([&]() -> Result<void> {

@@ -18,7 +18,7 @@ struct RecoverRequest {
   std::function<Result<std::unique_ptr<Registry>>()> connect;
   std::chrono::milliseconds timeout{5000};
   bool force = false;  ///< Accept a clock that no witness agrees with.
-  /// Counts writes. Called on the caller's thread.
+  /// The recovery calls this on the caller's thread, with the count of its writes.
   std::function<void(std::uint64_t done, std::uint64_t total)> on_progress{};
 };
 
@@ -30,8 +30,8 @@ struct Recovered {
   std::vector<Error> skipped{};  ///< Records of a newer format, and corrupt counters.
 };
 
-/// Raises the floor, freezes the counters that have no ceiling, and quarantines every node. Safe to
-/// repeat.
+/// Raises the floor, freezes the counters that have no ceiling, and quarantines every node. It is
+/// safe to run again.
 Result<Recovered> recover(const RecoverRequest& request);
 
 }  // namespace oncely

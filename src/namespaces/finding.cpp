@@ -41,7 +41,7 @@ Result<Snapshot> read_patiently(Registry& registry, const Read& request, millise
   const BootTime end = clock.boot() + timeout;
   bool given_up = false;
   const Deadline deadline(timeout, [&] {
-    const os::AllowFork allow;  // the user's function may want a lock that a forking thread holds
+    const os::AllowFork allow;  // `cancelled` may need a lock that a forking thread holds.
     return given_up = given_up || (cancelled && cancelled());
   });
   for (;;) {
@@ -79,7 +79,7 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
   if (traits.creates_namespaces && snapshot && snapshot->rows.empty()) {
     const auto written = TRY(
         registry.cas({request.keys.front(), {}, encode(new_namespace(layout))}, Deadline(timeout)));
-    // The name may be a typing mistake.
+    // Report any new namespace but the default, because its name may be a typing mistake.
     if (written.applied && registry.location().name != "default") {
       deliver(on_event, {EventKind::registry_created,
                          Severity::info,

@@ -8,16 +8,16 @@
 
 namespace oncely {
 
-/// Reads, and tries again until `timeout` while the registry is out of reach, as in an election.
+/// Reads, and retries until `timeout` while the registry is out of reach, as during an election.
 Result<Snapshot> read_patiently(Registry& registry, const Read& request,
                                 std::chrono::milliseconds timeout,
                                 const std::function<bool()>& cancelled = {});
 
-/// A namespace with the defaults, every node of `layout`, and a fresh identity.
+/// Returns a namespace with the default settings, every node of `layout`, and a fresh identity.
 Namespace new_namespace(const Layout& layout);
 
-/// The namespace record. On `local` it is created with `layout` if it is missing. Nowhere else: a
-/// wiped registry must stop a fleet, not hand its IDs out again.
+/// Reads the namespace record. On `local` and in memory, a missing one is created with `layout`. No
+/// other registry does that, since a wiped registry must stop a fleet and not repeat its IDs.
 Result<Namespace> find_namespace(Registry& registry, const Layout& layout,
                                  std::chrono::milliseconds timeout, const EventHandler& on_event,
                                  const std::function<bool()>& cancelled = {});

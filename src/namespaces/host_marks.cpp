@@ -26,19 +26,18 @@ constexpr const char* default_folder = "/dev/shm";
 
 struct Header {
   std::array<char, 8> magic{'o', 'n', 'c', 'e', 'l', 'y', '1', '\n'};
-  std::int64_t made_at_ms = 0;  ///< On the boot clock, which nobody sets.
+  std::int64_t made_at_ms = 0;  ///< It is on the boot clock, which nobody can set.
 };
 
 std::int64_t boot_ms() { return os::boot_now().time_since_epoch() / 1ms; }
 
-/// The file, which is open for one call.
+/// An object of this class keeps the marks file open, and lives only for one call.
 class MarksFile {
  public:
   explicit MarksFile(const std::string& path) : path_(path) {}
 
-  /// Opens the file, and creates it first if it is missing.
   Result<void> open() {
-    // With O_CREAT, the kernel may refuse another user's file in a folder such as /dev/shm.
+    // O_CREAT is left out, since with it the kernel may refuse another user's file in /dev/shm.
     constexpr int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
     file_.number = ::open(path_.c_str(), flags);
     if (file_.number < 0 && errno == ENOENT) {
@@ -66,7 +65,7 @@ class MarksFile {
     return {};
   }
 
-  /// If the folder outlasts a boot, the file can seem to come from the future.
+  /// A file from an earlier boot can seem to come from the future. It counts as made at this boot.
   [[nodiscard]] milliseconds age() const {
     const std::int64_t now = boot_ms();
     return milliseconds(
@@ -161,14 +160,15 @@ class HostMarks final : public Registry {
     const auto node = node_of(request.key);
     if (!node) return inner_->cas(request, deadline);
     const Slot slot = TRY(decode_slot(request.desired, *node, location()));
-    // The write that confirms a rollback may carry an earlier holder. It grants nothing.
+    // The write that confirms a rollback may name an earlier holder. That write grants nothing, so
+    // it needs no mark in the file.
     if (!slot.holder || slot.holder->pid != getpid()) return inner_->cas(request, deadline);
     const WallTime before = ours_.node == node ? ours_.mark : WallTime();
     const WallTime from = start_of(layout_, slot.holder->from);
     const auto replaced = TRY(exchange(*node, from, start_of(layout_, slot.mark), deadline));
     if (!replaced) return Written{};
     auto written = inner_->cas(request, deadline);
-    // No grant comes of this write, so the node need not stay barred to others.
+    // This write gives no grant, so put the old mark back and let others have the node.
     if (!written || !written->applied) {
       TRY(exchange(*node, {}, std::max(*replaced, before), Deadline(100ms)));
       ours_.mark = before;
@@ -186,7 +186,8 @@ class HostMarks final : public Registry {
     return ours_.node == node && ours_.mark == mark;
   }
 
-  /// Sets the node's mark and returns the old one, if that is ours or lies at or below `from`.
+  /// Sets the node's mark and returns the old mark. If the old mark is not ours and lies above
+  /// `from`, it changes nothing and returns nothing.
   Result<std::optional<WallTime>> exchange(std::uint32_t node, WallTime from, WallTime mark,
                                            const Deadline& deadline) {
     MarksFile file(path_);

@@ -1,11 +1,12 @@
 #pragma once
 
-// Each user of a host has a `local` registry of their own, and a folder can be deleted while its
-// generators run. So on `local` a grant needs a second mark, in a file that the whole host shares.
-// It is kept by the same rule as a slot's: a grant starts at or above it, and raises it first.
+// Each user of a host has their own `local` registry, whose folder can be deleted while generators
+// run. So on `local` a grant needs a second mark, in a file that the whole host shares. That mark
+// follows the same rule as a slot's: a grant starts at or above the mark, and raises it first.
 //
-// The file has a header of 16 bytes, and then for each node a mark in Unix milliseconds. It need
-// not outlast the host: whoever makes it anew waits out what earlier processes may have borrowed.
+// The file has a header of 16 bytes, and then each node's mark in Unix milliseconds. It need not
+// survive a reboot, because a generator that finds a new file first waits out any ticks that
+// earlier processes may have borrowed.
 
 #include <chrono>
 #include <memory>
@@ -17,7 +18,7 @@
 
 namespace oncely {
 
-/// The variable that names another folder for the file than /dev/shm.
+/// This environment variable names a folder for the file, in place of /dev/shm.
 inline constexpr const char* shared_folder_variable = "ONCELY_LOCAL_SHARED";
 
 struct HostMarksFile {
@@ -25,13 +26,13 @@ struct HostMarksFile {
   std::chrono::milliseconds age{};
 };
 
-/// Finds or creates the file of a namespace. Nothing if this host has no folder to share.
+/// Finds or creates a namespace's file. It returns nothing if this host has no folder to share.
 Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_name);
 
-/// For `doctor`. It creates nothing, and finds nothing if there is no such file.
+/// Examines the file for `doctor`. If the file is missing, it returns nothing and creates none.
 std::optional<Finding> examine_host_marks(std::string_view namespace_name);
 
-/// `registry`, with every write of a slot made to depend on the mark in the file at `path`.
+/// Wraps `registry`, so that a write of a slot must first set the node's mark in the file `path`.
 std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
                                           const Layout& layout);
 

@@ -11,14 +11,14 @@
 
 namespace oncely::detail {
 
-/// The state behind a ManualClock.
+/// Holds the time of a ManualClock, and the keepers that follow it.
 class ManualTime {
  public:
   explicit ManualTime(WallTime start) : wall_at_boot_(start - elapsed_.load()) {}
 
   [[nodiscard]] Now now() const noexcept;
 
-  /// Both return once every follower has caught up.
+  /// `advance` and `set` return only once every follower has caught up with the new time.
   void advance(std::chrono::milliseconds span);
   void set(WallTime time);
 
@@ -27,7 +27,7 @@ class ManualTime {
   void unfollow(const void* follower);
 
  private:
-  // It does not start at zero, which the state machines take for a time that has passed.
+  // The boot clock starts above zero, because the state machines take zero for a time in the past.
   std::atomic<std::chrono::milliseconds> elapsed_{std::chrono::hours(1)};
   std::atomic<WallTime> wall_at_boot_;
   std::mutex mutex_;
@@ -38,15 +38,15 @@ class ManualTime {
 
 namespace oncely::os {
 
-/// The clocks that a generator or an operator's command goes by. They are the system's, except on a
-/// MemoryRegistry with a ManualClock.
+/// Gives the clocks that a generator or an operator's command goes by. They are the system's
+/// clocks, except on a MemoryRegistry with a ManualClock.
 struct ClockSource {
   std::shared_ptr<detail::ManualTime> manual{};
 
   [[nodiscard]] Now now() const noexcept { return manual ? manual->now() : os::now(); }
   [[nodiscard]] BootTime boot() const noexcept { return manual ? manual->now().boot : boot_now(); }
 
-  /// A manual clock is moved forward in place of the sleep.
+  /// Sleeps for `span`. With a manual clock, it moves that clock forward instead.
   void sleep(std::chrono::nanoseconds span) const;
 };
 

@@ -56,7 +56,7 @@ Result<void> KeeperThread::wait(Lock& lock, BootTime deadline, const std::functi
                                 const std::function<bool()>& cancelled) {
   const auto span = std::clamp<std::chrono::nanoseconds>(deadline - clock_.boot(), 1ms, 50ms);
   if (clock_.manual) {
-    // The clock moves on only if the threads cannot finish the job at the present time.
+    // Let the keepers finish at the present time first. Move the clock only if that is not enough.
     for (const std::chrono::nanoseconds step : {0ns, span}) {
       if (done()) break;
       lock.unlock();

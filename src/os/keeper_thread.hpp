@@ -11,8 +11,8 @@
 
 namespace oncely::os {
 
-/// A generator's background thread, with the lock and the waits that it shares with callers. Every
-/// member but `lock` must be called with that lock held.
+/// Holds a generator's background thread, and the lock and waits that it shares with callers. Every
+/// member function except `lock` must be called with that lock held.
 class KeeperThread {
  public:
   using Lock = std::unique_lock<std::mutex>;
@@ -24,18 +24,18 @@ class KeeperThread {
 
   [[nodiscard]] Lock lock() const { return Lock(mutex_); }
 
-  /// Runs `body` on the thread, unless that has been done before. `body` must not throw.
+  /// Starts the thread with `body`, unless it has been started before. `body` must not throw.
   void start(std::function<void()> body);
 
-  /// The thread calls this. It returns at `until`, when `has_work` says so, or after a `poke`.
+  /// The thread sleeps here until `until`, until `has_work` returns true, or until a `poke`.
   void sleep(Lock& lock, BootTime until, const std::function<bool()>& has_work);
   /// Makes a sleeping thread ask `has_work` again.
   void offer_work() noexcept { work_.notify_one(); }
   /// Ends the thread's present sleep, or its next one.
   void poke() noexcept;
 
-  /// A caller waits here for the thread's `announce`, for 50 ms or until `deadline` at most. Then
-  /// the user's `cancelled` is asked without the lock, unless `done` says that the wait is over.
+  /// A caller waits here for the thread's `announce`, for at most 50 ms and not past `deadline`.
+  /// Unless `done` is then true, it calls the user's `cancelled`, with the lock released.
   Result<void> wait(Lock& lock, BootTime deadline, const std::function<bool()>& done,
                     const std::function<bool()>& cancelled);
   void announce() noexcept { changed_.notify_all(); }

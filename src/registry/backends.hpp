@@ -1,6 +1,6 @@
 #pragma once
 
-// What a back end needs: the type of its row in the table, and helpers for its findings.
+// A back end includes this for the type of its row in the table, and for helpers for its findings.
 
 #include <memory>
 #include <string>
@@ -19,9 +19,9 @@ using LocateBackend = Result<std::string>(std::string_view url, const Backend& b
                                           const NamespaceLocation& location);
 LocateBackend locate_server;
 
-/// One kind of registry. The table of them is in backends.cpp.
+/// Describes one kind of registry. The table of all kinds is in backends.cpp.
 struct Backend {
-  /// How its URLs begin, the usual way first. A prefix with no colon must be the whole URL.
+  /// The ways that its URLs begin, with the usual one first. A prefix with no colon is a whole URL.
   std::vector<std::string> prefixes;
   std::string form{};  ///< The line that shows its URL to someone who gave a wrong one.
   std::vector<std::string_view> aliases{};          ///< Other tools' schemes for the same store.
@@ -32,19 +32,19 @@ struct Backend {
   detail::RegistryTraits traits{};
 };
 
-/// The rows that the program has added, and then Oncely's own.
+/// Returns the rows that the program has added, and then Oncely's own.
 std::vector<Backend> backends();
 Result<void> add_backend(Backend backend);
 void remove_backend(std::string_view prefix);
 
-/// A finding of `examine`: a warning with `advice` if `unsafe`.
+/// Makes a finding for `examine`. If `unsafe` is true, the finding is a warning with `advice`.
 inline Finding durability(std::string check, std::string message, bool unsafe, std::string advice) {
   return {unsafe ? Severity::warning : Severity::info, std::move(check), std::move(message),
           unsafe ? std::move(advice) : ""};
 }
 
-/// The finding for a trial write that the store refused, whose message reads "cause; fix". There is
-/// none for a fault that may pass.
+/// Makes a finding if the store refused a trial write. The error's message must read "cause; fix".
+/// It returns nothing if the write succeeded, or if the fault may pass.
 inline std::optional<Finding> refused_write(const auto& outcome) {
   if (outcome) return std::nullopt;
   const Error& error = outcome.error();
@@ -58,10 +58,9 @@ inline std::optional<Finding> refused_write(const auto& outcome) {
                  end == std::string::npos ? "let it take writes" : text.substr(end + 2)};
 }
 
-/// The path of the `local` registry's file.
 Result<std::string> local_registry_path();
 
-/// Creates that file unless it exists, and says whether it did.
+/// Creates the `local` registry's file unless it exists, and returns whether it did.
 Result<bool> create_local_registry(const std::string& path);
 
 }  // namespace oncely

@@ -1,5 +1,5 @@
-// etcd, through its v3 JSON gateway. There keys and values are base64, 64-bit numbers are strings,
-// and zero, false and empty members are left out.
+// This back end speaks to etcd through its v3 JSON gateway. The gateway has keys and values in
+// base64 and 64-bit numbers as strings, and leaves out members that are zero, false or empty.
 
 #include <fmt/core.h>
 #include <openssl/evp.h>
@@ -19,7 +19,7 @@ namespace {
 
 using nlohmann::json;
 
-// gRPC's status codes, as they come in error replies.
+// These are gRPC's status codes, as they appear in error replies.
 constexpr int invalid_argument = 3;
 constexpr int permission_denied = 7;
 constexpr int resource_exhausted = 8;
@@ -48,7 +48,7 @@ std::string from_base64(std::string_view text) {
 
 const json null;
 
-/// A member, or null: replies come from the network, so no shape is taken for granted.
+/// Returns a member, or null if it is missing, because a reply from the network can have any shape.
 const json& member(const json& object, const char* name) {
   const auto found = object.find(name);
   return found != object.end() ? *found : null;
@@ -60,14 +60,14 @@ bool mentions(std::string_view text, std::string_view words) {
   return text.find(words) != std::string_view::npos;
 }
 
-/// What one member made of one request.
+/// Holds the answer of one member of the cluster to one request.
 struct Answer {
   HttpClient::Reply http;
   json body;
 
   [[nodiscard]] bool ok() const { return http.status == 200 && member(body, "header").is_object(); }
   [[nodiscard]] bool has_code(int code) const { return member(body, "code") == code; }
-  /// The Date header is written after the transaction, and tells whole seconds.
+  /// The clock comes from the Date header, which follows the transaction and tells whole seconds.
   [[nodiscard]] StoreState store() const {
     return {.clock = http.date,
             .incarnation = {.cluster = text_of(member(member(body, "header"), "cluster_id"))},
@@ -80,7 +80,7 @@ struct Answer {
     return fmt::format("HTTP {} {}", http.status, in_quotes(trim(http.body)));
   }
   [[nodiscard]] bool lacks_gateway() const { return http.status == 404 && !body.is_object(); }
-  /// etcd turns these down before it proposes anything.
+  /// The request had no effect if it was never sent, or etcd refused it before proposing it.
   [[nodiscard]] bool surely_not_applied() const {
     return !http.maybe_sent ||
            (!http.sent_twice && (mentions(why(), "no leader") || lacks_gateway()));
@@ -120,7 +120,7 @@ class Etcd final : public Registry {
     for (const json& response : responses) {
       for (const json& row : member(member(response, "response_range"), "kvs")) {
         const std::string key = from_base64(text_of(member(row, "key")));
-        // A slash would mean another namespace, under a prefix that extends ours.
+        // A key with a further slash belongs to another namespace, whose prefix extends ours.
         if (!key.starts_with(prefix_) || key.find('/', prefix_.size()) != std::string::npos)
           continue;
         snapshot.rows[key.substr(prefix_.size())] = from_base64(text_of(member(row, "value")));
@@ -171,8 +171,8 @@ class Etcd final : public Registry {
            "alert on etcd's own metrics etcd_mvcc_db_total_size_in_bytes and "
            "etcd_server_quota_backend_bytes; at the quota all renewals fail"});
     }
-    // With nothing to compare, the failure branch never runs. etcd still checks its put against
-    // the role and the quota.
+    // This trial writes nothing, because with nothing to compare, the failure branch never runs.
+    // etcd still checks the branch's put against the role and the quota.
     const auto put = JsonWriter().text("key", base64(prefix_ + std::string(Namespace::key))).str();
     const auto branch = json_array({JsonWriter().raw("request_put", put).str()});
     const auto trial =
@@ -205,7 +205,7 @@ class Etcd final : public Registry {
   Result<Usage> measure(const Deadline& deadline) {
     const auto status = TRY(call("/v3/maintenance/status", "{}", true, deadline));
     const double size = std::strtod(text_of(member(status.body, "dbSize")).c_str(), nullptr);
-    // Only the metrics tell the quota, and they are costly, so a tiny database is not worth it.
+    // Only the metrics tell the quota. They are costly to fetch, so skip them for a tiny database.
     constexpr double mebibyte = 1 << 20;
     if (quota_ == 0 && size > mebibyte / 8) quota_ = read_quota(deadline);
     const double quota = quota_ > 0 ? quota_ : 2048 * mebibyte;
@@ -220,8 +220,8 @@ class Etcd final : public Registry {
     return usage;
   }
 
-  /// Tries the endpoints in turn, from the last one that worked. A request that is not `repeatable`
-  /// moves on only if it surely had no effect.
+  /// Tries the endpoints in turn, beginning with the last one that worked. A request that is not
+  /// `repeatable` goes to the next endpoint only if it surely had no effect.
   Result<Answer> call(std::string_view path, const std::string& body, bool repeatable,
                       const Deadline& deadline) {
     std::vector<std::string> failures;
@@ -245,7 +245,7 @@ class Etcd final : public Registry {
                  fmt::format("cannot reach etcd at {}; {}", join(failures, "; "), advice));
   }
 
-  /// Logs in if need be, and once more if the token has expired meanwhile.
+  /// Sends a request to the current member. It logs in first, and again if the token has expired.
   Answer ask_member(std::string_view path, const std::string& body, const Deadline& deadline,
                     bool& sent) {
     for (bool fresh = false;; token_.clear()) {
@@ -310,13 +310,13 @@ class Etcd final : public Registry {
     return {};
   }
 
-  /// The quota in bytes, or -1 if the metrics do not tell.
+  /// Returns the quota in bytes, -1 if the metrics do not tell it, or 0 if no reply came.
   double read_quota(const Deadline& deadline) {
     const HttpClient::Reply metrics = http_.send(address("/metrics"), {}, "", deadline);
     constexpr std::string_view name = "\netcd_server_quota_backend_bytes ";
     const std::size_t at = metrics.body.find(name);
     if (at == std::string::npos) return metrics.status == 0 ? 0 : -1;
-    // As JSON, because strtod would follow the program's locale.
+    // The number is parsed as JSON, because strtod would follow the program's locale.
     const std::size_t start = at + name.size();
     const json quota = json::parse(
         metrics.body.substr(start, metrics.body.find('\n', start) - start), nullptr, false);
@@ -328,7 +328,7 @@ class Etcd final : public Registry {
   HttpClient http_;
   std::size_t current_ = 0;
   std::string token_;
-  double quota_ = 0;  // 0 until it has been asked for
+  double quota_ = 0;  // It is 0 until the metrics have been read.
 };
 
 }  // namespace

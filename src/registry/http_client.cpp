@@ -10,7 +10,7 @@
 namespace oncely {
 namespace {
 
-// Enough for every slot of a 16-bit node field.
+// This is enough for a reply with every slot of a 16-bit node field.
 constexpr std::size_t longest_reply = std::size_t{128} << 20U;
 
 std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* reply) {
@@ -57,7 +57,7 @@ HttpClient::~HttpClient() {
 
 HttpClient::Reply HttpClient::send(const std::string& url, const std::vector<std::string>& headers,
                                    const std::string& body, const Deadline& deadline) {
-  const os::DelayFork delay;  // libcurl and OpenSSL take process-wide locks
+  const os::DelayFork delay;  // libcurl and OpenSSL take process-wide locks.
   Reply reply;
   if (multi_ == nullptr || easy_ == nullptr) {
     reply.failure = "libcurl did not start";
@@ -79,10 +79,10 @@ HttpClient::Reply HttpClient::send(const std::string& url, const std::vector<std
   set(CURLOPT_HEADERFUNCTION, on_header);
   set(CURLOPT_HEADERDATA, &reply);
   set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_QUICK_EXIT, 1L);  // else giving up would wait for a name lookup that hangs
-  set(CURLOPT_PROXY, "");       // an http_proxy meant for the internet must not get the password
+  set(CURLOPT_QUICK_EXIT, 1L);  // Otherwise giving up would wait for a name lookup that hangs.
+  set(CURLOPT_PROXY, "");       // An http_proxy meant for the internet must not get the password.
   set(CURLOPT_HTTP_VERSION,
-      static_cast<long>(CURL_HTTP_VERSION_1_1));  // etcd takes HTTP/2 for gRPC
+      static_cast<long>(CURL_HTTP_VERSION_1_1));  // etcd would take HTTP/2 for gRPC.
   if (!body.empty()) set(CURLOPT_POSTFIELDS, body.c_str());
   if (!tls_.ca.empty()) {
     set(CURLOPT_CAINFO, tls_.ca.c_str());
@@ -90,8 +90,8 @@ HttpClient::Reply HttpClient::send(const std::string& url, const std::vector<std
   }
   if (!tls_.certificate.empty()) set(CURLOPT_SSLCERT, tls_.certificate.c_str());
   if (!tls_.key.empty()) set(CURLOPT_SSLKEY, tls_.key.c_str());
-  // When a kept connection dies, libcurl sends the request again by itself. A second sight of the
-  // connection is therefore a second send, and the first may have been carried out.
+  // When a kept connection dies, libcurl sends the request again by itself, although the first may
+  // have been carried out. libcurl calls this function before each send, so that we can count them.
   int sends = 0;
   set(CURLOPT_PREREQDATA, &sends);
   set(

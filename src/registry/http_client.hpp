@@ -11,10 +11,10 @@
 
 namespace oncely {
 
-/// One kept-alive libcurl connection at a time, under our own deadline.
+/// Keeps one libcurl connection alive at a time, and ends each request at the caller's deadline.
 class HttpClient {
  public:
-  /// Paths of PEM files. With no `ca`, the system's authorities are trusted.
+  /// Holds the paths of PEM files. If `ca` is empty, the system's authorities are trusted.
   struct Tls {
     std::string ca;
     std::string certificate;
@@ -22,13 +22,13 @@ class HttpClient {
   };
 
   struct Reply {
-    long status = 0;  ///< 0 if no reply came; `failure` then says why.
+    long status = 0;  ///< It is 0 if no reply came, and then `failure` says why.
     std::string body;
     std::optional<WallTime> date;
     std::string failure;
     bool tls_refused = false;
     bool maybe_sent = false;  ///< False proves that the server never saw the request.
-    bool sent_twice = false;  ///< The reply is to a repeat; the first send may have had an effect.
+    bool sent_twice = false;  ///< libcurl sent the request again. The first may have had an effect.
   };
 
   explicit HttpClient(Tls tls);
@@ -36,7 +36,7 @@ class HttpClient {
   HttpClient& operator=(const HttpClient&) = delete;
   ~HttpClient();
 
-  /// A POST of `body`, or a GET if that is empty.
+  /// Sends a POST with `body`, or a GET if `body` is empty.
   Reply send(const std::string& url, const std::vector<std::string>& headers,
              const std::string& body, const Deadline& deadline);
 

@@ -1,4 +1,4 @@
-// MySQL and MariaDB: the table, its statements, and the settings that bear on it.
+// This back end for MySQL and MariaDB has the table, its statements and the checks of settings.
 
 #include <fmt/core.h>
 
@@ -59,7 +59,7 @@ class Mysql final : public SqlRegistry {
   }
 
   static Finding examine_replicas(const SqlReply& reply) {
-    std::string replicas = "unknown";  // only MariaDB tells an ordinary user
+    std::string replicas = "unknown";  // Only MariaDB tells this to an ordinary user.
     bool semisynchronous = false;
     for (std::size_t row = 2; row < reply.rows.size(); ++row) {
       if (reply.cell(row, 0) == "Slaves_connected") replicas = printable(reply.cell(row, 1));
@@ -90,7 +90,7 @@ class Mysql final : public SqlRegistry {
            "ENGINE = InnoDB";
   }
 
-  /// The statement checks the server itself: an administrator may write even to a read-only one.
+  /// The statement itself tests for a replica, since an administrator may write even to one.
   [[nodiscard]] std::string write(const Write& request) const override {
     const std::string safe =
         allows_unsynced() ? "@oncely_replica = 0" : "@oncely_replica = 0 AND @oncely_synced = 1";

@@ -1,5 +1,5 @@
-// A connection to MySQL or MariaDB, through libmariadb's non-blocking calls. Every statement
-// commits by itself.
+// This connection to MySQL or MariaDB uses libmariadb's non-blocking calls. Every statement commits
+// by itself.
 
 #include "registry/mysql_connection.hpp"
 
@@ -24,7 +24,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Whatever the server's defaults: no open transaction, dirty read, cut value or other engine.
+// These settings override server defaults that could leave a transaction open, allow a dirty read,
+// cut a value short or substitute another storage engine.
 constexpr std::string_view session_settings =
     "SET SESSION autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', "
     "time_zone = '+00:00', innodb_lock_wait_timeout = 5, lock_wait_timeout = 5, "
@@ -35,16 +36,17 @@ constexpr std::string_view is_replica =
     "(CAST(@@global.read_only AS BINARY) NOT IN ('0', 'OFF') OR "
     "CAST(@@global.innodb_read_only AS BINARY) NOT IN ('0', 'OFF'))";
 
-// A write tests these user variables, whose values the binary log carries. Under
-// binlog_format=STATEMENT a replica would read a system variable again, and skip the write.
-// No session can ask for a durable commit: that setting is the server's alone. 3 is MariaDB's.
+// A write tests these user variables, because the binary log carries their values. Under
+// binlog_format=STATEMENT, a replica would read a system variable for itself, and skip the write. A
+// session cannot ask for durable commits, so we check the server's own setting. Its value 3 exists
+// only on MariaDB.
 constexpr const char* preamble =
     "SET @oncely_replica = {}, "
     "@oncely_synced = @@global.innodb_flush_log_at_trx_commit IN (1, 3); "
     "SELECT @oncely_replica, @oncely_synced; ";
 
-// MariaDB skips the versioned comment, and lists a table that it cannot open with no engine. The
-// clock has a statement of its own, because NOW is the time at which its statement began.
+// MariaDB has no server_uuid and skips the versioned comment. It lists a table that it cannot open
+// as having no engine. The clock has its own statement, because NOW is when its statement began.
 constexpr const char* postscript =
     "SELECT {}, CONCAT(@@global.server_id /*!50700 , '/', @@global.server_uuid */), "
     "CONCAT(@@global.hostname, ':', @@global.port, '/', UUID_SHORT() >> 24), "
@@ -99,7 +101,7 @@ SqlFailure classify(unsigned int code, const std::string& why) {
   }
 }
 
-/// OpenSSL writes to the socket without MSG_NOSIGNAL.
+/// Blocks SIGPIPE in this thread, because OpenSSL writes to the socket without MSG_NOSIGNAL.
 class NoSigpipe {
  public:
   NoSigpipe() {
@@ -121,7 +123,7 @@ class NoSigpipe {
   sigset_t before_{};
 };
 
-/// Surrounds calls into the library.
+/// Hold one around each call into libmariadb. It delays forks, blocks SIGPIPE and bounds `wait`.
 class Entered {
  public:
   explicit Entered(const Deadline& deadline) : limit_(deadline.left()) { current = &limit_; }
@@ -129,8 +131,8 @@ class Entered {
   Entered& operator=(const Entered&) = delete;
   ~Entered() { current = nullptr; }
 
-  /// The library waits through this in a TLS handshake, where it does not yield. That happens on a
-  /// small stack of its own, which is no place for a user's `give_up`.
+  /// The library calls this to wait during a TLS handshake, where it does not yield. The call runs
+  /// on the library's own small stack, so it uses a deadline without the user's `give_up`.
   static int wait(my_socket socket, my_bool reading, int /*timeout*/) {
     if (current == nullptr) return 0;
     return await_socket(socket, reading != 0 ? POLLIN : POLLOUT, *current) != 0 ? 1 : 0;
@@ -143,7 +145,7 @@ class Entered {
   NoSigpipe quiet_;
 };
 
-/// Starting the library makes the whole process ignore SIGPIPE, which is not ours to decide.
+/// Starting the library makes the whole process ignore SIGPIPE, so this restores the old handler.
 void start_library() {
   struct sigaction before{};
   sigaction(SIGPIPE, nullptr, &before);
@@ -151,10 +153,10 @@ void start_library() {
   sigaction(SIGPIPE, &before, nullptr);
 }
 
-/// Whether the server's greeting offers TLS. The greeting stays in the socket for the library.
-/// Nothing if the server hung up, sent an error instead, or took too long.
+/// Returns whether the server's greeting offers TLS, and leaves the greeting in the socket for the
+/// library. It returns nothing if the server hung up, sent an error instead, or took too long.
 std::optional<bool> offers_tls(int socket, const Deadline& deadline) {
-  // A header of 4 bytes, the protocol, a version that ends in a zero, 13 bytes, the capabilities.
+  // The capabilities follow a 4-byte header, the protocol, a zero-ended version and 13 more bytes.
   std::array<char, 512> bytes{};
   while (await_socket(socket, POLLIN, deadline) != 0) {
     const ssize_t size = recv(socket, bytes.data(), bytes.size(), MSG_PEEK | MSG_DONTWAIT);
@@ -165,7 +167,7 @@ std::optional<bool> offers_tls(int socket, const Deadline& deadline) {
     if (version_end != std::string_view::npos && version_end + 15 < greeting.size()) {
       return (static_cast<unsigned char>(greeting[version_end + 15]) & (CLIENT_SSL >> 8U)) != 0;
     }
-    std::this_thread::sleep_for(1ms);  // the socket stays readable while the rest is on its way
+    std::this_thread::sleep_for(1ms);  // The greeting is incomplete, and `poll` would not wait.
   }
   return std::nullopt;
 }
@@ -175,7 +177,7 @@ class Connection final : public SqlConnection {
   Connection(const Url& url, MysqlTls tls) : url_(url), tls_(tls) {}
   ~Connection() override {
     const Entered entered(Deadline(0ms));
-    if (handle_ != nullptr) mysql_close(handle_);  // says goodbye, and waits for no answer
+    if (handle_ != nullptr) mysql_close(handle_);  // It says goodbye, and waits for no answer.
   }
 
   std::optional<SqlFailure> open(const Endpoint& server, const std::string& address,
@@ -229,9 +231,9 @@ class Connection final : public SqlConnection {
   [[nodiscard]] int socket() const override { return mysql_get_socket(handle_); }
 
  private:
-  /// Unless it verifies the host name, the library would log in to a server without TLS in the
-  /// clear. So the greeting is looked at first, while the library still waits for its connection.
-  /// Returns false if TLS is required and not to be had; the socket then sends nothing.
+  /// Unless it verifies the host name, the library would log in unencrypted to a server without
+  /// TLS. So this looks at the greeting first, while the library still waits for its connection. If
+  /// TLS is required and the server has none, it shuts the socket for writing and returns false.
   bool agree_on_tls(const Deadline& deadline) {
     if (tls_ == MysqlTls::disabled || tls_ == MysqlTls::verify_identity) return true;
     const std::optional<bool> offered = offers_tls(socket(), deadline);
@@ -241,14 +243,14 @@ class Connection final : public SqlConnection {
     }
     if (tls_ == MysqlTls::preferred) return true;
     shutdown(socket(), SHUT_WR);
-    return !offered.has_value();  // with no greeting, the library has the better message
+    return !offered.has_value();  // With no greeting, let the library report the failure.
   }
 
   bool configure() {
     const auto set = [this](mysql_option option, const void* value) {
       return mysql_options(handle_, option, value) == 0;
     };
-    const unsigned int tcp = MYSQL_PROTOCOL_TCP;  // else "localhost" means a Unix socket
+    const unsigned int tcp = MYSQL_PROTOCOL_TCP;  // Otherwise "localhost" means a Unix socket.
     const unsigned int never = 0;
     const my_bool yes = 1;
     bool done = set(MYSQL_OPT_NONBLOCK, nullptr) && set(MYSQL_OPT_PROTOCOL, &tcp) &&
@@ -270,8 +272,8 @@ class Connection final : public SqlConnection {
   template <typename T>
   void finish(int wanted, int (*resume)(T*, MYSQL*, int), T& result, const Deadline& deadline) {
     while (wanted != 0) {
-      // Once connected, the library makes the socket blocking, and OpenSSL would wait on it for
-      // ever.
+      // Once connected, the library makes the socket blocking. Without these timeouts, OpenSSL
+      // could wait on it for ever.
       const timeval briefly{0, 1000};
       setsockopt(socket(), SOL_SOCKET, SO_RCVTIMEO, &briefly, sizeof briefly);
       setsockopt(socket(), SOL_SOCKET, SO_SNDTIMEO, &briefly, sizeof briefly);
@@ -318,7 +320,7 @@ class Connection final : public SqlConnection {
     if (timed_out_ || deadline.passed()) return {no_answer};
     const unsigned int code = mysql_errno(handle_);
     const std::string why = printable(mysql_error(handle_));
-    // The same code stands for a connection that broke under TLS.
+    // A connection that broke under TLS has the same code as a refusal, so look at the message.
     const auto mentions = [text = lower(why)](const char* words) {
       return text.find(words) != std::string::npos;
     };

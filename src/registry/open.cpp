@@ -16,7 +16,7 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 const detail::RegistryTraits server_traits;
 
-/// The client libraries give some values a meaning other than a file.
+/// Returns whether a value is a relative path, and not one of a client library's special values.
 bool is_relative_file(const Backend& backend, std::string_view name, std::string_view value) {
   if (std::ranges::count(backend.file_parameters, name) == 0) return false;
   const bool special = (name == "sslrootcert" && value == "system") ||
@@ -25,7 +25,7 @@ bool is_relative_file(const Backend& backend, std::string_view name, std::string
   return !special && !value.empty() && !value.starts_with('/');
 }
 
-/// `url` with the values that `change(name, value)` gives. The rest is kept byte for byte.
+/// Returns `url` with each value that `change(name, value)` replaces. The rest stays byte for byte.
 template <typename Change>
 std::string with_parameters(std::string_view url, Change change) {
   const std::size_t query = url.find('?');
@@ -48,7 +48,7 @@ Result<std::string> locate_server(std::string_view url, const Backend& backend,
                                   const NamespaceLocation& location) {
   using Value = std::optional<std::string>;
   TRY(check_url_path(url));
-  // Opening is the check. It must not read the password, which may come through a pipe.
+  // A trial open checks the URL. It must not read the password file, which may be a pipe.
   const std::string trial = with_parameters(url, [](const auto& name, const auto& value) {
     return name == "password_file" && !value.empty() ? Value("/dev/null") : std::nullopt;
   });

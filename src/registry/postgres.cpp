@@ -1,5 +1,5 @@
-// PostgreSQL, through non-blocking libpq. A call is one simple query and so one transaction, and
-// sets nothing beyond it: behind a pooler, session state would leak between clients.
+// This back end uses libpq without blocking. Each call is one simple query, and so one transaction.
+// No setting outlasts it, because behind a pooler, session state would leak between clients.
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
@@ -21,8 +21,9 @@ namespace {
 using Settings = PostgresTarget::Settings;
 constexpr auto npos = std::string_view::npos;
 
-// Under a stricter isolation a lost race would be an error. The warning of a cancelled wait for a
-// standby must reach us whatever the role's settings. Only remote_apply is stronger than on.
+// Under a stricter isolation level, a lost race would be an error. Warnings must reach us whatever
+// the role's settings, since one reports a cancelled wait for a standby. synchronous_commit is set
+// to `on` unless it is `remote_apply`, the only stronger value.
 constexpr const char* preamble =
     "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL client_min_messages = warning; "
     "SET LOCAL lock_timeout = {}; "
@@ -31,21 +32,22 @@ constexpr const char* preamble =
     "CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' "
     "ELSE 'on' END, true); {}";
 
-// This follows the statement in its transaction. The statement's lock is then held, so the name
-// still means the table that it used, even if a restore swapped tables while it waited.
+// This runs after the statement, in the same transaction. The statement's lock is still held, so
+// the name means the table that the statement used, even if a restore swapped tables meanwhile.
 constexpr const char* postscript =
     "; SELECT {}, to_regclass('oncely_records')::oid, "
     "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
-/// The cluster, the timeline and the server process. A service or a role may refuse any of them.
+/// These expressions identify the cluster, the timeline and the server process. A hosted service,
+/// or the rights of the role, may forbid any of them.
 using Identifiers = std::array<std::string_view, 3>;
 constexpr Identifiers all_identifiers{
     "(SELECT system_identifier FROM pg_control_system())",
     "CASE WHEN NOT pg_is_in_recovery() THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END",
     "(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint"};
 
-/// Whether the same statement would fail again. The other classes are a broken connection, a
-/// rollback, a lack of resources, an operator's intervention and a system error.
+/// Returns whether the same statement would fail again. The SQLSTATE classes that may pass are a
+/// broken connection, a rollback, a lack of resources, an operator's action and a system error.
 bool is_refusal(std::string_view state) {
   const std::string_view kind = state.substr(0, 2);
   return !kind.empty() && kind != "08" && kind != "40" && kind != "53" && kind != "57" &&
@@ -54,7 +56,7 @@ bool is_refusal(std::string_view state) {
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
-/// libpq's message without its hints and source locations.
+/// Returns libpq's message as one line, without its hints and source locations.
 std::string one_line(std::string_view message) {
   std::vector<std::string_view> lines;
   for (std::string_view line : split(message, '\n')) {
@@ -95,7 +97,7 @@ SqlFailure classify(std::string_view state, const std::string& why) {
   return {why};
 }
 
-/// While connecting there is only the message, which holds the SQLSTATE if the server sent one.
+/// A failed login gives only a message, which includes the SQLSTATE if the server sent one.
 SqlFailure classify_login(const std::string& why) {
   const auto mentions = [&why](std::string_view words) { return why.find(words) != npos; };
   if (mentions("53300:") || mentions("max_client_conn")) {
@@ -183,7 +185,7 @@ class Connection final : public SqlConnection {
 
  private:
   /// Puts NULL in place of each identifier that this server refuses to this role. A passing fault
-  /// fails the connection instead, since it would hide promotions for as long as that is kept.
+  /// fails the connection instead, because a NULL would hide promotions while the connection lasts.
   std::optional<SqlFailure> choose_identifiers(const Deadline& deadline) {
     auto failure = exchange("SELECT " + join(identifiers_, ", "), deadline).failure;
     if (!failure || !is_refusal(sql_state_)) return failure;
@@ -203,7 +205,7 @@ class Connection final : public SqlConnection {
     if (PQsendQuery(handle_, query.c_str()) == 0) return {{}, SqlFailure{last_error()}};
     for (;;) {
       if (auto failure = await_result(deadline)) {
-        // A server that ends the session says why first.
+        // A server that ends the session says why first, so keep that reason if there is one.
         if (!reply.failed_for(SqlFailure::Cause::other)) reply.failure = std::move(failure);
         return reply;
       }
@@ -253,8 +255,8 @@ class Connection final : public SqlConnection {
   Settings settings_;
   PGconn* handle_ = nullptr;
   Identifiers identifiers_ = all_identifiers;
-  std::string warning_;    // of the last exchange
-  std::string sql_state_;  // likewise
+  std::string warning_;    // The warning from the last exchange, if any.
+  std::string sql_state_;  // The SQLSTATE of the last exchange's failure, if any.
 };
 
 class Postgres final : public SqlRegistry {

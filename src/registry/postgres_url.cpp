@@ -23,7 +23,7 @@ Options parse(const std::string& url) {
   return {PQconninfoParse(url.c_str(), nullptr), PQconninfoFree};
 }
 
-/// Why libpq refuses a URL, found by giving it one parameter at a time.
+/// Finds out why libpq refuses a URL, by giving it one parameter at a time.
 std::string find_fault(std::string_view url) {
   std::vector<std::string> unknown;
   bool names_a_schema = false;
@@ -41,13 +41,13 @@ std::string find_fault(std::string_view url) {
                      names_a_schema ? ", and choose a schema with the role's search_path" : "");
 }
 
-/// Never quotes libpq's own complaint, which may hold a piece of the password.
+/// Never pass libpq's own complaint as `problem`, because it may hold a piece of the password.
 Error malformed(const NamespaceLocation& location, std::string_view problem) {
   return malformed_url(location.registry, problem);
 }
 
 Result<Settings> read_settings(std::string url, const NamespaceLocation& location) {
-  // Else libpq would take a piece of the password for the host, port or database, and show it.
+  // Without these checks, libpq could show part of a password as the host, port or database.
   const std::string_view rest = std::string_view(url).substr(url.find("://") + 3);
   const std::size_t path = std::min(rest.find('/'), rest.size());
   const std::string_view before_query = rest.substr(0, rest.find('?', path));
@@ -59,7 +59,7 @@ Result<Settings> read_settings(std::string url, const NamespaceLocation& locatio
   if (rest.substr(0, path).find('@', rest.find('?')) != npos) {
     return malformed(location, "an @ or ? in a password or a parameter must be written %40 or %3F");
   }
-  // libpq knows no password_file, so its value travels as the password.
+  // libpq knows no password_file, so it parses the path as `password`. The file is read below.
   const std::size_t file = std::min(url.find("?password_file="), url.find("&password_file="));
   if (file != npos) url.replace(file + 1, std::string_view("password_file").size(), "password");
 
@@ -69,7 +69,7 @@ Result<Settings> read_settings(std::string url, const NamespaceLocation& locatio
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
     if (option->val != nullptr) settings[option->keyword] = option->val;
   }
-  settings["client_encoding"] = "SQL_ASCII";  // no conversion: records are bytes
+  settings["client_encoding"] = "SQL_ASCII";  // Records are bytes, and must not be converted.
   if (file != npos) {
     if (url.find("password=", file + 2) != npos) return malformed(location, "it has two passwords");
     const auto content = TRY(os::read_small_file(settings["password"], 4096));

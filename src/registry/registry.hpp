@@ -1,6 +1,6 @@
 #pragma once
 
-// How the rest of the library finds and opens a registry. <oncely/registry.hpp> has the interface.
+// The library finds and opens a registry with these calls. <oncely/registry.hpp> has the interface.
 
 #include <oncely/registry.hpp>
 
@@ -14,7 +14,7 @@
 
 namespace oncely {
 
-/// How a kind of registry differs from a server on the network. Its row in backends.cpp sets them.
+/// Says how a kind of registry differs from a server on the network. Its `Backend` row sets these.
 struct detail::RegistryTraits {
   /// The store runs inside this process. It has no clock of its own, and one writer at a time.
   bool embedded = false;
@@ -28,7 +28,7 @@ struct detail::RegistryTraits {
 
 const detail::RegistryTraits& traits_of(const NamespaceLocation& location);
 
-/// Where a namespace is. It stays the same when the current folder or the environment changes.
+/// Says where a namespace is, in a way that a change of folder or environment does not affect.
 struct RegistryAddress {
   std::string url;  ///< Every path in it is absolute. It may hold a password, so never show it.
   NamespaceLocation location;
@@ -41,10 +41,9 @@ Result<RegistryAddress> locate_registry(std::string_view url, std::string_view n
 /// Reads the URL's password file, and connects to nothing yet.
 Result<std::unique_ptr<Registry>> open_registry(const RegistryAddress& address);
 
-/// Locates the registry and opens it.
 Result<std::unique_ptr<Registry>> open_registry(std::string_view url, std::string_view name);
 
-/// How the URL of each kind of registry begins, such as "etcd://", for help and completions.
+/// Returns how each kind of registry's URL begins, such as "etcd://", for help and completions.
 std::vector<std::string> registry_prefixes();
 
 /// Checks the name of a namespace or a counter.

@@ -66,7 +66,8 @@ Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline
 Result<Snapshot> SqlRegistry::read_without_table(const Deadline& deadline) {
   const auto reply = TRY(call("", true, deadline));
   Snapshot empty{{}, reply.store};
-  // A table that has been created meanwhile is not the one that was found to hold nothing.
+  // The table may have been created between the two reads. Its identity must not be paired with the
+  // empty result, which did not come from it.
   empty.store.incarnation.table.clear();
   empty.store.incarnation.copy.clear();
   return empty;
@@ -90,7 +91,7 @@ Result<Written> SqlRegistry::cas(const Write& request, const Deadline& deadline)
 }
 
 Result<void> SqlRegistry::prepare(const Deadline& deadline) {
-  // Looking first spares a role the right to create tables.
+  // Look first, so that a role needs no right to create tables once the table exists.
   constexpr std::string_view look = "SELECT 1 FROM oncely_records LIMIT 0";
   const auto before = TRY(call(look, true, deadline));
   if (!before.failure) return {};
@@ -109,7 +110,7 @@ std::vector<Finding> SqlRegistry::examine(const Deadline& deadline) {
 }
 
 Result<void> SqlRegistry::try_writing(const Deadline& deadline) {
-  // These match no row, but the server checks them as it would a real write.
+  // These statements match no row, but the server checks them as it would a real write.
   const auto reply =
       TRY(call("UPDATE oncely_records SET value = value WHERE 1 = 0; "
                "INSERT INTO oncely_records (namespace, name, value) "
@@ -142,8 +143,9 @@ Result<SqlReply> SqlRegistry::call(std::string_view statement, bool repeatable,
     if (!unreachable && failure.code != ErrorCode::registry_read_only) {
       return explain(failure);
     }
-    if (kept && repeatable && unreachable && !turn.passed()) continue;  // on a new connection
-    // Beside a replica, a server that is down may be the primary, and worth waiting for.
+    if (kept && repeatable && unreachable && !turn.passed()) continue;  // Reconnect and retry.
+    // If one server is a replica and another is down, report the outage. The server that is down
+    // may be the primary, and so is worth waiting for.
     if (!verdict || unreachable) verdict = failure;
     found_replica = found_replica || !unreachable;
     failures.push_back(current_server() + ": " + failure.why);
@@ -165,7 +167,7 @@ std::optional<SqlFailure> SqlRegistry::connect(const Deadline& deadline) {
   for (std::size_t i = 0; i < addresses.size(); ++i) {
     connection_ = new_connection();
     failure = connection_->open(server, addresses[i], deadline.share(addresses.size() - i));
-    if (!failure) return run("", deadline).failure;  // so that no write is spent on a replica
+    if (!failure) return run("", deadline).failure;  // This finds a replica before a write is sent.
     if (failure->code != ErrorCode::registry_unavailable) break;
   }
   return failure;

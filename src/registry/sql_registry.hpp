@@ -1,7 +1,7 @@
 #pragma once
 
-// What PostgreSQL and MySQL share: one table, one kept connection, and a list of servers of which
-// one takes writes. Each call is one message, so a client that stalls holds no lock.
+// The PostgreSQL and MySQL back ends share this code: one table, one kept connection, and a list of
+// servers of which one takes writes. A call is one message, so a stalled client holds no lock.
 
 #include <initializer_list>
 #include <memory>
@@ -16,7 +16,7 @@
 namespace oncely {
 
 struct SqlFailure {
-  /// Two causes are answers, and leave the connection fit for use.
+  /// `no_table` and `duplicate_key` are ordinary answers, and leave the connection fit for use.
   enum class Cause { other, no_table, duplicate_key };
 
   std::string why;
@@ -28,34 +28,33 @@ struct SqlFailure {
 using SqlRow = std::vector<std::string>;
 
 struct SqlReply {
-  std::vector<SqlRow> rows;  ///< Of all statements, up to a failure. NULL is empty.
+  std::vector<SqlRow> rows;  ///< The rows of all statements, up to any failure. NULL is "".
   std::optional<SqlFailure> failure;
-  StoreState store{};       ///< As it was after the statement.
-  bool table_gone = false;  ///< oncely_records did not exist at that moment.
+  StoreState store{};       ///< The server's state after the statement.
+  bool table_gone = false;  ///< oncely_records did not exist after the statement.
 
   [[nodiscard]] bool failed_for(SqlFailure::Cause cause) const {
     return failure && failure->cause == cause;
   }
-  /// Empty if there is no such cell.
+  /// Returns an empty string if there is no such cell.
   [[nodiscard]] std::string cell(std::size_t row, std::size_t column) const {
     return row < rows.size() && column < rows[row].size() ? rows[row][column] : "";
   }
 };
 
-/// The time in a cell that holds Unix milliseconds.
+/// Parses a cell that holds a time in Unix milliseconds.
 std::optional<WallTime> clock_in(std::string_view cell);
 
-/// One bound on the number of connections.
 struct ConnectionLimit {
   std::string_view setting;
-  std::string most;  ///< A cell. Anything but a positive number means no bound.
-  std::string used;  ///< A cell, which counts the connection that asked.
+  std::string most;  ///< The limit, as the server gave it. Only a positive number is a limit.
+  std::string used;  ///< The connections in use, including the one that asked.
 };
 
-/// Judges the bound that leaves the fewest connections.
+/// Judges the limit that leaves the fewest connections free.
 std::optional<Finding> judge_connections(std::initializer_list<ConnectionLimit> limits);
 
-/// What it costs to promote a replica that may lag.
+/// This text tells an operator what it costs to promote a replica that may lag.
 constexpr std::string_view cost_of_promotion =
     "a promotion makes new generators wait for the lease + 31s, and freezes counters that have no "
     "--max-rate";
@@ -67,11 +66,11 @@ class SqlConnection {
   SqlConnection& operator=(const SqlConnection&) = delete;
   virtual ~SqlConnection() = default;
 
-  /// `address` is numeric, or empty if the server's host is no name to resolve.
+  /// `address` is numeric. It is empty if the server's host is not a name that needs resolving.
   virtual std::optional<SqlFailure> open(const Endpoint& server, const std::string& address,
                                          const Deadline& deadline) = 0;
-  /// Runs and commits the statement, if any. Ahead of its rows comes a status row, whose first cell
-  /// is 0 unless the server is a replica. The reply's `store` is filled in unless it has a failure.
+  /// Runs and commits the statement, if any. The reply's first row is a status row, whose first
+  /// cell is 0 unless the server is a replica. The reply's `store` is set unless it has a failure.
   virtual SqlReply run(std::string_view statement, const Deadline& deadline) = 0;
   [[nodiscard]] virtual int socket() const = 0;
 };
@@ -87,27 +86,27 @@ class SqlRegistry : public Registry {
   SqlRegistry(std::string_view product, std::vector<Endpoint> servers, NamespaceLocation location)
       : Registry(std::move(location)), product_(product), servers_(std::move(servers)) {}
 
-  /// Tries the servers in turn, from the last one that worked. A statement that is not `repeatable`
-  /// is sent once at most.
+  /// Tries the servers in turn, beginning with the last one that worked. A statement that is not
+  /// `repeatable` is sent at most once.
   Result<SqlReply> call(std::string_view statement, bool repeatable, const Deadline& deadline);
 
-  /// `key`'s row, as a condition.
+  /// Returns the SQL condition that selects the row of `key`.
   [[nodiscard]] std::string row_of(std::string_view key) const;
 
  private:
   [[nodiscard]] virtual std::unique_ptr<SqlConnection> new_connection() const = 0;
-  /// What to take for the address of the server with this index, if its host is not to be resolved.
+  /// Returns the address for the server with this index, or nothing if its host must be resolved.
   [[nodiscard]] virtual std::optional<std::string> given_address(std::size_t /*server*/) const {
     return std::nullopt;
   }
   [[nodiscard]] virtual std::string literal(std::string_view bytes) const = 0;
   [[nodiscard]] virtual std::string_view create_table() const = 0;
-  /// A statement that gives one row: how many records it wrote.
+  /// Returns a statement for the CAS. It must give one row, with the number of records written.
   [[nodiscard]] virtual std::string write(const Write& request) const = 0;
-  /// The findings of `examine` that are this product's own.
+  /// Returns those findings of `examine` that apply only to this product.
   virtual std::vector<Finding> examine_settings(const Deadline& deadline) = 0;
   virtual std::optional<Finding> examine_connections(const Deadline& deadline) = 0;
-  /// Why a write with this reply may not be durable.
+  /// Returns a failure if the reply shows that a write may not be durable.
   [[nodiscard]] virtual std::optional<SqlFailure> distrust(const SqlReply& /*reply*/) const {
     return std::nullopt;
   }

@@ -1,4 +1,4 @@
-// SQLite: a connection per call, so that no descriptor or lock outlives one into a forked child.
+// Each call opens its own SQLite connection, so that a forked child inherits no descriptor or lock.
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -30,7 +30,7 @@ constexpr const char* create_table =
     "CREATE TABLE IF NOT EXISTS oncely_records (namespace TEXT NOT NULL, name TEXT NOT NULL, "
     "value TEXT NOT NULL, PRIMARY KEY (namespace, name)) WITHOUT ROWID";
 
-/// One connection. After a failure every later statement does nothing.
+/// Holds one connection. After a failure, every later statement does nothing.
 class Database {
  public:
   Database(const std::string& path, bool create) {
@@ -39,9 +39,9 @@ class Database {
     const int status = sqlite3_open_v2(path.c_str(), &handle, flags, nullptr);
     handle_.reset(handle);
     if (!check(status)) return;
-    // Long enough for readers to leave during a commit. Longer waits happen with no lock held.
+    // 50 ms lets readers leave during a commit. `attempt` does any longer wait, with no lock held.
     sqlite3_busy_timeout(handle, 50);
-    // FULL, and a sync of the folder once the journal is deleted, which is the moment of commit.
+    // EXTRA is FULL plus a sync of the folder after the journal's deletion, which is the commit.
     run("PRAGMA synchronous=EXTRA");
   }
 
@@ -89,7 +89,7 @@ class Database {
     return false;
   }
 
-  os::DelayFork delay_;  // a child would inherit SQLite's locks and its idea of who holds them
+  os::DelayFork delay_;  // A forked child would inherit SQLite's locks and its record of them.
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
   Outcome outcome_;
 };
@@ -127,8 +127,8 @@ Error explain(const std::string& path, const Database::Outcome& outcome) {
                       cause != 0 ? os::system_message(cause) : outcome.message)};
 }
 
-/// When the file was created: empty if its file system does not tell, and nothing if there is no
-/// file. Device and inode numbers would not do, since some file systems change them at each mount.
+/// Returns when the file was created, "" if its file system does not tell, or nothing if there is
+/// no file. Device and inode numbers would not do, since a new mount can change them.
 std::optional<std::string> birth_of(const std::string& path) {
   struct statx file{};
   if (statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &file) != 0) return std::nullopt;
@@ -147,7 +147,7 @@ class Sqlite final : public Registry {
       : Registry(std::move(location)), path_(std::move(path)) {}
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
-    // A read that meets the creation of the file is simply made again.
+    // If the file is created or replaced during a read, the read is made again.
     for (int tries = 0; tries < 3; ++tries) {
       const auto birth = birth_of(path_);
       Snapshot snapshot;
@@ -195,8 +195,8 @@ class Sqlite final : public Registry {
 
   std::vector<Finding> examine(const Deadline& deadline) override {
     std::vector<Finding> findings = examine_file_system();
-    // This needs the file, the folder and room for a journal, as a real write does. It is never
-    // committed, and its row is in no namespace.
+    // This trial needs the file, the folder and room for a journal, as a real write does. It is
+    // never committed, and its row belongs to no namespace.
     const auto trial = attempt(false, deadline, [](Database& database) {
       database.run("BEGIN IMMEDIATE");
       database.run("INSERT OR REPLACE INTO oncely_records VALUES ('', '', '')");
@@ -254,7 +254,7 @@ class Sqlite final : public Registry {
 
   [[nodiscard]] bool is_local() const { return traits_of(location()).per_user; }
 
-  /// `local` is born with its table, so there a file without one has been damaged.
+  /// The `local` file is always created with its table, so there a missing table means damage.
   [[nodiscard]] bool never_prepared(const Database::Outcome& outcome) const {
     if (outcome.status == SQLITE_ERROR) {
       return !is_local() && outcome.message.starts_with("no such table");
@@ -294,7 +294,8 @@ Result<std::string> locate_sqlite(std::string_view url, const Backend& /*backend
         ErrorCode::invalid_argument,
         "write sqlite:PATH without the two slashes, such as sqlite:ids.db or sqlite:/var/ids.db");
   }
-  // A file that already has such a name stays in use: leaving it would start a new ID space.
+  // Parameters are refused, unless a file already has that whole name. Such a file stays in use,
+  // because moving to another file would start a new ID space.
   const std::size_t query = path.find('?');
   if (query != std::string_view::npos && !parameter_name(path.substr(query + 1)).empty()) {
     std::error_code failure;
@@ -333,7 +334,7 @@ Result<bool> create_local_registry(const std::string& path) {
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), failure);
   if (failure) return explain(path, {SQLITE_CANTOPEN, failure.value(), ""});
 
-  // Built aside and moved in whole, so that an empty file always means damage, never a first use.
+  // Build the file under another name and move it in, so that an empty file always means damage.
   const std::string draft = path + '.' + os::random_token();
   Database::Outcome outcome;
   {

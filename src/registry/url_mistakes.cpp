@@ -16,7 +16,7 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-/// Our prefix for a scheme that is ours or another tool's.
+/// Returns Oncely's URL prefix for a scheme, which may be Oncely's own or another tool's.
 std::optional<std::string> our_prefix(const std::string& scheme) {
   for (const Backend& backend : backends()) {
     if (std::ranges::count(backend.aliases, scheme) > 0) return backend.prefixes.front();
@@ -27,7 +27,7 @@ std::optional<std::string> our_prefix(const std::string& scheme) {
   return std::nullopt;
 }
 
-/// The URL with our scheme in place of one such as `jdbc:mariadb` or `postgresql+psycopg`.
+/// Returns the URL with our scheme in place of one such as `jdbc:mariadb` or `postgresql+psycopg`.
 std::optional<std::string> with_our_scheme(std::string_view url) {
   for (const std::string_view wrapper : {"jdbc:", "r2dbc:"}) {
     if (lower(url).starts_with(wrapper)) url.remove_prefix(wrapper.size());
@@ -36,12 +36,12 @@ std::optional<std::string> with_our_scheme(std::string_view url) {
   if (colon == npos) return std::nullopt;
   const auto ours = our_prefix(lower(url.substr(0, std::min(colon, url.find('+')))));
   const std::string_view rest = url.substr(colon);
-  // Tools disagree on whether the path in sqlite:///ids.db is relative.
+  // Suggest nothing for sqlite:///ids.db, because tools disagree on whether its path is relative.
   if (!ours || rest.starts_with("://") != ours->ends_with("://")) return std::nullopt;
   return ours->substr(0, ours->find(':')).append(rest);
 }
 
-/// Whether a piece of a path, after a comma, reads as a further server.
+/// Returns whether a piece of a path, after a comma, looks like a further server.
 bool is_server(std::string_view piece, std::string_view first_path) {
   const std::size_t slash = std::min(piece.find('/'), piece.size());
   const std::string_view server = piece.substr(0, slash);
@@ -51,7 +51,7 @@ bool is_server(std::string_view piece, std::string_view first_path) {
          (!server.empty() && piece.substr(slash) == first_path);
 }
 
-/// The servers in `paths`, which is all from the first slash on, each with a comma before it.
+/// Returns the servers in `paths`, the URL from its first slash on. A comma precedes each server.
 std::string further_servers(std::string paths) {
   std::replace(paths.begin(), paths.end(), ';', ',');
   const std::vector<std::string_view> pieces = split(paths, ',');
@@ -95,13 +95,13 @@ Result<void> check_url_path(std::string_view url) {
   if (redact(tail) != tail) {
     return malformed_url(url, "parameters follow a ?, and a password goes in USER:PASSWORD@");
   }
-  // What is shown comes from the text without its password.
+  // From here on, use only the redacted URL, because the error quotes parts of it.
   const std::string safe = redact(url);
   const std::string shown = safe.substr(0, safe.find('?'));
   std::size_t path = shown.find('/', scheme_end + 3);
   if (path == npos) return {};
   std::string paths = shown.substr(path);
-  if (paths.starts_with("//") && shown[path - 1] == ':') {  // etcd://a:1,etcd://b:1
+  if (paths.starts_with("//") && shown[path - 1] == ':') {  // As in etcd://a:1,etcd://b:1
     path = shown.rfind(',', path);
     if (path == npos) return {};
     paths = shown.substr(path);

@@ -1,6 +1,6 @@
 #pragma once
 
-// URLs that were written for another tool, and what to write instead.
+// These calls recognise URLs that were written for another tool, and say what to write instead.
 
 #include <oncely/result.hpp>
 
@@ -9,7 +9,7 @@
 
 namespace oncely {
 
-/// The error for text whose scheme belongs to no back end.
+/// Returns the error for text whose scheme belongs to no back end.
 Error unknown_scheme(std::string_view text);
 
 /// Refuses a server's URL whose path holds further hosts or a password. A back end would take them

@@ -1,6 +1,6 @@
-// ZooKeeper: a persistent node for each record, at PATH/NAMESPACE/KEY. Nothing is ephemeral, so a
-// session is only a connection: after any trouble it is dropped, and the next member gets a new
-// one.
+// This back end keeps each record in a persistent ZooKeeper node, at PATH/NAMESPACE/KEY. No node is
+// ephemeral, so a session is only a connection. After any trouble the session is dropped, and a new
+// one is opened with the next member.
 
 #include <fmt/core.h>
 #define THREADED  // This chooses the interface of libzookeeper_mt.
@@ -20,8 +20,8 @@ using Session = ZooKeeperSession;
 using Answer = Session::Answer;
 constexpr auto npos = std::string::npos;
 
-/// `folder` is the namespace's node, and was read after the write that told `clock`. If the folder
-/// was replaced in between, its creation is the later reading of the clock.
+/// `folder` is the namespace's ZooKeeper node, which was read after the write that told `clock`. If
+/// the folder was replaced in between, its time of creation is the later reading, and is used.
 StoreState state_of(const Answer& folder, std::optional<WallTime> clock) {
   if (folder.code != ZOK) return {clock};
   if (clock) clock = std::max(*clock, folder.created);
@@ -37,7 +37,7 @@ class ZooKeeper final : public Registry {
       : Registry(std::move(location)),
         url_(std::move(url)),
         folder_((url_.path.empty() ? "/oncely" : url_.path) + '/' + this->location().name),
-        current_(os::random_number() % url_.endpoints.size()) {}  // spreads a fleet over members
+        current_(os::random_number() % url_.endpoints.size()) {}  // This spreads a fleet's load.
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     Snapshot snapshot;
@@ -113,7 +113,7 @@ class ZooKeeper final : public Registry {
   int read_into(Snapshot& snapshot, const Read& request, Session& session,
                 const Deadline& deadline) const {
     if (request.want_clock) {
-      // Only a write tells the time. The namespace's own node is no record, and holds nothing.
+      // Only a write tells the time, so write to the namespace's folder, which holds no record.
       const Answer probe = session.await(session.set(folder_, "", -1), deadline);
       if (probe.code != ZOK && probe.code != ZNONODE && probe.code != ZNOAUTH) return probe.code;
       snapshot.store.clock = probe.modified;
@@ -143,7 +143,8 @@ class ZooKeeper final : public Registry {
     return ZOK;
   }
 
-  /// Looks before it creates, and from the end, so that ancestors need allow nothing.
+  /// Creates a path and its missing ancestors. It looks before it creates, and starts from the end,
+  /// so that it needs no rights on the ancestors further up.
   static int create_path(const std::string& path, Session& session, const Deadline& deadline) {
     const int found = session.await(session.get(path), deadline).code;
     if (found != ZNONODE) return found;
@@ -155,7 +156,7 @@ class ZooKeeper final : public Registry {
     return created == ZNODEEXISTS ? ZOK : created;
   }
 
-  /// ZooKeeper checks the ACL before the version, and no node has this version.
+  /// This trial writes nothing: ZooKeeper checks the ACL first, and no node has the version -2.
   std::optional<Finding> examine_writes(const Deadline& deadline) {
     constexpr int impossible_version = -2;
     const std::string path = folder_ + '/' + std::string(Namespace::key);
@@ -165,7 +166,8 @@ class ZooKeeper final : public Registry {
     }));
   }
 
-  /// No command tells forceSync, but a server without it counts no fsync, even after a session.
+  /// No command shows forceSync. But opening a session writes to the log, so a server that has
+  /// counted no fsync must have forceSync off.
   [[nodiscard]] Finding examine_syncing(const Deadline& deadline) const {
     const std::string metrics = send_and_receive(address_, "mntr", deadline.share(2));
     constexpr std::string_view name = "zk_cnt_fsynctime\t";
@@ -180,8 +182,8 @@ class ZooKeeper final : public Registry {
                       never, "a power cut would lose acknowledged writes; remove forceSync=no");
   }
 
-  /// Runs `work`, which must be safe to repeat, on a member that has caught up with the leader.
-  /// Tries the members in turn, from the last one that worked.
+  /// Runs `work`, which must be safe to repeat, on a member that has caught up with the leader. It
+  /// tries the members in turn, beginning with the last one that worked.
   template <typename Work>
   Result<void> call(const Deadline& deadline, Work work) {
     if (session_ && !session_->connected()) session_.reset();
@@ -194,7 +196,7 @@ class ZooKeeper final : public Registry {
       if (code == ZOK) return {};
       TRY(check_not_refused(code));
       session_.reset();
-      if (kept && !turn.passed()) continue;  // it may only have expired
+      if (kept && !turn.passed()) continue;  // The old session may merely have expired.
       failures.push_back(move_on(reached ? describe(code) : unknown_host));
       --left;
     }
@@ -205,7 +207,7 @@ class ZooKeeper final : public Registry {
     return session_->await(session_->sync(folder_), deadline).code;
   }
 
-  /// Nothing if the host has no address.
+  /// Returns ZooKeeper's result code, or nothing if the host has no address.
   std::optional<int> connect(const Deadline& deadline) {
     const Endpoint& server = url_.endpoints[current_];
     const std::vector<std::string> addresses = resolve(server.host, deadline);
@@ -218,7 +220,7 @@ class ZooKeeper final : public Registry {
     return code;
   }
 
-  /// Leaves the current member, and returns the line that says why.
+  /// Moves on to the next member, and returns a line that says why the last one failed.
   std::string move_on(std::string_view why) {
     std::string line = fmt::format("{}: {}", member(), why);
     session_.reset();
@@ -246,7 +248,7 @@ class ZooKeeper final : public Registry {
       return Error(kind, fmt::format("ZooKeeper at {} {} {}; {}", member(), what,
                                      printable(folder_), advice));
     };
-    // The C client has no names for these two.
+    // The C client has no names for these two codes.
     constexpr int auth_required = -124;
     constexpr int quota_exceeded = -125;
     switch (code) {
@@ -272,7 +274,7 @@ class ZooKeeper final : public Registry {
   Url url_;
   std::string folder_;
   std::size_t current_;
-  Endpoint address_;  // the session's
+  Endpoint address_;  // The numeric address of the session's server.
   std::optional<Session> session_;
 };
 

@@ -17,10 +17,11 @@ using namespace std::chrono_literals;
 using Answer = ZooKeeperSession::Answer;
 using Promise = std::promise<Answer>;
 
-// Nothing hangs on the session, so its timeout only sets how often the client pings.
+// No record depends on the session, so its timeout only sets how often the client pings.
 constexpr int session_timeout_ms = 30'000;
 
-/// The library completes each request that it accepted exactly once, at the latest on closing.
+/// Fulfils the promise and frees it. That is safe because the library completes each request that
+/// it accepted exactly once, at the latest when the session closes.
 void complete(const void* promise, Answer answer, const Stat* stat = nullptr) {
   if (answer.code == ZOK && stat != nullptr) {
     answer.version = stat->version;
@@ -61,13 +62,13 @@ ZooKeeperSession::ZooKeeperSession(const Endpoint& server, const std::string& lo
     : logged_in_(!login.empty()) {
   const std::string address = server.host + ':' + std::to_string(server.port);
   const os::DelayFork delay;
-  // The library's two threads inherit this one's blocked signals.
+  // The library starts two threads, which inherit the blocked signals of this quiet thread.
   os::start_quiet_thread([&] {
     handle_ = zookeeper_init2(address.c_str(), nullptr, session_timeout_ms, nullptr, nullptr, 0,
                               [](const char* /*log_line*/) {});
   }).join();
   if (handle_ == nullptr) return;
-  // Else its thread calls getaddrinfo at every turn, and a child might inherit a lock of that.
+  // Otherwise the library keeps calling getaddrinfo, whose lock a forked child might inherit.
   zoo_set_servers_resolution_delay(handle_, -1);
   if (logged_in_) zoo_add_auth(handle_, "digest", login.data(), size_of(login), nullptr, nullptr);
 }
@@ -75,10 +76,10 @@ ZooKeeperSession::ZooKeeperSession(const Endpoint& server, const std::string& lo
 ZooKeeperSession::~ZooKeeperSession() {
   if (handle_ == nullptr) return;
   try {
-    // Closing waits for the server's answer, for up to 1.5 s.
+    // Closing waits up to 1.5 s for the server's answer, so it runs on another thread.
     run_aside([handle = handle_] { zookeeper_close(handle); }, Deadline(stalled_ ? 0ms : 200ms));
   } catch (const std::exception&) {
-    zookeeper_close(handle_);  // no thread was to be had
+    zookeeper_close(handle_);  // No thread could be started.
   }
 }
 
@@ -93,7 +94,7 @@ ZooKeeperSession::Pending ZooKeeperSession::request(Submit submit) {
   const os::DelayFork delay;
   const Promise* const sent = promise.release();
   const int code = handle_ != nullptr ? submit(sent) : ZSYSTEMERROR;
-  // After ZMARSHALLINGERROR the request may be queued all the same; the deadline covers that.
+  // After ZMARSHALLINGERROR the request may still be queued, so leave it to the deadline.
   if (code != ZOK && code != ZMARSHALLINGERROR) complete(sent, {code});
   return pending;
 }

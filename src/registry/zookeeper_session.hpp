@@ -15,11 +15,11 @@ struct _zhandle;
 
 namespace oncely {
 
-/// A session with one ZooKeeper server. Requests are answered in the order in which they were made.
+/// Holds a session with one ZooKeeper server, which answers requests in the order they were made.
 class ZooKeeperSession {
  public:
   struct Answer {
-    int code = 0;  ///< ZOK and its like.
+    int code = 0;  ///< ZooKeeper's result code, such as ZOK.
     std::string value{};
     std::vector<std::string> children{};
     int version = 0;
@@ -36,7 +36,7 @@ class ZooKeeperSession {
   ZooKeeperSession& operator=(const ZooKeeperSession&) = delete;
   ~ZooKeeperSession();
 
-  /// False once the session has lost its connection or expired.
+  /// Returns false once the session has lost its connection or expired.
   [[nodiscard]] bool connected() const;
 
   /// Makes the server catch up with the leader before it answers later requests.
@@ -45,10 +45,10 @@ class ZooKeeperSession {
   Pending list(const std::string& path);
   /// A `version` of -1 matches any.
   Pending set(const std::string& path, const std::string& value, int version);
-  /// With a login, nobody else may touch the new node.
+  /// If the session has a login, only that login may access the new node.
   Pending create(const std::string& path, const std::string& value);
 
-  /// ZOPERATIONTIMEOUT once the deadline has passed, after which the session is of no more use.
+  /// Gives ZOPERATIONTIMEOUT once the deadline has passed. The session is then of no more use.
   Answer await(Pending pending, const Deadline& deadline);
 
  private:

@@ -1,4 +1,4 @@
-// What every registry must do. Oncely's own back ends are tested by this code too.
+// These checks test what every registry must do. Oncely's own back ends are tested by them too.
 
 #include <oncely/registry.hpp>
 
@@ -62,7 +62,7 @@ struct Trial {
   Result<void> race(const std::string& to,
                     const std::function<Result<void>(Registry&, int)>& work) const {
     std::vector<std::future<Result<void>>> racers;
-    std::promise<void> start;  // If this function fails early, its end lets the racers go.
+    std::promise<void> start;  // After an early return, its destructor releases the racers.
     for (const auto started = start.get_future().share(); racers.size() < 16;) {
       auto racer = [&work, started, own = TRY(open_registry(url, to)), index = racers.size()] {
         started.wait();

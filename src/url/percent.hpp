@@ -6,10 +6,10 @@
 
 namespace oncely {
 
-/// Nothing if a % lacks its two hex digits, or if the result would hold a zero byte.
+/// Returns nothing if a % lacks its two hex digits, or if the result would hold a zero byte.
 std::optional<std::string> percent_decode(std::string_view text);
 
-/// Every byte but letters, digits and `/-._` as %XX.
+/// Writes every byte as %XX, except for letters, digits and `/-._`.
 std::string percent_encode(std::string_view text);
 
 }  // namespace oncely

@@ -9,8 +9,8 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-/// Where the next value starts whose name ends in a word for a password, as in `sslpassword=` or
-/// `Pwd = `. The text is in lower case.
+/// Returns where the next secret value starts. A value is secret if its name ends in a word for a
+/// password, as in `sslpassword=` or `Pwd = `. `text` must be in lower case.
 std::size_t find_secret(std::string_view text, std::size_t from) {
   for (std::size_t equals = from; (equals = text.find('=', equals)) != npos; ++equals) {
     const std::string_view before = text.substr(0, equals);
@@ -28,8 +28,8 @@ std::string redact(std::string_view text) {
   // Both kinds of password are looked for in the text as given. Hiding one first could remove the
   // @ or the = that shows the other.
   std::vector<std::pair<std::size_t, std::size_t>> hidden;
-  // A parameter such as `password=`. Parameters after it may be the rest of a password with an
-  // unescaped &, unless they look like name=value. Outside a URL's query an & ends nothing.
+  // First hide values such as that of `password=`. A password may hold an unescaped &, so only an &
+  // before another name=value ends it. Outside a URL's query, no & ends it.
   const std::string plain = lower(text);
   for (std::size_t at = 0; (at = find_secret(plain, at)) != npos;) {
     std::size_t end = text.find('?') < at ? text.find('&', at) : npos;

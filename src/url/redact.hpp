@@ -5,8 +5,8 @@
 
 namespace oncely {
 
-/// `text` with `***` for whatever may be a password. It errs towards hiding more, since a URL that
-/// turns up in an error message is often a malformed one.
+/// Returns `text` with `***` in place of whatever may be a password. It errs towards hiding more,
+/// since a URL that turns up in an error message is often a malformed one.
 std::string redact(std::string_view text);
 
 }  // namespace oncely

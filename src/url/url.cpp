@@ -92,7 +92,7 @@ Result<void> read_url(std::string_view text, std::uint16_t default_port,
   if (scheme_end == npos) return problem("it has no ://");
   url.scheme = text.substr(0, scheme_end);
   text.remove_prefix(scheme_end + 3);
-  // Else the start of a password such as "123/x" would be taken for a port, and shown as one.
+  // Without this check, the start of a password such as "123/x" would be shown as a port.
   if (text.find('@', std::min(text.find_first_of("/?"), text.size())) != npos) {
     return problem(
         "a / or ? in a password must be written %2F or %3F, and an @ after the host %40");

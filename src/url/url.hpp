@@ -20,27 +20,27 @@ struct Endpoint {
 };
 
 /// `scheme://[user[:password]@]host[:port][,host[:port]]...[/path][?name=value[&name=value]...]`
-/// General URL parsers refuse the list of hosts.
+/// Oncely parses this form itself, because general URL parsers refuse the list of hosts.
 struct Url {
   std::string scheme;
   std::string user;
-  std::string password;  ///< Also from `password_file=FILE`.
+  std::string password;  ///< It may also come from `password_file=FILE`.
   std::vector<Endpoint> endpoints;
-  std::string path;  ///< Empty, or with a slash first and none last.
+  std::string path;  ///< It is empty, or begins with a slash and does not end with one.
   std::map<std::string, std::string, std::less<>> parameters;
 
   /// Refuses parameters other than `known` and `password_file`.
   static Result<Url> parse(std::string_view text, std::uint16_t default_port,
                            std::initializer_list<std::string_view> known);
 
-  /// Empty if it was not given.
+  /// Returns an empty string if the parameter was not given.
   [[nodiscard]] std::string parameter(std::string_view name) const;
 };
 
-/// The name in `name=value`, or nothing if it is no plain word and so may be part of a password.
+/// Returns the name in `name=value`, or "" if it is no plain word and so may be part of a password.
 std::string_view parameter_name(std::string_view parameter);
 
-/// Shows the URL without its password, and without its parameters: a misspelt one may hold another.
+/// The error shows neither the password nor the parameters, since a misspelt one may hold a secret.
 Error malformed_url(std::string_view url, std::string_view problem);
 
 }  // namespace oncely
