@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -14,15 +13,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-constexpr std::size_t most_members = 100;
-
-bool names(const JsonFields::Members& members, std::string_view name) {
-  return std::any_of(members.begin(), members.end(),
-                     [name](const auto& member) { return member.first == name; });
-}
-
 void append_string(std::string& out, std::string_view text) {
+  const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
   if (std::all_of(text.begin(), text.end(), plain)) {
     out.append(1, '"').append(text).append(1, '"');
   } else {
@@ -30,52 +22,7 @@ void append_string(std::string& out, std::string_view text) {
   }
 }
 
-bool take(std::string_view& rest, char c) {
-  if (!rest.starts_with(c)) return false;
-  rest.remove_prefix(1);
-  return true;
-}
-
-std::optional<std::string_view> take_plain_string(std::string_view& rest) {
-  if (!take(rest, '"')) return std::nullopt;
-  const std::string_view text(rest.begin(), std::find_if_not(rest.begin(), rest.end(), plain));
-  rest.remove_prefix(text.size());
-  return take(rest, '"') ? std::optional(text) : std::nullopt;
-}
-
-std::optional<std::int64_t> take_integer(std::string_view& rest) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
-  const std::string_view digits = rest.substr(0, static_cast<std::size_t>(end - rest.data()));
-  if (error != std::errc() || (digits != "0" && digits[digits.starts_with('-') ? 1 : 0] == '0')) {
-    return std::nullopt;
-  }
-  rest.remove_prefix(digits.size());
-  return value;
-}
-
-/// Reads records as we write them, several times faster than the lexer: plain strings and integers,
-/// with no spaces. False leaves the verdict to the lexer.
-bool read_compact(std::string_view rest, JsonFields::Members& members) {
-  if (!take(rest, '{')) return false;
-  do {
-    const auto name = take_plain_string(rest);
-    if (!name || !take(rest, ':') || names(members, *name) || members.size() == most_members) {
-      return false;
-    }
-    if (rest.starts_with('"')) {
-      const auto text = take_plain_string(rest);
-      if (!text) return false;
-      members.emplace_back(*name, std::string(*text));
-    } else {
-      const auto number = take_integer(rest);
-      if (!number) return false;
-      members.emplace_back(*name, *number);
-    }
-  } while (take(rest, ','));
-  return rest == "}";
-}
-
+/// Keeps the members of the outermost object. Building no tree bounds the memory and saves time.
 class TopLevelCollector final : public json::json_sax_t {
  public:
   explicit TopLevelCollector(JsonFields::Members& members) : members_(members) {}
@@ -96,7 +43,8 @@ class TopLevelCollector final : public json::json_sax_t {
   bool end_array() override { return --depth_ >= 0; }
   bool key(std::string& name) override {
     if (depth_ != 1) return true;
-    if (names(members_, name)) return false;
+    const auto same = [&name](const auto& member) { return member.first == name; };
+    if (std::ranges::any_of(members_, same)) return false;
     members_.emplace_back(name, std::monostate());
     return members_.size() <= most_members;
   }
@@ -107,6 +55,7 @@ class TopLevelCollector final : public json::json_sax_t {
 
  private:
   static constexpr int deepest = 16;
+  static constexpr std::size_t most_members = 100;
 
   bool keep(JsonFields::Value value) {
     if (depth_ == 1) members_.back().second = std::move(value);
@@ -150,10 +99,8 @@ JsonWriter& JsonWriter::number(std::string_view key, double value) {
 std::optional<JsonFields> JsonFields::parse(std::string_view json) {
   JsonFields fields;
   fields.members_.reserve(16);
-  if (read_compact(json, fields.members_)) return fields;
-  fields.members_.clear();
   TopLevelCollector collector(fields.members_);
-  // The lexer takes a zero byte for the end of its input.
+  // nlohmann-json takes a zero byte for the end of its input, and would ignore what follows it.
   if (json.find('\0') != std::string_view::npos) return std::nullopt;
   if (!json::sax_parse(json, &collector)) return std::nullopt;
   return fields;

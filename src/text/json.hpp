@@ -1,7 +1,7 @@
 #pragma once
 
-// The two shapes of JSON that records and output need. nlohmann-json does the lexing and escaping
-// behind this header, which spares every other file its compile time.
+// Reads and writes the flat JSON objects that records and output need. nlohmann-json does the
+// parsing and escaping behind this header, which spares every other file its compile time.
 
 #include <concepts>
 #include <cstdint>
@@ -44,13 +44,14 @@ class JsonFields {
   using Value = std::variant<std::monostate, std::string, std::int64_t>;
   using Members = std::vector<std::pair<std::string, Value>>;
 
-  /// Nothing if `json` is not one object, or names a member twice.
+  /// Returns nothing if `json` is not one object, names a member twice, has over 100 members, or
+  /// nests more than 16 levels deep.
   static std::optional<JsonFields> parse(std::string_view json);
 
   [[nodiscard]] bool has(std::string_view key) const { return find(key) != nullptr; }
   [[nodiscard]] std::optional<std::string> text(std::string_view key) const;
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view key) const;
-  /// A string as it is, or an integer in decimal.
+  /// Returns a string member as it is, and an integer member in decimal.
   [[nodiscard]] std::optional<std::string> as_text(std::string_view key) const;
 
  private:
