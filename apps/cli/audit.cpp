@@ -143,14 +143,23 @@ AuditReport audit_files(const std::vector<std::string>& paths, Arguments& argume
   for (const std::string& path : paths) InputFile::check(path);
   Audit audit(options);
   progress.emplace("IDs read", std::nullopt, false);
+  std::string rounded;
   for (const std::string& path : paths) {
     InputFile file(path);
     if (file.is_terminal()) note("reading IDs from the terminal; end them with Ctrl-D");
     IdReader reader = id_reader(file, arguments);
     audit.read(reader);
+    if (reader.seems_rounded()) rounded = printable(reader.name());
   }
   progress.emplace("IDs compared", audit.count(), false);
-  return audit.finish();
+  AuditReport report = audit.finish();
+  if (!rounded.empty()) {
+    report.warning = "most IDs in " + rounded +
+                     " end in zeros after 15 digits, so a spreadsheet may have rounded them; "
+                     "export them again as text" +
+                     (report.warning.empty() ? "" : ". " + report.warning);
+  }
+  return report;
 }
 
 int run(Arguments& arguments) {
@@ -168,7 +177,6 @@ int run(Arguments& arguments) {
 
 Command audit_command() {
   const std::vector<Flag> own{
-      column_flag(),
       {"memory", "SIZE", "Use at most this much, and a temporary file beyond (default: 1GiB)"},
       with_path({"temp-dir", "FOLDER", "Where that file goes (default: $TMPDIR, or /tmp)"},
                 Path::folder)};
@@ -176,7 +184,7 @@ Command audit_command() {
           "Find repeated IDs in files, and report nodes, times and order",
           "FILE...",
           "Lists, CSV, TSV, psql or mysql tables, or JSON lines; none or - is standard input",
-          own + layout_flags() + std::vector{json_flag()},
+          reading_flags() + own + layout_flags() + std::vector{json_flag()},
           R"(The exit status is 1 if an ID is repeated or a line is no ID.
 
 Examples:

@@ -44,7 +44,9 @@ Command convert_command() {
           "Write the same 128 bits as a UUID, a ULID or hex",
           "ID...",
           "With none, IDs are read from standard input",
-          {with_choices({"to", "FORM", "uuid, ulid or hex"}, {"uuid", "ulid", "hex"}), json_flag()},
+          std::vector{with_choices({"to", "FORM", "uuid, ulid or hex"}, {"uuid", "ulid", "hex"}),
+                      json_flag()} +
+              reading_flags(),
           R"(No bit changes, so a ULID written as a UUID has no meaningful version.
 
 Examples:

@@ -93,9 +93,7 @@ class Inspector {
 };
 
 int run(Arguments& arguments) {
-  if (arguments.has("column") && !arguments.operands.empty()) {
-    wrong_usage("--column applies to standard input; write: oncely inspect --column NAME < FILE");
-  }
+  refuse_reading_flags_with_operands(arguments);
   Inspector inspector(arguments);
   for (const std::string& operand : arguments.operands) {
     std::error_code unreadable;
@@ -118,7 +116,7 @@ Command inspect_command() {
           "Show what is inside IDs",
           "ID...",
           "With none, IDs are read from standard input",
-          layout_flags() + std::vector{column_flag(), json_flag()},
+          layout_flags() + reading_flags() + std::vector{json_flag()},
           R"(With a registry, it also names the process that minted an ID, if the slot still knows.
 
 Examples:

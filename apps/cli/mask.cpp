@@ -13,9 +13,8 @@ namespace oncely::cli {
 namespace {
 
 std::vector<Flag> key_flags() {
-  return {with_path({"key-file", "FILE", "One key a line: the first masks, and all unmask", true},
-                    Path::file),
-          json_flag()};
+  const Flag file{"key-file", "FILE", "One key a line: the first masks, and all unmask", true};
+  return std::vector{with_path(file, Path::file), json_flag()} + reading_flags();
 }
 
 Masker chosen_masker(const Arguments& arguments) {

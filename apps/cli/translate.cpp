@@ -3,32 +3,18 @@
 #include <fmt/core.h>
 
 #include "cli/output.hpp"
-#include "tables/input_file.hpp"
-#include "tables/line_reader.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::cli {
-namespace {
-
-Result<std::string> translate_one(std::string_view text, std::string_view member,
-                                  const Translation& translate) {
-  const auto fields = text.starts_with('{') ? JsonFields::parse(text) : std::nullopt;
-  if (!fields) return translate(text);
-  if (const auto value = fields->as_text(member)) return translate(*value);
-  return Error(
-      ErrorCode::invalid_id,
-      fmt::format("the object has no member \"{}\" that is a string or a whole number", member));
-}
-
-}  // namespace
 
 int translate_each(const Arguments& arguments, std::string_view from, std::string_view to,
                    const Translation& translate) {
+  refuse_reading_flags_with_operands(arguments);
   const bool json = arguments.has("json");
   int status = exit_done;
-  const auto show = [&](std::string_view text) {
-    const Result<std::string> result = translate_one(trim(text), from, translate);
+  const auto show = [&](std::string_view text, const Result<std::string>& id) {
+    const Result<std::string> result = id ? translate(trim(*id)) : id;
     if (!result && result.error().code() != ErrorCode::invalid_id) result.error().raise();
     if (!result) status = exit_failed;
     if (json) {
@@ -43,16 +29,18 @@ int translate_each(const Arguments& arguments, std::string_view from, std::strin
       note(fmt::format("{}: {}", in_quotes(text), result.error().message()));
     }
   };
-  for (const std::string& operand : arguments.operands) show(operand);
+  for (const std::string& operand : arguments.operands) {
+    show(operand, is_json(trim(operand)) ? json_member(operand, from) : operand);
+  }
   if (!arguments.operands.empty()) return status;
   InputFile input("-");
-  const auto read = [&input](std::span<char> into) {
-    flush_output();  // the other end of a pipe may wait for an answer before it sends more
-    return input.read(into);
-  };
-  LineReader lines(read, input.name());
-  for (std::string_view line; lines.next(line);) {
-    if (!trim(line).empty()) show(line);
+  IdReader reader = id_reader(input, arguments, std::string(from));
+  for (IdText item; reader.next(item);) {
+    if (item.problem.empty()) {
+      show(reader.object().value_or(item.text), std::string(item.text));
+    } else {
+      show(item.text, Error(ErrorCode::invalid_id, std::string(item.problem)));
+    }
   }
   return status;
 }

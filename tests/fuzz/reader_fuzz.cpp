@@ -21,7 +21,7 @@ std::string transcript(std::string_view bytes, const std::optional<std::string>&
   };
   const auto note = [&said](std::string_view text) { said.append(text).append("\n"); };
   try {
-    IdReader reader(source, "file", {column, false, note});
+    IdReader reader(source, "file", {column, std::nullopt, "id", false, note});
     std::uint64_t line = 0;
     for (IdText item; reader.next(item); line = item.line) {
       require(item.line > line && item.line <= reader.lines_read(), "lines come once, in order");
@@ -60,7 +60,9 @@ const Target target("reader", check,
                      "{\"id\":\"1\"}\n{\"id\":2}",
                      "\xFF\xFE"
                      "1\0\r\0\n\0\x3D\xD8\0\xDE"sv,
-                     "\0a\0\n\0b"sv, "```\n1\n```\n"});
+                     "\0a\0\n\0b"sv, "```\n1\n```\n", "a\t\"1\t{2,3}\nb\t2\tc\n",
+                     " n │ id\n───┼───\n a↵│ 1\n", "n|id\n5\"|1\n(1 row)\nTime: 1 ms\n",
+                     "1,234,567,890,123\n1,2\n"});
 
 }  // namespace
 }  // namespace oncely::fuzz
