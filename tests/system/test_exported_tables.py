@@ -71,6 +71,10 @@ class Table:
         choices = [*TAME, decoy, *(cell.replace("ID", decoy) for cell in rng.sample(HOSTILE, 4))]
         # Some columns are hostile in every row, so that no row stands out by its shape.
         pools = [choices[-2:] if rng.random() < 0.15 else choices for _ in self.names]
+        if seed % 5 == 0:
+            # A separator in the first column moves a number into the ID's place.
+            self.names, self.column = ["name", "qty"], 2
+            pools = [["Ann"] * 8 + ["Lee, Bob", "a;b", "a\tb", "a|b", "a | b"], ["7", decoy]]
         self.rows = [[rng.choice(pool) for pool in pools] for _ in ids]
         for row, number in zip(self.rows, ids):
             row.insert(self.column, number)
@@ -147,4 +151,4 @@ def test_an_export_gives_the_right_counts_or_a_refusal(box, shared_server, backe
     shares = {name: sum(outcomes) / len(outcomes) for name, outcomes in read.items()
               if not name.endswith(ALWAYS_REFUSED)}
     # psql -A and mysql's table escape nothing, so many of their hostile rows cannot be read.
-    assert min(shares.values()) > 0.3 and sum(shares.values()) / len(shares) > 0.7, shares
+    assert min(shares.values()) > 0.25 and sum(shares.values()) / len(shares) > 0.7, shares
