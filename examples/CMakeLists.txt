@@ -6,8 +6,10 @@ if(NOT TARGET oncely::oncely)
   find_package(oncely REQUIRED)
 endif()
 
-add_executable(example_mint mint.cpp)
-target_link_libraries(example_mint PRIVATE oncely::oncely)
+foreach(name IN ITEMS mint admin testing own_registry)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE oncely::oncely)
+endforeach()
 
 add_executable(example_mint_c mint.c)
 target_link_libraries(example_mint_c PRIVATE oncely::c)

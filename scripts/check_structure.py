@@ -23,6 +23,7 @@ MAY_THROW = (
     "src/layout/id.cpp",
     "src/os/entropy.cpp",
     "src/os/fork.cpp",
+    "src/os/host.cpp",
     "src/snowflake/snowflake.cpp",
     "src/testing/manual_clock.cpp",
     "src/tickets/tickets.cpp",
@@ -37,7 +38,7 @@ def faults_in(path: str) -> Iterator[tuple[int, str]]:
     allowed = FOLDERS[FOLDERS.index(folder):] if top in ("apps", "src") else []
     for number, line in enumerate((ROOT / path).read_text().splitlines(), 1):
         code = line.partition("//")[0]
-        included = re.match(r'#include "([^/"]*)', code)
+        included = re.match(r'#include "(\w+)/', code)
         if included and included[1] not in allowed:
             yield number, f"{folder}/ may not include {included[1]}/; see CONTRIBUTING.md"
         if top != "src":

@@ -1,13 +1,14 @@
 #include "cli/reading.hpp"
 
 #include "cli/output.hpp"
-#include "text/strings.hpp"
+#include "text/word_list.hpp"
 
 namespace oncely::cli {
 
 std::vector<Flag> reading_flags() {
   return {{"column", "NAME", "The column or JSON member with the IDs; a number counts from 1"},
-          {"format", "FORMAT", "Read as list, json, csv, semicolons, tsv, bars, copy or table"}};
+          with_choices({"format", "FORMAT", "Read as " + word_list(format_names(), "or")},
+                       format_names())};
 }
 
 void refuse_reading_flags_with_operands(const Arguments& arguments) {

@@ -182,8 +182,8 @@ bool IdReader::is_decoration(const IdText& row) {
   const std::string_view text = bare(row.text);
   const bool headed = table_.drawn || table_.header.number > 0;
   switch (decoration(row.text)) {
-    case Decoration::blank:  // psql pads a NULL with spaces, while the line under its footer is
-                             // empty.
+    case Decoration::blank:
+      // psql pads a NULL with spaces, while the line under its footer is empty.
       return !table_.drawn || row.text.empty() || !text.empty();
     case Decoration::empty_cells: return headed && !table_.drawn;
     case Decoration::rule:

@@ -7,12 +7,11 @@
 #include <algorithm>
 #include <clocale>
 #include <cwctype>
-#include <map>
 #include <regex>
 #include <utility>
 
 #include "tables/cells.hpp"
-#include "text/strings.hpp"
+#include "text/word_list.hpp"
 
 namespace oncely {
 namespace {
@@ -20,16 +19,18 @@ namespace {
 constexpr std::size_t most_titles = 10;
 constexpr std::size_t longest_title = 1000;
 
+/// The values of --format. A separator of 0 means that a row holds nothing but its ID.
+constexpr std::pair<std::string_view, Dialect> formats[] = {
+    {"list", {}},    {"json", {}},    {"csv", {','}},          {"semicolons", {';'}},
+    {"tsv", {'\t'}}, {"bars", {'|'}}, {"copy", {'\t', false}}, {"table", {'|', false}}};
+
 /// Without --format, the separators come in the order of how rare they are within a cell.
 std::vector<Dialect> dialects_of(const std::optional<std::string>& format) {
   if (!format) return {{'\t'}, {'|'}, {';'}, {','}};
-  const std::map<std::string, std::vector<Dialect>> formats{
-      {"list", {}},      {"json", {}},      {"csv", {{','}}},          {"semicolons", {{';'}}},
-      {"tsv", {{'\t'}}}, {"bars", {{'|'}}}, {"copy", {{'\t', false}}}, {"table", {{'|', false}}}};
-  if (const auto found = formats.find(lower(*format)); found != formats.end()) return found->second;
-  Error(ErrorCode::invalid_argument,
-        "--format needs list, json, csv, semicolons, tsv, bars, copy or table")
-      .raise();
+  for (const auto& [name, dialect] : formats) {
+    if (name == lower(*format)) return std::vector(dialect.separator == 0 ? 0U : 1U, dialect);
+  }
+  Error(ErrorCode::invalid_argument, "--format needs " + word_list(format_names(), "or")).raise();
 }
 
 /// Removes from a name what people vary: its letter case, and the gaps between its words.
@@ -260,6 +261,12 @@ class TopReader {
 
 Table read_top(LineReader& lines, const ReaderOptions& options) {
   return TopReader(lines, options).read();
+}
+
+std::vector<std::string_view> format_names() {
+  std::vector<std::string_view> names;
+  for (const auto& [name, dialect] : formats) names.push_back(name);
+  return names;
 }
 
 bool is_json(std::string_view text) {

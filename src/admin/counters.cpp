@@ -109,7 +109,8 @@ Result<Counter> change_counter(
     ++counter.writes;
     const Written written = TRY(registry.cas({key, bytes, encode(counter)}, Deadline(timeout)));
     if (!written.applied) continue;
-    if (written.store.incarnation != seen.snapshot.store.incarnation) {
+    if (written.store.incarnation != seen.snapshot.store.incarnation ||
+        written.store.server != seen.snapshot.store.server) {
       // The write may have matched an old mark after a failover. A ceiling that starts from that
       // mark would pass for a true bound, so freeze the counter.
       Counter frozen = counter;

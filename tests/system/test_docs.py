@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -11,8 +12,8 @@ from servers.etcd import Etcd
 README = (ROOT / "README.md").read_text()
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", README, re.S)
+def blocks(language, text=README):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
 
 
 def anchors(page):
@@ -63,6 +64,19 @@ def test_the_readmes_cpp_is_the_example_that_is_built_and_run(box):
     assert all(line.strip() in source for line in blocks("cpp")[0].splitlines())
     result = box.execute([BIN / "example_mint"], env={"ONCELY_REGISTRY": "local"})
     assert re.fullmatch(r"\d{18,19} from node 0\n", result.stdout)
+
+
+@pytest.mark.parametrize("page, printed", [
+    ("testing", "264905529753600000\nlease_expired\n264905789800448000\n"),
+    ("admin", "1024 nodes are free\n"),
+    ("own-registry", r"\d{18,19}\n")])
+def test_a_pages_cpp_is_its_example_and_its_python_runs(box, page, printed):
+    text, name = (ROOT / "docs" / f"{page}.md").read_text(), page.replace("-", "_")
+    source = (ROOT / "examples" / f"{name}.cpp").read_text()
+    assert all(line.strip() in source for line in blocks("cpp", text)[0].splitlines())
+    assert re.fullmatch(printed, box.execute([BIN / f"example_{name}"], timeout=120).stdout)
+    for block in blocks("python", text):
+        box.execute([sys.executable, "-B", "-c", block], env={"PYTHONPATH": f"{BIN.parent}/python"})
 
 
 def test_run_builds_and_keeps_its_chatter_off_stdout(box):

@@ -44,11 +44,13 @@ class FlawedStore final : public Registry {
     }
     rows()[request.key] = cache_[request.key] =
         request.desired.substr(0, flaw_ == "truncates" ? 255 : std::string::npos);
+    if (flaw_ == "sibling" && request.key == "counter-orders" && request.expected) server += '+';
     return Written{true, state()};
   }
 
   static inline std::mutex mutex;
   static inline std::string primary = "a";
+  static inline std::string server;
 
  private:
   decltype(Snapshot::rows)& rows() {
@@ -59,7 +61,7 @@ class FlawedStore final : public Registry {
   }
 
   StoreState state() {
-    StoreState state{os::wall_now(), {.primary = primary}};
+    StoreState state{os::wall_now(), {.primary = primary}, server};
     if (flaw_ == "no-clock") state.clock.reset();
     if (flaw_ == "seconds") state.clock = std::chrono::floor<std::chrono::seconds>(*state.clock);
     if (flaw_ == "restless") state.server = std::to_string(++replies_);
@@ -129,6 +131,15 @@ TEST_F(OwnRegistry, GeneratorsRunOnItAndNoticeItsPromotion) {
   EXPECT_TRUE(fails(Snowflake::try_open(url, {.start_timeout = 0ms}), ErrorCode::no_free_node,
                     "may have lost writes"));
   EXPECT_TRUE(fails(Tickets::try_open(url, "orders"), ErrorCode::counter_frozen));
+}
+
+TEST_F(OwnRegistry, AChangeOfACounterThatLandsOnAnotherServerFreezesIt) {
+  const Admin admin("flawed://sibling");
+  admin.create_namespace();
+  admin.create_counter("orders");
+  EXPECT_TRUE(
+      fails(admin.try_raise_counter("orders", 10), ErrorCode::counter_frozen, "failed over"));
+  EXPECT_TRUE(admin.status().counters.at(0).frozen);
 }
 
 TEST_F(OwnRegistry, ASchemeIsAddedOnceAndMustBeAPlainWord) {
