@@ -95,7 +95,7 @@ mtype state[WORKERS];
 #define SAFELY_AHEAD (until > S + MARGIN)
 #endif
 
-/* This test has no switch, since the margin is enough wherever the store shows its losses. */
+/* NO_RIVAL has no WITHOUT_ switch, since the margin is enough wherever the store shows a loss. */
 #define NO_RIVAL (slot.claim == claim || slot.token == 0 || slot.from < from)
 
 /* This holds if the slot can have come from our last acknowledged write by writes that were all

@@ -19,13 +19,13 @@
 #define NODES 1
 #endif
 #ifndef TICKS
-#define TICKS 2 /* 1 to TICKS can be minted */
+#define TICKS 2 /* The ticks from 1 to TICKS can be minted. */
 #endif
 #ifndef WRITES
-#define WRITES 3 /* how many writes of all workers may land */
+#define WRITES 3 /* This many writes may land, from all workers together. */
 #endif
 #ifndef STEPWISE
-#define STEPWISE 1 /* how many workers mint step by step; the others mint in one step */
+#define STEPWISE 1 /* This many workers mint step by step. The others mint in one step. */
 #endif
 /* FAULTS adds stale reads and unknown outcomes.
    RESTORE adds a restore with `registry recover`, and ROLLBACK one without it. */
@@ -36,10 +36,10 @@
 #define ANY(variable, least, most) \
   variable = least; do :: variable < most -> variable++ :: break od
 
-/* What must hold. They are variables so that SPIN names the one that fails. */
+/* These properties must hold. They are variables so that SPIN names the one that fails. */
 bool no_id_repeats = true, ids_rise = true, inside_grant = true;
 bool no_false_alarm = true, repair_only_raises = true;
-#ifdef ONLY /* as in ONLY=no_id_repeats, to search on past the failure of another */
+#ifdef ONLY /* With ONLY=no_id_repeats, for example, the search ignores the other properties. */
 #define MUST(hold) assert(ONLY)
 #else
 #define MUST(hold) assert(hold)
@@ -50,8 +50,8 @@ bool no_false_alarm = true, repair_only_raises = true;
 typedef Slot {
   byte mark;
   byte writes;
-  byte token;    /* 0 once released */
-  byte from;     /* 0 if there is no holder */
+  byte token;    /* This is 0 once the slot is released. */
+  byte from;     /* This is 0 if there is no holder. */
   bit recovered
 }
 
@@ -72,7 +72,7 @@ inline copy(to, source) {
 inline clear(it) { it.mark = 0; it.writes = 0; it.token = 0; it.from = 0; it.recovered = 0 }
 
 Slot slot[NODES];
-Slot past[NODES]; /* some earlier value: what a lagging replica or a backup holds */
+Slot past[NODES]; /* This is an earlier value, as a lagging replica or a backup would hold. */
 byte writes_left = WRITES;
 bool writes_lost;
 
@@ -86,7 +86,7 @@ inline store(n, value) {
   copy(slot[n], value)
 }
 
-/* A write whose sender has given up on it. It lands at any time, or never. */
+/* These hold a write whose sender has given up on it. It lands at any time, or never. */
 bool in_flight;
 byte late_node;
 Slot late_expected, late_desired;
@@ -128,15 +128,15 @@ active proctype restore() {
 #define NODE(packed) ((packed) / 16)
 #define TICK(packed) ((packed) % 16)
 
-byte word[WORKERS];      /* the node, and the next unused tick */
+byte word[WORKERS];      /* A word holds the node and the next unused tick. */
 byte until[WORKERS];
-byte closed_at[WORKERS]; /* the word's tick when it was last closed */
+byte closed_at[WORKERS]; /* This was the word's tick when it was last closed. */
 bool sealed[WORKERS];
-bool opening[WORKERS];   /* the keeper's mutex, which keeps `seal` out of `open` */
+bool opening[WORKERS];   /* This stands for the keeper's mutex, which keeps `seal` out of `open`. */
 
 inline note_last_tick(w) { closed_at[w] = (word[w] == CLOSED -> closed_at[w] : TICK(word[w])) }
 
-/* Three steps, between which the minting thread runs. */
+/* Opening the word takes three steps, and the minting thread may run between them. */
 inline open(w, n, grant) {
   if
   :: sealed[w]
@@ -171,14 +171,14 @@ inline seal(w) {
 
 /* ---- Minting ---- */
 
-/* Following one ID, chosen freely, finds any repeat with far fewer states than a set of all. */
+/* Watching one freely chosen ID finds any repeat, with far fewer states than recording all IDs. */
 byte watched;
 bool minted_watched;
 byte last_tick[WORKERS];
 
-/* The plan and the CAS, given what the look saw. */
+/* This plans an ID from the values that the thread has loaded, and then tries the CAS. */
 inline commit() {
-  ANY(tick, TICK(seen), TICKS); /* the word's tick, or the clock's if that is later */
+  ANY(tick, TICK(seen), TICKS); /* The ID gets the word's tick, or the clock's if that is later. */
   if
   :: seen != CLOSED && tick < limit && word[w] == seen ->
      word[w] = PACK(NODE(seen), tick + 1);
@@ -205,7 +205,7 @@ inline commit() {
 #define LIMIT(w) until[w]
 #endif
 
-/* Two loads and a CAS, with anything at all in between. */
+/* This thread makes two loads and a CAS, and any other step may come between them. */
 proctype minter(byte w) {
   byte seen, limit, tick;
 end:
@@ -260,7 +260,7 @@ inline cas() {
   fi
 }
 
-/* `base` is then known only if the write was acknowledged. */
+/* After this write, the keeper knows the slot's value only if the write was acknowledged. */
 inline cas_own_slot() {
   desired.writes++;
   cas();
@@ -276,7 +276,7 @@ inline claim() {
   ANY(node, 0, NODES - 1);
   read();
   copy(desired, base);
-  desired.token = writes_left; /* fresh */
+  desired.token = writes_left; /* No earlier write has had this token. */
   ANY(desired.from, MAX(base.mark, 1), TICKS);
   ANY(desired.mark, desired.from, TICKS + 1);
   cas_own_slot();
@@ -301,7 +301,8 @@ inline release() {
   cas_own_slot()
 }
 
-/* Either writes were lost or the read was stale. A CAS settles it, and puts our mark back. */
+/* The slot lacks our last write, so either writes were lost or the read was stale. A CAS on the
+   value that was read succeeds only in the first case, and then it also puts our mark back. */
 inline confirm_rollback() {
   copy(desired, base);
 #ifdef WITHOUT_ONLY_RAISING
@@ -322,14 +323,14 @@ inline confirm_rollback() {
   clear(desired); outcome = 0
 }
 
-/* Whether `base` can have come from `ours` by writes that were all kept. */
+/* This holds if `base` can have come from `ours` by writes that were all kept. */
 #define DESCENDS (base.writes >= ours.writes && base.mark >= ours.mark && base.from != 0 && \
                   (base.token == ours.token || \
                    (base.writes > ours.writes && base.from >= ours.mark)))
 
 inline reread() {
   read();
-  known = DESCENDS && base.token == ours.token; /* perhaps our own late write */
+  known = DESCENDS && base.token == ours.token; /* The slot may hold our own late write. */
   if
   :: known || sealed[w]
   :: else ->
@@ -343,13 +344,13 @@ inline reread() {
   fi
 }
 
-/* A crash is a keeper and a minter that take no further step. */
+/* A crash needs no step of its own: the keeper and the minter simply take no further step. */
 proctype keeper(byte w) {
   bool holding, known, rolled_back;
   byte node;
   mtype outcome;
-  Slot ours; /* our last acknowledged write */
-  Slot base; /* what the next CAS expects */
+  Slot ours; /* This is our last acknowledged write. */
+  Slot base; /* The next CAS expects this. */
   Slot desired;
 end:
   do
@@ -374,7 +375,7 @@ end:
 init {
   byte w;
   atomic {
-    ANY(watched, 1, TICKS); /* on node 0, since nodes are alike */
+    ANY(watched, 1, TICKS); /* The watched ID is on node 0, since all nodes are alike. */
     for (w : 0 .. WORKERS - 1) {
       run keeper(w);
       if

@@ -92,8 +92,8 @@ inline back_up() {
 
 inline lose_writes() { copy(data, old_data[failovers]); copy_floor(record, old_record[failovers]) }
 
-/* A new incarnation keeps the server's name, as a restore does, since a new name would only make
-   it easier to notice. Its clock may still be another server's. */
+/* A new incarnation keeps the server's name, as it does after a restore, since a new name would
+   only make the change easier to notice. The clock may still jump, as if the server had changed. */
 active proctype failover() {
 end:
   do
@@ -108,7 +108,7 @@ end:
 #endif
 #ifdef LOSSLESS
        :: incarnation++; server++;
-#ifdef WITHOUT_SYNCHRONOUS_STANDBY /* The operator's word is false. */
+#ifdef WITHOUT_SYNCHRONOUS_STANDBY /* The operator has declared failovers lossless, wrongly. */
           lose_writes()
 #endif
 #endif
@@ -132,8 +132,9 @@ inline raise_floor(it) {
   it.pending = false
 }
 
-/* A reader that cannot check the record writes this in its place. A loss takes two writes, since
-   a single one could land late on a sibling and vouch for it with a floor that is long past. */
+/* A reader that finds CHECKED false writes this amended record. Recording a loss takes two writes.
+   A single write could land late on a sibling standby, which would then pass as checked although
+   its floor is long past. */
 inline amend(it) {
   if
   :: it.incarnation == incarnation -> raise_floor(it)

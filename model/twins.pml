@@ -124,7 +124,7 @@ end:
 
 /* ---- Minting ---- */
 
-/* Following one ID, chosen freely, finds any repeat with far fewer states than a set of all. */
+/* Watching one freely chosen ID finds any repeat, with far fewer states than recording all IDs. */
 byte watched;
 bool minted;
 
@@ -200,8 +200,9 @@ inline release() {
   prepare()
 }
 
-/* A grant that ran out between a write's making and its reply may be a copy's. The other twin then
-   knows the token too and may build on it, so only a further write can extend the grant. */
+/* If the grant ran out between preparing a write and getting its reply, this process may be a copy.
+   The other twin would then know the write's token and could build on the write. So this reply does
+   not extend the grant, and only a further write can. */
 inline acknowledge() {
   had_ended = my.ended;
   read_wall_clock(0);

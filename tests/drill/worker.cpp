@@ -1,7 +1,7 @@
 // drill_worker BATCH: asks for BATCH IDs every millisecond until it is killed. Options come from
-// ONCELY_* variables. It minds nothing but its generator, and logs all that it gets on stdout:
+// ONCELY_* variables. It logs every answer of its generator on stdout, in one of two forms:
 //
-//     BOOT_MS FIRST COUNT     the IDs FIRST, FIRST + 1, ..., which keeps a billion of them small
+//     BOOT_MS FIRST COUNT     COUNT consecutive IDs from FIRST on, which keeps the log small
 //     BOOT_MS ERROR_CODE      a refusal
 
 #include <oncely/oncely.hpp>
@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 
 std::int64_t boot_ms() { return os::boot_now().time_since_epoch() / 1ms; }
 
-// One write, so that a kill cannot cut a line.
+// Each call is one write, so that killing the worker cannot cut a line in two.
 void record(const std::string& lines) {
   if (write(STDOUT_FILENO, lines.data(), lines.size()) != std::ssize(lines)) _exit(1);
 }

@@ -1,4 +1,4 @@
-// The auditor's sorting, packing, merging and counting, against a map.
+// Compares the auditor's sorting, packing, merging and counting with a plain std::map.
 
 #include <map>
 
@@ -9,11 +9,12 @@
 namespace oncely::fuzz {
 namespace {
 
-/// Each two bytes are a stretch of IDs, near the ends of a word so that they meet and wrap.
+/// Each pair of bytes becomes a stretch of IDs. The stretches lie near the ends of a 64-bit word,
+/// so that they meet each other and wrap around.
 template <typename Key>
 void check_keys(std::string_view bytes) {
   constexpr std::size_t most_listed = 5;
-  // So little memory that there are several blocks, which are merged two at a time.
+  // The sorter gets so little memory that it makes several blocks and merges them two at a time.
   IdSorter<Key> sorter(12 * 30 * sizeof(Stretch<Key>), "/tmp");
   std::map<Key, std::vector<std::uint64_t>> places;
   std::uint64_t count = 0;

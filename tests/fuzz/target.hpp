@@ -11,11 +11,11 @@ class Target {
  public:
   using Check = void (*)(std::string_view input);
 
-  /// `seeds` are the inputs that the search starts from, and so also the ones that once failed.
+  /// `seeds` are the inputs that the search starts from. Add every input that has ever failed.
   Target(std::string_view name, Check check, std::vector<std::string_view> seeds);
 };
 
-/// Ends the run, and so has libFuzzer save the input, unless the promise holds.
+/// Unless the promise holds, this ends the run, which makes libFuzzer save the input.
 void require(bool holds, const char* promise);
 
 }  // namespace oncely::fuzz

@@ -1,4 +1,5 @@
-// What ids_fuzz.cpp leaves: vector code against plain code, masked tokens and key files.
+// Compares the vector code with the plain code, and fuzzes masked tokens and key files. The other
+// parsers of IDs are in ids_fuzz.cpp.
 
 #include <oncely/mask.hpp>
 

@@ -8,8 +8,9 @@ namespace oncely::sim {
 
 using Span = std::chrono::microseconds;
 
-/// SplitMix64. The standard distributions differ between libraries, and a seed must mean the same
-/// run everywhere. For the same reason, no expression may roll twice in an unspecified order.
+/// Random numbers from SplitMix64. A seed must mean the same run everywhere, and the standard
+/// distributions differ between libraries. For the same reason, no expression may roll twice in an
+/// unspecified order.
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : state_(seed) { state_ = next(); }

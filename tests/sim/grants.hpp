@@ -9,10 +9,11 @@
 
 namespace oncely::sim {
 
-/// Every grant of a run. Two that overlap are a fault even if no ID happens to be minted twice.
+/// Records every grant of a run. Two grants that overlap are a fault even if no ID happens to be
+/// minted twice.
 class Grants {
  public:
-  /// Returns the number by which to extend or end it.
+  /// Records a grant, and returns the number that `extend` and `end` take.
   std::size_t open(const Actor& holder, const Grant& grant) {
     entries_.push_back({&holder, grant.node, grant.from, grant.from});
     extend(entries_.size() - 1, grant.until);
@@ -35,7 +36,7 @@ class Grants {
     }
   }
 
-  /// Its holder has sealed its word.
+  /// Cuts a grant short because its holder has sealed its word.
   void end(std::size_t number, Tick first_unused) {
     entries_[number].until = std::min(entries_[number].until, first_unused);
   }
@@ -51,7 +52,8 @@ class Grants {
     return until;
   }
 
-  /// The first one. It is reported at the end of the run, so that a repeat can show first.
+  /// Returns the first overlap. It is reported only at the end of the run, so that a repeated ID is
+  /// reported in its place if there is one.
   [[nodiscard]] const std::optional<Violation>& overlap() const { return overlap_; }
 
  private:

@@ -5,7 +5,8 @@
 
 namespace oncely::sim {
 
-/// A machine's two clocks. Each runs at a rate, in thousandths of true time's.
+/// A machine's wall clock and boot clock. Each runs at a rate that is given in thousandths of the
+/// true rate.
 class Host {
  public:
   static constexpr int true_rate = 1000;
@@ -25,7 +26,7 @@ class Host {
     wall_ = world_.now() + error;
   }
 
-  /// Both clocks jump ahead, which no comparison between them can show.
+  /// Moves both clocks ahead together, so comparing them cannot reveal the jump.
   void leap(Span span) {
     set_error(error() + span);
     boot_ += span;
@@ -39,7 +40,7 @@ class Host {
     boot_rate_ = boot_rate;
   }
 
-  bool steady = false;  ///< No fault strikes its clocks.
+  bool steady = false;  ///< If true, no fault strikes this host's clocks.
 
  private:
   [[nodiscard]] Span wall() const { return wall_ + run_at(wall_rate_); }

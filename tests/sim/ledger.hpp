@@ -7,7 +7,7 @@
 
 namespace oncely::sim {
 
-/// Every ID of a run, and who minted it.
+/// Records every ID of a run, and the worker that minted it.
 class Ledger {
  public:
   /// Throws a Violation if `id`, which is not 0, has been entered before.
@@ -27,7 +27,8 @@ class Ledger {
     const Actor* minter = nullptr;
   };
 
-  // Open addressing: a node for each ID would take most of a run's time.
+  // The table uses open addressing, because an allocation for each ID would take most of a run's
+  // time.
   Entry& place_of(std::uint64_t id) {
     for (std::size_t at = Dice(id).next();; ++at) {
       Entry& entry = entries_[at & (entries_.size() - 1)];

@@ -34,7 +34,8 @@ Span Network::delay(bool late) { return world_.dice.between(100us, late ? latest
 
 void Network::arrive(Call& call) {
   if (world_.now() < call.store.down_until) return;
-  // A request may be late enough to reach a later server, but no client sends a write to two.
+  // A request may be so late that it reaches the server that took over. But no client sends one
+  // write to two servers, so a repeated request can reach only the first.
   if (call.server.value_or(call.store.server()) != call.store.server()) return;
   call.server = call.store.server();
   Reply reply = serve(call);

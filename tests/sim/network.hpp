@@ -7,7 +7,8 @@
 
 namespace oncely::sim {
 
-/// Carries calls to a store. A request or a reply may be lost, late or repeated, and a read stale.
+/// Carries calls to a store. A request or a reply may be lost, late or repeated, and a read may
+/// return stale records.
 class Network {
  public:
   using Request = std::variant<Read, Write>;
@@ -30,8 +31,8 @@ class Network {
     const Actor& caller;
     Store& store;
     Request request;
-    std::function<void(Reply)> answer;    // empty once it has been called
-    std::optional<std::string> server{};  // the one that it first reached
+    std::function<void(Reply)> answer;    // This is empty once it has been called.
+    std::optional<std::string> server{};  // The server that the request first reached.
   };
 
   bool strikes(const Call& call, Tally fault, std::string_view what);

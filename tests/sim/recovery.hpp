@@ -4,7 +4,7 @@
 
 namespace oncely::sim {
 
-/// Makes the operator forget the last run.
+/// Resets the operator's clock and random numbers, so that a run does not depend on the one before.
 void reset_operator();
 
 /// Runs the production `registry recover` on a host whose wall clock says `clock`.

@@ -11,7 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// `recover` relies on clocks within 10 s. This leaves room for what they drift in a run.
+/// `recover` relies on clocks that are right within 10 s. This bound is lower, to leave room for
+/// the drift during a run.
 constexpr Span worst_clock_with_restores = 8s;
 
 /// The clocks of a registry's servers are within this of true time, and so within 10 s of each
@@ -56,8 +57,8 @@ class Scenario {
  private:
   using Fault = void (Scenario::*)(Worker&);
 
-  /// The servers' clocks agree within a tenth of the lease. In some runs they agree only within 10
-  /// s, and the hosts' boot clocks are true instead.
+  /// In most runs the servers' clocks agree within a tenth of the lease. In the others they agree
+  /// only within 10 s, and the hosts' boot clocks run at the true rate to make up for that.
   void choose_failovers() {
     lossless_ = dice_.one_in(8);
     true_boot_clocks_ = !lossless_ && dice_.one_in(3);
@@ -133,7 +134,7 @@ class Scenario {
                 seconds(host.error()));
   }
 
-  /// How long a fault lasts. None outlasts the storm.
+  /// Chooses how long a fault lasts. No fault outlasts the storm.
   Span duration() {
     const Span span = dice_.up_to(dice_.one_in(2) ? stage_.beat / 2 : stage_.beat * 3);
     return std::min(span, storm_ends_ - world_.now());
@@ -191,7 +192,8 @@ class Scenario {
     if (dice_.one_in(2)) mend_clock_later(worker);
   }
 
-  /// Only behind: a registry and a worker that agreed on a future time would burn a node.
+  /// The registry's clock is only ever set back. If a registry and a worker agreed on a future
+  /// time, the worker would reserve its node until then, and no guard prevents that.
   void wreck_registry_clock(Worker& /*worker*/) {
     world_.count(Tally::registry_clocks_off);
     Store& store = any_store();
@@ -224,7 +226,7 @@ class Scenario {
     world_.count(Tally::closes);
     worker.close();
     spawn(worker.host(), nullptr);
-    // A short-lived process, which may be closed in the middle of its claim.
+    // Sometimes the successor is short-lived, so that it may close in the middle of its claim.
     if (!dice_.one_in(3)) return;
     world_.after(std::min(dice_.up_to(stage_.beat / 8), storm_ends_ - world_.now()), nullptr,
                  [this, &successor = *workers_.back()] {
@@ -240,8 +242,9 @@ class Scenario {
     spawn(worker.host(), &worker);
   }
 
-  /// The twin wakes on a host of its own, whose wall clock is right. Its boot clock may have stood
-  /// still. Through a loss, the grant must have ended by the clocks of all servers too.
+  /// Copies a worker. The twin wakes on a host of its own, whose wall clock is right and whose boot
+  /// clock may have stood still. In a run that loses writes, the twin sleeps until its grant has
+  /// ended by the clocks of all the servers too.
   void take_snapshot(Worker& worker) {
     const bool early = stage_.restores == Restores::never && dice_.one_in(3);
     const Span left = service_->grant_left(worker) + server_clocks_;
@@ -300,7 +303,7 @@ class Scenario {
   }
 
   void fail_over(Worker& worker) {
-    // Often a second one follows while the first is still being dealt with.
+    // A second failover often follows while the workers are still dealing with the first.
     if (const Span soon = dice_.up_to(stage_.beat / 2);
         dice_.one_in(3) && world_.now() + soon < storm_ends_) {
       world_.after(soon, nullptr, [this, &worker] { fail_over(worker); });
@@ -355,11 +358,11 @@ class Scenario {
     }
   }
 
-  /// A worker closes once it has minted under a fresh grant or block.
+  /// Waits until every worker has minted under a fresh grant or block, which makes it close.
   void await_workers() {
     const std::vector<Worker*> waiting = running();
     const int workers = static_cast<int>(waiting.size());
-    // Each may oversleep once in its background thread and once in a minting thread.
+    // Each worker may oversleep once in its background thread and once in a minting thread.
     const Span turn = 2 * Worker::most_oversleep + stage_.beat;
     const Span bound = std::max(last_wakes_ - storm_ends_, 0us) + stage_.network.latest() +
                        service_->time_to_serve(workers) + (workers + 1) * turn;
@@ -380,8 +383,8 @@ class Scenario {
   std::unique_ptr<Service> service_;
   bool lossless_ = false;
   bool true_boot_clocks_ = false;
-  Span server_clocks_{};  // how far each may be from true time
-  Span last_wakes_{};     // of the snapshots
+  Span server_clocks_{};  // How far each server's clock may be from true time.
+  Span last_wakes_{};     // When the last snapshot wakes.
   std::deque<Host> hosts_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };

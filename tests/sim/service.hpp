@@ -4,7 +4,8 @@
 
 namespace oncely::sim {
 
-/// What differs between Snowflake and tickets. Creating one fills `Stage::stores`.
+/// The part of a run that differs between Snowflake IDs and tickets. Creating a service fills
+/// `Stage::stores`.
 class Service {
  public:
   Service() = default;
@@ -12,26 +13,26 @@ class Service {
   Service& operator=(const Service&) = delete;
   virtual ~Service() = default;
 
-  /// `parent` is the worker that forked, if one did.
+  /// Starts a worker. `parent` is the worker that forked it, or null.
   virtual std::unique_ptr<Worker> spawn(Host& host, std::string name, const Worker* parent) = 0;
 
-  /// How long from now until a snapshot of `worker` would wake after its grant's end.
+  /// Returns how long a snapshot of `worker` must sleep in order to wake after its grant's end.
   [[nodiscard]] virtual Span grant_left(const Worker& /*worker*/) const { return {}; }
-  /// A snapshot of `worker` that wakes on `host`, or null if snapshots of it are not safe at all.
-  /// If it is `early`, it wakes inside its grant.
+  /// Returns a snapshot of `worker` that wakes on `host`, or null if this kind of generator is
+  /// never safe to copy. An `early` snapshot wakes inside its grant.
   virtual std::unique_ptr<Worker> copy(const Worker& /*worker*/, Host& /*host*/,
                                        const std::string& /*name*/, bool /*early*/) {
     return nullptr;
   }
 
-  /// Throws what is left to report at the end of a run.
+  /// Throws any Violation that was held back until the end of the run.
   virtual void finish() const {}
 
-  /// What the operator has left to do some time after a loss.
+  /// Does what the operator must still do some time after `store` has lost writes.
   virtual void follow_up(Store& store) = 0;
 
-  /// How long from now it may take `workers` workers to mint one after the other, if the faults
-  /// have stopped and nobody oversleeps.
+  /// Returns how long `workers` workers may take to mint one after the other, if the faults have
+  /// stopped and no thread oversleeps.
   [[nodiscard]] virtual Span time_to_serve(int workers) const = 0;
 };
 

@@ -14,8 +14,9 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-/// Clocks that creep or leap together with the boot clock pass the check, and are wrong by minutes
-/// at most. The clocks that must not pass are wrong by an hour at the least.
+/// No mark may lie further ahead of true time than this. A wall clock that drifts or leaps together
+/// with the boot clock passes the clock check, but is wrong by minutes at most. The clocks that the
+/// check must catch are wrong by an hour or more.
 constexpr auto furthest_mark = 50min;
 
 Layout any_layout(Dice& dice) {
@@ -35,7 +36,7 @@ Layout any_layout(Dice& dice) {
 
 struct Fleet {
   Namespace space;
-  WallTime highest_mark = World::origin;  ///< Of all that were ever sent.
+  WallTime highest_mark = World::origin;  ///< The highest mark that any worker has sent.
   bool reported_ahead = false;  ///< Some worker has written with a clock that is far ahead.
   bool has_twins = false;
   Grants grants{};
@@ -69,7 +70,8 @@ class SnowflakeWorker final : public Worker {
     fleet_.has_twins = true;
     if (!grant_) return;
     if (early) {
-      // The original may get the acknowledgement of a write that both have made.
+      // The original may get the acknowledgement of a write that both twins have made, so they may
+      // share the ticks up to that write's mark.
       const auto* write = unanswered_ ? std::get_if<Write>(&*unanswered_) : nullptr;
       fleet_.grants.share(grant_->node, std::max(grant_->until, Tick{write ? mark_in(*write) : 0}));
     }
@@ -119,8 +121,8 @@ class SnowflakeWorker final : public Worker {
     if (!begin_release()) step(Wake{});
   }
 
-  /// The snapshot was taken just before the request went out, or after: then its connection is
-  /// dead.
+  /// Continues the call that was under way at the snapshot. Either the request had not gone out yet
+  /// and is sent now, or it had and its connection is dead.
   void resume_call() {
     const Error broken = Error::fixed(ErrorCode::registry_unavailable, "the connection is dead");
     if (world_.dice.one_in(2)) return call(*unanswered_);
@@ -147,7 +149,7 @@ class SnowflakeWorker final : public Worker {
       world_.note(name, "has node {}, ticks {} until {}", grant->node, grant->from.count,
                   grant->until.count);
       note_grant(*grant, actions.open.has_value());
-      // A read can only fence.
+      // Only an acknowledged write moves the deadline. A read can only fence the worker.
       if (std::holds_alternative<Result<Written>>(input)) {
         deadline_ = sent_ + Span(fleet_.space.lease) * 9 / 10;
         served_ = sent_in_calm_;
@@ -197,7 +199,8 @@ class SnowflakeWorker final : public Worker {
     });
   }
 
-  /// With losses, the registry's clock is right. Only holders that are far ahead can outvote it.
+  /// Checks a worker that trusts its own clock over the registry's. In runs that lose writes the
+  /// registry's clock is right, so only holders whose clocks are far ahead can outvote it.
   void check_vote(const Write& write) {
     if (stage_.restores == Restores::never) return;
     if (number_in(write, "unbounded")) {
@@ -218,7 +221,8 @@ class SnowflakeWorker final : public Worker {
 
   void look(std::size_t thread) override { attempts_[thread].view = word_.look(); }
 
-  /// A look is three loads, and the grant may change after the first.
+  /// `Word::look` makes three loads. This repeats the last two, because the grant may change after
+  /// the first.
   void look_further(std::size_t thread) override {
     Word::View& view = attempts_[thread].view;
     const std::uint64_t first_load = view.word;
@@ -273,7 +277,8 @@ class SnowflakeWorker final : public Worker {
     return true;
   }
 
-  /// Against the thread's own reading of the clocks, after which it may have been paused.
+  /// Checks an ID against the thread's own reading of the clocks, because the thread may have been
+  /// paused since then.
   void check_time(Id id, Now now) const {
     if (now.boot >= deadline_) {
       throw Violation{"deadline",
@@ -295,7 +300,7 @@ class SnowflakeWorker final : public Worker {
   std::optional<Grant> grant_;
   std::size_t grant_number_ = 0;
   std::optional<Network::Request> unanswered_;
-  bool resumed_ = false;  // from a snapshot, and its background thread has not run since
+  bool resumed_ = false;  // Whether this is a snapshot whose background thread has not run yet.
   std::optional<Lease::Sealed> sealed_;
   bool releasing_ = false;
   std::array<Attempt, threads> attempts_{};
@@ -303,7 +308,7 @@ class SnowflakeWorker final : public Worker {
 
   BootTime sent_{};
   bool sent_in_calm_ = false;
-  BootTime deadline_{};  // worked out here, not taken from the grant
+  BootTime deadline_{};  // This is worked out here, so that a wrong deadline in the grant shows.
   BootTime fenced_at_ = BootTime::max();
 };
 

@@ -8,11 +8,14 @@ namespace oncely::sim {
 /// Whether a run's registries lose writes, and what the operator then does.
 enum class Restores : std::uint8_t {
   never,
-  shown,            ///< In failovers and restored dumps. Nobody runs `recover`.
-  recovered_first,  ///< In hidden restores, with `recover` before workers reconnect. That keeps the
-                    ///< guarantee.
-  recovered_late,   ///< With `recover` after they have. IDs may repeat, but everything else must
-                    ///< hold.
+  /// Failovers and restored dumps lose writes, and the store shows it. Nobody runs `recover`.
+  shown,
+  /// Restores lose writes unnoticed, but `recover` runs before the workers reconnect. The guarantee
+  /// holds.
+  recovered_first,
+  /// `recover` runs only after the workers have reconnected. IDs may repeat, but everything else
+  /// must hold.
+  recovered_late,
 };
 
 /// What all parts of one run share.
@@ -24,7 +27,7 @@ struct Stage {
   std::vector<std::unique_ptr<Store>> stores{};
   Ledger ledger{};
   bool calm = false;         ///< The faults have stopped.
-  bool outvoted = false;     ///< A holder has gone by its own clock, which no floor covers.
+  bool outvoted = false;     ///< A holder has trusted its own clock, so no floor covers its grant.
   bool early_twins = false;  ///< A snapshot has woken inside its grant.
 
   [[nodiscard]] bool repeats_possible() const {

@@ -7,7 +7,8 @@ namespace oncely::sim {
 Store::Store(World& world, const std::string& name, const Namespace& space, bool with_floor)
     : Registry({name, "default"}), world_(world), volunteers_clock_(world.dice.one_in(2)) {
   Namespace pinned = space;
-  // The others are namespaces of release 0.1.0, whose first generator writes the floor's record.
+  // A namespace with no floor record stands for one that release 0.1.0 created. Its first generator
+  // writes that record.
   pinned.has_floor = !world.dice.one_in(10) || with_floor;
   apply({std::string(Namespace::key), {}, encode(pinned)});
   if (pinned.has_floor) {

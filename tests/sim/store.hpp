@@ -21,25 +21,25 @@ class Store final : public Registry {
   }
   std::vector<Finding> examine(const Deadline& /*deadline*/) override { return {}; }
 
-  /// What a replica shows that has seen only the first `writes` writes.
+  /// Reads as from a replica that has seen only the first `writes` writes.
   [[nodiscard]] Snapshot read_as_of(const Read& request, std::uint64_t writes) const;
   Written apply(const Write& request);
   [[nodiscard]] std::uint64_t writes() const { return writes_; }
 
-  /// No backup and no replica is older than this call.
+  /// Ends the set-up. No backup and no replica lacks a write that was made before this call.
   void finish_setup() { setup_writes_ = writes_; }
-  /// A number of writes at which a backup or a replica may stand.
+  /// Chooses how many writes a backup or a replica has seen.
   std::uint64_t some_past();
-  /// The same for a stale read, which never comes from before the running server's start.
+  /// Chooses the same for a stale read, which never comes from before the running server's start.
   std::uint64_t some_recent_past() { return std::max(some_past(), server_began_); }
 
-  // Each of these loses all but the first `writes` writes.
-  /// As from a copy of the data folder: the store shows nothing.
+  // The next three functions each lose all but the first `writes` writes.
+  /// Restores a copy of the data folder, so the store shows no sign of the loss.
   void restore(std::uint64_t writes);
   void restore_dump(std::uint64_t writes);
   void promote(std::uint64_t writes);
-  /// Promotes another standby of the last promotion's old primary, which shows the same
-  /// incarnation. False if the last change was no promotion.
+  /// Promotes a second standby of the primary that the last promotion replaced. Both standbys show
+  /// the same incarnation. Returns false if the last change was not a promotion.
   bool promote_sibling();
   void restart();
 
@@ -64,15 +64,16 @@ class Store final : public Registry {
   std::map<std::string, History, std::less<>> rows_;
   std::uint64_t writes_ = 0;
   std::uint64_t setup_writes_ = 0;
-  bool volunteers_clock_;  // in every read
+  // Whether every read reports the store's clock, even if it was not asked to.
+  bool volunteers_clock_;
   Incarnation incarnation_{"cluster", "0", "0"};
-  int changes_ = 0;  // of table or server, each of which gets a number of its own
+  int changes_ = 0;  // Counts the changes of table or server, so that each gets a new number.
   std::string server_ = "0";
   std::uint64_t server_began_ = 0;
   std::optional<std::uint64_t> promoted_at_;
 };
 
-/// A member of the record in a write, read without the production decoder.
+/// Reads a member of the record in a write, without the production decoder.
 std::optional<std::int64_t> number_in(const Write& write, std::string_view member);
 
 /// The mark that a write asks for, or 0 if its record has none.

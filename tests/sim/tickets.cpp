@@ -15,7 +15,7 @@ const std::string counter_name = "orders";
 struct Counters {
   Refill::Config config;
   std::uint64_t start = 1;
-  std::uint64_t highest_mark = 0;  ///< Of all that were ever sent, to any registry.
+  std::uint64_t highest_mark = 0;  ///< The highest mark that was sent to any registry.
   std::optional<Ceiling> ceiling;
   std::function<void(Store&)> call_operator;
 };
@@ -67,7 +67,8 @@ class TicketWorker final : public Worker {
     hear(actions.events, stage_.restores != Restores::never);
     const auto& trouble = refill_.status().trouble;
     if (trouble && trouble->code() == ErrorCode::not_ready) world_.count(Tally::ceilings_met);
-    // One loss can be recorded twice, and a generator freezes a counter that it sees go back.
+    // The operator may be needed again: one loss can be recorded twice, and a generator freezes a
+    // counter that it sees go back.
     if (stage_.calm && trouble && trouble->code() == ErrorCode::counter_frozen &&
         stage_.restores != Restores::never) {
       for (const auto& store : stage_.stores) counters_.call_operator(*store);
@@ -104,7 +105,8 @@ class TicketWorker final : public Worker {
 
   void look(std::size_t thread) override { attempts_[thread].view = word_.look(); }
 
-  /// A look is four loads, and the block may change after the first or the second.
+  /// `TicketWord::look` makes four loads. This repeats the later ones, because the block may change
+  /// after the first or the second.
   void look_further(std::size_t thread) override {
     TicketWord::View& view = attempts_[thread].view;
     const TicketWord::View early = std::exchange(view, word_.look());
@@ -114,7 +116,7 @@ class TicketWorker final : public Worker {
 
   bool plan(std::size_t thread, std::uint64_t want) override {
     Attempt& attempt = attempts_[thread];
-    // At the end, it has to get through its stock to show that it gets more.
+    // In the calm, the worker must use up its stock to show that it gets another block.
     attempt.want = stage_.calm ? counters_.config.max_block : want;
     attempt.run = TicketWord::plan(attempt.view, attempt.want);
     return attempt.run.count > 0 || stock_.in_hand() > 0;
@@ -187,7 +189,8 @@ class TicketService final : public Service {
     if (!counters_.ceiling) raise(store);
   }
 
-  /// A ceiling costs the wait after a jump, and then the time for a few blocks of each worker.
+  /// With a ceiling, the workers wait after a jump, and then for the ceiling to allow a few blocks
+  /// each.
   [[nodiscard]] Span time_to_serve(int workers) const override {
     if (!counters_.ceiling) return stage_.beat * 4;
     const auto tickets = static_cast<std::uint64_t>(workers) * 3 * counters_.config.max_block;
@@ -195,8 +198,8 @@ class TicketService final : public Service {
   }
 
  private:
-  /// To the lowest number that the advice allows: above every ticket given out or still held in a
-  /// block, and above any jump to a ceiling.
+  /// Raises the counter to the lowest number that the manual allows. That is above every ticket
+  /// that was given out or is still held in a block, and above any jump to a ceiling.
   void raise(Store& store) {
     const std::uint64_t jump = counters_.ceiling ? 10'000'000 : 0;
     const std::uint64_t to = std::min(counters_.highest_mark + 1 + jump, Counter::largest_ticket);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What happened over many seeds, so that one can see that the faults do happen.
+// Counts what happened over many seeds, which shows that each kind of fault does strike.
 
 #include <array>
 #include <cstdint>

@@ -78,7 +78,7 @@ void Worker::run(std::size_t thread) {
   idle(thread);
 }
 
-/// False once the thread's call has returned.
+/// Takes a minting thread's next step. Returns false once the thread's call has returned.
 bool Worker::take_step(std::size_t thread) {
   Step& step = steps_[thread];
   switch (step) {
@@ -104,7 +104,7 @@ bool Worker::take_step(std::size_t thread) {
     step = Step::look;
     return true;
   }
-  // It has shown that it mints again, and makes room for the others.
+  // The worker has shown that it mints again, so it closes to make room for the others.
   if (served_) close();
   return false;
 }

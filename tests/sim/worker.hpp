@@ -14,7 +14,8 @@ namespace oncely::sim {
 class Worker : public Actor {
  public:
   static constexpr std::size_t threads = 2;
-  /// A worker that cannot mint oversleeps by up to this much, or polling would be most of a run.
+  /// A worker that cannot mint oversleeps by up to this much. Otherwise its polling would take most
+  /// of a run's time.
   static constexpr Span most_oversleep = std::chrono::seconds(3);
 
   Worker(Stage& stage, Host& host, std::string process_name);
@@ -24,37 +25,38 @@ class Worker : public Actor {
 
   /// Closes the generator. Its threads go on trying for a while.
   void close();
-  /// As a pause, but the background thread's timer stands still as well.
+  /// Pauses the worker, and stops the background thread's timer as well.
   void suspend(Span span);
 
   [[nodiscard]] Host& host() const { return host_; }
   [[nodiscard]] bool running() const { return !dead && !closed_; }
-  /// What it last complained of.
+  /// Returns the worker's latest error, for the report of a stuck run.
   [[nodiscard]] virtual std::string trouble() const = 0;
 
  protected:
-  // The background thread.
+  // These run on the background thread.
   virtual void on_wake() = 0;
   virtual void on_close() = 0;
   void sleep_until(BootTime until, bool in_trouble);
   void wake();
   void hear(const std::vector<Event>& events, bool rollback_possible);
 
-  // A minting thread. Anything can happen between two of its steps.
+  // These are the steps of a minting thread. Anything can happen between two of them.
   virtual void look(std::size_t thread) = 0;
   virtual void look_further(std::size_t thread) = 0;
-  /// False if it was refused.
+  /// Returns false if the word refuses to mint.
   virtual bool plan(std::size_t thread, std::uint64_t want) = 0;
-  /// False if another thread came first.
+  /// Returns false if another thread changed the word first.
   virtual bool commit(std::size_t thread) = 0;
   void start_minting();
 
-  /// Checks one ID, in the order of the commits. A `shared` one may repeat.
+  /// Checks one ID. Call it in the order of the commits. A `shared` ID lies in a grant that twins
+  /// share, so it may repeat.
   void record(std::uint64_t id, bool must_rise, bool shared = false);
 
   Stage& stage_;
   World& world_;
-  /// The registry has given it a grant or a block that it asked for after the faults stopped.
+  /// Whether the worker has got a grant or a block that it asked for after the faults stopped.
   bool served_ = false;
 
  private:
@@ -70,9 +72,9 @@ class Worker : public Actor {
   bool minting_ = false;
   std::array<Step, threads> steps_{};
   std::uint64_t last_id_ = 0;
-  int refusals_ = 0;  // in a row
+  int refusals_ = 0;  // How many attempts in a row were refused.
 
-  std::optional<Span> alarm_;  // set while the background thread sleeps
+  std::optional<Span> alarm_;  // This is set while the background thread sleeps.
   Span oversleep_{};
 };
 

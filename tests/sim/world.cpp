@@ -21,7 +21,7 @@ bool World::advance(Span limit) {
   queue_.pop_back();
   if (step.actor != nullptr && step.actor->dead) return true;
   if (step.actor != nullptr && step.actor->paused_until > now_) {
-    // Its threads wake in any order.
+    // A paused actor's threads wake in a random order.
     const Span left = step.actor->paused_until - now_;
     after(left + dice.up_to(Span(100)), step.actor, std::move(step.run));
   } else {

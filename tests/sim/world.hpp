@@ -1,6 +1,6 @@
 #pragma once
 
-// True time, the queue of what happens next, and the trace. All chance comes from one seed.
+// The world holds true time, the queue of steps and the trace. All chance comes from one seed.
 
 #include <fmt/core.h>
 
@@ -21,7 +21,7 @@ struct Violation {
   std::string detail;
 };
 
-/// Something whose steps can be held up, or ended.
+/// A process whose steps can be paused or ended.
 struct Actor {
   std::string name;
   bool dead = false;
@@ -41,9 +41,10 @@ class World {
     return origin + std::chrono::floor<std::chrono::milliseconds>(now_);
   }
 
-  /// `step` waits while `actor`, if there is one, is paused, and is dropped if it has died.
+  /// Schedules `step`. If it has an actor, the step waits while that actor is paused, and is
+  /// dropped if the actor has died.
   void after(Span delay, const Actor* actor, std::function<void()> step);
-  /// Takes the next step, unless there is none before `limit`.
+  /// Takes the next step. Returns false if no step is due before `limit`.
   bool advance(Span limit);
 
   void count(Tally what, std::uint64_t more = 1) {
@@ -56,7 +57,7 @@ class World {
     if (tracing_) print(who, fmt::vformat(text, fmt::make_format_args(values...)));
   }
 
-  /// Fresh tokens, from a source that no snapshot copies.
+  /// Returns a source of fresh tokens that, like the kernel's, is not copied by a snapshot.
   std::function<std::string()> kernel() {
     return [this] { return std::to_string(dice.next()); };
   }
@@ -66,7 +67,8 @@ class World {
  private:
   struct Entry {
     Span at;
-    std::size_t step;  // also breaks ties, so that the order is the same in every library
+    // This also breaks ties, so that every standard library gives the same order.
+    std::size_t step;
 
     bool operator<(const Entry& other) const {
       return at != other.at ? at > other.at : step > other.step;
