@@ -4,6 +4,7 @@
 #include <sstream>
 #include <unordered_set>
 
+#include "unit/known_answers.hpp"
 #include "unit/properties.hpp"
 #include "unit/support.hpp"
 
@@ -13,10 +14,8 @@ namespace {
 Layout layout_of(std::string_view text) { return Layout::parse(text).value(); }
 WallTime at(std::int64_t unix_ms) { return WallTime(std::chrono::milliseconds(unix_ms)); }
 
-TEST(Layout, DecodesPublishedIds) {
-  const auto rows = known_answers("snowflake.tsv");
-  SKIP_WITHOUT(rows);
-  for (const Row& row : rows) {
+TEST(Layout, DecodesEveryKnownAnswer) {
+  for (const Row& row : known_answers("snowflake.tsv")) {
     SCOPED_TRACE(row.at("id"));
     const Layout layout = layout_of(row.at("layout"));
     const Id id = Id::parse(row.at("id")).value();
@@ -29,10 +28,8 @@ TEST(Layout, DecodesPublishedIds) {
   }
 }
 
-TEST(Layout, RefusesPublishedNonIds) {
-  const auto rows = known_answers("invalid.tsv");
-  SKIP_WITHOUT(rows);
-  for (const Row& row : rows) {
+TEST(Layout, RefusesEveryKnownBadId) {
+  for (const Row& row : known_answers("invalid.tsv")) {
     const auto id = Id::parse(row.at("text"));
     if (row.at("kind") == "snowflake") {
       EXPECT_TRUE(fails(id, ErrorCode::invalid_id));

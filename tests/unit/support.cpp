@@ -5,10 +5,8 @@
 
 #include <array>
 #include <cstdlib>
-#include <fstream>
 
 #include "os/entropy.hpp"
-#include "text/strings.hpp"
 
 namespace {
 thread_local std::size_t allocation_count = 0;
@@ -60,20 +58,6 @@ NamespaceSettings with_layout(std::string_view spec) {
   NamespaceSettings request;
   request.layout = Layout::parse(spec).value();
   return request;
-}
-
-std::vector<Row> known_answers(const std::string& file) {
-  std::ifstream in("../shared/vectors/" + file);
-  std::string header;
-  std::getline(in, header);
-  const auto names = split(header, '\t');
-  std::vector<Row> rows;
-  for (std::string line; std::getline(in, line);) {
-    const auto cells = split(line, '\t');
-    Row& row = rows.emplace_back();
-    for (std::size_t i = 0; i < names.size(); ++i) row[std::string(names[i])] = cells.at(i);
-  }
-  return rows;
 }
 
 std::string in_child(const std::function<std::string()>& work) {

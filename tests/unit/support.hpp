@@ -34,14 +34,6 @@ class TestRegistry {
 
 NamespaceSettings with_layout(std::string_view spec);
 
-/// The rows of a file of public known answers, by column name. They are not part of this project:
-/// if `../shared/vectors` is not beside it, there are none, and the test says so and is skipped.
-using Row = std::map<std::string, std::string>;
-std::vector<Row> known_answers(const std::string& file);
-
-#define SKIP_WITHOUT(rows) \
-  if ((rows).empty()) GTEST_SKIP() << "no public known answers in ../shared/vectors"
-
 /// Runs `work` in a forked child and returns what it returned. A child that fails fails the test.
 std::string in_child(const std::function<std::string()>& work);
 

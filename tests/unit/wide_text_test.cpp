@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "text/strings.hpp"
+#include "unit/known_answers.hpp"
 #include "unit/properties.hpp"
 #include "unit/support.hpp"
 #include "wide/text.hpp"
@@ -34,9 +35,7 @@ std::size_t fault_at(std::string_view text) {
 }
 
 TEST(Uuid, ReadsEveryKnownAnswer) {
-  const auto rows = known_answers("uuid.tsv");
-  SKIP_WITHOUT(rows);
-  for (const Row& row : rows) {
+  for (const Row& row : known_answers("uuid.tsv")) {
     const Uuid id = Uuid::parse(row.at("text")).value();
     const char* unversioned = id == Uuid::nil() ? "nil" : id == Uuid::max() ? "max" : "none";
     EXPECT_EQ(id.to_string(), lower(row.at("text")));
@@ -55,22 +54,14 @@ void expect_known(const std::vector<Row>& rows, const char* time_column, const c
   }
 }
 
-TEST(Ulid, ReadsEveryKnownAnswer) {
-  const auto rows = known_answers("ulid.tsv");
-  SKIP_WITHOUT(rows);
-  expect_known<Ulid>(rows, "unix_ms", "");
-}
+TEST(Ulid, ReadsEveryKnownAnswer) { expect_known<Ulid>(known_answers("ulid.tsv"), "unix_ms", ""); }
 
 TEST(Ksuid, ReadsEveryKnownAnswer) {
-  const auto rows = known_answers("ksuid.tsv");
-  SKIP_WITHOUT(rows);
-  expect_known<Ksuid>(rows, "unix_s", "000");
+  expect_known<Ksuid>(known_answers("ksuid.tsv"), "unix_s", "000");
 }
 
 TEST(WideText, RefusesEveryKnownBadText) {
-  const auto rows = known_answers("invalid.tsv");
-  SKIP_WITHOUT(rows);
-  for (const Row& row : rows) {
+  for (const Row& row : known_answers("invalid.tsv")) {
     const std::string& kind = row.at("kind");
     const std::string& text = row.at("text");
     SCOPED_TRACE(text);
