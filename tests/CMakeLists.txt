@@ -30,6 +30,7 @@ add_library(installed_users OBJECT EXCLUDE_FROM_ALL programs/forker.cpp programs
   programs/formatter.cpp)
 oncely_target(installed_users)
 target_link_libraries(installed_users PRIVATE oncely)
+target_sources(installed_users PRIVATE programs/first_release_names.cpp)
 
 file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.cpp)
 oncely_test_program(oncely_sim ${sim_sources})

@@ -1,16 +1,14 @@
-"""Release 0.1.0, built from the project's history, in one namespace with this build."""
+"""The command of release 0.1.0 shares a namespace with the command of this build."""
 
-import fcntl
-import os
 import subprocess
 
 import pytest
 
-from harness import ONCELY, ROOT, wait_until
+from first_release import first_release
+from harness import ONCELY, wait_until
 from servers.postgres import Postgres
 from test_doctor import diagnosis
 
-COMMIT = "581d8aee6ad7dd4e8d79889d70c2e19737540963"
 NARROW = ["--layout", "time:41,node:10,sequence:3"]
 
 pytestmark = pytest.mark.server
@@ -18,24 +16,7 @@ pytestmark = pytest.mark.server
 
 @pytest.fixture(scope="module")
 def old():
-    folder = ROOT / "build" / "release-0.1.0"
-    program = folder / "build" / "bin" / "oncely"
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if program.exists():
-            return program
-        source = subprocess.run(["git", "-C", ROOT, "archive", COMMIT], capture_output=True)
-        if source.returncode != 0 and not os.environ.get("CI"):
-            pytest.skip("this copy of the project lacks the history of release 0.1.0")
-        subprocess.run(["tar", "-x"], cwd=folder, input=source.stdout, check=True)
-        for command in (
-                ["cmake", "-S.", "-Bbuild", "-GNinja", "-DCMAKE_BUILD_TYPE=None",
-                 "-DBUILD_TESTING=OFF", "-DONCELY_INSTALL=OFF", "-DONCELY_WITH_ETCD=OFF",
-                 "-DONCELY_WITH_ZOOKEEPER=OFF", "-DONCELY_WITH_MYSQL=OFF"],
-                ["ninja", "-C", "build", "-j2", "oncely_cli"]):
-            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    return program
+    return first_release("oncely_cli") / "build" / "bin" / "oncely"
 
 
 def mint_for_ever(box, program, url, label):
@@ -57,7 +38,7 @@ def test_both_releases_share_nodes_and_a_counter_and_the_older_is_named(box, lau
     outputs.append(mint_for_ever(box, ONCELY, at[1], "upgraded"))
 
     ids, tickets = [], []
-    for program in [ONCELY, old] * 4:  # they hand the one free node back and forth
+    for program in [ONCELY, old] * 4:  # They hand the one free node back and forth.
         ids += box.execute([program, "new", *at, "-n", 2000]).stdout.split()
         tickets += box.execute([program, "new", "ticket", "--counter", "c", *at]).stdout.split()
     ids += [line for output in outputs for line in output.read_text().split("\n")[:-1]]
