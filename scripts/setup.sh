@@ -17,7 +17,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
   server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
     openjdk-17-jre-headless mariadb-server-core mariadb-client nftables redis-tools
     prometheus chromium chromium-driver systemd)
-  clang_packages=(clang-22 libclang-rt-22-dev libc++-22-dev libc++abi-22-dev)
+  clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript)
 }
 

@@ -5,13 +5,15 @@ import pytest
 
 from harness import Sandbox
 from javascript import javascript  # noqa: F401 (a fixture)
+from sanitizers import pytest_configure, pytest_runtest_teardown  # noqa: F401 (hooks)
 from servers import NETWORK_BACKENDS
 
 NETWORK = [pytest.param(name, marks=pytest.mark.server) for name in NETWORK_BACKENDS]
 
 
 @pytest.fixture
-def box(tmp_path):
+def box(tmp_path, launch):
+    """Asks for `launch` so that the servers are still up while the sandbox's processes end."""
     with contextlib.closing(Sandbox(tmp_path)) as sandbox:
         yield sandbox
 
@@ -25,7 +27,7 @@ def launch():
 
 @pytest.fixture(scope="session")
 def shared_server():
-    """One running server of a kind for all tests that do it no harm: shared_server("etcd")."""
+    """Returns a server that many tests share, so none may harm it: shared_server("etcd")."""
     running = {}
     with contextlib.ExitStack() as stack:
         def get(name):
@@ -37,7 +39,7 @@ def shared_server():
 
 @pytest.fixture(params=["sqlite", *NETWORK])
 def registry(request, box, shared_server):
-    """The URL of each kind of registry. The sandbox's programs use a namespace of their own."""
+    """Runs the test once for each kind of registry, given as a URL, in a new namespace."""
     box.env["ONCELY_NAMESPACE"] = f"test-{uuid.uuid4().hex}"
     if request.param == "sqlite":
         return f"sqlite:{box.folder}/ids.db"
@@ -46,5 +48,5 @@ def registry(request, box, shared_server):
 
 @pytest.fixture(params=NETWORK)
 def server(request, launch):
-    """Each kind of network registry, for a test that stops or freezes it."""
+    """Runs the test once for each kind of network registry, on a server that it may harm."""
     return launch(NETWORK_BACKENDS[request.param]())

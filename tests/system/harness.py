@@ -1,11 +1,14 @@
-"""Running the product's programs as a user would, and stopping whatever was started."""
+"""Runs the product's programs as a user would, and stops every process that a test started."""
 
+import contextlib
 import glob
 import json
 import os
 import pathlib
+import re
 import select
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -16,8 +19,20 @@ ONCELY = str(BIN / "oncely")
 EPOCH_MS = 1704067200000
 
 
+def sanitizer_flags():
+    """Returns the sanitizer flags with which the programs in BIN were compiled, if any."""
+    cache = (BIN.parent / "CMakeCache.txt").read_text()
+    return re.findall(r"-f\S*sanitize\S*", re.search(r"^CMAKE_CXX_FLAGS:.*", cache, re.M)[0])
+
+
+SANITIZER_FLAGS = sanitizer_flags()
+# A C program that loads a sanitized liboncely.so has to bring the sanitizer's C++ runtime.
+C_COMPILER = (["clang-22", "-g", *SANITIZER_FLAGS, "-fsanitize-link-c++-runtime", "-lstdc++"]
+              if SANITIZER_FLAGS else ["cc"])
+
+
 def parts(number):
-    """(Unix ms, node, sequence) of an ID in the default layout, worked out independently."""
+    """Returns (Unix ms, node, sequence) of an ID in the default layout, without Oncely's help."""
     number = int(number)
     return (number >> 22) + EPOCH_MS, (number >> 12) & 1023, number & 4095
 
@@ -27,7 +42,7 @@ def rising(ids):
 
 
 def plain_environment():
-    """The caller's, without its settings for Oncely."""
+    """Returns this process's environment without the ONCELY_* variables."""
     return {name: value for name, value in os.environ.items() if not name.startswith("ONCELY_")}
 
 
@@ -40,7 +55,7 @@ def wait_until(condition, seconds=30, what="the condition"):
 
 
 def read_line(stream, seconds=60):
-    """One line from an unbuffered pipe whose writer sends a line and then waits."""
+    """Reads one line from an unbuffered pipe. The writer must wait after each line."""
     data = b""
     while not data.endswith(b"\n"):
         assert select.select([stream], [], [], seconds)[0], f"no line within {seconds} s"
@@ -58,7 +73,7 @@ def faketime_library():
 
 
 class FakeClock:
-    """The wall clock of the processes that are given `env`. The real clock is never changed."""
+    """Sets the wall clock of each process that is started with `env`, but never the real clock."""
 
     def __init__(self, path):
         self.path = path
@@ -80,7 +95,7 @@ class FakeClock:
 
 
 class Worker:
-    """tests/programs/worker.cpp: one embedded generator in a process of its own."""
+    """Drives tests/programs/worker.cpp, which embeds one generator in a process of its own."""
 
     def __init__(self, process, log):
         self.process = process
@@ -95,7 +110,7 @@ class Worker:
         return self.reply()
 
     def attempt(self, count=1):
-        """Mints what it can, and returns the reply, which has "error" after a refusal."""
+        """Mints up to `count` IDs and returns the reply. After a refusal the reply has "error"."""
         reply = self.ask(f"next {count}")
         self.ids += reply["ids"]
         return reply
@@ -126,7 +141,8 @@ class Sandbox:
         self.processes = []
         self.env = plain_environment()
         self.env.update(XDG_STATE_HOME=str(folder / "state"), PATH=f"{BIN}:{os.environ['PATH']}")
-        # As a host of its own, which has been up for a while: see src/namespaces/host_marks.hpp.
+        # Each sandbox has its own file of marks, as a separate host would. The file says that the
+        # host has been up for a while, so nothing waits. See src/namespaces/host_marks.hpp.
         self.shared = pathlib.Path(tempfile.mkdtemp(prefix="oncely-host-"))
         (self.shared / "oncely-default.marks").write_bytes(b"oncely1\n" + bytes(8))
         self.env["ONCELY_LOCAL_SHARED"] = str(self.shared)
@@ -140,7 +156,7 @@ class Sandbox:
         return process
 
     def execute(self, command, status=0, stdin=b"", env=None, timeout=120, **options):
-        """Runs a command to its end and checks its exit status, unless that is None."""
+        """Runs a command to its end. Its exit status must be `status`, unless that is None."""
         process = self.start(command, env, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                              stderr=subprocess.PIPE, **options)
         out, err = process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, timeout)
@@ -156,11 +172,11 @@ class Sandbox:
         return [int(line) for line in self.run("new", *arguments, **options).stdout.splitlines()]
 
     def json(self, *arguments, **options):
-        """The one object that a command prints with --json."""
+        """Runs the command with --json, and returns the one object that it prints."""
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
     def fails(self, *arguments, status=1, **options):
-        """The message of a command that must fail and print no result."""
+        """Runs a command that must fail and print no result, and returns its stderr."""
         result = self.run(*arguments, status=status, **options)
         assert result.stdout == ""
         return result.stderr
@@ -182,11 +198,26 @@ class Sandbox:
             assert "node" in opened, opened
         return worker
 
+    def stop_gracefully(self):
+        """Asks every process to exit. A killed process would skip its shutdown and leak check."""
+        running = [process for process in self.processes if process.poll() is None]
+        for process in running:
+            process.send_signal(signal.SIGCONT)
+            if process.stdin:
+                process.stdin.close()
+            else:
+                process.terminate()
+        for process in running:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(20)
+
     def close(self):
+        if SANITIZER_FLAGS:
+            self.stop_gracefully()
         for process in self.processes:
             with process:
                 process.kill()
-            # libfaketime cannot tidy up after a kill.
+            # libfaketime leaves these files behind when its process is killed.
             for name in ("faketime_shm_", "sem.faketime_sem_"):
                 pathlib.Path(f"/dev/shm/{name}{process.pid}").unlink(missing_ok=True)
         shutil.rmtree(self.shared, ignore_errors=True)

@@ -7,7 +7,7 @@ import sqlite3
 
 import pytest
 
-from harness import BIN, ROOT, wait_until
+from harness import BIN, C_COMPILER, ROOT, wait_until
 
 LIBRARY = BIN.parent / "src" / "capi" / "liboncely.so"
 HEADER = (ROOT / "include" / "oncely" / "oncely.h").read_text()
@@ -16,8 +16,9 @@ DECLARED = re.findall(r"^(?!typedef)(\w[\w *]*) (oncely_\w+)\(([^)]*)\);", HEADE
 
 @pytest.mark.parametrize("part", ["snowflake", "forking", "tickets", "wide", "errors", "layouts",
                                   "masking", "figures", "environment", "admin"])
+@pytest.mark.sanitize
 def test_a_strict_c99_program(box, part):
-    box.execute(["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-pthread",
+    box.execute([*C_COMPILER, "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-pthread",
                  f"-I{ROOT}/include", ROOT / "tests" / "programs" / "c_user.c", LIBRARY,
                  f"-Wl,-rpath,{LIBRARY.parent}"])
     if part in ("tickets", "environment"):

@@ -33,6 +33,7 @@ def test_minting_goes_on_when_the_member_in_use_freezes_or_dies(box, launch):
     assert "/team/ids/default/node-0" in members[2].ctl("get", "--prefix", "/team").stdout
 
 
+@pytest.mark.sanitize
 def test_tls_checks_the_server_and_presents_a_client_certificate(box, launch):
     ours, other = Certificates(box.folder / "ours"), Certificates(box.folder / "other")
     etcd = launch(Etcd("--client-cert-auth", "--trusted-ca-file", ours.ca, certificates=ours))
@@ -43,6 +44,7 @@ def test_tls_checks_the_server_and_presents_a_client_certificate(box, launch):
         assert "TLS" in box.fails("new", "--registry", f"{etcd.url}?{query}")
 
 
+@pytest.mark.sanitize
 def test_password_auth_survives_a_lost_token_and_never_shows_the_password(box, launch):
     etcd = launch(Etcd("--bcrypt-cost", "4"))
     for command in ("user add root:root", "user add ids:s3cr@t", "role add ids",

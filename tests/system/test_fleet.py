@@ -4,10 +4,13 @@ import signal
 import subprocess
 import time
 
+import pytest
+
 from backends import keeps_the_contract
 from harness import ONCELY, parts, rising, wait_until
 
 
+@pytest.mark.sanitize
 def test_the_back_end_keeps_the_contract(box, registry):
     keeps_the_contract(box, registry)
 
@@ -66,6 +69,7 @@ def test_killed_while_ahead_and_restarted_with_the_clock_5_s_back(box, registry)
     assert min(second.mint(2000)) > max(first.ids)
 
 
+@pytest.mark.sanitize
 def test_a_holder_stopped_past_its_lease_never_mints_in_its_successors_ticks(box, registry):
     box.run("registry", "init", "--registry", registry, "--lease", "2s", "--nodes", "0-1")
     clock = box.clock()
@@ -105,6 +109,7 @@ def test_an_outage_of_a_third_of_the_lease_refuses_nothing(box, server):
     assert stats["refusals"] == 0 and stats["renewals"] > 0 and rising(worker.ids)
 
 
+@pytest.mark.sanitize
 def test_a_longer_outage_stops_minting_in_time_says_why_and_ends_by_itself(box, server):
     box.run("registry", "init", "--registry", server.url, "--lease", "3s")
     worker = box.worker(server.url)

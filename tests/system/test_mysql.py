@@ -32,6 +32,7 @@ def test_the_least_privileges_suffice_and_refusals_say_what_is_missing(box, laun
         assert "read-only" in refusal(box, url, "registry_read_only")
 
 
+@pytest.mark.sanitize
 def test_tls_is_verified_both_ways_and_a_crash_under_it_is_survived(box, launch):
     ours, theirs = Certificates(box.folder / "ours"), Certificates(box.folder / "theirs")
     server = launch(Mysql(certificates=ours))
@@ -87,6 +88,7 @@ def test_a_server_that_does_not_sync_gets_no_write_unless_the_url_allows_it(box,
     assert box.ids("--registry", server.url + "?unsynced=allow")
 
 
+@pytest.mark.sanitize
 def test_a_dropped_idle_connection_is_replaced(box, launch):
     server = launch(Mysql("--wait-timeout=1"))
     init(box, server.url, "--lease", "6s")

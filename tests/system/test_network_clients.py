@@ -33,6 +33,7 @@ def test_forked_children_of_an_installed_program_claim_nodes_of_their_own(box, s
 
 
 @pytest.mark.parametrize("scheme", ["postgresql", "zookeeper", "mysql", "mysqls"])
+@pytest.mark.sanitize
 def test_a_closed_port_and_a_silent_one_are_named_and_nothing_else_is_printed(box, scheme):
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))

@@ -52,6 +52,7 @@ def test_the_least_privileges_suffice_and_refusals_say_what_is_missing(box, laun
     assert "max_connections" in refusal(box, minter, "registry_unavailable")
 
 
+@pytest.mark.sanitize
 def test_tls_is_verified(box, launch):
     ours, theirs = Certificates(box.folder / "ours"), Certificates(box.folder / "theirs")
     url = launch(Postgres(certificates=ours)).url + "?sslmode=verify-full&sslrootcert="
@@ -137,6 +138,7 @@ def test_a_standby_is_refused_or_passed_over_and_init_warns_of_risky_settings(bo
     assert "rolled_back" not in worker.events()
 
 
+@pytest.mark.sanitize
 def test_a_dropped_idle_connection_is_replaced(box, launch):
     server = launch(Postgres("idle_session_timeout=400ms"))
     init(box, server.url, "--lease", "4s")

@@ -9,6 +9,8 @@ import pytest
 from harness import parts, rising
 from servers.oncely import Service
 
+pytestmark = pytest.mark.sanitize
+
 KINDS = {"snowflake": r"\d{18,19}", "uuid7": r"[0-9a-f-]{14}7[0-9a-f-]{21}",
          "uuid7-precise": r"[0-9a-f-]{14}7[0-9a-f-]{21}",
          "uuid4": r"[0-9a-f-]{14}4[0-9a-f-]{21}", "ulid": r"[0-9A-Z]{26}",

@@ -8,9 +8,11 @@ import time
 
 import pytest
 
-from harness import wait_until
+from harness import SANITIZER_FLAGS, wait_until
 from servers.certificates import Certificates
 from servers.oncely import Service
+
+pytestmark = pytest.mark.sanitize
 
 
 def resident_kib(service):
@@ -76,7 +78,8 @@ def test_slow_silent_and_deaf_clients_cost_the_others_nothing_and_are_dropped(bo
         def all_dropped():
             with contextlib.suppress(OSError):
                 slow.sendall(b"x")
-            assert service.ids() and resident_kib(service) < before + 20_000
+            # A sanitizer holds on to freed memory, so the size means nothing under one.
+            assert service.ids() and (SANITIZER_FLAGS or resident_kib(service) < before + 20_000)
             time.sleep(0.2)
             return service.metrics()["oncely_connections"] == 1
         wait_until(all_dropped, 40)

@@ -13,6 +13,7 @@ from servers.oncely import Service
 from test_recover import sql
 
 
+@pytest.mark.sanitize
 def test_sigterm_finishes_requests_releases_the_nodes_and_exits_0(box):
     service = Service(box, "--threads", "2", "--layout", "time:41,node:10,sequence:3",
                       "--max-drift", "0")
@@ -31,6 +32,7 @@ def test_sigterm_finishes_requests_releases_the_nodes_and_exits_0(box):
     assert service.events("local_registry")
 
 
+@pytest.mark.sanitize
 def test_a_step_of_the_clock_makes_it_unready_until_it_has_passed(box):
     clock = box.clock()
     service = Service(box, env=clock.env)
@@ -48,6 +50,7 @@ def test_a_step_of_the_clock_makes_it_unready_until_it_has_passed(box):
 
 
 @pytest.mark.server
+@pytest.mark.sanitize
 def test_a_frozen_registry_holds_up_no_other_request_and_readiness_returns(box, launch):
     etcd = launch(Etcd())
     box.run("registry", "init", "--registry", etcd.url, "--lease", "2s")

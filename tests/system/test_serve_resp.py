@@ -6,7 +6,7 @@ import redis
 from harness import rising
 from servers.oncely import Service
 
-pytestmark = pytest.mark.server
+pytestmark = [pytest.mark.server, pytest.mark.sanitize]
 
 
 @pytest.fixture

@@ -68,6 +68,7 @@ def test_wrong_usage_is_named(box, arguments, words):
     assert not box.local_file.exists()
 
 
+@pytest.mark.sanitize
 def test_a_counter_is_pinned_and_only_ever_raised(box, registry):
     assert "registry init" in box.fails("counter", "init", "c", "--registry", registry)
     draw = counted(box, registry, "--stride", "3", "--offset", "2", "--start", "10")

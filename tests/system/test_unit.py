@@ -3,8 +3,12 @@ import pytest
 from harness import BIN, ROOT
 
 
+@pytest.mark.sanitize
 def test_the_unit_tests_pass(box):
-    result = box.execute([BIN / "unit_tests", "--gtest_brief=1"], None, cwd=ROOT, timeout=600)
+    # A death test aborts on purpose, so ASan must not report an abort here.
+    env = {"ASAN_OPTIONS": box.env.get("ASAN_OPTIONS", "") + " handle_abort=0"}
+    result = box.execute([BIN / "unit_tests", "--gtest_brief=1"], None, env=env, cwd=ROOT,
+                         timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -16,5 +20,6 @@ def test_the_millisecond_is_exact_without_the_cycle_counter_too(box):
 
 def test_the_public_known_answers_were_there_to_check():
     if not (ROOT.parent / "shared" / "vectors").is_dir():
-        pytest.skip("../shared/vectors is not beside this clone: no known answers were checked")
+        pytest.skip("../shared/vectors is not beside this clone: "
+                    "only the project's own known answers were checked")
     assert (ROOT.parent / "shared" / "vectors" / "snowflake.tsv").read_text().count("\n") > 1

@@ -32,6 +32,7 @@ def test_a_namespace_under_a_longer_path_is_no_record(box, shared_server):
     assert box.json("registry", "status", "--registry", url)["slots"] == []
 
 
+@pytest.mark.sanitize
 def test_an_expired_session_is_replaced_and_init_warns_of_force_sync(box, launch):
     server = launch(ZooKeeper("tickTime=200", "maxSessionTimeout=2000", "forceSync=no"))
 
