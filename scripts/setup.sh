@@ -18,6 +18,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     openjdk-17-jre-headless mariadb-server-core mariadb-client nftables redis-tools
     prometheus chromium chromium-driver systemd)
   clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
+  long_packages=(clang-22 libc++-22-dev libc++abi-22-dev)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript)
 }
 

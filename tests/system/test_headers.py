@@ -1,6 +1,5 @@
 """What the public headers offer at compile time: formatters and version macros."""
 
-import shutil
 
 import pytest
 
@@ -24,7 +23,6 @@ def test_fmt_formats_every_type(box):
 
 
 @pytest.mark.long
-@pytest.mark.skipif(not shutil.which("clang++-22"), reason="needs clang-22 and libc++-22-dev")
 def test_std_format_formats_every_type(box):
     # g++ 12 has no <format>, and its objects do not link with libc++, so the sources are compiled.
     patterns = ("layout/*", "time/*", "text/decimal", "text/hex", "text/strings", "wide/text_*",
