@@ -61,6 +61,9 @@ Result<Option> find_option(std::string_view name) {
 
 Result<void> set_option(const Option& option, std::string_view text, S& options) {
   if (!option.snowflake.parse) return bad_option(std::string(option.name) + " is for tickets only");
+  if (option.name == "node" && !parse_whole_number(trim(text), 0, UINT32_MAX)) {
+    return bad_option(in_quotes(text) + " is no node; give a number such as 3");
+  }
   if (option.name == "node") options.nodes.reset();
   if (option.name == "nodes") options.node.reset();
   return option.snowflake.parse(option, text, options);
