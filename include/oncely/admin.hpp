@@ -22,8 +22,8 @@ struct AdminOptions {
   std::chrono::milliseconds registry_timeout{5000};
 };
 
-/// What a namespace pins. A setting that is left out takes its default in a new namespace, and is
-/// not compared with an existing one.
+/// What a namespace fixes for good. A setting that is left out takes its default in a new
+/// namespace, and is not compared with an existing one.
 struct NamespaceSettings {
   std::optional<Layout> layout{};
   std::optional<std::chrono::milliseconds> lease{};      ///< From 500 ms to 24 h; 30 s by default.
@@ -35,7 +35,8 @@ struct NamespaceSettings {
   std::optional<WallTime> not_before{};  ///< No ID is minted before this time.
   /// In place of `not_before`, every ID lies above this one, the largest of an earlier generator.
   std::optional<Id> after_id{};
-  /// Accepts a start that is over an hour away, and a clock that the registry's contradicts.
+  /// Accepts a start that is over an hour away, and a host clock that disagrees with the
+  /// registry's.
   bool force = false;
 };
 
@@ -90,7 +91,7 @@ class Admin {
       : url_(url), options_(std::move(options)) {}
 
   /// Returns true if it created the namespace, and false if that exists with these settings. It
-  /// fails with `namespace_mismatch` if the settings differ, and never changes a namespace.
+  /// fails with `namespace_mismatch` if a given setting differs, and never changes a namespace.
   ///
   /// Call it from a deploy step, and not whenever a program starts. A fleet stops when its registry
   /// has been wiped. If a starting program created the namespace again, IDs could repeat.
@@ -99,8 +100,9 @@ class Admin {
     return try_create_namespace(settings).value();
   }
 
-  /// The same for a counter, which fails with `counter_mismatch` if the settings differ. A counter
-  /// that is lost and created again repeats its tickets, unless `start` lies above all of them.
+  /// The same for a counter, which fails with `counter_mismatch` if a given setting differs. A
+  /// counter that is lost and created again repeats its tickets, unless `start` lies above all of
+  /// them.
   Result<bool> try_create_counter(std::string_view name,
                                   const CounterSettings& settings = {}) const;
   bool create_counter(std::string_view name, const CounterSettings& settings = {}) const {

@@ -29,14 +29,14 @@ enum class ErrorCode : int {
   registry_corrupt = 14,
   registry_rolled_back = 15,  ///< A counter went back, though its registry reported no loss.
   namespace_missing = 16,
-  namespace_mismatch = 17,  ///< The namespace pins another layout, node range, drift or identity.
+  namespace_mismatch = 17,  ///< The namespace has other settings, or was created anew.
   format_too_new = 18,      ///< A record was written by a later release.
   not_built = 19,           ///< The back end was switched off in CMake.
   system = 20,              ///< The operating system refused memory, a thread or a file.
   entropy_failed = 21,
   counter_missing = 22,
   counter_frozen = 23,    ///< Writes may be lost; an operator must run `counter raise`.
-  counter_mismatch = 24,  ///< Strides or offsets would let two registries give the same ticket.
+  counter_mismatch = 24,  ///< It has other settings, or two registries could give one ticket.
   cancelled = 25,         ///< The `cancelled` option ended a wait. An open generator stays usable.
 };
 

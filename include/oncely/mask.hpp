@@ -23,7 +23,8 @@ class Masker {
 
   /// Parses the text of a key file, which has one key of 64 hex digits on each line. Blank lines
   /// and lines that start with `#` are skipped. The first key is used for masking and every key is
-  /// tried for unmasking, so to rotate keys, add the new one as the first line.
+  /// tried for unmasking, so to rotate keys, add the new one last on every host, then move it
+  /// first.
   static Result<Masker> parse(std::string_view keys);
 
   /// Reads and parses a key file of at most 64 KiB.

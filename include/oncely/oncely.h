@@ -5,7 +5,8 @@
  * These rules hold for every function:
  *
  * - A function that can fail returns ONCELY_OK or the reason, and oncely_last_error() explains the
- *   reason. After a failure, use none of the results. No special ID ever stands for a failure.
+ *   reason. After a failure, use none of the results, unless a comment says otherwise. No special
+ *   ID ever stands for a failure.
  * - A NULL pointer gives ONCELY_INVALID_ARGUMENT, unless a comment allows it.
  * - Text ends with a NUL, and the library copies any that it needs later. Times are Unix
  *   milliseconds.

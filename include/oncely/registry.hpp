@@ -41,7 +41,7 @@ struct Incarnation {
   std::string cluster{};  ///< A primary shares this with its replicas, and a new server does not.
   std::string table{};    ///< This changes when the table, file or folder is created again.
   std::string primary{};  ///< This changes when a replica is promoted.
-  std::string copy{};     ///< This tells one primary's copy of the table from any other copy.
+  std::string copy{};  ///< Like `table`, but a replica has its own value, as with a creation time.
 
   friend bool operator==(const Incarnation&, const Incarnation&) = default;
 };

@@ -46,8 +46,8 @@ class ManualClock {
   /// InputError if `span` is negative, or if more than 200 years would have passed in all.
   void advance(std::chrono::milliseconds span);
 
-  /// Steps the time of day forward or back, as NTP or an operator would, while no time passes. It
-  /// returns as `advance` does.
+  /// Steps the time of day forward or back, as NTP or an operator would, while no time passes. The
+  /// registry's clock steps too. It returns as `advance` does.
   void set(WallTime time);
 
  private:

@@ -80,7 +80,9 @@ Result<void> check_options(const S& options) {
 }
 
 Result<void> check_options(const T& options) {
-  if (options.block > options.max_block) return bad_option("block must be at most max-block");
+  if (options.block > options.max_block) {
+    return bad_option("block, which is " + grouped(options.block) + ", must be at most max-block");
+  }
   return check_ranges(options);
 }
 

@@ -11,7 +11,11 @@ namespace oncely::os {
 using namespace std::chrono_literals;
 
 KeeperThread::KeeperThread(ClockSource clock) : clock_(std::move(clock)) {
-  if (clock_.manual) clock_.manual->follow(this, [this] { catch_up(); });
+  if (!clock_.manual) return;
+  clock_.manual->follow(this, [this] {
+    Lock held = lock();
+    catch_up(held);
+  });
 }
 
 KeeperThread::~KeeperThread() {
@@ -45,11 +49,10 @@ void KeeperThread::poke() noexcept {
   if (!std::exchange(poked_, true)) offer_work();
 }
 
-/// Returns once the thread has seen the manual clock's new time and has nothing left to do.
-void KeeperThread::catch_up() {
-  Lock held = lock();
+void KeeperThread::catch_up(Lock& lock) {
+  if (!clock_.manual || thread_.get_id() == std::this_thread::get_id()) return;
   poke();
-  changed_.wait_for(held, 10s, [this] { return !running_ || (asleep_ && !poked_); });
+  changed_.wait_for(lock, 10s, [this] { return !running_ || (asleep_ && !poked_); });
 }
 
 Result<void> KeeperThread::wait(Lock& lock, BootTime deadline, const std::function<bool()>& done,

@@ -33,6 +33,9 @@ class KeeperThread {
   void offer_work() noexcept { work_.notify_one(); }
   /// Ends the thread's present sleep, or its next one.
   void poke() noexcept;
+  /// On a manual clock, waits until the thread has done all that is due, so that a test gives the
+  /// same result in every run. On the real clock it returns at once.
+  void catch_up(Lock& lock);
 
   /// A caller waits here for the thread's `announce`, for at most 50 ms and not past `deadline`.
   /// Unless `done` is then true, it calls the user's `cancelled`, with the lock released.
@@ -45,8 +48,6 @@ class KeeperThread {
   bool join(Lock& lock) noexcept;
 
  private:
-  void catch_up();
-
   const ClockSource clock_;
   mutable std::mutex mutex_;
   std::condition_variable work_;

@@ -221,7 +221,9 @@ struct Trial {
       return {};
     };
     TRY(race(name, add_ten));
-    return require_value(*ours, "k", std::string(160, '+'));
+    const Value last = TRY(ours->read({{"k"}}, Deadline(patience))).find("k");
+    const std::size_t kept = last.value_or("").size();
+    return require(kept == 160, std::to_string(kept) + " of 160 applied writes were kept");
   }
 };
 

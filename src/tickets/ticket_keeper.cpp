@@ -79,16 +79,18 @@ Result<void> TicketKeeper::await_start() {
   return wait(lock, timeout / 2, 2 * timeout, [this] { return status_.usable; });
 }
 
-Block TicketKeeper::take_in_hand(std::uint64_t want) noexcept {
+Block TicketKeeper::take_in_hand(Lock& lock, std::uint64_t want) noexcept {
   const bool asked = stock_.wants_block();
   const Block run = stock_.take(want);
-  if (!asked && stock_.wants_block()) thread_.offer_work();
+  if (asked || !stock_.wants_block()) return run;
+  thread_.offer_work();
+  if (run.count > 0) thread_.catch_up(lock);
   return run;
 }
 
 Result<Block> TicketKeeper::take_or_refuse(std::uint64_t want) noexcept {
-  const Lock lock = thread_.lock();
-  if (const Block run = take_in_hand(want); run.count > 0) return run;
+  Lock lock = thread_.lock();
+  if (const Block run = take_in_hand(lock, want); run.count > 0) return run;
   ++refusals_;
   if (closed_) return closed_error();
   if (status_.trouble) return *status_.trouble;
@@ -103,7 +105,7 @@ Result<Block> TicketKeeper::take_or_refuse(std::uint64_t want) noexcept {
 Result<Block> TicketKeeper::take_or_wait(std::uint64_t want, milliseconds limit) {
   Lock lock = thread_.lock();
   if (!closed_) thread_.start([this] { run(); });
-  if (const Block run = take_in_hand(want); run.count > 0) return run;
+  if (const Block run = take_in_hand(lock, want); run.count > 0) return run;
   ++waits_;
   const auto waiter = waiters_.insert(waiters_.end(), {want, false, {}});
   thread_.offer_work();

@@ -66,7 +66,7 @@ class TicketKeeper {
   void apply(const Refill::Actions& actions);
   void serve(Block block);
   Refill::Demand demand();
-  Block take_in_hand(std::uint64_t want) noexcept;
+  Block take_in_hand(Lock& lock, std::uint64_t want) noexcept;
   Result<void> wait(Lock& lock, std::chrono::milliseconds outage_limit,
                     std::chrono::milliseconds limit, const std::function<bool()>& done);
   [[nodiscard]] bool keeps_stock() const noexcept { return config_->options.block > 1; }

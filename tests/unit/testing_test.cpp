@@ -43,7 +43,7 @@ TEST(MemoryRegistry, EachIsSeparateAndItsUrlEndsWithIt) {
   auto ids = Snowflake::open(url);
   EXPECT_EQ(Snowflake::open(kept.url()).stats().node, ids.stats().node);
   gone.reset();
-  EXPECT_TRUE(fails(Snowflake::try_open(url), ErrorCode::invalid_argument, "no registry URL"));
+  EXPECT_TRUE(fails(Snowflake::try_open(url), ErrorCode::invalid_argument, "while that lives"));
   EXPECT_TRUE(ids.try_next());
 }
 
@@ -138,6 +138,15 @@ TEST_F(Manual, TicketsWaitOnTheManualClock) {
   registry_.set_reachable(true);
   clock_.advance(2s);
   EXPECT_EQ(tickets.next(), Ticket(101));
+}
+
+TEST_F(Manual, TheNextBlockIsInHandOnceHalfOfOneIsUsed) {
+  admin_.create_counter("orders");
+  for (int run = 0; run < 200; ++run) {
+    auto tickets = Tickets::open(registry_.url(), "orders", {.block = 4, .max_block = 4});
+    for (int i = 0; i < 3; ++i) static_cast<void>(tickets.next());
+    ASSERT_EQ(tickets.stats().in_hand, 5U);
+  }
 }
 
 TEST_F(Manual, ThreadsMintWhileAnotherMovesTheClock) {
