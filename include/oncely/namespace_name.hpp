@@ -12,7 +12,8 @@
 
 namespace oncely {
 
-/// The name of a namespace in a generator's options. Use it as the std::string that it is.
+/// The name of a namespace in a generator's options. It is a std::string. Where a template needs
+/// exactly that type, as `std::max` does, write `std::string(name)`.
 ///
 /// It also remembers whether the program gave a name. `from_environment` lets `ONCELY_NAMESPACE`
 /// replace the name only if the program gave none, so it must tell a "default" that the program
@@ -33,6 +34,13 @@ class NamespaceName : public std::string {
     std::string::operator=(std::forward<Text>(text));
     given_ = true;
     return *this;
+  }
+
+  /// A filesystem path can be made from a std::string but not from a subclass, so this converts.
+  template <typename Path>
+    requires requires { Path::preferred_separator; }
+  operator Path() const {
+    return Path(static_cast<const std::string&>(*this));
   }
 
   /// Returns the name that the options start with, which is "default" and counts as not given.

@@ -42,7 +42,8 @@ class ManualClock {
   [[nodiscard]] WallTime now() const noexcept;
 
   /// Lets time pass in one jump, so that leases run out unless they can be renewed. It returns once
-  /// every generator has done what was due, so an event handler must not call it. It throws
+  /// every generator has done what was due, so an event handler must not call it, or open or
+  /// destroy a generator on this clock. It throws
   /// InputError if `span` is negative, or if more than 200 years would have passed in all.
   void advance(std::chrono::milliseconds span);
 

@@ -10,8 +10,10 @@ Now ManualTime::now() const noexcept {
 }
 
 void ManualTime::advance(std::chrono::milliseconds span) {
+  for (auto old = elapsed_.load(); !elapsed_.compare_exchange_weak(old, old + span);) {
+  }
+  if (getpid() != owner_) return;
   const std::lock_guard lock(mutex_);
-  elapsed_ = elapsed_.load() + span;
   for (const auto& [follower, catch_up] : followers_) catch_up();
 }
 
@@ -21,11 +23,13 @@ void ManualTime::set(WallTime time) {
 }
 
 void ManualTime::follow(const void* follower, std::function<void()> catch_up) {
+  if (getpid() != owner_) return;
   const std::lock_guard lock(mutex_);
   followers_.emplace_back(follower, std::move(catch_up));
 }
 
 void ManualTime::unfollow(const void* follower) {
+  if (getpid() != owner_) return;
   const std::lock_guard lock(mutex_);
   std::erase_if(followers_, [follower](const auto& entry) { return entry.first == follower; });
 }

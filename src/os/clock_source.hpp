@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -30,6 +32,8 @@ class ManualTime {
   // The boot clock starts above zero, because the state machines take zero for a time in the past.
   std::atomic<std::chrono::milliseconds> elapsed_{std::chrono::hours(1)};
   std::atomic<WallTime> wall_at_boot_;
+  // A forked child has none of the followers' threads, and may find the mutex locked.
+  const pid_t owner_ = getpid();
   std::mutex mutex_;
   std::vector<std::pair<const void*, std::function<void()>>> followers_;
 };

@@ -65,6 +65,7 @@ Result<void> KeeperThread::wait(Lock& lock, BootTime deadline, const std::functi
       lock.unlock();
       clock_.sleep(step);
       lock.lock();
+      catch_up(lock);
     }
   } else {
     changed_.wait_for(lock, span);

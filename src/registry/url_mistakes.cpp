@@ -70,7 +70,7 @@ std::string further_servers(std::string paths) {
 Error unknown_scheme(std::string_view text) {
   const std::string safe = redact(text);
   const std::string shown = safe.substr(0, safe.find_first_of(" ?;"));
-  if (shown.starts_with("memory://")) {
+  if (shown.starts_with("oncely.memory://")) {
     return {
         ErrorCode::invalid_argument,
         in_quotes(shown) + " works only in the process of its MemoryRegistry, while that lives"};

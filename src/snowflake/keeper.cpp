@@ -210,8 +210,12 @@ void Keeper::watch_space() {
   const std::uint64_t writes = lease_.status().claims + lease_.status().renewals;
   if (writes < next_space_check_) return;
   next_space_check_ = writes + writes_between_space_checks;
-  const auto usage =
-      registry_->usage(deadline(std::min<std::chrono::milliseconds>(config_.space.lease / 3, 1s)));
+  // This call only serves operators, so its failure must not end the renewals.
+  const auto answer = without_throwing([this]() -> Result<std::optional<Usage>> {
+    return registry_->usage(
+        deadline(std::min<std::chrono::milliseconds>(config_.space.lease / 3, 1s)));
+  });
+  const std::optional<Usage> usage = answer ? *answer : std::nullopt;
   if (!usage) return;
   if (usage->finding.severity >= Severity::warning && !muted_) {
     deliver(config_.options.on_event, {EventKind::registry_filling,

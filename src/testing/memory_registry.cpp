@@ -64,7 +64,8 @@ MemoryRegistry::MemoryRegistry(const ManualClock& clock) : MemoryRegistry(clock.
 MemoryRegistry::MemoryRegistry(std::shared_ptr<detail::ManualTime> time)
     : store_(std::make_shared<Store>()) {
   static constinit std::atomic<std::uint64_t> count{0};
-  url_ = "memory://" + std::to_string(++count) + '/';
+  // No user's scheme has a dot, so none can capture this URL.
+  url_ = "oncely.memory://" + std::to_string(++count) + '/';
   const auto open = [store = store_](std::string_view /*url*/, NamespaceLocation location) {
     return Opened(std::make_unique<Connection>(store, std::move(location)));
   };

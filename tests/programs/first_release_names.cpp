@@ -240,6 +240,8 @@ void common_options(Options& options) {
   const std::string_view view = options.namespace_name;
   check(view == name && options.namespace_name.size() == 7 && !options.namespace_name.empty());
   check(fmt::format("{}", options.namespace_name) == options.namespace_name.c_str());
+  check(std::filesystem::path("a") / options.namespace_name == "a/default" &&
+        std::filesystem::path(options.namespace_name) == "default");
   std::istringstream(name) >> options.namespace_name;
   options.namespace_name = std::move(name);
   typed<milliseconds>(options.max_wait) += 1s;

@@ -48,6 +48,10 @@ class FlawedStore final : public Registry {
     return Written{true, state()};
   }
 
+  std::optional<Usage> usage(const Deadline& /*deadline*/) override {
+    throw std::runtime_error("the quota cannot be read");
+  }
+
   static inline std::mutex mutex;
   static inline std::string primary = "a";
   static inline std::string server;
@@ -131,6 +135,15 @@ TEST_F(OwnRegistry, GeneratorsRunOnItAndNoticeItsPromotion) {
   EXPECT_TRUE(fails(Snowflake::try_open(url, {.start_timeout = 0ms}), ErrorCode::no_free_node,
                     "may have lost writes"));
   EXPECT_TRUE(fails(Tickets::try_open(url, "orders"), ErrorCode::counter_frozen));
+}
+
+TEST_F(OwnRegistry, AnExceptionFromUsageDoesNotEndTheRenewals) {
+  const char* url = "flawed://usage";
+  Admin(url).create_namespace({.lease = 500ms});
+  const auto ids = Snowflake::open(url);
+  for (const Deadline deadline(60s); ids.stats().renewals == 0; std::this_thread::sleep_for(10ms)) {
+    ASSERT_FALSE(deadline.passed());
+  }
 }
 
 TEST_F(OwnRegistry, AChangeOfACounterThatLandsOnAnotherServerFreezesIt) {

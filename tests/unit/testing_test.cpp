@@ -48,7 +48,7 @@ TEST(MemoryRegistry, EachIsSeparateAndItsUrlEndsWithIt) {
 }
 
 TEST(MemoryRegistry, AForkedChildIsRefused) {
-  const MemoryRegistry registry;
+  const MemoryRegistry registry{ManualClock()};
   auto ids = Snowflake::open(registry.url());
   in_child([&] {
     EXPECT_TRUE(fails(ids.try_next_for(1s), ErrorCode::invalid_argument, "forked child"));
