@@ -178,8 +178,7 @@ int run(Arguments& arguments) {
 Command audit_command() {
   const std::vector<Flag> own{
       {"memory", "SIZE", "Use at most this much, and a temporary file beyond (default: 1GiB)"},
-      with_path({"temp-dir", "FOLDER", "Where that file goes (default: $TMPDIR, or /tmp)"},
-                Path::folder)};
+      {"temp-dir", "FOLDER", "Where that file goes (default: $TMPDIR, or /tmp)"}};
   return {"audit",
           "Find repeated IDs in files, and report nodes, times and order",
           "FILE...",
@@ -190,9 +189,7 @@ Command audit_command() {
 Examples:
   oncely new -n 100000 | oncely audit
   (echo id; oncely new -n 5) | oncely audit --column id --json)",
-          run,
-          {},
-          Path::file};
+          run};
 }
 
 }  // namespace oncely::cli

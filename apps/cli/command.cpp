@@ -14,11 +14,6 @@ Flag with_choices(Flag flag, Choices choices) {
   return flag;
 }
 
-Flag with_path(Flag flag, Path path) {
-  flag.path = path;
-  return flag;
-}
-
 std::string describe_choices(const Choices& choices) {
   return word_list(choices, "or").insert(choices.front().size(), " (default)");
 }

@@ -19,25 +19,21 @@ inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;
 
-/// Whether a value names something on disk, which a shell can then complete.
-enum class Path : std::uint8_t { none, file, folder };
-
 /// The words that a shell offers for a value. The command may accept others as well.
 using Choices = std::vector<std::string_view>;
 
 struct Flag {
-  std::string name;   ///< The name without its dashes.
-  std::string value;  ///< What the help calls the value. It is empty for a switch.
+  std::string name;  ///< The name without its dashes.
+  /// What the help calls the value. It is empty for a switch. Shells complete a FILE and a FOLDER.
+  std::string value;
   std::string help;
   bool configurable = false;  ///< Whether an ONCELY_ variable or the --config file may set it.
   bool repeatable = false;
   char letter = 0;
   Choices choices{};
-  Path path = Path::none;
 };
 
 Flag with_choices(Flag flag, Choices choices);
-Flag with_path(Flag flag, Path path);
 
 /// Lists choices for the help, of which the first is the default: "a (default), b or c".
 std::string describe_choices(const Choices& choices);
@@ -103,7 +99,6 @@ struct Command {
   std::string notes;  ///< The text and the examples that follow the options in the help.
   int (*run)(Arguments& arguments) = nullptr;
   Choices operand_choices{};
-  Path operand_path = Path::none;
 };
 
 /// Every command and group, in the order of the help. A group comes before its commands.

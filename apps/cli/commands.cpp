@@ -56,7 +56,7 @@ std::vector<Command> commands() {
                     "Read options from a TOML file; flags and ONCELY_* variables beat it"};
   for (Command& command : all) {
     if (std::ranges::any_of(command.flags, &Flag::configurable)) {
-      command.flags.push_back(with_path(config, Path::file));
+      command.flags.push_back(config);
     }
   }
   return all;

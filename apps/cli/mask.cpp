@@ -14,7 +14,7 @@ namespace {
 
 std::vector<Flag> key_flags() {
   const Flag file{"key-file", "FILE", "One key a line: the first masks, and all unmask", true};
-  return std::vector{with_path(file, Path::file), json_flag()} + reading_flags();
+  return std::vector{file, json_flag()} + reading_flags();
 }
 
 Masker chosen_masker(const Arguments& arguments) {

@@ -118,12 +118,9 @@ Command serve_command() {
   }
   const std::vector<Flag> flags{
       {"threads", "K", "I/O threads, each with a node of its own (default: 1)", true},
-      with_path({"token-file", "FILE", "Require this token, as a Bearer token or with AUTH", true},
-                Path::file),
-      with_path({"tls-cert", "FILE",
-                 "Serve every protocol over TLS with this PEM certificate chain", true},
-                Path::file),
-      with_path({"tls-key", "FILE", "Its key", true}, Path::file),
+      {"token-file", "FILE", "Require this token, as a Bearer token or with AUTH", true},
+      {"tls-cert", "FILE", "Serve every protocol over TLS with this PEM certificate chain", true},
+      {"tls-key", "FILE", "Its key", true},
       {"max-connections", "N", "Turn away connections beyond this many (default: 10,000)", true},
       {"idle-timeout", "D", "Close a connection that is silent for this long (default: 5m)", true}};
   return {"serve",

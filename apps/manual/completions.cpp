@@ -14,14 +14,17 @@ using Words = std::vector<std::string>;
 struct Suggestions {
   std::map<std::string, std::string> words;  ///< Each word with its description.
   std::vector<cli::Flag> flags;
-  cli::Path path = cli::Path::none;
+  std::string_view paths = "none";  ///< What it completes from the disk: "file" or "folder".
 };
 
 /// The key is what has been typed after `oncely`, such as "", "registry" or "registry init".
 using SuggestionsByCommand = std::map<std::string, Suggestions>;
 
-Suggestions suggest(const cli::Choices& choices, cli::Path path) {
-  Suggestions suggestions{{}, {}, path};
+/// `value` is what the help calls the operands, or the value of the flag.
+Suggestions suggest(const cli::Choices& choices, std::string_view value) {
+  Suggestions suggestions;
+  if (value.starts_with("FILE")) suggestions.paths = "file";
+  if (value.starts_with("FOLDER")) suggestions.paths = "folder";
   for (const std::string_view choice : choices) suggestions.words.emplace(choice, "");
   return suggestions;
 }
@@ -30,17 +33,13 @@ SuggestionsByCommand suggestions_for(const Commands& commands) {
   SuggestionsByCommand all;
   all[""].flags = {{"help", "", "Print the commands"}, {"version", "", "Print the version"}};
   for (const cli::Command& command : commands) {
-    all[command.name] = suggest(command.operand_choices, command.operand_path);
+    all[command.name] = suggest(command.operand_choices, command.operands);
     all[command.name].flags = command.flags;
     const auto words = split(command.name, ' ');
     const std::string group(words.size() > 1 ? words.front() : "");
     all[group].words.emplace(words.back(), command.summary);
   }
   return all;
-}
-
-const char* name_of(cli::Path path) {
-  return path == cli::Path::file ? "file" : path == cli::Path::folder ? "folder" : "none";
 }
 
 /// Quotes `text` in a way that bash, zsh and fish all understand.
@@ -72,7 +71,7 @@ std::string arms(const SuggestionsByCommand& all, Offer offer) {
       if (flag.value.empty()) continue;
       text += "    " + shell_word(name + "/--" + flag.name);
       if (flag.letter != 0) text += '|' + shell_word(name + "/-" + flag.letter);
-      text += ") " + offer(suggest(flag.choices, flag.path)) + " ;;\n";
+      text += ") " + offer(suggest(flag.choices, flag.value)) + " ;;\n";
     }
     text += "    " + shell_word(name + '/') + "*) " + offer(suggestions) + " ;;\n";
   }
@@ -89,7 +88,7 @@ std::string bash_completion(const Commands& commands) {
     for (const auto& [word, about] : suggestions.words) words.push_back(word);
     for (const cli::Flag& flag : suggestions.flags) flags.push_back("--" + flag.name);
     return fmt::format("words='{}' flags='{}' paths={}", join(words, " "), join(flags, " "),
-                       name_of(suggestions.path));
+                       suggestions.paths);
   };
   return R"sh(_oncely() {
   local name words flags paths current=$2 previous=$3
@@ -129,7 +128,7 @@ std::string zsh_completion(const Commands& commands) {
       flags.push_back(shell_word("--" + flag.name + ':' + flag.help));
     }
     return fmt::format("choices=({}) prefixes=({}) flags=({}) paths={}", join(words, " "),
-                       join(prefixes, " "), join(flags, " "), name_of(suggestions.path));
+                       join(prefixes, " "), join(flags, " "), suggestions.paths);
   };
   return R"sh(#compdef oncely
   local name paths
@@ -156,16 +155,16 @@ std::string fish_completion(const Commands& commands) {
   for (const auto& [name, suggestions] : all) {
     names.push_back(shell_word(name));
     const std::string rule = fmt::format("complete -c oncely -n '__oncely_at \"{}\"'", name);
-    if (suggestions.path != cli::Path::none) rules += rule + " -F\n";
+    if (suggestions.paths != "none") rules += rule + " -F\n";
     for (const auto& [word, about] : suggestions.words) {
       rules += fmt::format("{} -a {} -d {}\n", rule, word, shell_word(about));
     }
     for (const cli::Flag& flag : suggestions.flags) {
       rules += fmt::format("{} -l {} -d {}", rule, flag.name, shell_word(flag.help));
       if (flag.letter != 0) rules += std::string(" -s ") + flag.letter;
-      if (flag.path == cli::Path::file) {
+      if (flag.value == "FILE") {
         rules += " -r -F";
-      } else if (flag.path == cli::Path::folder) {
+      } else if (flag.value == "FOLDER") {
         rules += " -x -a '(__fish_complete_directories)'";
       } else if (!flag.value.empty()) {
         rules += " -x -a " + shell_word(join(flag.choices, " "));
