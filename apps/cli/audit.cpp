@@ -181,15 +181,15 @@ Command audit_command() {
       {"temp-dir", "FOLDER", "Where that file goes (default: $TMPDIR, or /tmp)"}};
   return {"audit",
           "Find repeated IDs in files, and report nodes, times and order",
-          "FILE...",
-          "Lists, CSV, TSV, psql or mysql tables, or JSON lines; none or - is standard input",
           reading_flags() + own + layout_flags() + std::vector{json_flag()},
           R"(The exit status is 1 if an ID is repeated or a line is no ID.
 
 Examples:
   oncely new -n 100000 | oncely audit
   (echo id; oncely new -n 5) | oncely audit --column id --json)",
-          run};
+          run,
+          {"FILE...",
+           "Lists, CSV, TSV, psql or mysql tables, or JSON lines; none or - is standard input"}};
 }
 
 }  // namespace oncely::cli

@@ -89,16 +89,20 @@ class Arguments {
   void keep_one_of(std::string_view first, std::string_view second);
 };
 
+struct Operands {
+  std::string name;  ///< "ID..." for any number, "KIND" for at most one, or empty for none.
+  std::string help;
+  Choices choices{};
+};
+
 /// A command, or a group of commands such as "registry". A group has only a name and a summary.
 struct Command {
   std::string name;  ///< Such as "new" or "registry init".
   std::string summary;
-  std::string operands;  ///< "ID..." for any number, "KIND" for at most one, or empty.
-  std::string operands_help;
-  std::vector<Flag> flags;
-  std::string notes;  ///< The text and the examples that follow the options in the help.
+  std::vector<Flag> flags{};
+  std::string notes{};  ///< The text and the examples that follow the options in the help.
   int (*run)(Arguments& arguments) = nullptr;
-  Choices operand_choices{};
+  Operands operands{};
 };
 
 /// Every command and group, in the order of the help. A group comes before its commands.

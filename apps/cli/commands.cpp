@@ -26,9 +26,6 @@ Command sql_postgres_command();
 Command serve_command();
 
 std::vector<Command> commands() {
-  const auto group = [](const char* name, const char* summary) {
-    return Command{name, summary, "", "", {}, ""};
-  };
   std::vector<Command> all{
       new_command(),
       inspect_command(),
@@ -38,17 +35,17 @@ std::vector<Command> commands() {
       convert_command(),
       mask_command(),
       unmask_command(),
-      group("registry", "Create, watch and repair a namespace"),
+      {"registry", "Create, watch and repair a namespace"},
       registry_init_command(),
       registry_status_command(),
       registry_set_command(),
       registry_recover_command(),
-      group("counter", "Create and raise ticket counters"),
+      {"counter", "Create and raise ticket counters"},
       counter_init_command(),
       counter_set_command(),
       counter_raise_command(),
       doctor_command(),
-      group("sql", "Mint and decode IDs inside a database"),
+      {"sql", "Mint and decode IDs inside a database"},
       sql_postgres_command(),
       serve_command(),
   };

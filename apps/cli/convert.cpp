@@ -42,8 +42,6 @@ int run(Arguments& arguments) {
 Command convert_command() {
   return {"convert",
           "Write the same 128 bits as a UUID, a ULID or hex",
-          "ID...",
-          "With none, IDs are read from standard input",
           std::vector{with_choices({"to", "FORM", "uuid, ulid or hex"}, {"uuid", "ulid", "hex"}),
                       json_flag()} +
               reading_flags(),
@@ -52,7 +50,8 @@ Command convert_command() {
 Examples:
   oncely convert --to uuid 01ARZ3NDEKTSV4RRFFQ69G5FAV
   oncely new uuid7 -n 2 | oncely convert --to ulid)",
-          run};
+          run,
+          {"ID...", "With none, IDs are read from standard input"}};
 }
 
 }  // namespace oncely::cli

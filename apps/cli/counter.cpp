@@ -95,8 +95,6 @@ Command counter_init_command() {
       json_flag()};
   return {"counter init",
           "Create a ticket counter; safe to repeat",
-          "NAME",
-          "The counter",
           registry_flags() + flags,
           R"(A counter lives in a namespace, which `oncely registry init` creates.
 
@@ -105,15 +103,14 @@ Examples:
   oncely counter init orders --max-rate 10_000
   oncely counter init photos --registry sqlite:ids.db --stride 2 --offset 1
   oncely counter init photos --registry etcd://127.0.0.1:2379 --stride 2 --offset 2)",
-          run_init};
+          run_init,
+          {"NAME", "The counter"}};
 }
 
 Command counter_set_command() {
   return {
       "counter set",
       "Give a counter a ceiling, change it or take it away",
-      "NAME",
-      "The counter",
       registry_flags() + std::vector{max_rate_flag(), json_flag()},
       R"(The ceiling rises with the registry's clock, and after a failover or a restore the counter jumps
 to it. Without one (--max-rate 0) the counter freezes until `oncely counter raise`. Generators of
@@ -121,7 +118,8 @@ release 0.1.0 refuse a counter that has a ceiling, so upgrade them first.
 
 Examples:
   oncely counter set orders --max-rate 50_000)",
-      run_set};
+      run_set,
+      {"NAME", "The counter"}};
 }
 
 Command counter_raise_command() {
@@ -129,15 +127,14 @@ Command counter_raise_command() {
   return {
       "counter raise",
       "Skip a counter ahead, and thaw it after a recovery",
-      "NAME",
-      "The counter",
       registry_flags() + flags,
       R"(A counter never goes down. After a restore, N must exceed every ticket given out, and every
 one that a running generator still holds in a block: add a wide margin to the largest in use.
 
 Examples:
   oncely counter raise invoices --to 5_000_000_000_000)",
-      run_raise};
+      run_raise,
+      {"NAME", "The counter"}};
 }
 
 }  // namespace oncely::cli

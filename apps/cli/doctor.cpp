@@ -56,10 +56,7 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command doctor_command() {
-  return {"doctor",
-          "Check this host's clock, a registry and a namespace",
-          "",
-          "",
+  return {"doctor", "Check this host's clock, a registry and a namespace",
           registry_flags() + std::vector{json_flag()},
           R"(It writes nothing. The exit status is 1 after a fault, and 0 after warnings alone.
 

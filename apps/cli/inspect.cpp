@@ -114,8 +114,6 @@ int run(Arguments& arguments) {
 Command inspect_command() {
   return {"inspect",
           "Show what is inside IDs",
-          "ID...",
-          "With none, IDs are read from standard input",
           layout_flags() + reading_flags() + std::vector{json_flag()},
           R"(With a registry, it also names the process that minted an ID, if the slot still knows.
 
@@ -124,7 +122,8 @@ Examples:
   oncely inspect 017f22e2-79b0-7cc3-98c4-dc0c0c07398f 01ARZ3NDEKTSV4RRFFQ69G5FAV
   oncely new -n 2 | oncely inspect --json
   oncely new | oncely inspect --registry local)",
-          run};
+          run,
+          {"ID...", "With none, IDs are read from standard input"}};
 }
 
 }  // namespace oncely::cli

@@ -81,14 +81,12 @@ int run(Arguments& arguments) {
 Command layout_command() {
   return {"layout",
           "Show a layout's bits, capacity and end date",
-          "L",
-          "A spec, or one of: " + join(Layout::presets(), ", "),
           {json_flag()},
           R"(Examples:
   oncely layout sonyflake
   oncely layout time:41,node:12,sequence:10,epoch=2024-01-01,tick=1ms)",
           run,
-          Layout::presets()};
+          {"L", "A spec, or one of: " + join(Layout::presets(), ", "), Layout::presets()}};
 }
 
 }  // namespace oncely::cli

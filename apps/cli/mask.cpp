@@ -68,28 +68,26 @@ int run_unmask(Arguments& arguments) {
 Command mask_command() {
   return {"mask",
           "Hide Snowflake IDs in opaque tokens",
-          "ID...",
-          "With none, IDs are read from standard input",
           key_flags() + std::vector<Flag>{{"new-key", "", "Print a new random key instead"}},
           R"(A token hides the ID's time, node and sequence. It is no access check.
 
 Examples:
   (umask 077; oncely mask --new-key > mask.key)
   oncely mask --key-file mask.key 1541815603606036480)",
-          run_mask};
+          run_mask,
+          {"ID...", "With none, IDs are read from standard input"}};
 }
 
 Command unmask_command() {
   return {"unmask",
           "Turn tokens back into Snowflake IDs",
-          "TOKEN...",
-          "With none, tokens are read from standard input",
           key_flags(),
           R"(A token that was altered, or made under a key that is not in the file, is refused.
 
 Examples:
   oncely new | oncely mask --key-file mask.key | oncely unmask --key-file mask.key)",
-          run_unmask};
+          run_unmask,
+          {"TOKEN...", "With none, tokens are read from standard input"}};
 }
 
 }  // namespace oncely::cli

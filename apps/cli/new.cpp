@@ -153,8 +153,6 @@ Command new_command() {
   for (Flag& flag : flags) flag.repeatable = flag.name == "registry";
   return {"new",
           "Mint IDs, one a line",
-          "KIND",
-          describe_choices(kind_names()),
           flags,
           R"(If the lease runs out, minting pauses, says why, and gives up after the start timeout.
 Tickets take --registry up to 8 times, and move to the next when one fails. They sit out an outage
@@ -169,7 +167,7 @@ Examples:
   oncely new --registry etcd://127.0.0.1:2379 --namespace orders
   oncely new ticket --counter invoices -n 3)",
           run,
-          kind_names()};
+          {"KIND", describe_choices(kind_names()), kind_names()}};
 }
 
 }  // namespace oncely::cli

@@ -52,10 +52,11 @@ CLI::App* declare(CLI::App& root, const Command& command) {
       if (flag.repeatable) option->take_all();
     }
   }
-  if (!command.operands.empty()) {
-    const std::string name = command.operands.substr(0, command.operands.find('.'));
-    CLI::Option* operands = app->add_option(name)->description(command.operands_help);
-    if (command.operands.ends_with("...")) operands->expected(-1)->allow_extra_args()->take_all();
+  if (!command.operands.name.empty()) {
+    const std::string name = command.operands.name.substr(0, command.operands.name.find('.'));
+    CLI::Option* operands = app->add_option(name)->description(command.operands.help);
+    if (command.operands.name.ends_with("..."))
+      operands->expected(-1)->allow_extra_args()->take_all();
   }
   app->footer(command.notes);
   return app;

@@ -80,11 +80,7 @@ Command range_command() {
       {"slack", "D", "Widen both ends, to allow for drift and for clocks that differ"},
       {"sql", "COLUMN", "Print a condition on this column"},
       json_flag()};
-  return {"range",
-          "Turn a time window into its first and last ID",
-          "",
-          "",
-          flags + layout_flags(),
+  return {"range", "Turn a time window into its first and last ID", flags + layout_flags(),
           R"(A TIME is 2026-04-03, "2026-04-03 14:30", 2026-04-03T14:30:00+02:00, Unix seconds or
 milliseconds, now, -1h or +70s. No zone means UTC.
 

@@ -72,10 +72,7 @@ int run(Arguments& arguments) {
 
 Command registry_init_command() {
   return {
-      "registry init",
-      "Create a namespace; safe to repeat",
-      "",
-      "",
+      "registry init", "Create a namespace; safe to repeat",
       registry_flags() + setting_flags() + std::vector{json_flag()},
       R"(These settings are pinned: a later init refuses to change them. --nodes and --max-drift come
 only from flags here: as variables and in a file they configure a generator.

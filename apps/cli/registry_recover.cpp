@@ -68,10 +68,7 @@ Command registry_recover_command() {
   const std::vector<Flag> flags{{"force", "", "Accept a clock that the registry's contradicts"},
                                 json_flag()};
   return {
-      "registry recover",
-      "Make a namespace safe after a loss that its registry does not show",
-      "",
-      "",
+      "registry recover", "Make a namespace safe after a loss that its registry does not show",
       registry_flags() + flags,
       R"(Generators handle a promotion or a restored dump on PostgreSQL and MySQL by themselves. This is
 for an etcd snapshot, a copy of a data folder, and fleets that still run release 0.1.0.

@@ -52,10 +52,7 @@ Command registry_set_command() {
                    {"lossless", "lossy"}),
       json_flag()};
   return {
-      "registry set",
-      "Change a setting of a namespace while its fleet runs",
-      "",
-      "",
+      "registry set", "Change a setting of a namespace while its fleet runs",
       registry_flags() + flags,
       R"(After a lossy failover, new generators wait for the lease + max-drift + 30s, and counters
 without --max-rate freeze. A lossless one costs nothing, but Oncely must take your word for it.

@@ -90,10 +90,7 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command registry_status_command() {
-  return {"registry status",
-          "Show who holds which node, and the counters",
-          "",
-          "",
+  return {"registry status", "Show who holds which node, and the counters",
           registry_flags() + std::vector{json_flag()},
           R"(A holder that was killed shows as held until its lease runs out. A clock offset is the
 holder's clock minus the registry's, at its last renewal.

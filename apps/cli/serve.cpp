@@ -123,10 +123,7 @@ Command serve_command() {
       {"tls-key", "FILE", "Its key", true},
       {"max-connections", "N", "Turn away connections beyond this many (default: 10,000)", true},
       {"idle-timeout", "D", "Close a connection that is silent for this long (default: 5m)", true}};
-  return {"serve",
-          "Serve IDs over HTTP and the Redis protocol",
-          "",
-          "",
+  return {"serve", "Serve IDs over HTTP and the Redis protocol",
           address_flags + flags + snowflake_flags(),
           "With neither " + join(names, " nor ") + ", it serves every protocol, on " +
               word_list(addresses, "and") + R"(.

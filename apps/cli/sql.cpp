@@ -146,8 +146,6 @@ Command sql_postgres_command() {
   return {
       "sql postgres",
       "Print a script that installs next_id() and its decoders in PostgreSQL",
-      "",
-      "",
       {with_choices(
            {"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true},
            Layout::presets()),

@@ -33,7 +33,7 @@ SuggestionsByCommand suggestions_for(const Commands& commands) {
   SuggestionsByCommand all;
   all[""].flags = {{"help", "", "Print the commands"}, {"version", "", "Print the version"}};
   for (const cli::Command& command : commands) {
-    all[command.name] = suggest(command.operand_choices, command.operands);
+    all[command.name] = suggest(command.operands.choices, command.operands.name);
     all[command.name].flags = command.flags;
     const auto words = split(command.name, ' ');
     const std::string group(words.size() > 1 ? words.front() : "");

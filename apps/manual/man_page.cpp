@@ -41,11 +41,12 @@ std::string notes(std::string_view text) {
 }
 
 std::string section(const cli::Command& command) {
-  std::string page = ".SS\n" +
-                     line("oncely " + command.name + " [OPTION]..." +
-                          (command.operands.empty() ? "" : " [" + command.operands + ']')) +
-                     line(command.summary + '.');
-  if (!command.operands.empty()) page += entry(command.operands, command.operands_help);
+  std::string page =
+      ".SS\n" +
+      line("oncely " + command.name + " [OPTION]..." +
+           (command.operands.name.empty() ? "" : " [" + command.operands.name + ']')) +
+      line(command.summary + '.');
+  if (!command.operands.name.empty()) page += entry(command.operands.name, command.operands.help);
   for (const cli::Flag& flag : command.flags) {
     std::string term = flag.letter != 0 ? std::string{'-', flag.letter, ',', ' '} : "";
     term += "--" + flag.name + (flag.value.empty() ? "" : ' ' + flag.value);
