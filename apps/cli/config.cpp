@@ -1,11 +1,10 @@
-#include "cli/config.hpp"
-
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
 #include <set>
 
+#include "cli/parser.hpp"
 #include "options/environment.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
@@ -74,21 +73,17 @@ Settings read_file(const std::string& path) {
 }  // namespace
 
 void add_configuration(const Command& command, Arguments& arguments) {
+  if (std::ranges::none_of(command.flags, &Flag::configurable)) return;
   const auto path =
       arguments.has("config") ? arguments.text("config") : os::environment("ONCELY_CONFIG");
-  std::optional<Settings> file;
+  const Settings file = path ? read_file(*path) : Settings();
   for (const Flag& flag : command.flags) {
-    if (!flag.configurable) continue;
-    if (!file) file = path ? read_file(*path) : Settings();
-    const std::string variable = variable_for(flag.name);
-    // `emplace` leaves alone what a stronger source has set.
-    if (const auto value =
-            arguments.has(flag.name) ? std::nullopt : read_variable(flag.name).value()) {
-      arguments.given.emplace(flag.name,
-                              Arguments::Given{{*value}, Arguments::Source::variable, variable});
+    if (!flag.configurable || arguments.has(flag.name)) continue;
+    if (const auto value = read_variable(flag.name).value()) {
+      arguments.given[flag.name] = {{*value}, Arguments::Source::variable, variable_for(flag.name)};
+    } else if (file.contains(flag.name)) {
+      arguments.given[flag.name] = file.at(flag.name);
     }
-    if (const auto found = file->find(flag.name); found != file->end())
-      arguments.given.insert(*found);
   }
 }
 

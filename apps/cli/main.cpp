@@ -1,7 +1,5 @@
 #include <exception>
 
-#include "cli/command.hpp"
-#include "cli/config.hpp"
 #include "cli/output.hpp"
 #include "cli/parser.hpp"
 #include "cli/signals.hpp"
@@ -12,12 +10,7 @@ int main(int argc, char** argv) {
   int status = exit_failed;
   try {
     guard_standard_streams();
-    if (auto invocation = parse_command_line(argc, argv)) {
-      add_configuration(invocation->command, invocation->arguments);
-      status = invocation->command.run(invocation->arguments);
-    } else {
-      status = exit_done;
-    }
+    status = run_command_line(argc, argv);
     flush_output();
   } catch (const Interrupted&) {
     status = exit_failed;

@@ -113,7 +113,7 @@ std::string help_of(const CLI::App& app, const std::string& path) {
 
 }  // namespace
 
-std::optional<Invocation> parse_command_line(int argc, char** argv) {
+int run_command_line(int argc, char** argv) {
   CLI::App root("Oncely mints IDs that never repeat, and decodes them.", "oncely");
   root.set_version_flag("--version", std::string("oncely ") + version(),
                         "Print the version and exit");
@@ -132,10 +132,10 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
   } catch (const CLI::CallForHelp&) {
     const auto [app, path] = reached(root);
     print_lines(help_of(*app, path));
-    return std::nullopt;
+    return exit_done;
   } catch (const CLI::CallForVersion& version) {
     print_line(version.what());
-    return std::nullopt;
+    return exit_done;
   } catch (const CLI::ParseError& error) {
     const auto [app, path] = reached(root);
     const auto extra = unshielded(app->remaining());
@@ -152,7 +152,10 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
   const auto [app, path] = reached(root);
   const auto chosen = declared.find(app);
   if (chosen == declared.end()) wrong_usage(path + " needs a command\n\n" + help_of(*app, path));
-  return Invocation{*chosen->second, collect(*app, *chosen->second)};
+  const Command& command = *chosen->second;
+  Arguments arguments = collect(*app, command);
+  add_configuration(command, arguments);
+  return command.run(arguments);
 }
 
 }  // namespace oncely::cli
