@@ -33,10 +33,12 @@ std::optional<std::string> Arguments::text(std::string_view name) const {
 }
 
 void Arguments::apply(std::string_view name,
-                      const std::function<Result<void>(const std::string&)>& set) const {
+                      const std::function<void(const std::string&)>& use) const {
   const auto value = text(name);
-  if (const auto done = value ? set(*value) : Result<void>(); !done) {
-    wrong_usage(given.find(name)->second.origin + ": " + done.error().what());
+  try {
+    if (value) use(*value);
+  } catch (const Error& error) {
+    wrong_usage(given.find(name)->second.origin + ": " + error.what());
   }
 }
 

@@ -44,11 +44,8 @@ std::string describe_choices(const Choices& choices);
 /// The operands and options that the user gave a command, in flags, variables or a file.
 class Arguments {
  public:
-  enum class Source : std::uint8_t {
-    file,
-    variable,
-    flag
-  };  // A later source beats an earlier one.
+  /// A later source beats an earlier one.
+  enum class Source : std::uint8_t { file, variable, flag };
 
   struct Given {
     std::vector<std::string> values;
@@ -63,23 +60,17 @@ class Arguments {
   [[nodiscard]] bool has_flag(std::string_view name) const;
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
 
-  /// Passes the option's value to `parse`, which returns a Result or throws. An error says where
-  /// the value came from.
-  template <typename Parse>
-  [[nodiscard]] auto get(std::string_view name, Parse parse) const
-      -> std::optional<decltype(parse(std::string()).value())> {
-    const auto value = text(name);
-    if (!value) return std::nullopt;
-    try {
-      return parse(*value).value();
-    } catch (const Error& error) {
-      wrong_usage(given.find(name)->second.origin + ": " + error.what());
-    }
-  }
+  /// Hands the option's one value to `use`, if the option was given. An Error that `use` throws
+  /// becomes wrong usage, and says where the value came from.
+  void apply(std::string_view name, const std::function<void(const std::string&)>& use) const;
 
-  /// Hands the option's one value to `set`, if the option was given. An error names the origin.
-  void apply(std::string_view name,
-             const std::function<Result<void>(const std::string&)>& set) const;
+  /// Like `apply`, but returns the value of the Result that `parse` gives.
+  template <typename Parse>
+  [[nodiscard]] auto get(std::string_view name, Parse parse) const {
+    std::optional<decltype(parse(std::string()).value())> value;
+    apply(name, [&](const std::string& text) { value = parse(text).value(); });
+    return value;
+  }
 
   /// Reads a whole number in `[least, most]`. It may be written as 1_000_000 or 1,000,000.
   [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name, std::uint64_t least,

@@ -51,7 +51,7 @@ int run_init(Arguments& arguments) {
   const std::string name = counter_name(arguments);
   CounterSettings request;
   for (const char* flag : {"start", "stride", "offset", "max-rate"}) {
-    arguments.apply(flag, [&](auto& text) { return set_setting(request, flag, text, {}); });
+    arguments.apply(flag, [&](auto& text) { set_setting(request, flag, text, {}).value(); });
   }
   const auto registry = chosen_registry(arguments);
   const auto [counter, created] =

@@ -29,7 +29,7 @@ template <typename Options>
 Options options_from(const Arguments& arguments, const std::vector<Option>& rows) {
   Options options;
   for (const Option& row : rows) {
-    arguments.apply(row.name, [&](auto& text) { return set_option(row, text, options); });
+    arguments.apply(row.name, [&](auto& text) { set_option(row, text, options).value(); });
   }
   return options;
 }

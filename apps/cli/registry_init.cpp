@@ -32,7 +32,7 @@ int run(Arguments& arguments) {
   NamespaceSettings request;
   for (const Flag& flag : setting_flags()) {
     arguments.apply(flag.name, [&](auto& text) {
-      return set_setting(request, flag.name, text, os::wall_now());
+      set_setting(request, flag.name, text, os::wall_now()).value();
     });
   }
   const bool relative = !parse_fixed_time(arguments.text("not-before").value_or("0"));
