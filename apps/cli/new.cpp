@@ -42,10 +42,20 @@ std::vector<Flag> flags_of(const Kind& kind) {
   return own;
 }
 
-std::unique_ptr<Source> open_source(const Kind& kind, Arguments& arguments) {
+Source open_source(const Kind& kind, Arguments& arguments) {
   if (kind.needs == Kind::Needs::node) return snowflake_source(arguments);
   if (kind.needs == Kind::Needs::counter) return ticket_source(arguments);
-  return wide_source(kind, arguments);
+  const auto time = time_option(arguments, "at", os::wall_now());
+  std::string argument;
+  if (const auto& parameter = kind.parameter) {
+    argument = arguments.text(parameter->name).value_or("");
+    const std::string if_missing(parameter->if_missing);
+    if (argument.empty() && !if_missing.empty()) wrong_usage(if_missing);
+  }
+  return [&kind, time, argument](std::size_t want, const IdSink& sink) {
+    kind.mint(want, {time, argument}, sink);
+    return want;
+  };
 }
 
 bool lists(const std::vector<Flag>& flags, std::string_view name) {
@@ -114,21 +124,21 @@ int run(Arguments& arguments) {
   const Kind& kind = chosen_kind(arguments);
   const std::uint64_t count = arguments.number("count", 0, UINT64_MAX).value_or(1);
   const auto rate = arguments.get("rate", parse_rate);
-  Source::Sink sink = print_line;
+  IdSink sink = print_line;
   if (arguments.has("json")) {
     sink = [line = std::string()](std::string_view id) mutable {
       print_line(line.assign(R"({"id":")").append(id).append("\"}"));
     };
   }
   catch_stop_signals();
-  const std::unique_ptr<Source> source = open_source(kind, arguments);
+  const Source source = open_source(kind, arguments);
   std::optional<Pace> pace;
   if (rate) pace.emplace(*rate);
   Progress progress("IDs", count, true);
   for (std::uint64_t done = 0; done < count && !stop_requested();) {
     const std::size_t want =
-        std::min<std::uint64_t>({count - done, Source::largest_batch, pace ? pace->due() : count});
-    const std::size_t minted = want > 0 ? source->mint(want, sink) : 0;
+        std::min<std::uint64_t>({count - done, largest_batch, pace ? pace->due() : count});
+    const std::size_t minted = want > 0 ? source(want, sink) : 0;
     done += minted;
     if (pace) {
       pace->spend(minted);

@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-class SnowflakeSource final : public Source {
+class SnowflakeSource {
  public:
   explicit SnowflakeSource(Arguments& arguments) {
     SnowflakeOptions options = snowflake_options(arguments);
@@ -33,14 +33,14 @@ class SnowflakeSource final : public Source {
     stretches_ = !options.start_timeout;
   }
 
-  ~SnowflakeSource() override {
+  ~SnowflakeSource() {
     std::vector<Snowflake*> all;
     all.reserve(generators_.size());
     for (Snowflake& generator : generators_) all.push_back(&generator);
     close_together(all);
   }
 
-  std::size_t mint(std::size_t want, const Sink& sink) override {
+  std::size_t mint(std::size_t want, const IdSink& sink) {
     for (std::size_t tried = 1;; ++tried) {
       Snowflake& generator = generators_[turn_++ % generators_.size()];
       const Filled filled = generator.try_fill(std::span(batch_).first(want));
@@ -100,8 +100,8 @@ class SnowflakeSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> snowflake_source(Arguments& arguments) {
-  return std::make_unique<SnowflakeSource>(arguments);
+Source snowflake_source(Arguments& arguments) {
+  return std::bind_front(&SnowflakeSource::mint, std::make_shared<SnowflakeSource>(arguments));
 }
 
 }  // namespace oncely::cli

@@ -20,7 +20,7 @@ TicketsOptions options_for_run(const Arguments& arguments) {
   options.cancelled = stop_requested;
   const std::uint64_t count = arguments.number("count", 0, UINT64_MAX).value_or(1);
   // The count is known, so a run of one batch takes exactly that many tickets and leaves no gap.
-  const bool one_batch = count <= (arguments.has("rate") ? 1 : Source::largest_batch);
+  const bool one_batch = count <= (arguments.has("rate") ? 1 : largest_batch);
   if (!arguments.has("block")) {
     options.block = one_batch ? 1 : std::min({options.block, count, options.max_block});
   }
@@ -38,12 +38,12 @@ Tickets open_tickets(const Arguments& arguments, const TicketsOptions& options) 
   return Tickets::open(urls->second.values, *counter, options);
 }
 
-class TicketSource final : public Source {
+class TicketSource {
  public:
   TicketSource(const Arguments& arguments, const TicketsOptions& options)
       : tickets_(open_tickets(arguments, options)), exact_(options.block == 1) {}
 
-  std::size_t mint(std::size_t want, const Sink& sink) override {
+  std::size_t mint(std::size_t want, const IdSink& sink) {
     std::span<Ticket> batch = std::span(batch_).first(want);
     if (const std::size_t count = tickets_.try_fill(batch).count; count > 0) {
       return print(batch.first(count), sink);
@@ -64,7 +64,7 @@ class TicketSource final : public Source {
   }
 
  private:
-  static std::size_t print(std::span<const Ticket> tickets, const Sink& sink) {
+  static std::size_t print(std::span<const Ticket> tickets, const IdSink& sink) {
     std::array<char, Ticket::max_chars> text{};
     for (const Ticket ticket : tickets) sink({text.data(), ticket.to_chars(text.data())});
     return tickets.size();
@@ -77,8 +77,9 @@ class TicketSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> ticket_source(Arguments& arguments) {
-  return std::make_unique<TicketSource>(arguments, options_for_run(arguments));
+Source ticket_source(const Arguments& arguments) {
+  const auto source = std::make_shared<TicketSource>(arguments, options_for_run(arguments));
+  return std::bind_front(&TicketSource::mint, source);
 }
 
 }  // namespace oncely::cli
