@@ -33,12 +33,7 @@ class SnowflakeSource {
     stretches_ = !options.start_timeout;
   }
 
-  ~SnowflakeSource() {
-    std::vector<Snowflake*> all;
-    all.reserve(generators_.size());
-    for (Snowflake& generator : generators_) all.push_back(&generator);
-    close_together(all);
-  }
+  ~SnowflakeSource() { close_together(generators_); }
 
   std::size_t mint(std::size_t want, const IdSink& sink) {
     for (std::size_t tried = 1;; ++tried) {

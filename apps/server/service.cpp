@@ -46,12 +46,7 @@ Service::Service(const Config& settings)
   }
 }
 
-Service::~Service() {
-  std::vector<Snowflake*> generators;
-  generators.reserve(threads.size());
-  for (ThreadState& thread : threads) generators.push_back(&thread.generator);
-  close_together(generators);
-}
+Service::~Service() { close_together(threads, &ThreadState::generator); }
 
 std::string_view Service::unready() const {
   if (draining) return "draining";
