@@ -17,8 +17,6 @@
 namespace oncely::cli {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
 /// The report for people shows this many rows of each list. With --json the lists are longer.
 constexpr std::size_t most_rows = 20;
 

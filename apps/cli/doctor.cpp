@@ -19,7 +19,7 @@ const char* verdict(Severity severity) {
 }
 
 void print_for_people(const NamespaceLocation& location, const std::vector<Finding>& findings) {
-  std::vector<std::vector<std::string>> rows;
+  Rows rows;
   for (const Finding& finding : findings) {
     rows.push_back({verdict(finding.severity), finding.check, finding.message});
     if (finding.advice.empty()) continue;

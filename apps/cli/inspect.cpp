@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <utility>
 
-#include "cli/diagram.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/reading.hpp"
@@ -19,7 +18,7 @@ std::string age(WallTime time, WallTime now) {
 }
 
 void print_for_people(const Inspection& inspection, bool from_registry, WallTime now) {
-  std::vector<std::vector<std::string>> rows{{"kind", inspection.kind}};
+  Rows rows{{"kind", inspection.kind}};
   if (inspection.layout) rows.push_back({"layout", inspection.layout->name()});
   if (const auto time = inspection.time) {
     rows.push_back({"time", fmt::format("{} ({})", format_time(*time), age(*time, now))});
@@ -36,10 +35,7 @@ void print_for_people(const Inspection& inspection, bool from_registry, WallTime
   }
   rows.push_back({"hex", inspection.hex});
   if (!inspection.warning.empty()) rows.push_back({"warning", inspection.warning});
-  print_line(trim(inspection.input));
-  print_table(rows, "  ");
-  print_line("");
-  print_diagram(inspection.fields, "  ");
+  print_anatomy(trim(inspection.input), rows, inspection.fields);
 }
 
 class Inspector {

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "cli/diagram.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "protocol/lifetime.hpp"
@@ -44,8 +43,7 @@ void print_for_people(const Layout& layout, WallTime now) {
     fields.push_back({std::string(field.name),
                       std::string(static_cast<std::size_t>(field.bits), field.name.front()), ""});
   }
-  std::vector<std::vector<std::string>> rows{{"spec", layout.spec()},
-                                             {"epoch", format_time(layout.epoch())}};
+  Rows rows{{"spec", layout.spec()}, {"epoch", format_time(layout.epoch())}};
   rows.push_back({"end", fmt::format("{} ({}, {:.1f}% used)", format_time(layout.end()),
                                      format_duration(layout.end() - layout.epoch()),
                                      layout.lifetime_used(now) * 100)});
@@ -56,10 +54,7 @@ void print_for_people(const Layout& layout, WallTime now) {
                                             grouped(std::uint64_t{1} << layout.sequence_bits()),
                                             format_duration(layout.tick()))});
   }
-  print_line(layout.name());
-  print_table(rows, "  ");
-  print_line("");
-  print_diagram(fields, "  ");
+  print_anatomy(layout.name(), rows, fields);
 }
 
 int run(Arguments& arguments) {

@@ -143,14 +143,13 @@ void note_finding(const Finding& finding) {
 }
 
 void print_namespace(const Namespace& space, const Floor* floor) {
-  std::vector<std::vector<std::string>> rows{
-      {"layout", space.layout.name()},
-      {"lifetime",
-       fmt::format("{:.1f}% used; ends {}", space.layout.lifetime_used(os::wall_now()) * 100,
-                   format_time(space.layout.end()))},
-      {"nodes", fmt::format("{}-{}", space.nodes.first, space.nodes.last)},
-      {"lease", format_duration(space.lease)},
-      {"max-drift", format_duration(space.max_drift)}};
+  Rows rows{{"layout", space.layout.name()},
+            {"lifetime",
+             fmt::format("{:.1f}% used; ends {}", space.layout.lifetime_used(os::wall_now()) * 100,
+                         format_time(space.layout.end()))},
+            {"nodes", fmt::format("{}-{}", space.nodes.first, space.nodes.last)},
+            {"lease", format_duration(space.lease)},
+            {"max-drift", format_duration(space.max_drift)}};
   if (space.not_before != WallTime()) rows.push_back({"not-before", format_time(space.not_before)});
   if (floor != nullptr) rows.push_back({"failover", failover_name(*floor)});
   if (floor != nullptr && floor->time != WallTime())

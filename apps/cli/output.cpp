@@ -87,7 +87,7 @@ void flush_output() {
   }
 }
 
-void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
+void print_table(const Rows& rows, std::string_view indent) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -99,6 +99,33 @@ void print_table(const std::vector<std::vector<std::string>>& rows, std::string_
     line.erase(line.find_last_not_of(' ') + 1);
     print_line(line);
   }
+}
+
+void print_anatomy(std::string_view title, const Rows& facts,
+                   const std::vector<Inspection::Field>& fields) {
+  print_line(title);
+  print_table(facts, "  ");
+  print_line("");
+  constexpr std::size_t bits_per_line = 64;
+  Rows rows(2);
+  std::size_t used = 0;
+  for (const Inspection::Field& field : fields) {
+    for (std::size_t at = 0; at < field.bits.size();) {
+      if (used == bits_per_line) {
+        print_table(rows, "  ");
+        rows.assign(2, {});
+        used = 0;
+      }
+      const std::string piece = field.bits.substr(at, bits_per_line - used);
+      const std::string label =
+          at == 0 ? fmt::format("{}:{}", field.name, field.bits.size()) : "...";
+      rows[0].push_back(piece);
+      rows[1].push_back(field.name.empty() ? "" : label);
+      at += piece.size();
+      used += piece.size();
+    }
+  }
+  print_table(rows, "  ");
 }
 
 void note(std::string_view message) {

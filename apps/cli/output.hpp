@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kinds/inspection.hpp"
+
 namespace oncely::cli {
 
 /// Keeps the next file that is opened, such as the registry, from taking the number of a closed
@@ -20,7 +22,12 @@ void print_line(std::string_view line);
 void print_lines(std::string_view text);
 void flush_output();
 
-void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
+using Rows = std::vector<std::vector<std::string>>;
+void print_table(const Rows& rows, std::string_view indent = "");
+
+/// Prints the facts of an ID or a layout, and then its fields' bits, with names and widths below.
+void print_anatomy(std::string_view title, const Rows& facts,
+                   const std::vector<Inspection::Field>& fields);
 
 /// Prints "oncely: " and the message on stderr. Any thread may call it.
 void note(std::string_view message);

@@ -28,8 +28,7 @@ void print_for_people(const Fleet& fleet) {
   print_line("");
   print_line(fmt::format("{} held, {} quarantined, {} free", fleet.count(NodeState::held),
                          fleet.count(NodeState::quarantined), fleet.count(NodeState::free)));
-  std::vector<std::vector<std::string>> rows{
-      {"NODE", "STATE", "LEASE LEFT", "CLOCK OFFSET", "SINCE", "HOLDER"}};
+  Rows rows{{"NODE", "STATE", "LEASE LEFT", "CLOCK OFFSET", "SINCE", "HOLDER"}};
   for (const auto& [node, slot] : fleet.slots) {
     const NodeState state = fleet.state(slot);
     if (state == NodeState::free) continue;
@@ -54,8 +53,7 @@ void print_for_people(const Fleet& fleet) {
 
 void print_counters(const Fleet& fleet) {
   if (fleet.counters.empty()) return;
-  std::vector<std::vector<std::string>> rows{
-      {"COUNTER", "STATE", "NEXT", "STRIDE", "OFFSET", "MAX RATE"}};
+  Rows rows{{"COUNTER", "STATE", "NEXT", "STRIDE", "OFFSET", "MAX RATE"}};
   for (const auto& [name, counter] : fleet.counters) {
     const auto next = next_ticket(counter);
     const char* state = next ? "open" : "used up";
