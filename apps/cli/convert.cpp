@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "cli/options.hpp"
-#include "cli/translate.hpp"
+#include "cli/reading.hpp"
 #include "diagnostics/try.hpp"
 #include "kinds/catalogue.hpp"
 #include "text/strings.hpp"

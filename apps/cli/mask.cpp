@@ -4,7 +4,7 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "cli/translate.hpp"
+#include "cli/reading.hpp"
 #include "diagnostics/try.hpp"
 #include "kinds/catalogue.hpp"
 #include "text/json.hpp"
@@ -55,12 +55,10 @@ int run_mask(Arguments& arguments) {
 
 int run_unmask(Arguments& arguments) {
   const Masker masker = chosen_masker(arguments);
-  return translate_each(arguments, "token", "id",
-                        [&](std::string_view token) -> Result<std::string> {
-                          const auto id = masker.try_unmask(token);
-                          if (!id) return id.error();
-                          return id->to_string();
-                        });
+  const auto unmask = [&](std::string_view token) -> Result<std::string> {
+    return TRY(masker.try_unmask(token)).to_string();
+  };
+  return translate_each(arguments, "token", "id", unmask);
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #pragma once
 
-// The flags and the reader that `audit`, `inspect`, `convert`, `mask` and `unmask` share.
+// How `audit`, `inspect`, `convert`, `mask` and `unmask` read the IDs that they are given.
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,5 +20,13 @@ void refuse_reading_flags_with_operands(const Arguments& arguments);
 /// The reader flushes the results before each wait for input, so a line on a pipe is answered as it
 /// arrives. Of a JSON object it takes `member`, unless --column names another.
 IdReader id_reader(InputFile& file, const Arguments& arguments, std::string member = "id");
+
+using Translation = std::function<Result<std::string>(std::string_view text)>;
+
+/// Prints the translation of each operand or, with none, of each ID on standard input, and returns
+/// the exit status. Of a JSON object it takes the member `from`. With --json the result goes under
+/// `to`, beside `input`. An input that is refused is reported, and the rest are still translated.
+int translate_each(const Arguments& arguments, std::string_view from, std::string_view to,
+                   const Translation& translate);
 
 }  // namespace oncely::cli
