@@ -2,6 +2,7 @@
 
 #include <oncely/layout.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,7 +10,6 @@
 #include <string>
 #include <vector>
 
-#include "audit/audit_report.hpp"
 #include "kinds/catalogue.hpp"
 #include "tables/id_reader.hpp"
 
@@ -23,6 +23,55 @@ struct AuditOptions {
   std::string temp_folder = "/tmp";
   /// Receives the number of IDs read so far, and later the number compared so far.
   std::function<void(std::uint64_t)> progress = [](std::uint64_t) {};
+};
+
+/// What an audit found. The counts are exact, and the lists are cut at `most_listed`.
+struct AuditReport {
+  static constexpr std::size_t most_listed = 100;
+  /// A node below this number is always listed. Of the higher nodes, only this many are listed.
+  static constexpr std::size_t most_nodes = 65'536;
+
+  struct Line {
+    std::string file;
+    std::uint64_t number = 0;
+  };
+  struct Repeat {
+    std::string id;
+    std::uint64_t occurrences = 0;
+    std::optional<WallTime> time;
+    std::optional<std::uint32_t> node;
+    std::vector<Line> lines;  ///< The first few lines on which it occurs.
+  };
+  struct Invalid {
+    Line line;
+    std::string input;
+    std::string error;
+  };
+  struct Node {
+    std::uint32_t node = 0;
+    std::uint64_t count = 0;
+  };
+
+  std::string kind;  ///< The name of the IDs' format, or empty if there was no ID.
+  std::optional<Layout> layout;
+  std::uint64_t count = 0;       ///< Valid IDs, duplicates included.
+  std::uint64_t duplicates = 0;  ///< Occurrences beyond the first.
+  std::uint64_t repeated = 0;    ///< IDs that occur more than once.
+  std::uint64_t invalid = 0;
+  std::vector<Repeat> repeats;         ///< The lowest of the repeated IDs.
+  std::vector<Invalid> invalid_lines;  ///< The first of the invalid lines.
+  std::vector<Node> nodes;
+  std::uint64_t on_other_nodes = 0;  ///< IDs whose node is not listed.
+  std::string lowest;
+  std::string highest;
+  std::optional<WallTime> earliest;
+  std::optional<WallTime> latest;
+  std::uint64_t out_of_order = 0;  ///< IDs below an earlier one in their file.
+  /// The largest amount by which an ID's time lies before that of an earlier line in its file.
+  std::chrono::milliseconds max_lag{0};
+  std::optional<Line> max_lag_line;
+  std::uint64_t spilled_bytes = 0;
+  std::string warning;
 };
 
 /// Finds every repeated ID in any number of inputs, in bounded memory. The first valid ID decides

@@ -11,6 +11,7 @@
 #include "cli/output.hpp"
 #include "cli/reading.hpp"
 #include "os/host.hpp"
+#include "text/json.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
 
@@ -50,6 +51,10 @@ std::string temp_folder(const Arguments& arguments) {
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string describe(const AuditReport::Line& line) {
+  return printable(line.file) + ':' + std::to_string(line.number);
 }
 
 void print_summary(const AuditReport& report) {
@@ -125,6 +130,52 @@ void print_for_people(const AuditReport& report) {
     invalid.push_back({describe(line), in_quotes(input) + ": " + error});
   }
   print_list("Lines that are no ID", invalid, report.invalid);
+}
+
+JsonWriter json_at(const AuditReport::Line& line) {
+  return JsonWriter().text("file", line.file).number("line", line.number);
+}
+
+std::string repeat_json(const AuditReport::Repeat& repeat) {
+  JsonWriter json;
+  json.text("id", repeat.id).number("occurrences", repeat.occurrences);
+  if (repeat.time) json.text("time", format_time(*repeat.time));
+  if (repeat.node) json.number("node", *repeat.node);
+  const auto line_json = [](const AuditReport::Line& line) { return json_at(line).str(); };
+  return json.raw("places", json_array_of(repeat.lines, line_json)).str();
+}
+
+std::string invalid_json(const AuditReport::Invalid& invalid) {
+  return json_at(invalid.line).text("input", invalid.input).text("error", invalid.error).str();
+}
+
+std::string node_json(const AuditReport::Node& node) {
+  return JsonWriter().number("node", node.node).number("count", node.count).str();
+}
+
+std::string to_json(const AuditReport& report) {
+  JsonWriter json;
+  json.number("count", report.count).number("duplicates", report.duplicates);
+  json.number("invalid", report.invalid).number("repeated_ids", report.repeated);
+  if (report.count > 0) {
+    json.text("kind", report.kind);
+    if (report.layout) json.text("layout", report.layout->name());
+    json.text("lowest", report.lowest).text("highest", report.highest);
+  }
+  if (report.earliest && report.latest) {
+    json.text("earliest", format_time(*report.earliest))
+        .text("latest", format_time(*report.latest));
+    json.number("span_ms", (*report.latest - *report.earliest).count());
+  }
+  json.number("out_of_order", report.out_of_order).number("max_lag_ms", report.max_lag.count());
+  if (report.max_lag_line) json.raw("max_lag_at", json_at(*report.max_lag_line).str());
+  json.raw("nodes", json_array_of(report.nodes, node_json));
+  if (report.on_other_nodes > 0) json.number("on_other_nodes", report.on_other_nodes);
+  json.raw("repeats", json_array_of(report.repeats, repeat_json));
+  json.raw("invalid_lines", json_array_of(report.invalid_lines, invalid_json));
+  json.number("spilled_bytes", report.spilled_bytes);
+  if (!report.warning.empty()) json.text("warning", report.warning);
+  return json.str();
 }
 
 AuditReport audit_files(const std::vector<std::string>& paths, Arguments& arguments) {

@@ -4,7 +4,6 @@
 #include "admin/settings.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "text/json.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::cli {
@@ -19,9 +18,8 @@ void print_counter(const Arguments& arguments, const NamespaceLocation& location
                    const Counter& counter, std::string_view done, bool changed) {
   const std::string name = counter_name(arguments);
   if (arguments.has("json")) {
-    JsonWriter json;
-    json.text("registry", location.registry).text("namespace", location.name).flag(done, changed);
-    print_line(json.raw("counter", to_json(name, counter)).str());
+    print_line(
+        json_about(location).flag(done, changed).raw("counter", to_json(name, counter)).str());
     return;
   }
   const std::string subject = describe_counter(name, location);

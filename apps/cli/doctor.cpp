@@ -4,7 +4,6 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "text/json.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::cli {
@@ -35,18 +34,10 @@ int run(Arguments& arguments) {
   const auto registry = chosen_registry(arguments);
   const NamespaceLocation& location = registry->location();
   const std::vector<Finding> findings = diagnose(*registry, registry_timeout(arguments));
-  const bool healthy = std::none_of(findings.begin(), findings.end(), [](const Finding& finding) {
-    return finding.severity == Severity::error;
-  });
+  const bool healthy = std::ranges::count(findings, Severity::error, &Finding::severity) == 0;
   if (arguments.has("json")) {
-    std::vector<std::string> items;
-    items.reserve(findings.size());
-    for (const Finding& finding : findings) items.push_back(to_json(finding));
-    JsonWriter json;
-    json.text("registry", location.registry)
-        .text("namespace", location.name)
-        .flag("healthy", healthy);
-    print_line(json.raw("findings", json_array(items)).str());
+    const std::string items = json_array_of(findings, [](const auto& one) { return to_json(one); });
+    print_line(json_about(location).flag("healthy", healthy).raw("findings", items).str());
   } else {
     print_for_people(location, findings);
   }

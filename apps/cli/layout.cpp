@@ -16,16 +16,12 @@ std::uint64_t ids_per_second(const Layout& layout) {
 }
 
 void print_json(const Layout& layout, WallTime now) {
-  std::vector<std::string> fields;
-  for (const Layout::Field& field : layout.fields()) {
-    fields.push_back(JsonWriter()
-                         .text("name", field.name)
-                         .number("bits", field.bits)
-                         .number("shift", field.shift)
-                         .str());
-  }
+  const std::string fields = json_array_of(layout.fields(), [](const Layout::Field& field) {
+    const auto& [name, bits, shift] = field;
+    return JsonWriter().text("name", name).number("bits", bits).number("shift", shift).str();
+  });
   JsonWriter json;
-  json.text("layout", layout.name()).text("spec", layout.spec()).raw("fields", json_array(fields));
+  json.text("layout", layout.name()).text("spec", layout.spec()).raw("fields", fields);
   json.text("epoch", format_time(layout.epoch())).number("tick_ms", layout.tick().count());
   json.text("end", format_time(layout.end())).number("lifetime_used", layout.lifetime_used(now));
   if (layout.mintable()) {

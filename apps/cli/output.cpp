@@ -128,6 +128,10 @@ void print_anatomy(std::string_view title, const Rows& facts,
   print_table(rows, "  ");
 }
 
+JsonWriter json_about(const NamespaceLocation& location) {
+  return JsonWriter().text("registry", location.registry).text("namespace", location.name);
+}
+
 void note(std::string_view message) {
   const std::lock_guard lock(stderr_mutex);
   clear_progress();

@@ -2,6 +2,7 @@
 
 // Results go to stdout, in whole lines. Everything else goes to stderr.
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "kinds/inspection.hpp"
+#include "text/json.hpp"
 
 namespace oncely::cli {
 
@@ -28,6 +30,17 @@ void print_table(const Rows& rows, std::string_view indent = "");
 /// Prints the facts of an ID or a layout, and then its fields' bits, with names and widths below.
 void print_anatomy(std::string_view title, const Rows& facts,
                    const std::vector<Inspection::Field>& fields);
+
+/// Starts the object that a command prints about a namespace.
+JsonWriter json_about(const NamespaceLocation& location);
+
+/// Returns a JSON array of `items`, each of which `write` turns into JSON.
+template <typename Items, typename Write>
+std::string json_array_of(const Items& items, Write write) {
+  std::vector<std::string> written(items.size());
+  std::ranges::transform(items, written.begin(), write);
+  return json_array(written);
+}
 
 /// Prints "oncely: " and the message on stderr. Any thread may call it.
 void note(std::string_view message);

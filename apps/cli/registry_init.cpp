@@ -6,7 +6,6 @@
 #include "cli/output.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
-#include "text/json.hpp"
 #include "time/times.hpp"
 
 namespace oncely::cli {
@@ -42,11 +41,7 @@ int run(Arguments& arguments) {
                                                relative ? clock_tolerance : std::chrono::seconds(0))
                                     .value();
   if (arguments.has("json")) {
-    JsonWriter json;
-    json.text("registry", location.registry)
-        .text("namespace", location.name)
-        .flag("created", created);
-    print_line(json.raw("record", encode(space)).str());
+    print_line(json_about(location).flag("created", created).raw("record", encode(space)).str());
   } else {
     print_line(created ? "created " + location.describe()
                        : location.describe() + " exists already");

@@ -12,17 +12,11 @@ namespace oncely::cli {
 namespace {
 
 std::string to_json(const Recovered& result) {
-  std::vector<std::string> frozen;
-  frozen.reserve(result.frozen.size());
-  for (const std::string& name : result.frozen) frozen.push_back(json_string(name));
-  std::vector<std::string> skipped;
-  skipped.reserve(result.skipped.size());
-  for (const Error& error : result.skipped) skipped.push_back(json_string(error.message()));
-  JsonWriter json;
-  json.text("registry", result.location.registry).text("namespace", result.location.name);
-  json.number("quarantined", result.nodes);
+  const auto message = [](const Error& error) { return json_string(error.message()); };
+  JsonWriter json = json_about(result.location).number("quarantined", result.nodes);
   if (result.nodes > 0) json.text("first_free", format_time(result.first_free));
-  return json.raw("frozen", json_array(frozen)).raw("errors", json_array(skipped)).str();
+  json.raw("frozen", json_array_of(result.frozen, json_string));
+  return json.raw("errors", json_array_of(result.skipped, message)).str();
 }
 
 void print_for_people(const Recovered& result) {

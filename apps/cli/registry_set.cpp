@@ -1,7 +1,6 @@
 #include "admin/floors.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "text/json.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::cli {
@@ -24,9 +23,7 @@ int run(Arguments& arguments) {
   };
   const Floor floor = change_floor(*registry, change, registry_timeout(arguments)).value();
   if (arguments.has("json")) {
-    JsonWriter json;
-    json.text("registry", location.registry).text("namespace", location.name);
-    print_line(json.text("failover", failover_name(floor)).str());
+    print_line(json_about(location).text("failover", failover_name(floor)).str());
   } else {
     print_line("failovers of " + location.describe() + " count as " + failover_name(floor));
   }
