@@ -51,31 +51,29 @@ std::string shell_word(std::string_view text) {
   return word + '\'';
 }
 
-/// Returns code for bash and zsh that sets `name` to the command that the words `$1` and `$2` name.
-std::string find_command(const SuggestionsByCommand& all) {
+/// Returns code for bash and zsh that finds the command that the words `$1` and `$2` name, and then
+/// chooses the suggestions by the `previous` word. `offer` writes one choice's code for the shell.
+template <typename Offer>
+std::string choose(const SuggestionsByCommand& all, std::string_view previous, Offer offer) {
   Words names;
-  for (const auto& [name, suggestions] : all) names.push_back(shell_word(name));
+  std::string arms;
+  for (const auto& [name, suggestions] : all) {
+    names.push_back(shell_word(name));
+    for (const cli::Flag& flag : suggestions.flags) {
+      if (flag.value.empty()) continue;
+      arms += "    " + shell_word(name + "/--" + flag.name);
+      if (flag.letter != 0) arms += '|' + shell_word(name + "/-" + flag.letter);
+      arms += ") " + offer(suggest(flag.choices, flag.value)) + " ;;\n";
+    }
+    arms += "    " + shell_word(name + '/') + "*) " + offer(suggestions) + " ;;\n";
+  }
   return fmt::format(R"(  for name in "$1 $2" "$1" ''; do
     case $name in {}) break ;; esac
   done
+  case $name/{} in
+{}  esac
 )",
-                     join(names, "|"));
-}
-
-/// Returns the arms of a `case $name/$previous`. `offer` writes one arm's code for the shell.
-template <typename Offer>
-std::string arms(const SuggestionsByCommand& all, Offer offer) {
-  std::string text;
-  for (const auto& [name, suggestions] : all) {
-    for (const cli::Flag& flag : suggestions.flags) {
-      if (flag.value.empty()) continue;
-      text += "    " + shell_word(name + "/--" + flag.name);
-      if (flag.letter != 0) text += '|' + shell_word(name + "/-" + flag.letter);
-      text += ") " + offer(suggest(flag.choices, flag.value)) + " ;;\n";
-    }
-    text += "    " + shell_word(name + '/') + "*) " + offer(suggestions) + " ;;\n";
-  }
-  return text;
+                     join(names, "|"), previous, arms);
 }
 
 }  // namespace
@@ -94,9 +92,8 @@ std::string bash_completion(const Commands& commands) {
   local name words flags paths current=$2 previous=$3
   [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
   set -- "${COMP_WORDS[@]:1:COMP_CWORD-1}" '' ''
-)sh" + find_command(all) +
-         "  case $name/$previous in\n" + arms(all, offer) + R"sh(  esac
-  if [[ $current == -* ]]; then
+)sh" + choose(all, "$previous", offer) +
+         R"sh(  if [[ $current == -* ]]; then
     words=$flags
   elif [[ $paths == file ]]; then
     compopt -o default 2>/dev/null
@@ -134,9 +131,8 @@ std::string zsh_completion(const Commands& commands) {
   local name paths
   local -a choices prefixes flags
   set -- ${words[2,CURRENT-1]} '' ''
-)sh" + find_command(all) +
-         "  case $name/${words[CURRENT-1]} in\n" + arms(all, offer) + R"sh(  esac
-  if [[ $PREFIX == -* ]]; then
+)sh" + choose(all, "${words[CURRENT-1]}", offer) +
+         R"sh(  if [[ $PREFIX == -* ]]; then
     _describe option flags
   elif [[ $paths == file ]]; then
     _files
