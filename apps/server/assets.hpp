@@ -6,7 +6,7 @@
 namespace oncely::server {
 
 /// Returns a file of apps/server/page, which the build puts into the program.
-std::string_view asset(std::string_view name);
+std::string asset(std::string_view name);
 
 /// Returns such a file with each {{placeholder}} replaced by what the catalogue of kinds says.
 std::string filled_asset(std::string_view name);

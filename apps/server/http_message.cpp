@@ -1,5 +1,7 @@
 #include "server/http_message.hpp"
 
+#include <oncely/error.hpp>
+
 #include <algorithm>
 #include <array>
 #include <ctime>
@@ -61,31 +63,29 @@ void write_head(std::string& output, const HttpReply& reply, std::size_t length,
   output.append(reply.headers).append("\r\n");
 }
 
-Result<std::string> url_decode(std::string_view text) {
+std::string url_decode(std::string_view text) {
   if (auto plain = percent_decode(text)) return std::move(*plain);
-  return Error(ErrorCode::invalid_argument,
-               in_quotes(text) + " has a % that is not followed by two hex digits, or a zero byte");
+  Error(ErrorCode::invalid_argument,
+        in_quotes(text) + " has a % that is not followed by two hex digits, or a zero byte")
+      .raise();
 }
 
-Result<Query> Query::parse(std::string_view text, std::span<const std::string_view> known) {
-  Query query;
+Query::Query(std::string_view text, std::span<const std::string_view> known) {
   while (!text.empty()) {
     const std::string_view pair = text.substr(0, text.find('&'));
     text.remove_prefix(std::min(pair.size() + 1, text.size()));
     const std::string_view name = pair.substr(0, pair.find('='));
     if (name.empty() || name == "_") continue;  // Clients add _ to get past caches.
     const auto listed = std::find(known.begin(), known.end(), name);
-    if (listed == known.end() || query.get(name)) {
-      return Error(ErrorCode::invalid_argument,
-                   "the parameter " + in_quotes(name) +
-                       " is unknown or comes twice; this route takes " +
-                       (known.empty() ? "none" : join(known, ", ")));
+    if (listed == known.end() || get(name)) {
+      Error(ErrorCode::invalid_argument, "the parameter " + in_quotes(name) +
+                                             " is unknown or comes twice; this route takes " +
+                                             (known.empty() ? "none" : join(known, ", ")))
+          .raise();
     }
-    auto value = url_decode(pair.substr(std::min(name.size() + 1, pair.size())));
-    if (!value) return value.error();
-    query.parameters_.emplace_back(*listed, std::move(*value));
+    const std::string_view value = pair.substr(std::min(name.size() + 1, pair.size()));
+    parameters_.emplace_back(*listed, url_decode(value));
   }
-  return query;
 }
 
 std::optional<std::string_view> Query::get(std::string_view name) const {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <oncely/result.hpp>
-
+#include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -65,15 +64,14 @@ class HttpReader {
 };
 
 /// Undoes percent-encoding. A + is not turned into a space, because a time's offset may have one.
-Result<std::string> url_decode(std::string_view text);
+std::string url_decode(std::string_view text);
 
-/// The parameters of a query string. A parameter that is unknown or repeated is an error.
+/// The parameters of a query string. One that is unknown or repeated makes the constructor throw.
 class Query {
  public:
-  static Result<Query> parse(std::string_view text, std::span<const std::string_view> known);
-  static Result<Query> parse(std::string_view text, std::initializer_list<std::string_view> known) {
-    return parse(text, std::span(known));
-  }
+  Query(std::string_view text, std::span<const std::string_view> known);
+  Query(std::string_view text, std::initializer_list<std::string_view> known)
+      : Query(text, std::span(known)) {}
 
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
 

@@ -36,10 +36,8 @@ std::optional<HttpReply> page_file(std::string_view path) {
                      "Content-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'; "
                      "form-action 'none'; frame-ancestors 'none'\r\n"};
   }
-  if (path == "/page.js")
-    return HttpReply{200, "text/javascript; charset=utf-8", std::string(asset("page.js"))};
-  if (path == "/page.css")
-    return HttpReply{200, "text/css; charset=utf-8", std::string(asset("page.css"))};
+  if (path == "/page.js") return HttpReply{200, "text/javascript; charset=utf-8", asset("page.js")};
+  if (path == "/page.css") return HttpReply{200, "text/css; charset=utf-8", asset("page.css")};
   return std::nullopt;
 }
 
@@ -136,7 +134,7 @@ class HttpSession final : public Session {
     }
     if (minting) {
       if (!request.body.empty()) refuse_parameters_in(request.body);
-      start_minting(Query::parse(query, minting_parameters()).value(), request.wants_text);
+      start_minting(Query(query, minting_parameters()), request.wants_text);
       return std::nullopt;
     }
     if (path == "/v1/status") {
@@ -144,11 +142,9 @@ class HttpSession final : public Session {
       return std::nullopt;
     }
     if (constexpr std::string_view prefix = "/v1/ids/"; path.starts_with(prefix)) {
-      return inspection(url_decode(path.substr(prefix.size())).value(),
-                        Query::parse(query, {"layout", "bits"}).value());
+      return inspection(url_decode(path.substr(prefix.size())), Query(query, {"layout", "bits"}));
     }
-    if (path == "/v1/range")
-      return range(Query::parse(query, {"from", "to", "kind", "layout", "slack"}).value());
+    if (path == "/v1/range") return range(Query(query, {"from", "to", "kind", "layout", "slack"}));
     if (path == "/metrics")
       return HttpReply{200, "text/plain; version=0.0.4; charset=utf-8", metrics_text(service_)};
     if (path == "/openapi.json") {

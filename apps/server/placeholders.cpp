@@ -49,7 +49,7 @@ std::string filled_asset(std::string_view name) {
       members.push_back(fmt::format(R"("{}": {{"type": "string"}})", word));
     }
   }
-  std::string text(asset(name));
+  std::string text = asset(name);
   boost::replace_all(text, "{{kind_options}}", html_options(kind_names(page_can_mint)));
   boost::replace_all(text, "{{range_kind_options}}", html_options(range_kind_names()));
   boost::replace_all(text, "{{layout_options}}", html_options(Layout::presets()));

@@ -14,7 +14,7 @@ foreach(path IN LISTS page_files)
 endforeach()
 file(CONFIGURE OUTPUT assets.cpp @ONLY CONTENT [[
 #include "server/assets.hpp"
-std::string_view oncely::server::asset(std::string_view name) {
+std::string oncely::server::asset(std::string_view name) {
 @lookups@  return {};
 }
 ]])
