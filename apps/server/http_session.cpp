@@ -230,11 +230,10 @@ class HttpSession final : public Session {
       if (!fleet) fleet = Error::fixed(ErrorCode::not_ready, "the registry has not answered yet");
       return send({200, "application/json", status_json(service_, *fleet) + '\n'}, output);
     }
-    const MintRequest::State state = minting_.advance(so_far);
-    if (state == MintRequest::State::waiting) return Next::wait;
+    if (!minting_.advance(so_far)) return Next::wait;
     Next next{};
-    if (state == MintRequest::State::refused) {
-      next = send(problem_for(minting_.error()), output);
+    if (minting_.error()) {
+      next = send(problem_for(*minting_.error()), output);
     } else if (reader_.request().wants_text) {
       next = send({200, plain_text, {}}, output, {minting_.text()});
     } else {

@@ -67,11 +67,10 @@ Result<void> MintRequest::start(std::string_view kind, std::string_view count,
   return {};
 }
 
-MintRequest::State MintRequest::advance(std::chrono::nanoseconds waited) {
+bool MintRequest::advance(std::chrono::nanoseconds waited) {
   if (kind_->needs == Needs::node) {
     const bool small = count_ <= small_request;
-    if (!small && thread_.small_requests_waiting > 0 && waited < limits::pending)
-      return State::waiting;
+    if (!small && thread_.small_requests_waiting > 0 && waited < limits::pending) return false;
     error_ = take_from<Id>(thread_.generator);
     set_queued(small && error_ && waited < limits::pending && worth_waiting(*error_));
   } else if (kind_->needs == Needs::counter) {
@@ -81,12 +80,12 @@ MintRequest::State MintRequest::advance(std::chrono::nanoseconds waited) {
   }
   if (!error_) {
     thread_.tally.ids[static_cast<std::size_t>(kind_ - kinds().data())].add(count_);
-    return State::done;
+    return true;
   }
-  if (waited < limits::pending && worth_waiting(*error_)) return State::waiting;
+  if (waited < limits::pending && worth_waiting(*error_)) return false;
   if (!is_callers_fault(*error_))
     thread_.tally.refusals.at(static_cast<std::size_t>(error_->code())).add();
-  return State::refused;
+  return true;
 }
 
 /// Like `Snowflake::fill`, a request waits for the next tick, or for a refusal that ends within

@@ -11,12 +11,11 @@
 namespace oncely::server {
 
 /// A request for IDs. It never blocks: when it must wait for the clock or for a registry, `advance`
-/// returns `waiting` and the caller tries again later.
+/// returns false and the caller tries again later.
 class MintRequest {
  public:
   /// How each ID is written into `text()`.
   enum class Style : std::uint8_t { lines, json_items, resp_bulk };
-  enum class State : std::uint8_t { done, waiting, refused };
 
   /// A value for a kind's parameter. If it has no name, it is for whichever the kind has.
   struct Argument {
@@ -33,11 +32,12 @@ class MintRequest {
   Result<void> start(std::string_view kind, std::string_view count,
                      std::span<const Argument> arguments, Style style);
 
-  /// Mints what it can. `waited` is the time since `start`.
-  State advance(std::chrono::nanoseconds waited);
+  /// Mints what it can, and returns whether the request is finished, with its `text` or an `error`.
+  /// `waited` is the time since `start`.
+  bool advance(std::chrono::nanoseconds waited);
 
   [[nodiscard]] std::size_t count() const { return count_; }
-  [[nodiscard]] const Error& error() const { return error_.value(); }
+  [[nodiscard]] const std::optional<Error>& error() const { return error_; }
   [[nodiscard]] std::string_view text() const { return text_; }
 
   /// Frees the memory of a large batch.

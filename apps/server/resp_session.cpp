@@ -92,10 +92,9 @@ class RespSession final : public Session {
   }
 
   Next fill(std::string& output, Clock::duration so_far) {
-    const MintRequest::State state = minting_.advance(so_far);
-    if (state == MintRequest::State::waiting) return Next::wait;
-    if (state == MintRequest::State::refused) {
-      output += failure(minting_.error());
+    if (!minting_.advance(so_far)) return Next::wait;
+    if (minting_.error()) {
+      output += failure(*minting_.error());
     } else {
       if (batch_) output += fmt::format("*{}\r\n", minting_.count());
       output += minting_.text();
