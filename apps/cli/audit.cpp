@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -45,8 +44,7 @@ std::string temp_folder(const Arguments& arguments) {
     }
     return *folder;
   }
-  const char* variable = std::getenv("TMPDIR");
-  return variable != nullptr && *variable != 0 ? variable : "/tmp";
+  return os::environment("TMPDIR").value_or("/tmp");
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

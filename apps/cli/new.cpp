@@ -59,8 +59,7 @@ Source open_source(const Kind& kind, Arguments& arguments) {
 }
 
 bool lists(const std::vector<Flag>& flags, std::string_view name) {
-  return std::any_of(flags.begin(), flags.end(),
-                     [name](const Flag& flag) { return flag.name == name; });
+  return std::ranges::count(flags, name, &Flag::name) > 0;
 }
 
 const Kind& chosen_kind(const Arguments& arguments) {

@@ -144,15 +144,12 @@ void report_failure(std::string_view message) noexcept {
     flush_output();
   } catch (...) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
   }
-  {
-    const std::lock_guard lock(stderr_mutex);
-    if (last_note == message) return;
-    clear_progress();
-  }
-  for (const std::string_view part :
-       {std::string_view("oncely: "), message, std::string_view("\n")}) {
-    write_stderr(part);
-  }
+  const std::lock_guard lock(stderr_mutex);
+  if (last_note == message) return;
+  clear_progress();
+  write_stderr("oncely: ");
+  write_stderr(message);
+  write_stderr("\n");
 }
 
 Progress::Progress(std::string unit, std::optional<std::uint64_t> total, bool results_follow)

@@ -24,8 +24,7 @@ bool is_column(std::string_view column) {
            lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") ==
                std::string::npos;
   };
-  const auto names = split(column, '.');
-  return std::all_of(names.begin(), names.end(), is_name);
+  return std::ranges::all_of(split(column, '.'), is_name);
 }
 
 int run(Arguments& arguments) {

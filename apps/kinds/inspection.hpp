@@ -27,24 +27,15 @@ struct Inspection {
     std::string bits;   ///< Written with '0' and '1'.
     std::string value;  ///< In decimal or hex.
   };
-  /// A number that `inspect --json` prints under its name.
-  struct Number {
-    std::string name;
-    std::uint64_t value = 0;
-  };
-  /// A word that `inspect --json` prints under its name.
-  struct Word {
-    std::string name;
-    std::string value;
-  };
 
   std::string input;
   std::optional<Error> error;  ///< If this is set, only `input` is valid.
   std::string kind;
   std::optional<WallTime> time;
   std::optional<Layout> layout;
-  std::vector<Number> numbers;
-  std::vector<Word> words;
+  /// The format's own facts, each after the name under which `inspect` prints it.
+  std::vector<std::pair<std::string, std::uint64_t>> numbers;
+  std::vector<std::pair<std::string, std::string>> words;
   std::string hex;
   std::vector<Field> fields;
   std::optional<Holder> holder;

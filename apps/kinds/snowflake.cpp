@@ -130,7 +130,7 @@ void inspect_snowflake(std::string_view text, const InspectionContext& context,
   result.time = parts->time();
   result.layout = layout;
   result.hex = fmt::format("{:016x}", id.value());
-  if (layout.mintable()) result.numbers.push_back({"node", parts->node()});
+  if (layout.mintable()) result.numbers.emplace_back("node", parts->node());
   if (const int unused = 64 - layout.time_bits() - layout.time_shift(); unused > 0) {
     result.fields.push_back({"", std::string(static_cast<std::size_t>(unused), '0'), ""});
   }
@@ -139,7 +139,7 @@ void inspect_snowflake(std::string_view text, const InspectionContext& context,
     const std::uint64_t value = field.of(id);
     result.fields.push_back(
         {name, fmt::format("{:0{}b}", value, field.bits), std::to_string(value)});
-    if (name != "time" && name != "node") result.numbers.push_back({name, value});
+    if (name != "time" && name != "node") result.numbers.emplace_back(name, value);
   }
   if (fleet != nullptr) result.holder = fleet->holder_of(*parts);
   if (!plausible(parts->time(), layout, now)) {

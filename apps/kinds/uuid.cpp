@@ -1,7 +1,7 @@
 #include <oncely/id.hpp>
 #include <oncely/uuid.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kinds/wide_format.hpp"
 #include "text/strings.hpp"
@@ -45,19 +45,17 @@ std::vector<BitRun> runs_of(std::optional<int> version) {
 std::string mac_warning(const Uuid& id) {
   const auto node = std::span(id.bytes()).last<6>();
   if ((node[0] & 1U) != 0 || to_hex(node) == "000000000000") return "";
-  std::vector<std::string> octets;
-  octets.reserve(node.size());
-  for (const std::uint8_t byte : node) octets.push_back(fmt::format("{:02x}", byte));
-  return "this UUID may expose the MAC address of the host that made it: " + join(octets, ":");
+  return fmt::format("this UUID may expose the MAC address of the host that made it: {:02x}",
+                     fmt::join(node, ":"));
 }
 
 void inspect_uuid(const Uuid& id, Inspection& result) {
   constexpr std::array<const char*, 4> variants{"ncs", "rfc", "microsoft", "future"};
   const auto version = id.version();
-  if (version) result.numbers.push_back({"version", static_cast<std::uint64_t>(*version)});
-  result.words.push_back({"variant", variants.at(static_cast<std::size_t>(id.variant()))});
-  if (id == Uuid::nil()) result.words.push_back({"special", "nil"});
-  if (id == Uuid::max()) result.words.push_back({"special", "max"});
+  if (version) result.numbers.emplace_back("version", static_cast<std::uint64_t>(*version));
+  result.words.emplace_back("variant", variants.at(static_cast<std::size_t>(id.variant())));
+  if (id == Uuid::nil()) result.words.emplace_back("special", "nil");
+  if (id == Uuid::max()) result.words.emplace_back("special", "max");
   if (version == 1 || version == 6) result.warning = mac_warning(id);
   result.set_bits(id.bytes(), runs_of(version));
 }
