@@ -138,10 +138,6 @@ void note_event(const Event& event) {
   }
 }
 
-void note_finding(const Finding& finding) {
-  note("warning: " + finding.message + "\n  " + finding.advice);
-}
-
 void print_namespace(const Namespace& space, const Floor* floor) {
   Rows rows{{"layout", space.layout.name()},
             {"lifetime",

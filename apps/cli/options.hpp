@@ -49,8 +49,6 @@ std::optional<WallTime> time_option(const Arguments& arguments, std::string_view
 /// Prints the event on standard error, if a person at a terminal should see it.
 void note_event(const Event& event);
 
-void note_finding(const Finding& finding);
-
 /// Prints the settings of a namespace.
 void print_namespace(const Namespace& space, const Floor* floor = nullptr);
 

@@ -57,7 +57,8 @@ int run(Arguments& arguments) {
                     format_duration(longest_grant)));
   }
   for (const Finding& finding : registry->examine(Deadline(registry_timeout(arguments)))) {
-    if (finding.severity >= Severity::warning) note_finding(finding);
+    if (finding.severity < Severity::warning) continue;
+    note("warning: " + finding.message + "\n  " + finding.advice);
   }
   if (const auto warning = lifetime_warning(space.layout, os::wall_now())) note(*warning);
   return exit_done;

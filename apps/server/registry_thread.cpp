@@ -76,7 +76,12 @@ void RegistryThread::run() {
       continue;
     }
     if (next != opening_.end()) open_counter(std::string(next->first), lock);
-    if (!fleet_.result) look_at_fleet(lock);
+    if (fleet_.result) continue;
+    lock.unlock();
+    auto json = without_throwing(
+        [this]() -> Result<std::string> { return to_json(read_fleet(*registry_, 2s).value()); });
+    lock.lock();
+    fleet_ = {std::move(json), Clock::now()};
   }
 }
 
@@ -99,14 +104,6 @@ void RegistryThread::open_counter(const std::string& name, std::unique_lock<std:
   } else {
     opening_[name] = {tickets.error(), Clock::now()};
   }
-}
-
-void RegistryThread::look_at_fleet(std::unique_lock<std::mutex>& lock) {
-  lock.unlock();
-  auto json = without_throwing(
-      [this]() -> Result<std::string> { return to_json(read_fleet(*registry_, 2s).value()); });
-  lock.lock();
-  fleet_ = {std::move(json), Clock::now()};
 }
 
 }  // namespace oncely::server

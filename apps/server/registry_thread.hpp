@@ -46,7 +46,6 @@ class RegistryThread {
 
   void run();
   void open_counter(const std::string& name, std::unique_lock<std::mutex>& lock);
-  void look_at_fleet(std::unique_lock<std::mutex>& lock);
 
   const Config& config_;
   const std::string url_;
