@@ -91,9 +91,12 @@ bool IdReader::read_row(IdText& row) {
   const bool like_header = table_.header.number > 0 && trim(row.text).ends_with(table_.header.text);
   if ((!is_word(cell) || like_header) && is_decoration(row)) return false;
   if (!row.problem.empty()) return true;
-  if (cell.empty()) row.problem = "the ID's cell is empty";
-  if (!cell.empty()) row.text = cell;
-  return !cell.empty() || !continued;
+  if (cell.empty()) {
+    row.problem = "the ID's cell is empty";
+    return !continued;
+  }
+  row.text = cell;
+  return true;
 }
 
 /// Returns the ID's cell if `row` has the table's shape, and otherwise sets the row's problem.
@@ -175,7 +178,11 @@ void IdReader::read_json(IdText& row) {
     }
   }
   const Result<std::string> value = json_member(bare(row.text), options_.member);
-  (value ? row.text : row.problem) = message_ = value ? *value : value.error().message();
+  if (value) {
+    row.text = message_ = *value;
+  } else {
+    row.problem = message_ = value.error().message();
+  }
 }
 
 bool IdReader::is_decoration(const IdText& row) {
@@ -187,7 +194,8 @@ bool IdReader::is_decoration(const IdText& row) {
       return !table_.drawn || row.text.empty() || !text.empty();
     case Decoration::empty_cells: return headed && !table_.drawn;
     case Decoration::rule:
-      return table_.drawn = table_.drawn || (headed && row.line == table_.header.number + 1);
+      if (headed && row.line == table_.header.number + 1) table_.drawn = true;
+      return table_.drawn;
     case Decoration::footer:
       // psql's unaligned output escapes nothing, so a part of a cell can look just like a row.
       if (!table_.drawn && table_.dialect.separator == '|' && text.starts_with('(')) {

@@ -21,7 +21,7 @@ Result<std::string> json_member(std::string_view object, std::string_view key);
 ///
 /// A cell is used only when its row has the table's shape, which is the number of cells in the
 /// header, or else in the first row. Any other row is returned with a problem. Where the file
-/// cannot be read without guessing, the constructor or `next` throws InputError.
+/// cannot be read without guessing, the constructor or `next` throws Error.
 class IdReader {
  public:
   /// Reads the top of the file.

@@ -48,8 +48,11 @@ std::size_t LineReader::read_to_line_end() {
     text_.resize(searched);
     std::string_view piece = decode(chunk_.empty() ? read_start() : read_bytes());
     length += piece.size();
-    if (ended_ && piece.empty())
-      return text_.empty() ? std::string::npos : text_.append("\n").size() - 1;
+    if (ended_ && piece.empty()) {
+      if (text_.empty()) return std::string::npos;
+      text_ += '\n';  // The last line has no end of its own.
+      return text_.size() - 1;
+    }
     while (!piece.empty()) {
       if (after_return_ && piece.starts_with('\n')) piece.remove_prefix(1);
       const std::size_t end = piece.find('\r');

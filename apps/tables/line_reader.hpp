@@ -40,7 +40,7 @@ class LineReader {
   [[nodiscard]] std::uint64_t number() const { return number_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  /// Throws InputError with the file's name, followed by `why`.
+  /// Throws Error with the file's name, followed by `why`.
   [[noreturn]] void refuse(std::string_view why, ErrorCode code = ErrorCode::invalid_id) const;
 
  private:

@@ -104,7 +104,8 @@ class TopReader {
   std::vector<std::string> listed(std::string_view line) {
     std::vector<std::string> most{std::string(line)};
     for (auto& [dialect, cells] : readings(line, 2)) {
-      if (std::erase(cells, ""); cells.size() > most.size()) most = cells;
+      std::erase(cells, "");
+      if (cells.size() > most.size()) most = cells;
     }
     most.resize(std::min<std::size_t>(most.size(), 50));
     std::ranges::transform(most, most.begin(), in_quotes);

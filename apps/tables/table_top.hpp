@@ -34,7 +34,7 @@ struct Table {
   std::deque<Line> held;  ///< Lines that were read, and are no title or header.
 };
 
-/// Reads up to the header or the first row of data. Throws InputError if it would have to guess the
+/// Reads up to the header or the first row of data. Throws Error if it would have to guess the
 /// column or the separator.
 Table read_top(LineReader& lines, const ReaderOptions& options);
 
