@@ -39,10 +39,7 @@ class SnowflakeSource {
     for (std::size_t tried = 1;; ++tried) {
       Snowflake& generator = generators_[turn_++ % generators_.size()];
       const Filled filled = generator.try_fill(std::span(batch_).first(want));
-      std::array<char, Id::max_chars> text{};
-      for (const Id id : std::span(batch_).first(filled.count)) {
-        sink({text.data(), id.to_chars(text.data())});
-      }
+      write_each(std::span(batch_).first(filled.count), sink);
       if (filled.count > 0) {
         if (std::exchange(said_paused_, false)) note("minting has resumed");
         refused_since_.reset();

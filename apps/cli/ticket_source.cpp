@@ -38,48 +38,37 @@ Tickets open_tickets(const Arguments& arguments, const TicketsOptions& options) 
   return Tickets::open(urls->second.values, *counter, options);
 }
 
-class TicketSource {
- public:
-  TicketSource(const Arguments& arguments, const TicketsOptions& options)
-      : tickets_(open_tickets(arguments, options)), exact_(options.block == 1) {}
-
-  std::size_t mint(std::size_t want, const IdSink& sink) {
-    std::span<Ticket> batch = std::span(batch_).first(want);
-    if (const std::size_t count = tickets_.try_fill(batch).count; count > 0) {
-      return print(batch.first(count), sink);
-    }
-    flush_output();  // before a wait
-    if (!exact_) batch = batch.first(1);
-    std::fill(batch.begin(), batch.end(), Ticket());
-    try {
-      tickets_.fill(batch);
-    } catch (const Error& error) {
-      print({batch.begin(), std::find(batch.begin(), batch.end(), Ticket())}, sink);
-      if (error.code() != ErrorCode::registry_unavailable) throw;
-      Error(error.code(),
-            std::string("gave up after six times --registry-timeout: ") + error.what())
-          .raise();
-    }
-    return print(batch, sink);
+/// If no ticket is in hand, waits for one or, with `exact`, for all that are wanted.
+std::size_t mint(Tickets& tickets, bool exact, std::size_t want, const IdSink& sink) {
+  static std::array<Ticket, largest_batch> room;
+  std::span<Ticket> batch = std::span(room).first(want);
+  if (const std::size_t count = tickets.try_fill(batch).count; count > 0) {
+    write_each(batch.first(count), sink);
+    return count;
   }
-
- private:
-  static std::size_t print(std::span<const Ticket> tickets, const IdSink& sink) {
-    std::array<char, Ticket::max_chars> text{};
-    for (const Ticket ticket : tickets) sink({text.data(), ticket.to_chars(text.data())});
-    return tickets.size();
+  flush_output();  // before a wait
+  if (!exact) batch = batch.first(1);
+  std::ranges::fill(batch, Ticket());
+  try {
+    tickets.fill(batch);
+  } catch (const Error& error) {
+    write_each(std::span(batch.begin(), std::ranges::find(batch, Ticket())), sink);
+    if (error.code() != ErrorCode::registry_unavailable) throw;
+    Error(error.code(), std::string("gave up after six times --registry-timeout: ") + error.what())
+        .raise();
   }
-
-  Tickets tickets_;
-  bool exact_;
-  std::array<Ticket, largest_batch> batch_{};
-};
+  write_each(batch, sink);
+  return batch.size();
+}
 
 }  // namespace
 
 Source ticket_source(const Arguments& arguments) {
-  const auto source = std::make_shared<TicketSource>(arguments, options_for_run(arguments));
-  return std::bind_front(&TicketSource::mint, source);
+  const TicketsOptions options = options_for_run(arguments);
+  const auto tickets = std::make_shared<Tickets>(open_tickets(arguments, options));
+  return [tickets, exact = options.block == 1](std::size_t want, const IdSink& sink) {
+    return mint(*tickets, exact, want, sink);
+  };
 }
 
 }  // namespace oncely::cli

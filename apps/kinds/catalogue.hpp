@@ -23,6 +23,13 @@ struct InspectionContext;
 
 using IdSink = std::function<void(std::string_view id)>;
 
+/// Gives `sink` the text of each of `ids`.
+template <typename Value>
+void write_each(std::span<Value> ids, const auto& sink) {
+  std::array<char, Value::max_chars> text{};
+  for (const Value& id : ids) sink(std::string_view(text.data(), id.to_chars(text.data())));
+}
+
 /// The times from `from - slack` up to, but not including, `to + slack`.
 struct TimeWindow {
   WallTime from;

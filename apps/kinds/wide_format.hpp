@@ -56,11 +56,10 @@ template <typename Value, auto Fill, void (*FillAt)(std::span<Value>, WallTime) 
 Kind wide_kind(std::string_view name, decltype(Kind::range) range = nullptr) {
   const auto mint = [](std::size_t count, const MintOptions& options, const IdSink& sink) {
     std::array<Value, 31> ids;
-    std::array<char, Value::max_chars> text{};
     while (count > 0) {
       const std::span<Value> batch(ids.data(), std::min(count, ids.size()));
       options.time&& FillAt ? FillAt(batch, *options.time) : Fill(batch);
-      for (const Value& id : batch) sink({text.data(), id.to_chars(text.data())});
+      write_each(batch, sink);
       count -= batch.size();
     }
   };

@@ -103,10 +103,7 @@ std::optional<Error> MintRequest::take_from(Generator& generator) {
   while (minted_ < count_) {
     const Filled filled =
         generator.try_fill(std::span(values).first(std::min(count_ - minted_, values.size())));
-    std::array<char, Id::max_chars> digits{};
-    for (const Value value : std::span(values).first(filled.count)) {
-      append({digits.data(), value.to_chars(digits.data())});
-    }
+    write_each(std::span(values).first(filled.count), [this](std::string_view id) { append(id); });
     if (filled.error) return filled.error;
   }
   return std::nullopt;
