@@ -79,8 +79,6 @@ struct AuditReport {
 class Audit {
  public:
   explicit Audit(AuditOptions options);
-  Audit(const Audit&) = delete;
-  Audit& operator=(const Audit&) = delete;
   ~Audit();
 
   void read(IdReader& reader);

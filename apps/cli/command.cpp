@@ -1,7 +1,5 @@
 #include "cli/command.hpp"
 
-#include <oncely/result.hpp>
-
 #include <fmt/core.h>
 
 #include "options/values.hpp"

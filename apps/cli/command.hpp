@@ -3,7 +3,7 @@
 // Commands are plain data, so that the parser, the help, the man page and the shell completions all
 // come from one table.
 
-#include <oncely/result.hpp>
+#include <oncely/error.hpp>
 
 #include <cstdint>
 #include <functional>

@@ -47,12 +47,7 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
   void sweep() override {
     Failure ignored;
     const bool dispensable = loop_.service.draining && idle_ && socket().available(ignored) == 0;
-    if (dispensable || loop_.now > deadline_) close();
-  }
-
-  void close() {
-    Failure ignored;
-    static_cast<void>(socket().close(ignored));
+    if (dispensable || loop_.now > deadline_) static_cast<void>(socket().close(ignored));
   }
 
  private:

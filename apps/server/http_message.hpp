@@ -44,8 +44,6 @@ class HttpReader {
   enum class State : std::uint8_t { partial, whole, refused };
 
   HttpReader();
-  HttpReader(const HttpReader&) = delete;
-  HttpReader& operator=(const HttpReader&) = delete;
   ~HttpReader();
 
   /// Consumes bytes from the front of `input`, and stops at the end of a request.

@@ -23,8 +23,6 @@ namespace oncely::server {
 class RegistryThread {
  public:
   RegistryThread(const Config& config, std::string url);
-  RegistryThread(const RegistryThread&) = delete;
-  RegistryThread& operator=(const RegistryThread&) = delete;
   ~RegistryThread();
 
   /// Returns the generator of an existing counter. It stays open for the life of this object.

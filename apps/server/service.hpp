@@ -27,8 +27,6 @@ struct ThreadState {
 struct Service {
   /// Claims a node for each thread.
   explicit Service(const Config& settings);
-  Service(const Service&) = delete;
-  Service& operator=(const Service&) = delete;
   ~Service();
 
   /// Returns a stable code for why the service should get no traffic, or "" if it is ready.
