@@ -15,14 +15,18 @@ namespace {
 
 Result<std::string> convert(std::string_view text, const std::string& form) {
   const Format& format = format_of(text);
-  const IdWords words = TRY(format.parse(text));
   if (format.bytes != sizeof(Uuid::Bytes)) {
+    if (!format.parse(text)) {
+      return Error(ErrorCode::invalid_id,
+                   "it is no UUID, which has 32 or 36 characters, and no ULID, which has 26");
+    }
     return Error(
         ErrorCode::invalid_id,
         fmt::format(
             "a {} does not have the 128 bits of a UUID or a ULID; oncely inspect shows its hex",
             format.name));
   }
+  const IdWords words = TRY(format.parse(text));
   const Uuid::Bytes bytes = wide::join_halves(words[0], words[1]);
   if (form == "hex") return to_hex(bytes);
   return form == "uuid" ? Uuid(bytes).to_string() : Ulid(bytes).to_string();

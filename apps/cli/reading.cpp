@@ -35,6 +35,7 @@ int translate_each(const Arguments& arguments, std::string_view from, std::strin
   refuse_reading_flags_with_operands(arguments);
   const bool json = arguments.has("json");
   int status = exit_done;
+  std::string where;
   const auto show = [&](std::string_view text, const Result<std::string>& id) {
     const Result<std::string> result = id ? translate(trim(*id)) : id;
     if (!result && result.error().code() != ErrorCode::invalid_id) result.error().raise();
@@ -48,7 +49,7 @@ int translate_each(const Arguments& arguments, std::string_view from, std::strin
       print_line(*result);
     } else {
       flush_output();
-      note(in_quotes(text).append(": ").append(result.error().message()));
+      note(where + in_quotes(text) + ": " + result.error().what());
     }
   };
   for (const std::string& operand : arguments.operands) {
@@ -58,6 +59,7 @@ int translate_each(const Arguments& arguments, std::string_view from, std::strin
   InputFile input("-");
   IdReader reader = id_reader(input, arguments, std::string(from));
   for (IdText item; reader.next(item);) {
+    where = "stdin:" + std::to_string(item.line) + ": ";
     if (item.problem.empty()) {
       show(reader.object().value_or(item.text), std::string(item.text));
     } else {

@@ -35,7 +35,9 @@ std::string_view split_number(std::string_view row) {
 
 Result<std::string> json_member(std::string_view object, std::string_view key) {
   const auto fields = JsonFields::parse(object);
-  if (!fields) return Error(ErrorCode::invalid_id, "the line is not one whole JSON object");
+  if (!fields)
+    return Error(ErrorCode::invalid_id,
+                 "the line is not one whole JSON object with distinct names");
   if (auto value = fields->as_text(key)) return std::move(*value);
   return Error(ErrorCode::invalid_id,
                "the object has no member " + in_quotes(key) +
@@ -101,7 +103,7 @@ bool IdReader::read_row(IdText& row) {
 
 /// Returns the ID's cell if `row` has the table's shape, and otherwise sets the row's problem.
 std::string_view IdReader::read_cell(IdText& row) {
-  auto& [dialect, column, width, ruled, header, held] = table_;
+  auto& [dialect, column, width, ruled, header, column_name, held] = table_;
   const bool drawn = ruled && dialect.separator == '|';
   dialect.quotes = dialect.quotes && !drawn;
   const auto& cells = splitter_.split(row.text, dialect);
@@ -118,7 +120,10 @@ std::string_view IdReader::read_cell(IdText& row) {
     return {};
   }
   const std::string_view cell = bare(cells[column]);
-  if (cells.size() == width) return cell;
+  if (cells.size() == width) {
+    if (!cell.empty() && !is_digit(cell.front())) refuse_another_header(cells, row.line);
+    return cell;
+  }
   const std::string_view cause =
       cell.size() <= 3 && dialect.separator == ',' ? split_number(row.text) : "";
   if (width == 0 && (cause.empty() || options_.format)) {
@@ -140,30 +145,48 @@ std::string_view IdReader::read_cell(IdText& row) {
   return {};
 }
 
+/// Joined files may order their columns differently. Every later row would then have the table's
+/// shape, and give the wrong cell.
+void IdReader::refuse_another_header(const std::vector<std::string_view>& cells,
+                                     std::uint64_t line) {
+  const auto is_name = [this](std::string_view cell) { return bare(cell) == table_.column_name; };
+  const std::string_view own = bare(cells[table_.column]);
+  if (table_.column_name.empty() || is_name(own) || std::ranges::none_of(cells, is_name)) return;
+  if (likeness(own) != Likeness::words) return;
+  lines_.refuse(fmt::format(
+      "has another header in line {}, with its columns in another order; read each file by itself",
+      line));
+}
+
 /// Reads on to the end of a quoted cell, and leaves the whole row's cells in the splitter.
 void IdReader::join_quoted_lines(IdText& row) {
   cells_ = row.text;
   // Where quotes are plain text, as in COPY's format, two stray ones would swallow whole rows.
   RowSplitter alone;
-  const auto is_row = [&](std::string_view line) {
+  std::vector<Likeness> hidden;
+  const auto look_for_id = [&](std::string_view line) {
     const auto& cells = alone.split(line, {table_.dialect.separator, false});
-    return cells.size() >= std::max(table_.width, table_.column + 1) &&
-           likeness(bare(cells[table_.column])) != Likeness::words;
+    if (cells.size() < std::max(table_.width, table_.column + 1)) return;
+    hidden.push_back(likeness(bare(cells[table_.column])));
   };
-  int rows = is_row(row.text) ? 1 : 0;
+  look_for_id(row.text);
   IdText last = row;
   while (splitter_.open && last.line - row.line < most_lines_in_a_row &&
          cells_.size() <= LineReader::longest_line && next_line(last)) {
     cells_.append(1, '\n').append(last.text.substr(0, LineReader::longest_line + 1));
-    rows += is_row(last.text) ? 1 : 0;
+    look_for_id(last.text);
     if (last.text.find('"') != npos) splitter_.split(cells_, table_.dialect);
   }
   row.text = cells_;
+  // In a table of long IDs, a short number at the start of a line is text, as in an address.
+  const auto long_ids = std::ranges::count(hidden, Likeness::id);
+  const auto rows = long_ids > 0 ? long_ids : std::ranges::count(hidden, Likeness::value);
   if (!splitter_.open && !splitter_.broken && (rows <= 1 || options_.format)) return;
   row.problem = message_ = fmt::format(
-      "a quote in this row may not be closed properly, which hides the lines up to {}; --format "
-      "says whether quotes are plain text",
-      last.line);
+      "a quote in this row may not be closed properly, which hides the lines up to {}; {}",
+      last.line,
+      options_.format ? "if quotes are plain text here, pass --format copy or --format table"
+                      : "--format says whether quotes are plain text");
 }
 
 void IdReader::read_json(IdText& row) {

@@ -44,6 +44,7 @@ class IdReader {
   bool next_line(IdText& row);
   bool read_row(IdText& row);
   std::string_view read_cell(IdText& row);
+  void refuse_another_header(const std::vector<std::string_view>& cells, std::uint64_t line);
   void join_quoted_lines(IdText& row);
   void read_json(IdText& row);
   bool is_decoration(const IdText& row);

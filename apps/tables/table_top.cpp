@@ -199,18 +199,36 @@ class TopReader {
     table_.width = names >= std::max<std::size_t>(number_, 2) ? names : 0;
   }
 
+  /// Whether a line above the first readable row may be a row too, or a part of one. A ticket is
+  /// too short to be told from a word by its looks, so such a line must never pass for a title.
+  bool is_broken_row(const std::string& line, const std::string& first_row) {
+    if (number_ == 0 || table_.dialect.separator == 0) return false;
+    const std::size_t width = splitter_.split(first_row, table_.dialect).size();
+    const auto& cells = splitter_.split(line, table_.dialect);
+    const auto is_number = [](std::string_view cell) { return Id::parse(bare(cell)).has_value(); };
+    return splitter_.open || (cells.size() != width && std::ranges::any_of(cells, is_number));
+  }
+
   /// Notes and drops the held lines, except for the last `rows`, which are data.
   Table pass_over_titles(std::size_t rows) {
     std::size_t left = table_.held.size();
-    for (const Table::Line& line : std::exchange(table_.held, {})) {
+    bool data_began = false;
+    const auto held = std::exchange(table_.held, {});
+    for (const Table::Line& line : held) {
       const bool header = --left == rows;
       // Neither what may be an ID nor a run of junk passes for a title.
-      if (left < rows || (!header && likeness(line.text) == Likeness::id) ||
+      data_began = data_began || left < rows || is_broken_row(line.text, held.back().text);
+      if (header && data_began) table_.width = 0;
+      if (data_began || (!header && likeness(line.text) == Likeness::id) ||
           (line.text.size() > longest_title && table_.dialect.separator == 0)) {
         table_.held.push_back(line);
         continue;
       }
-      if (header) table_.header = {std::string(trim(line.text)), line.number};
+      if (header) {
+        table_.header = {std::string(trim(line.text)), line.number};
+        const auto& names = splitter_.split(line.text, table_.dialect);
+        if (table_.width > 0) table_.column_name = bare(names.at(table_.column));
+      }
       options_.note(fmt::format("{}:{}: passed over the {} {}", printable(lines_.name()),
                                 line.number, header ? "header" : "title",
                                 in_quotes(bare(line.text))));
@@ -229,6 +247,7 @@ class TopReader {
                        likeness(split(line, '|')[1]) != Likeness::words;
     if (has(vertical) || field) lines_.refuse("is vertical output; export it without -x or \\G");
     if (has(array)) lines_.refuse("is a JSON array; give one ID or object a line");
+    if (trim(line) == "{") lines_.refuse("is JSON spread over lines; give one object a line");
     if (has(spaced_rule)) lines_.refuse("has only spaces between its columns; export it as CSV");
   }
 

@@ -31,7 +31,8 @@ struct Table {
   std::size_t width = 0;   ///< The cells in a row. Without a header, it is 0 until the first row.
   bool drawn = false;      ///< A rule stands above the data.
   Line header;
-  std::deque<Line> held;  ///< Lines that were read, and are no title or header.
+  std::string column_name;  ///< The header's cell above the IDs, if the table has several columns.
+  std::deque<Line> held;    ///< Lines that were read, and are no title or header.
 };
 
 /// Reads up to the header or the first row of data. Throws Error if it would have to guess the

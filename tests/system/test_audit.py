@@ -442,3 +442,33 @@ def test_progress_shows_on_a_terminal(box):
         assert select.select([screen], [], [], 60)[0]
         assert b"IDs read" in os.read(screen, 1000)
         box.processes[-1].communicate(b"\n")
+
+
+@pytest.mark.parametrize("table, column", [
+    ('"Big Al|1007\nbob|1007\n', 2),
+    ('"Big Al\t1007\nbob\t1007\n', 2),
+    ('x,"Home | Acme\nthanks",1007\ny,z,1007\n', 3),
+    ('x,"Home\n' + "b" * 1100 + '",1007\ny,z,1007\n', 3),
+    ("x|line one\nline two|1007\ny|z|1007\n", 3),
+], ids=["bar", "tab", "csv", "long", "unaligned"])
+def test_a_first_row_of_tickets_that_is_hard_to_split_is_no_header(box, table, column):
+    report = box.json("audit", "--column", column, stdin=table, status=1)
+    assert report["duplicates"] == 1 or report["invalid"] > 0
+
+
+def test_a_short_number_in_a_cell_of_several_lines_is_no_hidden_row(box):
+    table = 'id,address\n395106195913834496,"Acme Ltd\n12, Main St"\n395106195913834497,x\n'
+    assert box.json("audit", "--column", "id", stdin=table)["count"] == 2
+
+
+@pytest.mark.parametrize("column", ["id", 1])
+def test_joined_files_with_their_columns_in_another_order_are_refused(box, column):
+    table = "id,parent\n1007,1005\nparent,id\n1009,1007\n"
+    result = box.run("audit", "--column", column, stdin=table, status=1)
+    assert "another header in line 3" in result.stderr and result.stdout == ""
+
+
+def test_a_refused_row_is_named_by_its_line_and_its_real_cause(box):
+    result = box.run("convert", "--to", "ulid", "--column", "id", stdin="id,a\nbad,1\n", status=1)
+    assert 'stdin:2: "bad": it is no UUID' in result.stderr
+    assert "one object a line" in box.run("audit", stdin='{\n "id": 7\n}\n', status=1).stderr

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.server
 
 TAME = ["Ann", "Bob Lee", "7", "12", "", None, "名前", "Zoë 🙂", "2026-04-03 10:30:00", "3.5"]
 HOSTILE = ["Lee, Bob", "a;b", "a\tb", "a|b", "a | b", '5" nail', '"quoted"', '"open', 'shut"',
-           "it's", "a\nb", "a\r\nb", "a\n\nb", "a,\n7,b", "\\", "\\N", "NULL", "{1,2,3,4,5,6}",
+           "it's", "a\nb", "a | b\nc", "a\r\nb", "a\n\nb", "a,\n7,b", "\\", "\\N", "NULL", "{1,2,3,4,5,6}",
            "{a}", '{"id": 7}', "1,5", "100,200,300", "C++", "a│b", "---", "(2 rows)", "id", " ",
            "ID", "{1,ID,3}", "a\nID", "ID;ID", "ID|x", "x\tID\ty"]
 
@@ -55,7 +55,7 @@ ALWAYS_REFUSED = ("vertical", "border 0")
 class Table:
     def __init__(self, seed):
         rng = random.Random(seed)
-        first = rng.choice([1000, 395106195913834496, 395106195913834496])
+        first = rng.choice([1000, 395106195913834496])
         fresh = iter(rng.sample(range(first, first + 9000), 200))
         ids = [next(fresh) for _ in range(rng.randint(2, 9))]
         ids += rng.choices(ids, k=rng.randint(1, 2))
@@ -76,6 +76,10 @@ class Table:
             self.names, self.column = ["name", "qty"], 2
             pools = [["Ann"] * 8 + ["Lee, Bob", "a;b", "a\tb", "a|b", "a | b"], ["7", decoy]]
         self.rows = [[rng.choice(pool) for pool in pools] for _ in ids]
+        if seed % 5 == 1 and self.column > 0:
+            # A first row that is hard to split must not pass for a header.
+            self.rows[0][self.column - 1] = rng.choice(
+                ['"open', "a | b\nc", "a\nb", "a\n" + "b" * 1100])
         for row, number in zip(self.rows, ids):
             row.insert(self.column, number)
         self.names.insert(self.column, "id")

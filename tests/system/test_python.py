@@ -415,6 +415,16 @@ def test_a_registry_in_memory_and_a_manual_clock_need_no_file(box):
     assert set(box.folder.rglob("*")) == before
 
 
+def test_the_signatures_list_the_keywords(box):
+    run(box, """
+        import inspect
+        inspect.signature(oncely.Tickets).bind("local", "c", block=1, namespace="n")
+        inspect.signature(oncely.Snowflake).bind("local", check_clock=False, max_drift=0)
+        with raises(TypeError, "block"):
+            inspect.signature(oncely.Snowflake).bind("local", block=1)
+    """)
+
+
 def test_the_manuals_examples_run(box):
     box.run("counter", "init", "invoices", "--registry", "local")
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)

@@ -5,6 +5,7 @@ The build writes `_options.pyi` from `stub()`, so that type checkers know each k
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -57,6 +58,19 @@ def _texts(rows: list[_native._Row], options: dict[str, Any]) -> dict[str, str]:
     if options:
         raise TypeError(f"unexpected keyword argument {next(iter(options))!r}")
     return texts
+
+
+def _show_keywords(method: Any, rows: list[_native._Row]) -> None:
+    """Makes `help` and `inspect.signature` list the keywords that `**options` stands for."""
+    signature = inspect.signature(method)
+    keywords = [inspect.Parameter(keyword or name.replace("-", "_"), inspect.Parameter.KEYWORD_ONLY,
+                                  default=...) for name, keyword, *_ in rows]
+    method.__signature__ = signature.replace(
+        parameters=[*list(signature.parameters.values())[:-1], *keywords])
+
+
+_show_keywords(SnowflakeKeywords.__init__, _native.Snowflake._options())
+_show_keywords(TicketsKeywords.__init__, _native.Tickets._options())
 
 
 def stub() -> str:
