@@ -17,7 +17,7 @@ template <typename T, typename Work>
 Result<T> connected(const std::string& url, const AdminOptions& options, Work work) {
   return without_throwing([&]() -> Result<T> {
     if (options.registry_timeout < 1ms || options.registry_timeout > 48h) {
-      return Error(ErrorCode::invalid_argument, "registry-timeout must be from 1ms to 48h");
+      return bad_argument("registry-timeout must be from 1ms to 48h");
     }
     const auto registry = TRY(open_registry(url, options.namespace_name));
     return work(*registry, options.registry_timeout);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "admin/floors.hpp"
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "protocol/clock_check.hpp"
@@ -16,28 +17,27 @@ namespace {
 using std::chrono::milliseconds;
 
 Result<Counter> as_requested(const CounterSettings& request) {
-  const auto invalid = [](const char* why) { return Error(ErrorCode::invalid_argument, why); };
   Counter counter;
   counter.start = request.start.value_or(1);
   counter.stride = request.stride.value_or(1);
   counter.offset = request.offset.value_or(1);
   counter.mark = counter.start - 1;
   if (counter.start < 1 || counter.start > Counter::largest_ticket) {
-    return invalid("--start must be from 1 to the largest int64");
+    return bad_argument("--start must be from 1 to the largest int64");
   }
   if (counter.stride > 1 && !request.offset) {
-    return invalid(
+    return bad_argument(
         "--stride needs --offset: a number from 1 to the stride that no other registry has");
   }
   if (counter.offset < 1 || counter.offset > counter.stride ||
       counter.stride > Counter::largest_stride) {
-    return invalid("--offset must be from 1 to --stride, and --stride at most 1,000,000");
+    return bad_argument("--offset must be from 1 to --stride, and --stride at most 1,000,000");
   }
   if (request.max_rate > Ceiling::largest_rate) {
-    return invalid("--max-rate must be at most 1,000,000,000");
+    return bad_argument("--max-rate must be at most 1,000,000,000");
   }
   if (!next_ticket(counter))
-    return invalid("no ticket with that offset lies above --start; lower it");
+    return bad_argument("no ticket with that offset lies above --start; lower it");
   return counter;
 }
 
@@ -152,21 +152,19 @@ Result<InitialisedCounter> init_counter(Registry& registry, std::string_view nam
 Result<Counter> raise_counter(Registry& registry, std::string_view name, std::uint64_t to,
                               milliseconds timeout) {
   if (to > Counter::largest_ticket) {
-    return Error(ErrorCode::invalid_argument, "--to must be at most the largest int64");
+    return bad_argument("--to must be at most the largest int64");
   }
   const std::string subject = describe_counter(name, registry.location());
   const auto change = [&](Counter& counter, const CheckedRead& seen) -> Result<void> {
     if (counter.frozen && to <= counter.mark && to < Counter::largest_ticket) {
-      return Error(
-          ErrorCode::invalid_argument,
+      return bad_argument(
           fmt::format("{} was frozen because its mark, {}, may be below tickets that were given "
                       "out; give --to far above the largest ticket in your data, to cover the "
                       "blocks that generators hold too",
                       subject, counter.mark));
     }
     if (to < counter.mark) {
-      return Error(
-          ErrorCode::invalid_argument,
+      return bad_argument(
           fmt::format("{} has already promised the tickets up to {}, and never goes down; give "
                       "--to at least that",
                       subject, counter.mark));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "admin/floors.hpp"
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "protocol/clock_check.hpp"
@@ -15,31 +16,31 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-Error invalid(std::string why) { return {ErrorCode::invalid_argument, std::move(why)}; }
-
 Result<void> choose_datacenter(Namespace& space, std::uint32_t datacenter,
                                std::optional<int> bits) {
   if (bits) space.layout = TRY(space.layout.with_datacenter_bits(*bits));
   for (const Layout::Field& field : space.layout.fields()) {
     if (field.name != "datacenter") continue;
     if (datacenter >> field.bits != 0) {
-      return invalid(fmt::format("datacenter {} does not fit {} datacenter bits; the largest is {}",
-                                 datacenter, field.bits, (1U << field.bits) - 1));
+      return bad_argument(
+          fmt::format("datacenter {} does not fit {} datacenter bits; the largest is {}",
+                      datacenter, field.bits, (1U << field.bits) - 1));
     }
     const int worker_bits = space.layout.node_bits() - field.bits;
     space.nodes = {datacenter << worker_bits, ((datacenter + 1) << worker_bits) - 1};
     return {};
   }
-  return invalid("--datacenter needs --datacenter-bits, since the layout has no datacenter field");
+  return bad_argument(
+      "--datacenter needs --datacenter-bits, since the layout has no datacenter field");
 }
 
 /// Returns `base` with every setting that the request gives.
 Result<Namespace> as_requested(Namespace base, const NamespaceSettings& request) {
   if ((request.nodes && request.datacenter) || (request.not_before && request.after_id)) {
-    return invalid("give nodes or a datacenter, and not-before or after-id, but not both");
+    return bad_argument("give nodes or a datacenter, and not-before or after-id, but not both");
   }
   if (request.datacenter_bits && !request.datacenter) {
-    return invalid(
+    return bad_argument(
         "--datacenter-bits needs --datacenter, the number of this registry's datacenter");
   }
   Namespace space = std::move(base);
@@ -60,26 +61,27 @@ Result<Namespace> as_requested(Namespace base, const NamespaceSettings& request)
 Result<void> check_new(const Namespace& space, WallTime now, bool force) {
   TRY(check_lifetime(space.layout, now));
   if (space.lease < Namespace::shortest_lease || space.lease > Namespace::longest_lease) {
-    return invalid("the lease must be from 500ms to 24h");
+    return bad_argument("the lease must be from 500ms to 24h");
   }
   if (space.max_drift < 0ms || space.max_drift > Namespace::largest_drift) {
-    return invalid("max-drift must be from 0ms to 1h");
+    return bad_argument("max-drift must be from 0ms to 1h");
   }
   if (space.nodes.first > space.nodes.last) {
-    return invalid("the range of nodes runs backwards; give the lower node first");
+    return bad_argument("the range of nodes runs backwards; give the lower node first");
   }
-  if (space.not_before < WallTime()) return invalid("not-before must be in 1970 or later");
+  if (space.not_before < WallTime()) return bad_argument("not-before must be in 1970 or later");
   if (space.nodes.last > space.layout.max_node()) {
-    return invalid(fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
-                               space.nodes.last, space.layout.node_bits(),
-                               space.layout.max_node()));
+    return bad_argument(
+        fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
+                    space.nodes.last, space.layout.node_bits(), space.layout.max_node()));
   }
   if (space.not_before >= space.layout.end()) {
-    return invalid(fmt::format("no ID could ever be minted: {} is not before the layout's end, {}",
-                               format_time(space.not_before), format_time(space.layout.end())));
+    return bad_argument(
+        fmt::format("no ID could ever be minted: {} is not before the layout's end, {}",
+                    format_time(space.not_before), format_time(space.layout.end())));
   }
   if (space.not_before > now + 1h && !force) {
-    return invalid(
+    return bad_argument(
         fmt::format("no ID could be minted before {}, which is {} away; check the time or the "
                     "ID and its layout, or pass --force",
                     format_time(space.not_before), format_duration(space.not_before - now)));

@@ -28,7 +28,7 @@ Result<void> set_setting(NamespaceSettings& settings, std::string_view name, std
   if (name == "not-before") return assign(settings.not_before, parse_time(text, now));
   if (name == "after-id") return assign(settings.after_id, Id::parse(text));
   if (name == "force") return assign(settings.force, parse_switch(text));
-  return bad_option("a namespace has no such setting; see `oncely registry init --help`");
+  return bad_argument("a namespace has no such setting; see `oncely registry init --help`");
 }
 
 Result<void> set_setting(CounterSettings& settings, std::string_view name, std::string_view text,
@@ -39,7 +39,7 @@ Result<void> set_setting(CounterSettings& settings, std::string_view name, std::
   if (name == "offset") return assign(settings.offset, up_to(Counter::largest_stride));
   if (name == "max-rate")
     return assign(settings.max_rate, parse_whole_number(text, 0, Ceiling::largest_rate));
-  return bad_option("a counter has no such setting; see `oncely counter init --help`");
+  return bad_argument("a counter has no such setting; see `oncely counter init --help`");
 }
 
 }  // namespace oncely

@@ -4,6 +4,7 @@
 
 #include "admin/settings.hpp"
 #include "capi/boundary.hpp"
+#include "diagnostics/reporting.hpp"
 #include "os/clocks.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
@@ -33,7 +34,7 @@ Admin admin_from(const char* url, const char* const* list, Other other) {
         other(name, value).value();
       }
     } catch (const Error& error) {
-      Error(ErrorCode::invalid_argument, in_quotes(name) + ": " + error.what()).raise();
+      bad_argument(in_quotes(name) + ": " + error.what()).raise();
     }
   }
   return Admin(given(url, "url"), options);
@@ -69,7 +70,7 @@ oncely_status oncely_admin_create_counter(const char* url, const char* counter,
 oncely_status oncely_admin_status(const char* url, const char* const* settings,
                                   oncely_fleet** fleet) {
   const auto refuse = [](std::string_view /*name*/, std::string_view /*text*/) -> Result<void> {
-    return Error(ErrorCode::invalid_argument, "the status takes namespace and registry-timeout");
+    return bad_argument("the status takes namespace and registry-timeout");
   };
   return create(fleet, [&] { return admin_from(url, settings, refuse).status(); });
 }

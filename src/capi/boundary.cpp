@@ -6,6 +6,7 @@
 #include <new>
 #include <string>
 
+#include "diagnostics/reporting.hpp"
 #include "text/strings.hpp"
 
 namespace oncely::capi {
@@ -39,15 +40,13 @@ oncely_status fail_with_exception() noexcept {
 }
 
 void refuse_null(const char* name) {
-  Error(ErrorCode::invalid_argument, std::string(name) + " must not be NULL").raise();
+  bad_argument(std::string(name) + " must not be NULL").raise();
 }
 
 void write_text(std::string_view text, char* buffer, std::size_t size, std::size_t needed) {
   given(buffer, "the buffer");
   if (size < needed) {
-    Error(ErrorCode::invalid_argument,
-          "the text needs a buffer of " + std::to_string(needed) + " bytes")
-        .raise();
+    bad_argument("the text needs a buffer of " + std::to_string(needed) + " bytes").raise();
   }
   buffer[text.copy(buffer, size - 1)] = '\0';
 }
@@ -57,8 +56,7 @@ std::int64_t pick(const char* name, std::initializer_list<Figure> figures) {
   for (const Figure& figure : figures) {
     if (figure.name == name) return figure.value;
   }
-  Error(ErrorCode::invalid_argument, in_quotes(name) + " is no figure; oncely.h lists them")
-      .raise();
+  bad_argument(in_quotes(name) + " is no figure; oncely.h lists them").raise();
 }
 
 }  // namespace oncely::capi

@@ -1,6 +1,7 @@
 #include "capi/options.hpp"
 
 #include "capi/boundary.hpp"
+#include "diagnostics/reporting.hpp"
 #include "text/strings.hpp"
 
 using namespace oncely;
@@ -25,7 +26,7 @@ oncely_status oncely_options_set(oncely_options* options, const char* name, cons
       std::erase_if(options->texts, [&](const auto& old) { return old.first.name == name; });
       options->texts.emplace_back(option, value);
     } catch (const Error& error) {
-      bad_option(in_quotes(name) + ": " + error.what()).raise();
+      bad_argument(in_quotes(name) + ": " + error.what()).raise();
     }
   });
 }

@@ -15,6 +15,16 @@ inline void deliver(const EventHandler& handler, const Event& event) noexcept {
   }
 }
 
+inline Error bad_argument(std::string why) { return {ErrorCode::invalid_argument, std::move(why)}; }
+
+inline Error closed_error() noexcept {
+  return Error::fixed(ErrorCode::closed, "the generator is closed");
+}
+
+inline Error moved_from_error() noexcept {
+  return Error::fixed(ErrorCode::closed, "the generator was moved from");
+}
+
 inline Error cancelled_error() noexcept {
   return Error::fixed(ErrorCode::cancelled, "the wait was cancelled");
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnostics/reporting.hpp"
 #include "layout/tick.hpp"
 #include "time/times.hpp"
 
@@ -11,10 +12,9 @@ namespace {
 constexpr std::uint64_t low_bits(int count) noexcept { return (std::uint64_t{1} << count) - 1; }
 
 Error does_not_fit(const std::string& field, std::uint32_t value, int bits) {
-  return {ErrorCode::invalid_argument, field + ' ' + std::to_string(value) +
-                                           " does not fit the layout's " + std::to_string(bits) +
-                                           ' ' + field + " bits; the largest is " +
-                                           std::to_string(low_bits(bits))};
+  return bad_argument(field + ' ' + std::to_string(value) + " does not fit the layout's " +
+                      std::to_string(bits) + ' ' + field + " bits; the largest is " +
+                      std::to_string(low_bits(bits)));
 }
 
 }  // namespace
@@ -36,11 +36,11 @@ std::vector<Layout::Field> Layout::fields() const {
 
 Result<Layout> Layout::with_datacenter_bits(int bits) const {
   if (bits < 1 || bits >= node_bits_) {
-    return Error(ErrorCode::invalid_argument,
-                 std::to_string(bits) +
-                     " datacenter bits do not fit: they must be at least 1 and leave a worker bit "
-                     "of the layout's " +
-                     std::to_string(node_bits_) + " node bits");
+    return bad_argument(
+        std::to_string(bits) +
+        " datacenter bits do not fit: they must be at least 1 and leave a worker bit "
+        "of the layout's " +
+        std::to_string(node_bits_) + " node bits");
   }
   Layout split = *this;
   split.split_ = Split::datacenter_worker;
@@ -79,9 +79,8 @@ Result<Parts> Layout::try_decompose(Id id) const {
 Result<Id> Layout::try_compose(const Parts& parts) const {
   const WallTime limit = start_of(*this, Tick{low_bits(time_bits_) + 1});
   if (parts.time() < epoch_ || parts.time() >= limit) {
-    return Error(ErrorCode::invalid_argument,
-                 format_time(parts.time()) + " is outside the layout's time, from " +
-                     format_time(epoch_) + " until " + format_time(limit));
+    return bad_argument(format_time(parts.time()) + " is outside the layout's time, from " +
+                        format_time(epoch_) + " until " + format_time(limit));
   }
   if (parts.node() > max_node()) return does_not_fit("node", parts.node(), node_bits_);
   if (parts.sequence() > low_bits(sequence_bits_)) {

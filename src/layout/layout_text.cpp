@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "diagnostics/reporting.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
 
@@ -53,10 +54,9 @@ class LayoutReader {
     if (!problem) problem = arrange();
     if (!problem) problem = check_limits();
     if (!problem) return layout_;
-    return Error(ErrorCode::invalid_argument,
-                 in_quotes(spec) + " is no layout: " + *problem +
-                     "\n  presets: " + join(Layout::presets(), ", ") +
-                     "\n  a spec:  " + std::string(known_presets[0].spec));
+    return bad_argument(in_quotes(spec) + " is no layout: " + *problem +
+                        "\n  presets: " + join(Layout::presets(), ", ") +
+                        "\n  a spec:  " + std::string(known_presets[0].spec));
   }
 
  private:

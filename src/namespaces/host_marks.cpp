@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
@@ -247,9 +248,8 @@ std::optional<Finding> examine_host_marks(std::string_view namespace_name) {
 Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_name) {
   const auto chosen = os::environment(shared_folder_variable);
   if (chosen && (!chosen->starts_with('/') || access(chosen->c_str(), F_OK) != 0)) {
-    return Error(ErrorCode::invalid_argument,
-                 fmt::format("{} must be the absolute path of a folder that exists",
-                             shared_folder_variable));
+    return bad_argument(fmt::format("{} must be the absolute path of a folder that exists",
+                                    shared_folder_variable));
   }
   const std::string folder = chosen.value_or(default_folder);
   if (!chosen && access(folder.c_str(), W_OK) != 0) return std::optional<HostMarksFile>();

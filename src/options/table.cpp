@@ -56,13 +56,14 @@ Result<Option> find_option(std::string_view name) {
   for (const Option& option : all_options()) {
     if (option.name == name) return option;
   }
-  return bad_option("no such option; docs/options.md lists them");
+  return bad_argument("no such option; docs/options.md lists them");
 }
 
 Result<void> set_option(const Option& option, std::string_view text, S& options) {
-  if (!option.snowflake.parse) return bad_option(std::string(option.name) + " is for tickets only");
+  if (!option.snowflake.parse)
+    return bad_argument(std::string(option.name) + " is for tickets only");
   if (option.name == "node" && !parse_whole_number(trim(text), 0, UINT32_MAX)) {
-    return bad_option(in_quotes(text) + " is no node; give a number such as 3");
+    return bad_argument(in_quotes(text) + " is no node; give a number such as 3");
   }
   if (option.name == "node") options.nodes.reset();
   if (option.name == "nodes") options.node.reset();
@@ -70,18 +71,19 @@ Result<void> set_option(const Option& option, std::string_view text, S& options)
 }
 
 Result<void> set_option(const Option& option, std::string_view text, T& options) {
-  if (!option.tickets.parse) return bad_option(std::string(option.name) + " is not for tickets");
+  if (!option.tickets.parse) return bad_argument(std::string(option.name) + " is not for tickets");
   return option.tickets.parse(option, text, options);
 }
 
 Result<void> check_options(const S& options) {
-  if (options.node && options.nodes) return bad_option("give either node or nodes, not both");
+  if (options.node && options.nodes) return bad_argument("give either node or nodes, not both");
   return check_ranges(options);
 }
 
 Result<void> check_options(const T& options) {
   if (options.block > options.max_block) {
-    return bad_option("block, which is " + grouped(options.block) + ", must be at most max-block");
+    return bad_argument("block, which is " + grouped(options.block) +
+                        ", must be at most max-block");
   }
   return check_ranges(options);
 }

@@ -37,8 +37,6 @@ struct Option {
   }
 };
 
-inline Error bad_option(std::string why) { return {ErrorCode::invalid_argument, std::move(why)}; }
-
 std::vector<Option> all_options();
 Result<Option> find_option(std::string_view name);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "options/table.hpp"
 #include "text/strings.hpp"
@@ -32,7 +33,7 @@ Result<void> parse_value(const Option& option, std::string_view text, Value& val
     const auto& words = option.choices;
     const auto word = std::find(words.begin(), words.end(), text);
     if (word == words.end())
-      return bad_option(in_quotes(text) + " is none of " + join(words, ", "));
+      return bad_argument(in_quotes(text) + " is none of " + join(words, ", "));
     value = static_cast<Value>(word - words.begin());
   } else if constexpr (std::is_same_v<Value, std::chrono::milliseconds>) {
     value = TRY(parse_duration(text));
@@ -50,7 +51,7 @@ template <typename Value>
 Result<void> check_value(const Option& option, const Value& value) {
   const auto [least, most] = option.bounds;
   const auto must = [&option](const std::string& rule) {
-    return bad_option(std::string(option.name) + " must " + rule);
+    return bad_argument(std::string(option.name) + " must " + rule);
   };
   if constexpr (requires { value.has_value(); }) {
     if (value) return check_value(option, *value);

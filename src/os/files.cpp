@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "diagnostics/reporting.hpp"
 #include "os/host.hpp"
 #include "text/strings.hpp"
 
@@ -11,7 +12,7 @@ namespace oncely::os {
 
 Result<std::string> read_small_file(const std::string& path, std::size_t limit) {
   const auto refuse = [&path](const std::string& why) {
-    return Error(ErrorCode::invalid_argument, "cannot read " + in_quotes(path) + ": " + why);
+    return bad_argument("cannot read " + in_quotes(path) + ": " + why);
   };
   std::FILE* file = std::fopen(path.c_str(), "rbe");
   if (file == nullptr) return refuse(system_message(errno));

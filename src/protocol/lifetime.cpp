@@ -2,20 +2,20 @@
 
 #include <fmt/core.h>
 
+#include "diagnostics/reporting.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
 
 Result<void> check_lifetime(const Layout& layout, WallTime now) {
   if (!layout.mintable()) {
-    return Error(ErrorCode::invalid_argument,
-                 fmt::format("layout {} has no node field, so it can only be decoded; mint with "
-                             "another layout",
-                             layout.name()));
+    return bad_argument(
+        fmt::format("layout {} has no node field, so it can only be decoded; mint with "
+                    "another layout",
+                    layout.name()));
   }
   if (now < layout.epoch()) {
-    return Error(
-        ErrorCode::invalid_argument,
+    return bad_argument(
         fmt::format("the layout's epoch is in the future: it runs from {} to {}, and the "
                     "clock says {}; choose an earlier epoch, or set the clock",
                     format_time(layout.epoch()), format_time(layout.end()), format_time(now)));

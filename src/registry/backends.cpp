@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "diagnostics/reporting.hpp"
 #include "os/fork.hpp"
 #include "text/strings.hpp"
 
@@ -80,8 +81,7 @@ Result<void> add_backend(Backend backend) {
   return with_added([&](std::vector<Backend>& added) -> Result<void> {
     for (const Backend& other : added) {
       if (other.prefixes != backend.prefixes) continue;
-      return Error(ErrorCode::invalid_argument,
-                   other.prefixes.front() + " has been added already; add each scheme once");
+      return bad_argument(other.prefixes.front() + " has been added already; add each scheme once");
     }
     added.push_back(std::move(backend));
     return {};
@@ -97,9 +97,8 @@ void remove_backend(std::string_view prefix) {
 Result<void> add_registry_scheme(std::string_view scheme, RegistryFactory factory) {
   if (scheme.empty() || scheme.size() > 32 || !factory ||
       scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-") != std::string::npos) {
-    return Error(ErrorCode::invalid_argument,
-                 "cannot add the scheme " + in_quotes(scheme) +
-                     "; give 1 to 32 lower-case letters, digits, '+' and '-', and a factory");
+    return bad_argument("cannot add the scheme " + in_quotes(scheme) +
+                        "; give 1 to 32 lower-case letters, digits, '+' and '-', and a factory");
   }
   const std::string prefix = std::string(scheme) + "://";
   return add_backend({.prefixes = {prefix},

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 #include "registry/http_client.hpp"
@@ -337,8 +338,7 @@ Opened open_etcd(std::string_view url, NamespaceLocation location) {
   auto parsed = TRY(Url::parse(url, 2379, {"ca", "cert", "key"}));
   if (parsed.scheme == "etcd" &&
       parsed.parameters.size() > parsed.parameters.count("password_file")) {
-    return Error(ErrorCode::invalid_argument,
-                 "ca=, cert= and key= need TLS: write etcds:// instead of etcd://");
+    return bad_argument("ca=, cert= and key= need TLS: write etcds:// instead of etcd://");
   }
   return {std::make_unique<Etcd>(std::move(parsed), std::move(location))};
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 #include "registry/mysql_connection.hpp"
@@ -119,7 +120,6 @@ class Mysql final : public SqlRegistry {
 };
 
 Result<MysqlTls> read_tls_mode(const Url& url) {
-  const auto refuse = [](const char* why) { return Error(ErrorCode::invalid_argument, why); };
   const bool asked = url.scheme == "mysqls" || url.parameters.contains("ca") ||
                      url.parameters.contains("cert") || url.parameters.contains("key");
   if (!url.parameters.contains("ssl-mode")) {
@@ -129,14 +129,16 @@ Result<MysqlTls> read_tls_mode(const Url& url) {
                                                   "verify_identity"};
   const auto* name = std::find(names.begin(), names.end(), lower(url.parameter("ssl-mode")));
   if (name == names.end()) {
-    return refuse("ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY");
+    return bad_argument(
+        "ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY");
   }
   const auto mode = static_cast<MysqlTls>(name - names.begin());
   if (asked && mode < MysqlTls::required) {
-    return refuse("mysqls://, ca=, cert= and key= need TLS: write ssl-mode=REQUIRED or stronger");
+    return bad_argument(
+        "mysqls://, ca=, cert= and key= need TLS: write ssl-mode=REQUIRED or stronger");
   }
   if (mode == MysqlTls::verify_ca && url.parameter("ca").empty()) {
-    return refuse(
+    return bad_argument(
         "ssl-mode=VERIFY_CA needs ca=FILE, the authority that signed the server's "
         "certificate");
   }
@@ -148,11 +150,10 @@ Result<MysqlTls> read_tls_mode(const Url& url) {
 Opened open_mysql(std::string_view url, NamespaceLocation location) {
   auto parsed = TRY(Url::parse(url, 3306, {"ca", "cert", "key", "ssl-mode", "unsynced"}));
   if (parsed.user.empty() || parsed.path.empty()) {
-    return Error(ErrorCode::invalid_argument,
-                 "a MySQL registry needs a user and a database: mysql://USER@HOST:PORT/DB");
+    return bad_argument("a MySQL registry needs a user and a database: mysql://USER@HOST:PORT/DB");
   }
   if (parsed.parameters.contains("unsynced") && parsed.parameter("unsynced") != "allow") {
-    return Error(ErrorCode::invalid_argument, "write unsynced=allow, or leave it out");
+    return bad_argument("write unsynced=allow, or leave it out");
   }
   const auto tls = TRY(read_tls_mode(parsed));
   return {std::make_unique<Mysql>(std::move(parsed), tls, std::move(location))};

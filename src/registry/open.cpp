@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/files.hpp"
 #include "registry/backends.hpp"
@@ -80,18 +81,17 @@ Result<void> check_name(std::string_view what, std::string_view name) {
       std::all_of(name.begin(), name.end(), allowed)) {
     return {};
   }
-  return Error(ErrorCode::invalid_argument,
-               fmt::format("{} is no {} name: use 1 to 64 ASCII letters, digits, '-', '_' and '.', "
-                           "with a letter or a digit first",
-                           in_quotes(redact(name)), what));
+  return bad_argument(
+      fmt::format("{} is no {} name: use 1 to 64 ASCII letters, digits, '-', '_' and '.', "
+                  "with a letter or a digit first",
+                  in_quotes(redact(name)), what));
 }
 
 Result<RegistryAddress> locate_registry(std::string_view url, std::string_view name) {
   constexpr std::size_t longest_url = 4096;
   TRY(check_name("namespace", name));
   if (url.size() > longest_url || url.find('\0') != std::string_view::npos) {
-    return Error(ErrorCode::invalid_argument,
-                 "the registry URL is over 4,096 bytes long or holds a zero byte");
+    return bad_argument("the registry URL is over 4,096 bytes long or holds a zero byte");
   }
   for (const Backend& backend : backends()) {
     for (const std::string& prefix : backend.prefixes) {
@@ -119,8 +119,7 @@ Opened open_registry(std::string_view url, std::string_view name) {
 Opened open_registry(const RegistryAddress& address) {
   Opened opened = address.factory(address.url, address.location);
   if (!opened || *opened) return opened;
-  return Error(ErrorCode::invalid_argument,
-               "the factory for " + address.location.registry + " returned a null Registry");
+  return bad_argument("the factory for " + address.location.registry + " returned a null Registry");
 }
 
 }  // namespace oncely

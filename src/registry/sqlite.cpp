@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
 #include "os/files.hpp"
@@ -286,12 +287,10 @@ Result<std::string> locate_sqlite(std::string_view url, const Backend& /*backend
                                   const NamespaceLocation& /*location*/) {
   const std::string_view path = url.substr(url.find(':') + 1);
   if (path.empty() || path.starts_with(":memory:") || path.starts_with("file:")) {
-    return Error(ErrorCode::invalid_argument,
-                 "a SQLite registry must be a file that outlives the process: sqlite:PATH");
+    return bad_argument("a SQLite registry must be a file that outlives the process: sqlite:PATH");
   }
   if (path.starts_with("//") && !path.starts_with("///")) {
-    return Error(
-        ErrorCode::invalid_argument,
+    return bad_argument(
         "write sqlite:PATH without the two slashes, such as sqlite:ids.db or sqlite:/var/ids.db");
   }
   // Parameters are refused, unless a file already has that whole name. Such a file stays in use,
@@ -318,8 +317,8 @@ Result<std::string> local_registry_path() {
   const auto state = os::environment("XDG_STATE_HOME");
   if (state && state->starts_with('/')) return *state + "/oncely/registry.db";
   if (const auto home = os::environment("HOME")) return *home + "/.local/state/oncely/registry.db";
-  return Error(ErrorCode::invalid_argument,
-               "the local registry needs XDG_STATE_HOME or HOME; set one, or use sqlite:PATH");
+  return bad_argument(
+      "the local registry needs XDG_STATE_HOME or HOME; set one, or use sqlite:PATH");
 }
 
 Result<std::string> locate_local(std::string_view /*url*/, const Backend& /*backend*/,

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnostics/reporting.hpp"
 #include "registry/backends.hpp"
 #include "text/strings.hpp"
 #include "url/redact.hpp"
@@ -76,15 +77,15 @@ Error unknown_scheme(std::string_view text) {
         in_quotes(shown) + " works only in the process of its MemoryRegistry, while that lives"};
   }
   if (const auto ours = with_our_scheme(shown)) {
-    return {ErrorCode::invalid_argument,
-            fmt::format("{} has another tool's scheme; write {}{}", in_quotes(shown),
-                        printable(*ours), shown == safe ? "" : " and then its parameters")};
+    return bad_argument(fmt::format("{} has another tool's scheme; write {}{}", in_quotes(shown),
+                                    printable(*ours),
+                                    shown == safe ? "" : " and then its parameters"));
   }
   std::string message = in_quotes(shown) + " is no registry URL; use one of";
   for (const Backend& backend : backends()) {
     if (!backend.form.empty()) message += "\n  " + backend.form;
   }
-  return {ErrorCode::invalid_argument, message};
+  return bad_argument(message);
 }
 
 Result<void> check_url_path(std::string_view url) {

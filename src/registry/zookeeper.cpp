@@ -6,6 +6,7 @@
 #define THREADED  // This chooses the interface of libzookeeper_mt.
 #include <zookeeper/zookeeper.h>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
 #include "registry/backends.hpp"
@@ -285,10 +286,10 @@ Opened open_zookeeper(std::string_view url, NamespaceLocation location) {
   const std::string path = parsed.path + '/';
   if (path.find("//") != npos || path.find("/./") != npos || path.find("/../") != npos ||
       path.starts_with("/zookeeper/") || printable(path, path.size()) != path) {
-    return Error(ErrorCode::invalid_argument,
-                 fmt::format("{} is no ZooKeeper path: it may have no empty, . or .. part, no "
-                             "control character, and not start with /zookeeper",
-                             in_quotes(parsed.path)));
+    return bad_argument(
+        fmt::format("{} is no ZooKeeper path: it may have no empty, . or .. part, no "
+                    "control character, and not start with /zookeeper",
+                    in_quotes(parsed.path)));
   }
   return {std::make_unique<ZooKeeper>(std::move(parsed), std::move(location))};
 }

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <thread>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "namespaces/host_marks.hpp"
@@ -24,8 +25,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
-
-Error invalid(std::string why) { return {ErrorCode::invalid_argument, std::move(why)}; }
 
 std::optional<NodeRange> wanted_nodes(const SnowflakeOptions& options) {
   return options.node ? NodeRange{*options.node, *options.node} : options.nodes;
@@ -43,9 +42,9 @@ Result<void> check_against_namespace(const SnowflakeConfig& config) {
                     space.layout.name(), config.options.layout->name()));
   }
   if (config.nodes.last > space.layout.max_node()) {
-    return invalid(fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
-                               config.nodes.last, space.layout.node_bits(),
-                               space.layout.max_node()));
+    return bad_argument(
+        fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
+                    config.nodes.last, space.layout.node_bits(), space.layout.max_node()));
   }
   if (config.nodes.first < space.nodes.first || config.nodes.last > space.nodes.last) {
     return mismatch(fmt::format("owns only the nodes {}-{}; choose among those", space.nodes.first,

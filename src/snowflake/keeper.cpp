@@ -55,7 +55,7 @@ Result<void> Keeper::await_first_node() {
   while (!claimed()) {
     // The start timeout bounds the wait for a free node. The first attempt is allowed to finish.
     const BootTime timeout = start_deadline();
-    if (sealed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
+    if (sealed_) return closed_error();
     const auto& trouble = status_.lease.trouble;
     if (trouble && !may_pass(*trouble)) return *trouble;
     const BootTime deadline = trouble ? timeout : timeout + config_.options.registry_timeout;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/clocks.hpp"
 #include "time/times.hpp"
@@ -101,7 +102,7 @@ milliseconds Snowflake::Minter::drift_excess(const Word::View& view, Now now) co
 Error Snowflake::Minter::explain(const Word::View& view, Word::Refusal refusal,
                                  Now now) const noexcept {
   const Layout& layout = format_.layout();
-  if (closed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
+  if (closed_) return closed_error();
   if (refusal == Word::Refusal::drift) {
     const milliseconds wait = drift_excess(view, now);
     return Error::fixed(ErrorCode::clock_drift,

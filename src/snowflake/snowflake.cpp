@@ -8,10 +8,6 @@
 namespace oncely {
 namespace {
 
-Error moved_from() noexcept {
-  return Error::fixed(ErrorCode::closed, "the generator was moved from");
-}
-
 /// This stands apart so that `next` has no Result to destroy, which would slow its fast path.
 [[gnu::noinline]] Run wait_or_throw(auto& minter, std::uint64_t want) {
   return minter.take_or_wait(want).value();
@@ -51,7 +47,7 @@ Snowflake& Snowflake::operator=(Snowflake&& other) noexcept = default;
 Snowflake::~Snowflake() = default;
 
 Id Snowflake::next() {
-  if (!minter_) moved_from().raise();
+  if (!minter_) moved_from_error().raise();
   Run run = minter_->take(1);
   if (run.count == 0) [[unlikely]]
     run = wait_or_throw(*minter_, 1);
@@ -59,7 +55,7 @@ Id Snowflake::next() {
 }
 
 Result<Id> Snowflake::try_next() noexcept {
-  if (!minter_) return moved_from();
+  if (!minter_) return moved_from_error();
   Run run = minter_->take(1);
   if (run.count == 0) [[unlikely]] {
     const auto retried = minter_->take_or_refuse(1);
@@ -70,7 +66,7 @@ Result<Id> Snowflake::try_next() noexcept {
 }
 
 Result<Id> Snowflake::try_next_for(std::chrono::milliseconds max_wait) noexcept {
-  if (!minter_) return moved_from();
+  if (!minter_) return moved_from_error();
   Run run = minter_->take(1);
   if (run.count == 0)
     run = TRY(without_throwing([&] { return minter_->take_or_wait(1, max_wait); }));
@@ -78,7 +74,7 @@ Result<Id> Snowflake::try_next_for(std::chrono::milliseconds max_wait) noexcept 
 }
 
 void Snowflake::fill(std::span<Id> ids) {
-  if (!minter_) moved_from().raise();
+  if (!minter_) moved_from_error().raise();
   while (!ids.empty()) {
     Run run = minter_->take(ids.size());
     if (run.count == 0) run = wait_or_throw(*minter_, ids.size());
@@ -88,7 +84,7 @@ void Snowflake::fill(std::span<Id> ids) {
 }
 
 Filled Snowflake::try_fill(std::span<Id> ids) noexcept {
-  if (!minter_) return {0, moved_from()};
+  if (!minter_) return {0, moved_from_error()};
   std::size_t count = 0;
   while (count < ids.size()) {
     Run run = minter_->take(ids.size() - count);

@@ -14,8 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-Error closed_error() noexcept { return Error::fixed(ErrorCode::closed, "the generator is closed"); }
-
 Refill::Config refill_config(const TicketsConfig& config,
                              const TicketKeeper::Registries& registries) {
   Refill::Config refill{{},

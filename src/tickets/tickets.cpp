@@ -12,8 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Error gone() noexcept { return Error::fixed(ErrorCode::closed, "the generator was moved from"); }
-
 Result<void> check(const TicketsConfig& config) {
   if (config.addresses.empty() || config.addresses.size() > 8)
     return Error::fixed(ErrorCode::invalid_argument, "give 1 to 8 registries");
@@ -55,7 +53,7 @@ class Tickets::Dispenser {
 
   [[gnu::noinline]] Result<Block> take_or_refuse(std::uint64_t want) noexcept {
     if (TicketKeeper* keeper = hot_.keeper) return keeper->take_or_refuse(want);
-    if (closed_) return Error::fixed(ErrorCode::closed, "the generator is closed");
+    if (closed_) return closed_error();
     return Error::fixed(ErrorCode::not_ready,
                         "this process was forked and has no block yet; next() or fill() gets one");
   }
@@ -144,14 +142,14 @@ Tickets& Tickets::operator=(Tickets&& other) noexcept = default;
 Tickets::~Tickets() = default;
 
 Ticket Tickets::next() {
-  if (!dispenser_) gone().raise();
+  if (!dispenser_) moved_from_error().raise();
   if (const Block run = dispenser_->take(1); run.count > 0) [[likely]]
     return Ticket(run.first);
   return Ticket(dispenser_->wait_or_throw(1).first);
 }
 
 Result<Ticket> Tickets::try_next() noexcept {
-  if (!dispenser_) return gone();
+  if (!dispenser_) return moved_from_error();
   if (const Block run = dispenser_->take(1); run.count > 0) [[likely]]
     return Ticket(run.first);
   const auto run = dispenser_->take_or_refuse(1);
@@ -160,7 +158,7 @@ Result<Ticket> Tickets::try_next() noexcept {
 }
 
 Result<Ticket> Tickets::try_next_for(std::chrono::milliseconds max_wait) noexcept {
-  if (!dispenser_) return gone();
+  if (!dispenser_) return moved_from_error();
   if (const Block run = dispenser_->take(1); run.count > 0) return Ticket(run.first);
   max_wait = std::clamp<std::chrono::milliseconds>(max_wait, 0ms, 48h);
   const Block run = TRY(without_throwing([&] { return dispenser_->take_or_wait(1, max_wait); }));
@@ -168,7 +166,7 @@ Result<Ticket> Tickets::try_next_for(std::chrono::milliseconds max_wait) noexcep
 }
 
 void Tickets::fill(std::span<Ticket> tickets) {
-  if (!dispenser_) gone().raise();
+  if (!dispenser_) moved_from_error().raise();
   while (!tickets.empty()) {
     const Block run = dispenser_->take(tickets.size());
     tickets = spell_out(run.count > 0 ? run : dispenser_->wait_or_throw(tickets.size()), tickets);
@@ -176,7 +174,7 @@ void Tickets::fill(std::span<Ticket> tickets) {
 }
 
 Filled Tickets::try_fill(std::span<Ticket> tickets) noexcept {
-  if (!dispenser_) return {0, gone()};
+  if (!dispenser_) return {0, moved_from_error()};
   for (std::span<Ticket> rest = tickets; !rest.empty();) {
     Result<Block> run = dispenser_->take(rest.size());
     if (run->count == 0) run = dispenser_->take_or_refuse(rest.size());

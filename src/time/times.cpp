@@ -5,6 +5,7 @@
 #include <charconv>
 #include <optional>
 
+#include "diagnostics/reporting.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
@@ -172,10 +173,9 @@ Result<milliseconds> parse_duration(std::string_view text) {
     if (total > longest_duration) break;
     if (cursor.done()) return total;
   }
-  return Error(ErrorCode::invalid_argument,
-               in_quotes(text) +
-                   " is no duration; write whole milliseconds or more with a unit, such "
-                   "as 250ms, 30s, 5m, 1h30m or 2d");
+  return bad_argument(in_quotes(text) +
+                      " is no duration; write whole milliseconds or more with a unit, such "
+                      "as 250ms, 30s, 5m, 1h30m or 2d");
 }
 
 Result<WallTime> parse_fixed_time(std::string_view text) {
@@ -183,15 +183,13 @@ Result<WallTime> parse_fixed_time(std::string_view text) {
   if (const auto time = read_calendar_time(plain)) return *time;
   if (const auto time = read_unix_time(plain)) return *time;
   if (has_year_last(plain)) {
-    return Error(ErrorCode::invalid_argument,
-                 in_quotes(text) +
-                     " is ambiguous, since day and month swap between countries; write "
-                     "year-month-day, such as 2026-04-03");
+    return bad_argument(in_quotes(text) +
+                        " is ambiguous, since day and month swap between countries; write "
+                        "year-month-day, such as 2026-04-03");
   }
-  return Error(ErrorCode::invalid_argument,
-               in_quotes(text) +
-                   " is no time; write a real date such as 2026-04-03, 2026-04-03 14:30 "
-                   "or 2026-04-03T14:30:00+02:00, or Unix seconds or milliseconds");
+  return bad_argument(in_quotes(text) +
+                      " is no time; write a real date such as 2026-04-03, 2026-04-03 14:30 "
+                      "or 2026-04-03T14:30:00+02:00, or Unix seconds or milliseconds");
 }
 
 Result<WallTime> parse_time(std::string_view text, WallTime now) {
@@ -201,9 +199,8 @@ Result<WallTime> parse_time(std::string_view text, WallTime now) {
       std::string_view(plain).substr(plain.starts_with("now") ? 3 : 0);
   if (!relative.starts_with('-') && !relative.starts_with('+')) {
     if (plain == "0" || !parse_duration(plain)) return parse_fixed_time(text);
-    return Error(
-        ErrorCode::invalid_argument,
-        in_quotes(text) + " is a duration; put - before it for the past, or + for the future");
+    return bad_argument(in_quotes(text) +
+                        " is a duration; put - before it for the past, or + for the future");
   }
   const auto distance = parse_duration(relative.substr(1));
   if (!distance) return distance.error();

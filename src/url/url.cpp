@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/files.hpp"
 #include "text/strings.hpp"
@@ -42,7 +43,6 @@ std::string_view cut_after(std::string_view& text, char mark) {
 }
 
 // No error below quotes the URL, because it may hold a password.
-Error problem(std::string what) { return {ErrorCode::invalid_argument, std::move(what)}; }
 constexpr const char* bad_escape = "a % must be followed by two hex digits (%25 for itself)";
 
 Result<void> read_authority(std::string_view text, std::uint16_t default_port, Url& url) {
@@ -50,7 +50,7 @@ Result<void> read_authority(std::string_view text, std::uint16_t default_port, U
     std::string_view user = text.substr(0, at);
     const auto password = percent_decode(cut_after(user, ':'));
     const auto name = percent_decode(user);
-    if (!name || !password) return problem(bad_escape);
+    if (!name || !password) return bad_argument(bad_escape);
     url.user = *name;
     url.password = *password;
     text.remove_prefix(at + 1);
@@ -58,13 +58,13 @@ Result<void> read_authority(std::string_view text, std::uint16_t default_port, U
   for (const std::string_view part : split(text, ',')) {
     const auto endpoint = parse_endpoint(part, default_port);
     if (!endpoint) {
-      return problem(
+      return bad_argument(
           "each endpoint must be HOST or HOST:PORT, with a port from 1 to 65535 and an IPv6 "
           "address in brackets");
     }
     url.endpoints.push_back(*endpoint);
   }
-  if (url.endpoints.size() > most_endpoints) return problem("it has over 16 endpoints");
+  if (url.endpoints.size() > most_endpoints) return bad_argument("it has over 16 endpoints");
   return {};
 }
 
@@ -76,10 +76,11 @@ Result<void> read_parameters(std::string_view query, std::initializer_list<std::
     if (name.empty()) continue;
     const std::string_view shown = parameter_name(name);
     const auto value = percent_decode(cut_after(name, '='));
-    if (!value) return problem(bad_escape);
+    if (!value) return bad_argument(bad_escape);
     if (std::find(names.begin(), names.end(), name) == names.end()) {
-      return problem(fmt::format("it has an unknown parameter{}; the known ones are {}",
-                                 shown.empty() ? "" : ' ' + in_quotes(shown), join(names, ", ")));
+      return bad_argument(fmt::format("it has an unknown parameter{}; the known ones are {}",
+                                      shown.empty() ? "" : ' ' + in_quotes(shown),
+                                      join(names, ", ")));
     }
     url.parameters[std::string(name)] = *value;
   }
@@ -89,17 +90,17 @@ Result<void> read_parameters(std::string_view query, std::initializer_list<std::
 Result<void> read_url(std::string_view text, std::uint16_t default_port,
                       std::initializer_list<std::string_view> known, Url& url) {
   const std::size_t scheme_end = text.find("://");
-  if (scheme_end == npos) return problem("it has no ://");
+  if (scheme_end == npos) return bad_argument("it has no ://");
   url.scheme = text.substr(0, scheme_end);
   text.remove_prefix(scheme_end + 3);
   // Without this check, the start of a password such as "123/x" would be shown as a port.
   if (text.find('@', std::min(text.find_first_of("/?"), text.size())) != npos) {
-    return problem(
+    return bad_argument(
         "a / or ? in a password must be written %2F or %3F, and an @ after the host %40");
   }
   const std::string_view query = cut_after(text, '?');
   auto path = percent_decode(cut_after(text, '/'));
-  if (!path) return problem(bad_escape);
+  if (!path) return bad_argument(bad_escape);
   while (path->ends_with('/')) path->pop_back();
   if (!path->empty()) url.path = '/' + *path;
   TRY(read_authority(text, default_port, url));
@@ -141,9 +142,8 @@ std::string_view parameter_name(std::string_view parameter) {
 
 Error malformed_url(std::string_view url, std::string_view problem) {
   const std::string safe = redact(url);
-  return {ErrorCode::invalid_argument,
-          fmt::format("registry URL {} is malformed: {}", in_quotes(safe.substr(0, safe.find('?'))),
-                      problem)};
+  return bad_argument(fmt::format("registry URL {} is malformed: {}",
+                                  in_quotes(safe.substr(0, safe.find('?'))), problem));
 }
 
 }  // namespace oncely
