@@ -7,6 +7,7 @@
 #include <map>
 
 #include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
 
@@ -40,55 +41,46 @@ constexpr std::int64_t longest_life_ms = std::int64_t{1} << 56;
 
 }  // namespace
 
-/// Builds a Layout from the items of a spec. Each step returns what is wrong, or nothing.
+/// Builds a Layout from the items of a spec. An error says only what is wrong with the spec.
 class LayoutReader {
  public:
-  using Problem = std::optional<std::string>;
-
   Result<Layout> read(std::string_view spec) {
-    Problem problem;
-    if (spec.size() > longest_spec) problem = "it is too long";
-    for (const std::string_view item : split(spec, ',')) {
-      if (!problem) problem = read_item(trim(item));
-    }
-    if (!problem) problem = arrange();
-    if (!problem) problem = check_limits();
-    if (!problem) return layout_;
-    return bad_argument(in_quotes(spec) + " is no layout: " + *problem +
-                        "\n  presets: " + join(Layout::presets(), ", ") +
-                        "\n  a spec:  " + std::string(known_presets[0].spec));
+    if (spec.size() > longest_spec) return bad_argument("it is too long");
+    for (const std::string_view item : split(spec, ',')) TRY(read_item(trim(item)));
+    TRY(arrange());
+    TRY(check_limits());
+    return layout_;
   }
 
  private:
-  Problem read_item(std::string_view item) {
+  Result<void> read_item(std::string_view item) {
     const std::size_t cut = item.find_first_of(":=");
-    if (cut == std::string_view::npos) return in_quotes(item) + " is unknown";
+    if (cut == std::string_view::npos) return bad_argument(in_quotes(item) + " is unknown");
     std::string name = lower(trim(item.substr(0, cut)));
     const std::string_view value = trim(item.substr(cut + 1));
     if (name == "shard") name = "node";
-    if (!bits_.emplace(name, 0).second) return in_quotes(name) + " comes twice";
+    if (!bits_.emplace(name, 0).second) return bad_argument(in_quotes(name) + " comes twice");
     if (name == "epoch") {
-      const auto epoch = parse_fixed_time(value);
-      if (!epoch) return epoch.error().what();
-      layout_.epoch_ = *epoch;
+      layout_.epoch_ = TRY(parse_fixed_time(value));
     } else if (name == "tick") {
       const auto tick = parse_duration(value);
-      if (!tick || *tick < 1ms || *tick > 1min) return "the tick must be from 1ms to 1m";
+      if (!tick || *tick < 1ms || *tick > 1min)
+        return bad_argument("the tick must be from 1ms to 1m");
       layout_.tick_ = *tick;
     } else {
       const auto bits = parse_number(value, 1, 62);
-      if (!bits) return in_quotes(name) + " needs a width from 1 to 62 bits";
+      if (!bits) return bad_argument(in_quotes(name) + " needs a width from 1 to 62 bits");
       bits_[name] = static_cast<int>(*bits);
       order_ += (order_.empty() ? "" : ",") + name;
     }
-    return std::nullopt;
+    return {};
   }
 
-  Problem arrange() {
+  Result<void> arrange() {
     layout_.time_bits_ = bits_["time"];
     layout_.sequence_bits_ = bits_["sequence"] + bits_["hash"];
     layout_.node_bits_ = bits_["node"] + bits_["datacenter"] + bits_["worker"] + bits_["process"];
-    if (order_ == "time,hash") return std::nullopt;
+    if (order_ == "time,hash") return {};
     using Split = Layout::Split;
     for (const auto& [node, split, high] :
          {std::tuple{"node", Split::none, 0},
@@ -97,28 +89,30 @@ class LayoutReader {
       layout_.split_ = split;
       layout_.split_high_bits_ = high;
       layout_.node_low_ = order_ == "time,sequence,"s + node;
-      if (layout_.node_low_ || order_ == "time,"s + node + ",sequence") return std::nullopt;
+      if (layout_.node_low_ || order_ == "time,"s + node + ",sequence") return {};
     }
-    return "the fields must be time first, then node (or datacenter,worker) and sequence in either "
-           "order";
+    return bad_argument(
+        "the fields must be time first, then node (or datacenter,worker) and sequence in either "
+        "order");
   }
 
-  [[nodiscard]] Problem check_limits() const {
+  Result<void> check_limits() const {
     const int total = layout_.time_bits_ + layout_.time_shift();
-    if (total > 64) return "its fields take " + std::to_string(total) + " bits, and an ID has 64";
+    if (total > 64)
+      return bad_argument("its fields take " + std::to_string(total) + " bits, and an ID has 64");
     if (layout_.node_bits_ > widest_node || layout_.sequence_bits_ > widest_sequence) {
-      return "a node has at most " + std::to_string(widest_node) + " bits and a sequence " +
-             std::to_string(widest_sequence);
+      return bad_argument("a node has at most " + std::to_string(widest_node) +
+                          " bits and a sequence " + std::to_string(widest_sequence));
     }
     if (layout_.tick_.count() > longest_life_ms >> layout_.time_bits_) {
-      return "its time field spans over 2 million years; give it fewer bits";
+      return bad_argument("its time field spans over 2 million years; give it fewer bits");
     }
-    if (layout_.epoch_ < WallTime()) return "its epoch is before 1970";
+    if (layout_.epoch_ < WallTime()) return bad_argument("its epoch is before 1970");
     // A time zone's offset could carry the epoch into a year that `parse` cannot read back.
     if (layout_.epoch_ >= std::chrono::sys_days(std::chrono::year(10'000) / 1 / 1)) {
-      return "its epoch is after the year 9999";
+      return bad_argument("its epoch is after the year 9999");
     }
-    return std::nullopt;
+    return {};
   }
 
   Layout layout_;
@@ -131,7 +125,11 @@ Result<Layout> Layout::parse(std::string_view text) {
   for (const Preset& preset : known_presets) {
     if (preset.name == name) return LayoutReader().read(preset.spec);
   }
-  return LayoutReader().read(text);
+  const auto layout = LayoutReader().read(text);
+  if (layout) return *layout;
+  return bad_argument(in_quotes(text) + " is no layout: " + layout.error().what() +
+                      "\n  presets: " + join(presets(), ", ") +
+                      "\n  a spec:  " + std::string(known_presets[0].spec));
 }
 
 std::vector<std::string_view> Layout::presets() {
