@@ -14,7 +14,7 @@ endfunction()
 
 # What needs no registry. It may use libcrypto and threads, and no other library.
 file(GLOB ids_sources CONFIGURE_DEPENDS diagnostics/*.cpp wide/*.cpp
-  layout/*.cpp time/*.cpp text/decimal.cpp text/hex.cpp text/strings.cpp
+  layout/*.cpp time/*.cpp text/hex.cpp text/strings.cpp
   os/aes.cpp os/entropy.cpp os/fast_clock.cpp os/fork.cpp os/random_pool.cpp)
 oncely_library(oncely_ids oncely-ids ${ids_sources})
 add_library(oncely::ids ALIAS oncely_ids)

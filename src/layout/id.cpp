@@ -1,17 +1,60 @@
 #include <oncely/id.hpp>
 
+#include <algorithm>
 #include <charconv>
 #include <ostream>
 
-#include "text/decimal.hpp"
 #include "text/streams.hpp"
 
 namespace oncely {
+namespace {
+
+bool all_digits(std::string_view text) noexcept {
+  return !text.empty() &&
+         std::all_of(text.begin(), text.end(), [](char c) { return c >= '0' && c <= '9'; });
+}
+
+// Whether `tail` shows that a number was rounded to a float. `tail` is what follows the leading
+// digits, as in 1.75929E+17, 1,75929E+17, 2e17 or 175929000000000000.00.
+bool is_float_tail(std::string_view tail) noexcept {
+  const std::size_t exponent_at = tail.find_first_of("eE");
+  const std::string_view fraction = tail.substr(0, exponent_at);
+  if (!fraction.empty()) {
+    const bool separated = fraction.front() == '.' || fraction.front() == ',';
+    if (!separated || !all_digits(fraction.substr(1))) return false;
+  }
+  if (exponent_at == std::string_view::npos) {
+    return fraction.find_first_not_of('0', 1) == std::string_view::npos;
+  }
+  std::string_view exponent = tail.substr(exponent_at + 1);
+  if (exponent.starts_with('+')) exponent.remove_prefix(1);
+  return exponent.size() <= 3 && all_digits(exponent);
+}
+
+Error invalid(const char* why, std::size_t position) noexcept {
+  return Error::fixed(ErrorCode::invalid_id, why).with_position(position);
+}
+
+}  // namespace
 
 Result<Id> Id::parse(std::string_view text) noexcept {
-  const auto value = parse_decimal_id(text);
-  if (!value) return value.error();
-  return Id(*value);
+  if (text.empty()) return invalid("the text is empty", 0);
+  std::uint64_t value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto read = static_cast<std::size_t>(end - text.data());
+  if (read == text.size()) {
+    if (status == std::errc()) return Id(value);
+    return invalid("the number does not fit in 64 bits", 0);
+  }
+  if (text.front() == '-' && all_digits(text.substr(1)))
+    return invalid("an ID is never negative", 0);
+  if (read > 0 && is_float_tail(text.substr(read))) {
+    return invalid(
+        "digits were lost: a spreadsheet or JavaScript rounded this ID to a floating-point number; "
+        "export it again as text",
+        read);
+  }
+  return invalid("a 64-bit ID holds only the digits 0 to 9", read);
 }
 
 char* Id::to_chars(char* out) const noexcept {

@@ -3,13 +3,12 @@
 #include <ostream>
 
 #include "diagnostics/try.hpp"
-#include "text/decimal.hpp"
 #include "text/streams.hpp"
 
 namespace oncely {
 
 Result<Ticket> Ticket::parse(std::string_view text) noexcept {
-  const auto value = TRY(parse_decimal_id(text));
+  const std::uint64_t value = TRY(Id::parse(text)).value();
   if (value <= INT64_MAX) return Ticket(value);
   return Error::fixed(ErrorCode::invalid_id, "no ticket is above 9223372036854775807")
       .with_position(0);

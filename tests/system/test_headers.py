@@ -25,7 +25,7 @@ def test_fmt_formats_every_type(box):
 @pytest.mark.long
 def test_std_format_formats_every_type(box):
     # g++ 12 has no <format>, and its objects do not link with libc++, so the sources are compiled.
-    patterns = ("layout/*", "time/*", "text/decimal", "text/hex", "text/strings", "wide/text_*",
+    patterns = ("layout/*", "time/*", "text/hex", "text/strings", "wide/text_*",
                 "wide/[uk]*", "tickets/ticket", "diagnostics/error")
     sources = [path for pattern in patterns for path in (ROOT / "src").glob(f"{pattern}.cpp")]
     box.execute(["clang++-22", "-std=c++20", "-stdlib=libc++", *STRICT, f"-I{ROOT}/src",
