@@ -79,8 +79,7 @@ std::uint64_t first_probe(const SnowflakeConfig& config, const Holder& self) {
 }
 
 Result<void> join_host_marks(SnowflakeConfig& config) {
-  const auto found = TRY(find_host_marks(config.address.location.name));
-  const auto& file = found;
+  const auto file = TRY(find_host_marks(config.address.location.name));
   if (file) {
     config.host_marks = file->path;
   } else {

@@ -3,7 +3,7 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
-#include "options/table.hpp"
+#include "options/environment.hpp"
 #include "os/fork.hpp"
 #include "tickets/ticket_keeper.hpp"
 
@@ -11,13 +11,6 @@ namespace oncely {
 namespace {
 
 using namespace std::chrono_literals;
-
-Result<void> check(const TicketsConfig& config) {
-  if (config.addresses.empty() || config.addresses.size() > 8)
-    return Error::fixed(ErrorCode::invalid_argument, "give 1 to 8 registries");
-  TRY(check_options(config.options));
-  return check_name("counter", config.counter);
-}
 
 /// Fills the front of `tickets` and returns the rest.
 std::span<Ticket> spell_out(const Block& run, std::span<Ticket> tickets) noexcept {
@@ -41,12 +34,11 @@ class Tickets::Dispenser {
 
   ~Dispenser() {
     TicketKeeper* keeper = hot_.keeper;
-    if (keeper != nullptr && !keeper->close()) {
-      // NOLINTNEXTLINE(bugprone-unused-return-value)
-      static_cast<void>(memory_.release());  // the thread may still touch the word
-      return;
+    if (keeper == nullptr || keeper->close()) {
+      delete keeper;
+    } else {
+      static_cast<void>(memory_.release());  // Leak the word, since the thread may still touch it.
     }
-    delete keeper;
   }
 
   [[gnu::always_inline]] Block take(std::uint64_t want) noexcept { return hot_.word.take(want); }
@@ -76,7 +68,6 @@ class Tickets::Dispenser {
       auto fresh = std::make_unique<TicketKeeper>(config_, std::move(registries), hot_.word);
       TicketKeeper* none = nullptr;
       if (hot_.keeper.compare_exchange_strong(none, fresh.get())) {
-        // NOLINTNEXTLINE(bugprone-unused-return-value)
         static_cast<void>(fresh.release());
       }
     }
@@ -109,19 +100,21 @@ class Tickets::Dispenser {
 
 Result<Tickets> Tickets::try_open(Urls urls, std::string_view counter, Options options) {
   return without_throwing([&]() -> Result<Tickets> {
-    std::vector<TicketsConfig::SharedPin> pins(urls.list.size());
-    std::vector<RegistryAddress> addresses;
-    addresses.reserve(urls.list.size());
+    const auto config = std::make_shared<TicketsConfig>(
+        TicketsConfig{{},
+                      std::string(counter),
+                      std::move(options),
+                      std::vector<TicketsConfig::SharedPin>(urls.list.size())});
+    const Options& chosen = config->options;
     for (const std::string& url : urls.list) {
-      addresses.push_back(TRY(locate_registry(url, options.namespace_name)));
+      config->addresses.push_back(TRY(locate_registry(url, chosen.namespace_name)));
     }
-    const auto config = std::make_shared<TicketsConfig>(TicketsConfig{
-        std::move(addresses), std::string(counter), std::move(options), std::move(pins)});
-    TRY(check(*config));
+    if (urls.list.empty() || urls.list.size() > 8) return bad_argument("give 1 to 8 registries");
+    TRY(check_options(chosen));
+    TRY(check_name("counter", counter));
     auto dispenser = std::make_unique<Dispenser>(config);
     TicketKeeper* keeper = TRY(dispenser->own_keeper());
     if (urls.list.size() == 1 && traits_of(config->addresses.front().location).creates_namespaces) {
-      const Options& chosen = config->options;
       const auto registry = TRY(open_registry(config->addresses.front()));
       TRY(find_namespace(*registry, {}, chosen.registry_timeout, chosen.on_event,
                          chosen.cancelled));
@@ -133,6 +126,15 @@ Result<Tickets> Tickets::try_open(Urls urls, std::string_view counter, Options o
 
 Tickets Tickets::open(Urls urls, std::string_view counter, Options options) {
   return try_open(std::move(urls), counter, std::move(options)).value();
+}
+
+Result<Tickets> Tickets::try_from_environment(std::string_view counter, Options options) {
+  const std::string url = TRY(apply_environment(options));
+  return try_open(url, counter, std::move(options));
+}
+
+Tickets Tickets::from_environment(std::string_view counter, Options options) {
+  return try_from_environment(counter, std::move(options)).value();
 }
 
 Tickets::Tickets(std::unique_ptr<Dispenser> dispenser) noexcept
@@ -152,9 +154,7 @@ Result<Ticket> Tickets::try_next() noexcept {
   if (!dispenser_) return moved_from_error();
   if (const Block run = dispenser_->take(1); run.count > 0) [[likely]]
     return Ticket(run.first);
-  const auto run = dispenser_->take_or_refuse(1);
-  if (!run) return run.error();
-  return Ticket(run->first);
+  return Ticket(TRY(dispenser_->take_or_refuse(1)).first);
 }
 
 Result<Ticket> Tickets::try_next_for(std::chrono::milliseconds max_wait) noexcept {
