@@ -2,10 +2,19 @@
 #include <utility>
 
 #include "capi/boundary.hpp"
-#include "capi/options.hpp"
+#include "diagnostics/reporting.hpp"
+#include "options/table.hpp"
+#include "text/strings.hpp"
 
 using namespace oncely;
 using namespace oncely::capi;
+
+/// The kind of generator is not known until it is opened, so the options are kept as text.
+struct oncely_options {
+  std::vector<std::pair<Option, std::string>> texts;
+  EventHandler on_event;
+  std::function<bool()> cancelled;
+};
 
 struct oncely_snowflake {
   using Value = Id;
@@ -18,6 +27,17 @@ struct oncely_tickets {
 };
 
 namespace {
+
+/// Returns the defaults for null. Throws if an option of the other kind of generator was set.
+template <typename Options>
+Options options_from(const oncely_options* given) {
+  Options options;
+  if (given == nullptr) return options;
+  for (const auto& [option, text] : given->texts) set_option(option, text, options).value();
+  options.on_event = given->on_event;
+  options.cancelled = given->cancelled;
+  return options;
+}
 
 template <typename Handle>
 auto& generator(Handle* handle) {
@@ -69,6 +89,49 @@ oncely_status trouble(const Handle* handle) noexcept {
 long long in_millionths(double share) { return std::llround(share * 1e6); }
 
 }  // namespace
+
+oncely_status oncely_options_new(oncely_options** options) {
+  return create(options, [] { return oncely_options(); });
+}
+
+void oncely_options_free(oncely_options* options) { delete options; }
+
+oncely_status oncely_options_set(oncely_options* options, const char* name, const char* value) {
+  return guarded([&] {
+    given(name, "name");
+    try {
+      const Option option = find_option(name).value();
+      const auto parse = [&](auto scratch) {
+        set_option(option, given(value, "value"), scratch).value();
+      };
+      option.snowflake.parse ? parse(SnowflakeOptions()) : parse(TicketsOptions());
+      given(options, "options");
+      std::erase_if(options->texts, [&](const auto& old) { return old.first.name == name; });
+      options->texts.emplace_back(option, value);
+    } catch (const Error& error) {
+      bad_argument(in_quotes(name) + ": " + error.what()).raise();
+    }
+  });
+}
+
+oncely_status oncely_options_on_event(oncely_options* options, oncely_event_handler handler,
+                                      void* context) {
+  return guarded([&] {
+    given(options, "options");
+    options->on_event = [call = given(handler, "handler"), context](const Event& event) {
+      call(context, static_cast<oncely_severity>(event.severity), to_string(event.kind),
+           event.message.c_str());
+    };
+  });
+}
+
+oncely_status oncely_options_cancel_when(oncely_options* options, oncely_cancel_check check,
+                                         void* context) {
+  return guarded([&] {
+    given(options, "options");
+    options->cancelled = [ask = given(check, "check"), context] { return ask(context) != 0; };
+  });
+}
 
 oncely_status oncely_snowflake_open(const char* url, const oncely_options* options,
                                     oncely_snowflake** ids) {
