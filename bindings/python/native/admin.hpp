@@ -18,7 +18,6 @@ Settings settings_from(const Texts& texts) {
 }
 
 inline void bind_admin(py::module_& module) {
-  using std::chrono::milliseconds;
   const auto released = py::call_guard<WithoutGil>();
   py::class_<Admin>(module, "Admin")
       .def(py::init([](const std::string& url, const std::string& name, std::int64_t timeout) {
@@ -38,17 +37,17 @@ inline void bind_admin(py::module_& module) {
           released)
       .def("status", [](const Admin& admin) { return admin.status().json; }, released);
 
-  const auto at = [](std::int64_t unix_ms) { return WallTime(milliseconds(unix_ms)); };
   py::class_<ManualClock>(module, "ManualClock")
-      .def(py::init([at](std::optional<std::int64_t> start) {
-        return start ? ManualClock(at(*start)) : ManualClock();
+      .def(py::init([](std::optional<std::int64_t> start) {
+        return start ? ManualClock(time_at(*start)) : ManualClock();
       }))
-      .def("now", [](const ManualClock& clock) { return clock.now().time_since_epoch().count(); })
+      .def("now", [](const ManualClock& clock) { return unix_ms_of(clock.now()); })
       .def(
           "advance",
           [](ManualClock& clock, std::int64_t span) { clock.advance(milliseconds(span)); },
           released)
-      .def("set", [at](ManualClock& clock, std::int64_t time) { clock.set(at(time)); }, released);
+      .def(
+          "set", [](ManualClock& clock, std::int64_t time) { clock.set(time_at(time)); }, released);
   py::class_<MemoryRegistry>(module, "MemoryRegistry")
       .def(py::init<>())
       .def(py::init<const ManualClock&>())

@@ -10,38 +10,32 @@
 
 namespace oncely::python {
 
-class EventQueue {
- public:
-  struct Contents {
-    std::vector<Event> events;
-    std::size_t dropped = 0;
-  };
+struct EventQueue {
+  static constexpr std::size_t capacity = 1000;
+  static inline EventQueue* current = nullptr;
+
+  std::mutex mutex;
+  std::vector<Event> events;
+  std::size_t dropped = 0;
 
   static void push(const Event& event) {
-    const std::lock_guard lock(current->mutex_);
-    Contents& contents = current->contents_;
-    if (contents.events.size() < capacity) {
-      contents.events.push_back(event);
+    const std::lock_guard lock(current->mutex);
+    if (current->events.size() < capacity) {
+      current->events.push_back(event);
     } else {
-      ++contents.dropped;
+      ++current->dropped;
     }
   }
 
-  static Contents take() {
-    const std::lock_guard lock(current->mutex_);
-    return std::exchange(current->contents_, {});
+  /// Empties the queue. Returns its events, and how many others found it full.
+  static std::pair<std::vector<Event>, std::size_t> take() {
+    const std::lock_guard lock(current->mutex);
+    return {std::exchange(current->events, {}), std::exchange(current->dropped, 0)};
   }
 
   /// Starts a new queue at import, and in a forked child, which may have inherited a locked mutex.
   /// No queue is ever destroyed, because a keeper may outlive the interpreter.
   static void start() { current = new EventQueue; }
-
- private:
-  static constexpr std::size_t capacity = 1000;
-  static inline EventQueue* current = nullptr;
-
-  std::mutex mutex_;
-  Contents contents_;
 };
 
 }  // namespace oncely::python

@@ -13,13 +13,13 @@ namespace oncely::python {
 namespace {
 
 py::tuple take_events() {
-  const EventQueue::Contents contents = EventQueue::take();
+  const auto [taken, dropped] = EventQueue::take();
   py::list events;
-  for (const Event& event : contents.events) {
+  for (const Event& event : taken) {
     events.append(py::make_tuple(static_cast<int>(event.severity), to_string(event.kind),
                                  text_of(event.message), event.node));
   }
-  return py::make_tuple(events, contents.dropped);
+  return py::make_tuple(events, dropped);
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature
