@@ -95,6 +95,14 @@ class Database {
   Outcome outcome_;
 };
 
+/// Runs `work` on a connection of its own, which is closed when this returns.
+template <typename Work>
+Database::Outcome with_database(const std::string& path, bool create, Work work) {
+  Database database(path, create);
+  work(database);
+  return database.outcome();
+}
+
 Error explain(const std::string& path, const Database::Outcome& outcome) {
   const std::string file = "registry file " + printable(path);
   const int cause = outcome.system_error;
@@ -190,8 +198,7 @@ class Sqlite final : public Registry {
       TRY(create_local_registry(path_));
       return {};
     }
-    const auto outcome = attempt(true, deadline, [](Database& db) { db.run(create_table); });
-    return result_of(outcome);
+    return result_of(attempt(true, deadline, [](Database& db) { db.run(create_table); }));
   }
 
   std::vector<Finding> examine(const Deadline& deadline) override {
@@ -266,12 +273,7 @@ class Sqlite final : public Registry {
   template <typename Work>
   Database::Outcome attempt(bool create, const Deadline& deadline, Work work) {
     for (int tries = 1;; ++tries) {
-      Database::Outcome outcome;
-      {
-        Database database(path_, create);
-        work(database);
-        outcome = database.outcome();
-      }
+      Database::Outcome outcome = with_database(path_, create, work);
       if (outcome.status != SQLITE_BUSY || deadline.passed()) return outcome;
       std::this_thread::sleep_for(jitter_.backoff(tries, deadline.slice()));
     }
@@ -335,12 +337,7 @@ Result<bool> create_local_registry(const std::string& path) {
 
   // Build the file under another name and move it in, so that an empty file always means damage.
   const std::string draft = path + '.' + os::random_token();
-  Database::Outcome outcome;
-  {
-    Database database(draft, true);
-    database.run(create_table);
-    outcome = database.outcome();
-  }
+  auto outcome = with_database(draft, true, [](Database& db) { db.run(create_table); });
   if (outcome.status == SQLITE_OK &&
       renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0 &&
       link(draft.c_str(), path.c_str()) != 0) {
