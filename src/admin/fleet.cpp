@@ -37,10 +37,8 @@ NodeState Fleet::state(const Slot& slot) const {
 }
 
 std::uint64_t Fleet::count(NodeState wanted) const {
-  auto count =
-      static_cast<std::uint64_t>(std::count_if(slots.begin(), slots.end(), [&](const auto& entry) {
-        return state(entry.second) == wanted;
-      }));
+  std::uint64_t count = 0;
+  for (const auto& [node, slot] : slots) count += state(slot) == wanted ? 1 : 0;
   if (wanted == NodeState::free) {
     count += space.nodes.last - space.nodes.first + 1 - slots.size() - unreadable.size();
   }

@@ -63,8 +63,7 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
       warn_of_local(on_event, "this is a container, and other containers");
     }
     const std::string path = TRY(local_registry_path());
-    const auto created = TRY(create_local_registry(path));
-    if (created) {
+    if (TRY(create_local_registry(path))) {
       deliver(on_event, {EventKind::registry_created,
                          Severity::info,
                          fmt::format("created the local registry {}. Its IDs are unique among the "
@@ -89,8 +88,7 @@ Result<Namespace> find_namespace(Registry& registry, const Layout& layout, milli
     }
     snapshot = registry.read(request, Deadline(timeout));
   }
-  if (!snapshot) return snapshot.error();
-  return namespace_in(*snapshot, registry.location());
+  return namespace_in(TRY(snapshot), registry.location());
 }
 
 }  // namespace oncely

@@ -164,7 +164,7 @@ class HostMarks final : public Registry {
     // The write that confirms a rollback may name an earlier holder. That write grants nothing, so
     // it needs no mark in the file.
     if (!slot.holder || slot.holder->pid != getpid()) return inner_->cas(request, deadline);
-    const WallTime before = ours_.node == node ? ours_.mark : WallTime();
+    const WallTime before = our_node_ == node ? our_mark_ : WallTime();
     const WallTime from = start_of(layout_, slot.holder->from);
     const auto replaced = TRY(exchange(*node, from, start_of(layout_, slot.mark), deadline));
     if (!replaced) return Written{};
@@ -172,19 +172,16 @@ class HostMarks final : public Registry {
     // This write gives no grant, so put the old mark back and let others have the node.
     if (!written || !written->applied) {
       TRY(exchange(*node, {}, std::max(*replaced, before), Deadline(100ms)));
-      ours_.mark = before;
+      our_mark_ = before;
     }
     return written;
   }
 
   Result<void> prepare(const Deadline& deadline) override { return inner_->prepare(deadline); }
-  std::vector<Finding> examine(const Deadline& deadline) override {
-    return inner_->examine(deadline);
-  }
 
  private:
   [[nodiscard]] bool is_ours(std::uint32_t node, WallTime mark) const {
-    return ours_.node == node && ours_.mark == mark;
+    return our_node_ == node && our_mark_ == mark;
   }
 
   /// Sets the node's mark and returns the old mark. If the old mark is not ours and lies above
@@ -197,19 +194,16 @@ class HostMarks final : public Registry {
     const WallTime old = TRY(file.mark(node));
     if (old > from && !is_ours(node, old)) return std::optional<WallTime>();
     TRY(file.set_mark(node, mark));
-    ours_ = {node, mark};
+    our_node_ = node;
+    our_mark_ = mark;
     return std::optional(old);
   }
-
-  struct LastSet {
-    std::optional<std::uint32_t> node;
-    WallTime mark;
-  };
 
   std::unique_ptr<Registry> inner_;
   std::string path_;
   Layout layout_;
-  LastSet ours_;
+  std::optional<std::uint32_t> our_node_;  // The node whose mark this object set last.
+  WallTime our_mark_;
 };
 
 std::string path_in(const std::string& folder, std::string_view namespace_name) {

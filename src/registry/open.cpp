@@ -73,12 +73,10 @@ const detail::RegistryTraits& traits_of(const NamespaceLocation& location) {
 }
 
 Result<void> check_name(std::string_view what, std::string_view name) {
-  const auto alphanumeric = [](char c) {
-    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  };
-  const auto allowed = [&](char c) { return alphanumeric(c) || c == '-' || c == '_' || c == '.'; };
-  if (!name.empty() && name.size() <= 64 && alphanumeric(name.front()) &&
-      std::all_of(name.begin(), name.end(), allowed)) {
+  constexpr std::string_view allowed =
+      "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_.";
+  if (!name.empty() && name.size() <= 64 && name.find_first_not_of(allowed) == npos &&
+      name.find_first_of("-_.") != 0) {
     return {};
   }
   return bad_argument(

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
@@ -202,9 +203,8 @@ Result<WallTime> parse_time(std::string_view text, WallTime now) {
     return bad_argument(in_quotes(text) +
                         " is a duration; put - before it for the past, or + for the future");
   }
-  const auto distance = parse_duration(relative.substr(1));
-  if (!distance) return distance.error();
-  return relative.starts_with('-') ? now - *distance : now + *distance;
+  const milliseconds distance = TRY(parse_duration(relative.substr(1)));
+  return relative.starts_with('-') ? now - distance : now + distance;
 }
 
 std::string format_time(WallTime time) {

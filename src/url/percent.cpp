@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cstdint>
+
+#include "text/hex.hpp"
 
 namespace oncely {
 
@@ -12,9 +13,7 @@ std::optional<std::string> percent_decode(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     auto byte = static_cast<std::uint8_t>(text[i]);
     if (byte == '%') {
-      const std::string_view digits = text.substr(i + 1, 2);
-      const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
-      if (parsed.ptr - digits.data() != 2) return std::nullopt;
+      if (!read_hex(text.substr(i + 1, 2), {&byte, 1})) return std::nullopt;
       i += 2;
     }
     if (byte == 0) return std::nullopt;
