@@ -2,7 +2,6 @@
 
 #include <oncely/layout.hpp>
 
-#include <algorithm>
 #include <array>
 #include <map>
 

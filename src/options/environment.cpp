@@ -5,8 +5,8 @@
 
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
-#include "options/values.hpp"
 #include "os/host.hpp"
+#include "text/strings.hpp"
 
 namespace oncely {
 

@@ -5,12 +5,10 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <mutex>
 #include <thread>
-#include <utility>
 
 namespace oncely::os {
 namespace {

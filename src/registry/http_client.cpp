@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <array>
+#include <memory>
 
 #include "os/fork.hpp"
 #include "text/strings.hpp"

@@ -2,7 +2,6 @@
 
 #include <oncely/time.hpp>
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>

@@ -4,7 +4,6 @@
 
 #include <oncely/result.hpp>
 
-#include <optional>
 #include <string_view>
 
 namespace oncely {

@@ -4,7 +4,6 @@
 #include <zookeeper/zookeeper.h>
 
 #include <memory>
-#include <system_error>
 
 #include "os/fork.hpp"
 #include "os/host.hpp"

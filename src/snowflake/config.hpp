@@ -4,7 +4,6 @@
 
 #include <oncely/snowflake.hpp>
 
-#include <functional>
 #include <string>
 
 #include "protocol/lease.hpp"
