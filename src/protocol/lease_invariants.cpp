@@ -17,8 +17,8 @@ void Lease::check_grant(const Input& input, const Grant& before) const {
 
   // A grant begins or grows only when a write is acknowledged where the floor has been checked.
   const auto* written = std::get_if<Result<Written>>(&input);
-  INVARIANT(written != nullptr && *written && (*written)->applied);
-  INVARIANT(floor_.covers(std::get<Result<Written>>(input)->store));
+  INVARIANT(written != nullptr && *written && (*written)->applied &&
+            floor_.covers((*written)->store));
   // The grant lies within what that write recorded, on a node that this generator may use.
   INVARIANT(grant->node == written_node_ && grant->until <= written_.slot.mark);
   INVARIANT(grant->from == written_.slot.holder.value().from);

@@ -57,8 +57,11 @@ Id Snowflake::next() {
 Result<Id> Snowflake::try_next() noexcept {
   if (!minter_) return moved_from_error();
   Run run = minter_->take(1);
-  if (run.count == 0) [[unlikely]]
-    run = TRY(minter_->take_or_refuse(1));
+  if (run.count == 0) [[unlikely]] {
+    const auto retried = minter_->take_or_refuse(1);
+    if (!retried) return retried.error();
+    run = *retried;
+  }
   return minter_->format().id(run.first);
 }
 
