@@ -40,7 +40,7 @@ static void snowflake(void) {
   int claims = 0;
   OK(oncely_options_new(&options));
   OK(oncely_options_set(options, "node", "7"));
-  FAILS(oncely_options_set(options, "node", "x"), ONCELY_INVALID_ARGUMENT, "whole number");
+  FAILS(oncely_options_set(options, "node", "x"), ONCELY_INVALID_ARGUMENT, "is no node");
   FAILS(oncely_options_set(options, "nod", "1"), ONCELY_INVALID_ARGUMENT, "no such option");
   OK(oncely_options_on_event(options, count_claims, &claims));
   OK(oncely_snowflake_open("local", options, &ids));
