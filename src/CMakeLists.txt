@@ -32,4 +32,8 @@ target_link_libraries(oncely PRIVATE
   Threads::Threads fmt::fmt OpenSSL::Crypto SQLite::SQLite3
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+# The loop of a `fill` takes half as long again if it happens to cross a cache line.
+set_source_files_properties(snowflake/snowflake.cpp tickets/tickets.cpp PROPERTIES
+  COMPILE_OPTIONS -falign-loops=32)
+
 include(registry/backends.cmake)

@@ -1,6 +1,7 @@
 #include "cli/reading.hpp"
 
 #include "cli/output.hpp"
+#include "tables/json_lines.hpp"
 #include "text/json.hpp"
 #include "text/word_list.hpp"
 

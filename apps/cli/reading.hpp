@@ -2,6 +2,8 @@
 
 // How `audit`, `inspect`, `convert`, `mask` and `unmask` read the IDs that they are given.
 
+#include <oncely/result.hpp>
+
 #include <functional>
 #include <string>
 #include <vector>

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <regex>
 
-#include "text/json.hpp"
+#include "tables/json_lines.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
@@ -32,17 +32,6 @@ std::string_view split_number(std::string_view row) {
 }
 
 }  // namespace
-
-Result<std::string> json_member(std::string_view object, std::string_view key) {
-  const auto fields = JsonFields::parse(object);
-  if (!fields)
-    return Error(ErrorCode::invalid_id,
-                 "the line is not one whole JSON object with distinct names");
-  if (auto value = fields->as_text(key)) return std::move(*value);
-  return Error(ErrorCode::invalid_id,
-               "the object has no member " + in_quotes(key) +
-                   " that is a string or a whole number; name it by --column");
-}
 
 bool IdReader::next(IdText& found) {
   while (next_line(found)) {
@@ -191,15 +180,6 @@ void IdReader::join_quoted_lines(IdText& row) {
 
 void IdReader::read_json(IdText& row) {
   object_ = row.text;
-  // An object as `oncely new --json` prints it needs no parser, which would take most of the time.
-  if (options_.member == "id" && row.text.starts_with(R"({"id":")") &&
-      row.text.substr(7).ends_with("\"}")) {
-    const std::string_view id = row.text.substr(7, row.text.size() - 9);
-    if (std::ranges::all_of(id, [](char c) { return is_plain(c) || c == '-'; })) {
-      row.text = id;
-      return;
-    }
-  }
   const Result<std::string> value = json_member(bare(row.text), options_.member);
   if (value) {
     row.text = message_ = *value;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <oncely/result.hpp>
-
 #include "tables/cells.hpp"
 #include "tables/table_top.hpp"
 
@@ -13,9 +11,6 @@ struct IdText {
   std::uint64_t line = 0;
   std::string_view problem;  ///< If this is set, the row is invalid whatever `text` is.
 };
-
-/// Returns the string or whole number that the JSON `object` has under `key`.
-Result<std::string> json_member(std::string_view object, std::string_view key);
 
 /// Finds the IDs in a list, a CSV or TSV file, a table from psql or mysql, or JSON lines.
 ///

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "tables/cells.hpp"
+#include "tables/json_lines.hpp"
 #include "text/word_list.hpp"
 
 namespace oncely {
@@ -287,10 +288,6 @@ std::vector<std::string_view> format_names() {
   std::vector<std::string_view> names;
   for (const auto& [name, dialect] : formats) names.push_back(name);
   return names;
-}
-
-bool is_json(std::string_view text) {
-  return text.starts_with('{') && trim(text.substr(1)).starts_with('"');
 }
 
 }  // namespace oncely

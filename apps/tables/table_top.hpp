@@ -42,7 +42,4 @@ Table read_top(LineReader& lines, const ReaderOptions& options);
 /// The values that --format takes.
 std::vector<std::string_view> format_names();
 
-/// Whether `text` starts as a JSON object does. A UUID in braces does not.
-bool is_json(std::string_view text);
-
 }  // namespace oncely

@@ -118,11 +118,6 @@ std::optional<std::string> JsonFields::text(std::string_view key) const {
   return value != nullptr ? std::optional(*value) : std::nullopt;
 }
 
-std::optional<std::string> JsonFields::as_text(std::string_view key) const {
-  const auto value = number(key);
-  return value ? std::to_string(*value) : text(key);
-}
-
 std::optional<std::int64_t> JsonFields::number(std::string_view key) const {
   const auto* value = std::get_if<std::int64_t>(find(key));
   return value != nullptr ? std::optional(*value) : std::nullopt;

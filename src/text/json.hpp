@@ -51,8 +51,6 @@ class JsonFields {
   [[nodiscard]] bool has(std::string_view key) const { return find(key) != nullptr; }
   [[nodiscard]] std::optional<std::string> text(std::string_view key) const;
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view key) const;
-  /// Returns a string member as it is, and an integer member in decimal.
-  [[nodiscard]] std::optional<std::string> as_text(std::string_view key) const;
 
  private:
   [[nodiscard]] const Value* find(std::string_view key) const;

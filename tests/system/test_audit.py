@@ -472,3 +472,16 @@ def test_a_refused_row_is_named_by_its_line_and_its_real_cause(box):
     result = box.run("convert", "--to", "ulid", "--column", "id", stdin="id,a\nbad,1\n", status=1)
     assert 'stdin:2: "bad": it is no UUID' in result.stderr
     assert "one object a line" in box.run("audit", stdin='{\n "id": 7\n}\n', status=1).stderr
+
+
+@pytest.mark.parametrize("line, cause", [
+    ('{"id":1,"id":2}', '"id" twice'),
+    ('{"id":1}{"id":1}', "not one whole JSON object"),
+    ('{"id":1.5e17}', "no member"),
+    ('{"id":-7}', "never negative"),
+    ('{"id":1,"n":123456789012345678901234567890}', "over 64 bits")])
+def test_a_json_line_without_one_exact_id_is_invalid(box, line, cause):
+    report = box.json("audit", stdin=line + '\n{"n":[{"id":3}],"id":18446744073709551615}\n',
+                      env={"ONCELY_LAYOUT": "discord"}, status=1)
+    assert (report["count"], report["highest"]) == (1, "18446744073709551615")
+    assert cause in report["invalid_lines"][0]["error"]

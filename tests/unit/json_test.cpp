@@ -13,11 +13,10 @@ TEST(Json, OnlyTheStringsAndIntegersOfTheOutermostObjectAreRead) {
           .value();
   EXPECT_EQ(fields.number("n"), -7);
   EXPECT_EQ(fields.text("n"), std::nullopt);
-  EXPECT_EQ(fields.as_text("n"), "-7");
   EXPECT_EQ(fields.text("s"), "A\"");
   EXPECT_TRUE(fields.has("f"));
-  EXPECT_EQ(fields.as_text("f"), std::nullopt);
-  EXPECT_EQ(fields.as_text("in"), std::nullopt);
+  EXPECT_EQ(fields.text("f"), std::nullopt);
+  EXPECT_EQ(fields.text("in"), std::nullopt);
   EXPECT_FALSE(fields.has("deep"));
 }
 

@@ -1,0 +1,36 @@
+#include "tables/json_lines.hpp"
+
+#include <simdjson.h>
+
+#include "text/strings.hpp"
+
+namespace oncely {
+
+bool is_json(std::string_view text) {
+  return text.starts_with('{') && trim(text.substr(1)).starts_with('"');
+}
+
+// With nlohmann-json, which reads the registry's records, an audit takes many times as long.
+Result<std::string> json_member(std::string_view object, std::string_view key) {
+  const auto invalid = [](std::string why) { return Error(ErrorCode::invalid_id, std::move(why)); };
+  thread_local simdjson::dom::parser parser;
+  simdjson::dom::object members;
+  if (const auto failure = parser.parse(object.data(), object.size()).get(members)) {
+    return invalid(failure == simdjson::NUMBER_ERROR
+                       ? "the line has a number that is malformed or over 64 bits; quote it"
+                       : "the line is not one whole JSON object");
+  }
+  std::optional<simdjson::dom::element> found;
+  for (const auto& [name, value] : members) {
+    if (name != key) continue;
+    if (found) return invalid("the object has the member " + in_quotes(key) + " twice");
+    found = value;
+  }
+  if (found && found->is_string()) return std::string(std::string_view(*found));
+  if (found && found->is_uint64()) return std::to_string(std::uint64_t(*found));
+  if (found && found->is_int64()) return std::to_string(std::int64_t(*found));
+  return invalid("the object has no member " + in_quotes(key) +
+                 " that is a string or a whole number; name it by --column");
+}
+
+}  // namespace oncely
