@@ -133,6 +133,10 @@ def is_read(box, table, export, headed, label):
         assert "oncely: stdin " in result.stderr, context
         return False
     report = json.loads(result.stdout)
+    if "unaligned vertical" in label and "id" in table.rows[0][:table.column]:
+        # An early line is then "name|id", which is also the header of a table with two columns.
+        assert report["invalid"] > 0, context
+        return False
     repeats = {repeat["id"]: repeat["occurrences"] for repeat in report["repeats"]}
     assert all(n <= table.repeats.get(key, 0) for key, n in repeats.items()), context
     right = (report["count"], repeats) == (table.count, table.repeats)
