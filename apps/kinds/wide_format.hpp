@@ -58,7 +58,11 @@ Kind wide_kind(std::string_view name, decltype(Kind::range) range = nullptr) {
     std::array<Value, 31> ids;
     while (count > 0) {
       const std::span<Value> batch(ids.data(), std::min(count, ids.size()));
-      options.time&& FillAt ? FillAt(batch, *options.time) : Fill(batch);
+      if constexpr (FillAt == nullptr) {
+        Fill(batch);
+      } else {
+        options.time ? FillAt(batch, *options.time) : Fill(batch);
+      }
       write_each(batch, sink);
       count -= batch.size();
     }

@@ -19,9 +19,9 @@ pytestmark = pytest.mark.server
 
 TAME = ["Ann", "Bob Lee", "7", "12", "", None, "名前", "Zoë 🙂", "2026-04-03 10:30:00", "3.5"]
 HOSTILE = ["Lee, Bob", "a;b", "a\tb", "a|b", "a | b", '5" nail', '"quoted"', '"open', 'shut"',
-           "it's", "a\nb", "a | b\nc", "a\r\nb", "a\n\nb", "a,\n7,b", "\\", "\\N", "NULL", "{1,2,3,4,5,6}",
-           "{a}", '{"id": 7}', "1,5", "100,200,300", "C++", "a│b", "---", "(2 rows)", "id", " ",
-           "ID", "{1,ID,3}", "a\nID", "ID;ID", "ID|x", "x\tID\ty"]
+           "it's", "a\nb", "a | b\nc", "a\r\nb", "a\n\nb", "a,\n7,b", "\\", "\\N", "NULL",
+           "{1,2,3,4,5,6}", "{a}", '{"id": 7}', "1,5", "100,200,300", "C++", "a│b", "---",
+           "(2 rows)", "id", " ", "ID", "{1,ID,3}", "a\nID", "ID;ID", "ID|x", "x\tID\ty"]
 
 # Each export is a name, the client's arguments, and whether it writes a header.
 PSQL = [

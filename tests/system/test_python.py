@@ -371,7 +371,8 @@ def test_admin_creates_a_namespace_and_a_counter_and_reads_the_status(box):
         assert not admin.create_counter("c")
         with oncely.Snowflake("sqlite:ids.db", namespace="orders", label="api"):
             status = admin.status()
-        assert (status.layout.name, status.nodes, status.free_nodes) == ("twitter", range(32, 64), 31)
+        assert status.layout.name == "twitter"
+        assert (status.nodes, status.free_nodes) == (range(32, 64), 31)
         [node] = status.taken_nodes
         assert (node.node, node.held, node.pid, node.label) == (32, True, os.getpid(), "api")
         assert status.counters == [oncely.CounterStatus("c", 2**62 + 1, 2, 1, None, False)]
