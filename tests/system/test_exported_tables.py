@@ -122,6 +122,16 @@ def python_exports(_, table):
             yield name, text.getvalue().encode(encoding), headed
 
 
+def is_also_another_table(table, label):
+    """Whether nothing in the export tells it from that of a table with other columns."""
+    if "unaligned vertical" in label:
+        # An early line is then "name|id", which is also the header of a table with two columns.
+        return "id" in table.rows[0][:table.column]
+    # With no header, a padded bar in every row of one column looks like one more column.
+    return label.endswith(", tuples only") and any(
+        all(" | " in (row[i] or "") for row in table.rows) for i in range(table.column))
+
+
 def is_read(box, table, export, headed, label):
     # Vertical output has no column of that number, and psql -Ax passes for a table of two.
     by_number = not headed or (table.by_number and "vertical" not in label)
@@ -133,8 +143,7 @@ def is_read(box, table, export, headed, label):
         assert "oncely: stdin " in result.stderr, context
         return False
     report = json.loads(result.stdout)
-    if "unaligned vertical" in label and "id" in table.rows[0][:table.column]:
-        # An early line is then "name|id", which is also the header of a table with two columns.
+    if is_also_another_table(table, label):
         assert report["invalid"] > 0, context
         return False
     repeats = {repeat["id"]: repeat["occurrences"] for repeat in report["repeats"]}
