@@ -31,8 +31,8 @@ Result<std::uint64_t> parse_size(const std::string& text) {
     }
     shift += 10;
   }
-  return Error(ErrorCode::invalid_argument,
-               in_quotes(text) + " is no size from 1MiB to 1TiB; write it like 256MiB or 4GiB");
+  return bad_argument(in_quotes(text) +
+                      " is no size from 1MiB to 1TiB; write it like 256MiB or 4GiB");
 }
 
 std::string temp_folder(const Arguments& arguments) {

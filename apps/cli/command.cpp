@@ -16,7 +16,7 @@ std::string describe_choices(const Choices& choices) {
   return word_list(choices, "or").insert(choices.front().size(), " (default)");
 }
 
-void wrong_usage(std::string why) { Error(ErrorCode::invalid_argument, std::move(why)).raise(); }
+void wrong_usage(std::string why) { bad_argument(std::move(why)).raise(); }
 
 bool Arguments::has_flag(std::string_view name) const {
   const auto found = given.find(name);

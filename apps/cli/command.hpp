@@ -13,6 +13,8 @@
 #include <string_view>
 #include <vector>
 
+#include "diagnostics/reporting.hpp"
+
 namespace oncely::cli {
 
 inline constexpr int exit_done = 0;

@@ -42,8 +42,9 @@ class Inspector {
  public:
   explicit Inspector(Arguments& arguments) : arguments_(arguments), json_(arguments.has("json")) {}
 
-  /// Returns false if the text is no ID. `problem`, if given, says why the reader refused it.
-  bool show(std::string_view text, std::string_view problem = {}) {
+  /// Returns false if the text is no ID. An operand has the line 0.
+  bool show(const IdText& item) {
+    const auto& [text, line, problem] = item;
     Inspection inspection = look_up(text);
     if (!problem.empty()) inspection.error = Error(ErrorCode::invalid_id, std::string(problem));
     if (inspection.error) status_ = exit_failed;
@@ -51,7 +52,8 @@ class Inspector {
       print_line(to_json(inspection));
     } else if (inspection.error) {
       flush_output();
-      note(fmt::format("{} is no ID: {}", in_quotes(text), inspection.error->message()));
+      note(fmt::format("{}{} is no ID: {}", line > 0 ? fmt::format("stdin:{}: ", line) : "",
+                       in_quotes(text), inspection.error->message()));
     } else {
       if (std::exchange(shown_, true)) print_line("");
       print_for_people(inspection, chosen_ && chosen_->fleet, os::wall_now());
@@ -93,14 +95,14 @@ int run(Arguments& arguments) {
   Inspector inspector(arguments);
   for (const std::string& operand : arguments.operands) {
     std::error_code unreadable;
-    if (!inspector.show(operand) && std::filesystem::is_regular_file(operand, unreadable)) {
+    if (!inspector.show({operand}) && std::filesystem::is_regular_file(operand, unreadable)) {
       note("to read the IDs in that file, write: oncely inspect < " + printable(operand));
     }
   }
   if (arguments.operands.empty()) {
     InputFile input("-");
     IdReader reader = id_reader(input, arguments);
-    for (IdText item; reader.next(item);) inspector.show(item.text, item.problem);
+    for (IdText item; reader.next(item);) inspector.show(item);
   }
   return inspector.status();
 }

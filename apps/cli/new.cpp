@@ -88,8 +88,7 @@ Result<double> parse_rate(const std::string& text) {
   const char* end = digits.data() + digits.size();
   if (std::from_chars(digits.data(), end, rate).ptr == end && rate >= 1e-3 && rate <= 1e12)
     return rate;
-  return Error(ErrorCode::invalid_argument,
-               in_quotes(text) + " is no rate; give IDs a second, such as 1000 or 0.5");
+  return bad_argument(in_quotes(text) + " is no rate; give IDs a second, such as 1000 or 0.5");
 }
 
 /// Limits the rate with a token bucket. The bucket holds only a twentieth of a second's IDs, so

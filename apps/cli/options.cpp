@@ -90,13 +90,15 @@ void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options
   }
 }
 
+Flag layout_flag() {
+  const char* help = "A preset or a spec (default: default); see `oncely layout`";
+  return with_choices({"layout", "L", help, true}, Layout::presets());
+}
+
 std::vector<Flag> layout_flags() {
   std::vector<Flag> flags = registry_flags();
   flags.front().help = "Take the layout from this registry's namespace";
-  return std::vector<Flag>{with_choices(
-             {"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true},
-             Layout::presets())} +
-         flags;
+  return std::vector{layout_flag()} + flags;
 }
 
 ChosenLayout chosen_layout(Arguments& arguments) {

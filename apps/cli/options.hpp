@@ -19,6 +19,7 @@ namespace oncely::cli {
 std::vector<Flag> operator+(std::vector<Flag> flags, const std::vector<Flag>& more);
 
 Flag json_flag();
+Flag layout_flag();
 
 /// Returns the flags --registry, --namespace and --registry-timeout.
 std::vector<Flag> registry_flags();

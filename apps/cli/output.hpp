@@ -34,14 +34,6 @@ void print_anatomy(std::string_view title, const Rows& facts,
 /// Starts the object that a command prints about a namespace.
 JsonWriter json_about(const NamespaceLocation& location);
 
-/// Returns a JSON array of `items`, each of which `write` turns into JSON.
-template <typename Items, typename Write>
-std::string json_array_of(const Items& items, Write write) {
-  std::vector<std::string> written(items.size());
-  std::ranges::transform(items, written.begin(), write);
-  return json_array(written);
-}
-
 /// Prints "oncely: " and the message on stderr. Any thread may call it.
 void note(std::string_view message);
 

@@ -13,8 +13,7 @@ namespace {
 
 std::vector<Flag> setting_flags() {
   return {
-      with_choices({"layout", "L", "A preset or a spec (default: default)", true},
-                   Layout::presets()),
+      layout_flag(),
       {"lease", "D", "How far ahead a holder reserves; it renews every third (default: 30s)"},
       {"max-drift", "D", "The most that any generator may run ahead of its clock (default: 1s)"},
       {"nodes", "A-B", "The nodes that this registry owns (default: all)"},

@@ -8,7 +8,7 @@ namespace {
 
 Result<bool> parse_lossless(const std::string& text) {
   if (text == "lossless" || text == "lossy") return text == "lossless";
-  return Error(ErrorCode::invalid_argument, in_quotes(text) + " is neither lossless nor lossy");
+  return bad_argument(in_quotes(text) + " is neither lossless nor lossy");
 }
 
 int run(Arguments& arguments) {

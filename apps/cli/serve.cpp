@@ -38,10 +38,9 @@ Result<Endpoint> parse_address(const std::string& text) {
       (bracketed || host.find(':') == std::string::npos)) {
     return Endpoint{host, static_cast<std::uint16_t>(*port)};
   }
-  return Error(
-      ErrorCode::invalid_argument,
+  return bad_argument(
       in_quotes(text) +
-          " is no address; write HOST:PORT, such as 127.0.0.1:8080, 0.0.0.0:8080 or [::1]:8080");
+      " is no address; write HOST:PORT, such as 127.0.0.1:8080, 0.0.0.0:8080 or [::1]:8080");
 }
 
 Result<std::string> read_token(const std::string& path) {
@@ -52,10 +51,9 @@ Result<std::string> read_token(const std::string& path) {
       std::all_of(token.begin(), token.end(), [](char c) { return c > ' ' && c <= '~'; })) {
     return std::string(token);
   }
-  return Error(
-      ErrorCode::invalid_argument,
+  return bad_argument(
       in_quotes(path) +
-          " must hold one word of 1 to 256 ASCII characters; make one with: openssl rand -hex 32");
+      " must hold one word of 1 to 256 ASCII characters; make one with: openssl rand -hex 32");
 }
 
 server::Config read_config(Arguments& arguments) {

@@ -48,8 +48,7 @@ std::string literal(std::string_view text) {
 
 Result<std::string> parse_schema(const std::string& name) {
   const auto refuse = [&name](std::string_view why) {
-    return Error(ErrorCode::invalid_argument,
-                 fmt::format("{} cannot name the schema: {}", in_quotes(name), why));
+    return bad_argument(fmt::format("{} cannot name the schema: {}", in_quotes(name), why));
   };
   if (name.empty() || name.size() > longest_name) return refuse("it must have 1 to 63 bytes");
   if (name.starts_with("pg_")) return refuse("PostgreSQL reserves names that start with pg_");
@@ -65,13 +64,12 @@ Result<std::string> parse_schema(const std::string& name) {
 Result<Layout> parse_mintable_layout(const std::string& text) {
   const Layout layout = Layout::parse(text).value();
   if (!layout.mintable()) {
-    return Error(ErrorCode::invalid_argument,
-                 fmt::format("layout {} has no node, so it cannot mint", layout.name()));
+    return bad_argument(fmt::format("layout {} has no node, so it cannot mint", layout.name()));
   }
   if (const WallTime now = os::wall_now(); now < layout.epoch() || now >= layout.end()) {
-    return Error(ErrorCode::invalid_argument,
-                 fmt::format("layout {} cannot mint now: it runs from {} to {}", layout.name(),
-                             format_time(layout.epoch()), format_time(layout.end())));
+    return bad_argument(fmt::format("layout {} cannot mint now: it runs from {} to {}",
+                                    layout.name(), format_time(layout.epoch()),
+                                    format_time(layout.end())));
   }
   return layout;
 }
@@ -142,9 +140,7 @@ Command sql_postgres_command() {
   return {
       "sql postgres",
       "Print a script that installs next_id() and its decoders in PostgreSQL",
-      {with_choices(
-           {"layout", "L", "A preset or a spec (default: default); see `oncely layout`", true},
-           Layout::presets()),
+      {layout_flag(),
        {"node", "N", "The node of this shard, which nothing else may use (default: the highest)"},
        {"schema", "NAME", "The schema to install in, case and all (default: oncely)"}},
       R"(Pipe the script into psql, or run it as one statement of a migration. After that, a column

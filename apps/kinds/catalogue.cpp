@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diagnostics/reporting.hpp"
 #include "text/word_list.hpp"
 #include "time/times.hpp"
 #include "url/redact.hpp"
@@ -49,10 +50,9 @@ const Kind* find_kind(std::string_view name) {
 Result<const Kind*> find_range_kind(std::string_view name) {
   const Kind* kind = find_kind(name);
   if (kind != nullptr && kind->range != nullptr) return kind;
-  return Error(ErrorCode::invalid_argument,
-               fmt::format("{} {}; a range is of {}", in_quotes(redact(name)),
-                           kind != nullptr ? "holds no time" : "is no kind of ID",
-                           word_list(range_kind_names(), "or")));
+  return bad_argument(fmt::format("{} {}; a range is of {}", in_quotes(redact(name)),
+                                  kind != nullptr ? "holds no time" : "is no kind of ID",
+                                  word_list(range_kind_names(), "or")));
 }
 
 std::vector<std::string_view> kind_names(bool (*wanted)(const Kind& kind)) {

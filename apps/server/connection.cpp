@@ -7,6 +7,7 @@
 #include <cstring>
 #include <vector>
 
+#include "diagnostics/reporting.hpp"
 #include "server/limits.hpp"
 #include "text/strings.hpp"
 
@@ -181,9 +182,9 @@ std::shared_ptr<asio::ssl::context> load_tls(const std::string& certificate,
     static_cast<void>(tls->use_private_key_file(key, asio::ssl::context::pem, failure));
   }
   if (failure || SSL_CTX_check_private_key(tls->native_handle()) != 1) {
-    Error(ErrorCode::invalid_argument,
-          "cannot use " + in_quotes(*file) +
-              " for TLS; give readable PEM files: a certificate chain, and its own unencrypted key")
+    bad_argument(
+        "cannot use " + in_quotes(*file) +
+        " for TLS; give readable PEM files: a certificate chain, and its own unencrypted key")
         .raise();
   }
   return tls;

@@ -6,6 +6,7 @@
 #include <array>
 #include <ctime>
 
+#include "diagnostics/reporting.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
 #include "url/percent.hpp"
@@ -65,8 +66,7 @@ void write_head(std::string& output, const HttpReply& reply, std::size_t length,
 
 std::string url_decode(std::string_view text) {
   if (auto plain = percent_decode(text)) return std::move(*plain);
-  Error(ErrorCode::invalid_argument,
-        in_quotes(text) + " has a % that is not followed by two hex digits, or a zero byte")
+  bad_argument(in_quotes(text) + " has a % that is not followed by two hex digits, or a zero byte")
       .raise();
 }
 
@@ -78,9 +78,9 @@ Query::Query(std::string_view text, std::span<const std::string_view> known) {
     if (name.empty() || name == "_") continue;  // Clients add _ to get past caches.
     const auto listed = std::find(known.begin(), known.end(), name);
     if (listed == known.end() || get(name)) {
-      Error(ErrorCode::invalid_argument, "the parameter " + in_quotes(name) +
-                                             " is unknown or comes twice; this route takes " +
-                                             (known.empty() ? "none" : join(known, ", ")))
+      bad_argument("the parameter " + in_quotes(name) +
+                   " is unknown or comes twice; this route takes " +
+                   (known.empty() ? "none" : join(known, ", ")))
           .raise();
     }
     const std::string_view value = pair.substr(std::min(name.size() + 1, pair.size()));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diagnostics/reporting.hpp"
 #include "kinds/catalogue.hpp"
 #include "kinds/inspection.hpp"
 #include "server/assets.hpp"
@@ -46,7 +47,7 @@ std::optional<HttpReply> page_file(std::string_view path) {
 WallTime time_parameter(const Query& query, std::string_view name, WallTime now) {
   const auto given = query.get(name);
   if (!given) {
-    Error(ErrorCode::invalid_argument, "give from and to, such as from=-1h&to=now").raise();
+    bad_argument("give from and to, such as from=-1h&to=now").raise();
   }
   std::string text(*given);
   if (text.size() > 10 && text[10] == '+' && text[4] == '-') text[10] = ' ';
@@ -84,8 +85,8 @@ bool has_field(std::string_view body, std::string_view name) {
 void refuse_parameters_in(std::string_view body) {
   for (const std::string_view name : minting_parameters()) {
     if (!has_field(body, name)) continue;
-    Error(ErrorCode::invalid_argument,
-          fmt::format("{0} belongs in the query string, not in the body: /v1/ids?{0}=...", name))
+    bad_argument(
+        fmt::format("{0} belongs in the query string, not in the body: /v1/ids?{0}=...", name))
         .raise();
   }
 }
@@ -194,16 +195,11 @@ class HttpSession final : public Session {
     if (found.error) found.error->raise();
     std::string body = to_json(found);
     if (query.get("bits") == "true") {
-      std::vector<std::string> fields;
-      fields.reserve(found.fields.size());
-      for (const Inspection::Field& field : found.fields) {
-        fields.push_back(JsonWriter()
-                             .text("name", field.name)
-                             .text("bits", field.bits)
-                             .text("value", field.value)
-                             .str());
-      }
-      body.insert(body.size() - 1, R"(,"fields":)" + json_array(fields));
+      const auto write = [](const Inspection::Field& field) {
+        const auto& [name, bits, value] = field;
+        return JsonWriter().text("name", name).text("bits", bits).text("value", value).str();
+      };
+      body.insert(body.size() - 1, R"(,"fields":)" + json_array_of(found.fields, write));
     }
     return {200, "application/json", body + '\n'};
   }

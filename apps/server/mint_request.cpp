@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "diagnostics/reporting.hpp"
 #include "server/limits.hpp"
 #include "text/strings.hpp"
 
@@ -15,14 +16,12 @@ using Needs = Kind::Needs;
 
 constexpr std::size_t small_request = 100;
 
-Error invalid(std::string why) { return {ErrorCode::invalid_argument, std::move(why)}; }
-
 /// Explains which kind takes a parameter that was given with another kind.
 Error misplaced(std::string_view parameter) {
   const auto owner = std::ranges::find_if(kinds(), [parameter](const Kind& kind) {
     return kind.parameter && (parameter.empty() || kind.parameter->name == parameter);
   });
-  return invalid(
+  return bad_argument(
       fmt::format("a {} applies only to the kind {}", owner->parameter->name, owner->name));
 }
 
@@ -36,10 +35,10 @@ bool is_callers_fault(const Error& error) {
 Result<void> MintRequest::start(std::string_view kind, std::string_view count,
                                 std::span<const Argument> arguments, Style style) {
   const auto number = parse_number(count, 1, limits::batch);
-  if (!number) return invalid("the count must be from 1 to 10,000, not " + in_quotes(count));
+  if (!number) return bad_argument("the count must be from 1 to 10,000, not " + in_quotes(count));
   kind_ = find_kind(kind);
   if (kind_ == nullptr) {
-    return invalid(in_quotes(kind) + " is no kind of ID; use " + join(kind_names(), ", "));
+    return bad_argument(in_quotes(kind) + " is no kind of ID; use " + join(kind_names(), ", "));
   }
   const auto& parameter = kind_->parameter;
   argument_.clear();
@@ -49,15 +48,15 @@ Result<void> MintRequest::start(std::string_view kind, std::string_view count,
     argument_ = value;
   }
   if (parameter && argument_.empty() && !parameter->if_missing.empty()) {
-    return invalid(std::string(parameter->if_missing));
+    return bad_argument(std::string(parameter->if_missing));
   }
   if (kind_->needs == Needs::node && *number > 1) {
     const Layout& layout = thread_.generator.layout();
     const auto ticks =
         static_cast<std::uint64_t>(std::max<std::int64_t>(limits::pending / layout.tick(), 1));
     if (const std::uint64_t most = ticks << layout.sequence_bits(); *number > most) {
-      return invalid("this layout mints only " + grouped(most) +
-                     " IDs in the time that a request may take; ask for fewer");
+      return bad_argument("this layout mints only " + grouped(most) +
+                          " IDs in the time that a request may take; ask for fewer");
     }
   }
   count_ = *number;

@@ -9,6 +9,7 @@
 #include <deque>
 #include <thread>
 
+#include "diagnostics/reporting.hpp"
 #include "server/connection.hpp"
 #include "server/limits.hpp"
 #include "server/log.hpp"
@@ -29,8 +30,7 @@ tcp::endpoint resolve(const Endpoint& wanted) {
   const auto found = tcp::resolver(context).resolve(wanted.host, std::to_string(wanted.port),
                                                     tcp::resolver::passive, failure);
   if (failure) {
-    Error(ErrorCode::invalid_argument,
-          fmt::format("cannot listen on {}: {}", wanted.to_string(), failure.message()))
+    bad_argument(fmt::format("cannot listen on {}: {}", wanted.to_string(), failure.message()))
         .raise();
   }
   for (const auto& entry : found) {
@@ -151,11 +151,10 @@ class Server {
   void bind(std::size_t protocol, const Endpoint& wanted) {
     const tcp::endpoint address = resolve(wanted);
     if (!address.address().is_loopback() && !config_.registry) {
-      Error(ErrorCode::invalid_argument,
-            wanted.to_string() +
-                " is not a loopback address, so the registry must be named: two hosts that each "
-                "fell back on `local` would mint the same IDs\n  give --registry URL, or "
-                "--registry local if this is the only host")
+      bad_argument(wanted.to_string() +
+                   " is not a loopback address, so the registry must be named: two hosts that each "
+                   "fell back on `local` would mint the same IDs\n  give --registry URL, or "
+                   "--registry local if this is the only host")
           .raise();
     }
     if (!address.address().is_loopback() && config_.token.empty()) {

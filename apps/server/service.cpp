@@ -76,15 +76,13 @@ bool Service::accepts(std::string_view offered) const {
 }
 
 std::string status_json(const Service& service, const Result<std::string>& fleet) {
-  std::vector<std::string> generators;
-  generators.reserve(service.threads.size());
-  for (const ThreadState& thread : service.threads)
-    generators.push_back(to_json(thread.generator.stats()));
+  const std::string generators = json_array_of(
+      service.threads, [](const ThreadState& thread) { return to_json(thread.generator.stats()); });
   JsonWriter json;
   json.text("version", version()).text("host", os::host_name()).number("pid", getpid());
   json.flag("ready", service.unready().empty());
   json.text("layout", service.threads.front().generator.layout().name());
-  json.number("connections", service.connections.load()).raw("generators", json_array(generators));
+  json.number("connections", service.connections.load()).raw("generators", generators);
   return (fleet ? json.raw("fleet", *fleet) : json.text("fleet_error", fleet.error().message()))
       .str();
 }

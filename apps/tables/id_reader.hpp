@@ -9,7 +9,7 @@ namespace oncely {
 struct IdText {
   std::string_view text;
   std::uint64_t line = 0;
-  std::string_view problem;  ///< If this is set, the row is invalid whatever `text` is.
+  std::string_view problem{};  ///< If this is set, the row is invalid whatever `text` is.
 };
 
 /// Finds the IDs in a list, a CSV or TSV file, a table from psql or mysql, or JSON lines.

@@ -130,11 +130,8 @@ std::string to_json(const Fleet& fleet) {
     if (slot.holder) json.raw("holder", to_json(*slot.holder, space.layout));
     slots.push_back(json.str());
   }
-  std::vector<std::string> errors;
-  for (const Error& error : fleet.errors()) errors.push_back(json_string(error.message()));
-  std::vector<std::string> counters;
-  counters.reserve(fleet.counters.size());
-  for (const auto& [name, counter] : fleet.counters) counters.push_back(to_json(name, counter));
+  const auto message = [](const Error& error) { return json_string(error.message()); };
+  const auto counter = [](const auto& entry) { return to_json(entry.first, entry.second); };
   JsonWriter json;
   json.text("registry", fleet.location.registry).text("namespace", fleet.location.name);
   json.text("layout", space.layout.name());
@@ -152,8 +149,8 @@ std::string to_json(const Fleet& fleet) {
   for (const NodeState state : {NodeState::held, NodeState::quarantined, NodeState::free}) {
     json.number(to_string(state), fleet.count(state));
   }
-  json.raw("slots", json_array(slots)).raw("counters", json_array(counters));
-  return json.raw("errors", json_array(errors)).str();
+  json.raw("slots", json_array(slots)).raw("counters", json_array_of(fleet.counters, counter));
+  return json.raw("errors", json_array_of(fleet.errors(), message)).str();
 }
 
 }  // namespace oncely

@@ -72,9 +72,8 @@ Error unknown_scheme(std::string_view text) {
   const std::string safe = redact(text);
   const std::string shown = safe.substr(0, safe.find_first_of(" ?;"));
   if (shown.starts_with("oncely.memory://")) {
-    return {
-        ErrorCode::invalid_argument,
-        in_quotes(shown) + " works only in the process of its MemoryRegistry, while that lives"};
+    return bad_argument(in_quotes(shown) +
+                        " works only in the process of its MemoryRegistry, while that lives");
   }
   if (const auto ours = with_our_scheme(shown)) {
     return bad_argument(fmt::format("{} has another tool's scheme; write {}{}", in_quotes(shown),

@@ -2,6 +2,7 @@
 
 #include <oncely/error.hpp>
 
+#include "diagnostics/reporting.hpp"
 #include "os/clock_source.hpp"
 
 namespace oncely {
@@ -12,7 +13,7 @@ using std::chrono::year;
 
 WallTime checked(WallTime time) {
   if (time >= WallTime() && time < sys_days(year(10'000) / 1 / 1)) return time;
-  Error(ErrorCode::invalid_argument, "a manual clock shows the years 1970 to 9999").raise();
+  bad_argument("a manual clock shows the years 1970 to 9999").raise();
 }
 
 }  // namespace
@@ -29,8 +30,7 @@ void ManualClock::advance(std::chrono::milliseconds span) {
   const auto left = std::chrono::floor<std::chrono::milliseconds>(
       std::chrono::years(200) - time_->now().boot.time_since_epoch());
   if (span.count() < 0 || span > left) {
-    Error(ErrorCode::invalid_argument,
-          "time passes only forward, and for 200 years at most; use set() to step the clock")
+    bad_argument("time passes only forward, and for 200 years at most; use set() to step the clock")
         .raise();
   }
   time_->advance(span);

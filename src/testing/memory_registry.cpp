@@ -5,6 +5,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 
@@ -45,8 +46,7 @@ class MemoryRegistry::Connection final : public Registry {
  private:
   Result<std::unique_lock<std::mutex>> reach() const {
     if (getpid() != store_->owner) {
-      return Error(ErrorCode::invalid_argument,
-                   "a forked child cannot use its parent's MemoryRegistry; use sqlite:PATH");
+      return bad_argument("a forked child cannot use its parent's MemoryRegistry; use sqlite:PATH");
     }
     if (store_->reachable) return std::unique_lock(store_->mutex);
     return Error(ErrorCode::registry_unavailable, location().registry + " was made unreachable");

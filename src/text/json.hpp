@@ -3,6 +3,7 @@
 // Reads and writes the flat JSON objects that records and output need. nlohmann-json does the
 // parsing and escaping behind this header, which spares every other file its compile time.
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -19,6 +20,14 @@ std::string json_string(std::string_view text);
 
 /// A JSON array of items that are JSON already.
 std::string json_array(const std::vector<std::string>& items);
+
+/// A JSON array of `items`, each of which `write` turns into JSON.
+template <typename Items, typename Write>
+std::string json_array_of(const Items& items, Write write) {
+  std::vector<std::string> written(items.size());
+  std::transform(items.begin(), items.end(), written.begin(), write);
+  return json_array(written);
+}
 
 /// Writes one JSON object on one line, with the members in the order given.
 class JsonWriter {

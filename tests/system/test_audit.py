@@ -471,6 +471,8 @@ def test_joined_files_with_their_columns_in_another_order_are_refused(box, colum
 def test_a_refused_row_is_named_by_its_line_and_its_real_cause(box):
     result = box.run("convert", "--to", "ulid", "--column", "id", stdin="id,a\nbad,1\n", status=1)
     assert 'stdin:2: "bad": it is no UUID' in result.stderr
+    result = box.run("inspect", "--column", "id", stdin="id,a\n7,1\n8,1,2\n", status=1)
+    assert 'stdin:3: "8,1,2" is no ID: the row has 3 cells instead of 2' in result.stderr
     assert "one object a line" in box.run("audit", stdin='{\n "id": 7\n}\n', status=1).stderr
 
 
