@@ -86,6 +86,9 @@ Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
       if (commit(view, plan.run, now)) return plan.run;
       continue;
     }
+    // If this thread stalled before it read the clock, the grant may have been renewed meanwhile.
+    const Word::View fresh = hot_.word.look();
+    if (fresh.until != view.until || fresh.deadline != view.deadline) continue;
     Error error = explain(view, cause(format_, view, plan.refusal, now), now);
     // The word is closed for an instant during a change of node. `explain` waited for the keeper's
     // lock, so any such change has ended, and one more try is enough.
