@@ -6,6 +6,7 @@
 #include <sql_text.hpp>
 
 #include "cli/command.hpp"
+#include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "layout/tick.hpp"
 #include "os/clocks.hpp"
