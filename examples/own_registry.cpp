@@ -23,7 +23,10 @@ using oncely::Result;
 /// An open file or folder.
 struct Descriptor {
   explicit Descriptor(const fs::path& path) : number(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {}
-  ~Descriptor() { close(number); }
+  ~Descriptor() {
+    if (number >= 0) close(number);
+  }
+  [[nodiscard]] bool sync() const { return number >= 0 && fsync(number) == 0; }
   int number;
 };
 
@@ -68,6 +71,7 @@ class FolderRegistry final : public oncely::Registry {
                               "cannot write in " + folder_.string());
     if (!fs::exists(folder_)) return oncely::Written{false, state()};
     const Descriptor folder(folder_);
+    if (folder.number < 0) return doubt;
     while (flock(folder.number, LOCK_EX | LOCK_NB) != 0) {
       if (deadline.passed()) return doubt;
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -75,10 +79,9 @@ class FolderRegistry final : public oncely::Registry {
     if (content_of(folder_ / request.key) != request.expected) return oncely::Written{};
     // The record is replaced in one step, and is on the disk before the write counts as applied.
     const fs::path draft = folder_ / ".draft";
-    const bool durable = (std::ofstream(draft) << request.desired << std::flush) &&
-                         fsync(Descriptor(draft).number) == 0 &&
-                         rename(draft.c_str(), (folder_ / request.key).c_str()) == 0 &&
-                         fsync(folder.number) == 0;
+    const bool durable =
+        (std::ofstream(draft) << request.desired << std::flush) && Descriptor(draft).sync() &&
+        rename(draft.c_str(), (folder_ / request.key).c_str()) == 0 && folder.sync();
     if (!durable) return doubt;
     return oncely::Written{true, state()};
   }
