@@ -114,6 +114,10 @@ build() {
       touch "$folder/.configured"
     fi
     set -o pipefail
+    # The presets `dev` and `release` differ only in this flag, so they can share ccache's objects.
+    # A warning that `./run` met first is then printed without failing `./test`, but CI builds
+    # `dev` first.
+    export CCACHE_IGNOREOPTIONS=-Werror
     ninja -C "$folder" -j "$(nproc)" "$@" |
       sed -u -E '/^ninja: (Entering|no work)|Re-checking globbed/d'
   ) 9>"$folder/.lock" >&2 </dev/null
