@@ -4,6 +4,7 @@
 #include <zookeeper/zookeeper.h>
 
 #include <memory>
+#include <thread>
 
 #include "os/fork.hpp"
 #include "os/host.hpp"
@@ -70,6 +71,12 @@ ZooKeeperSession::ZooKeeperSession(const Endpoint& server, const std::string& lo
   // Otherwise the library keeps calling getaddrinfo, whose lock a forked child might inherit.
   zoo_set_servers_resolution_delay(handle_, -1);
   if (logged_in_) zoo_add_auth(handle_, "digest", login.data(), size_of(login), nullptr, nullptr);
+  // The library's own thread still calls getaddrinfo once before it starts to connect, so forks
+  // must wait until then. The address is numeric, so this waits for no network.
+  const Deadline started(1s);
+  while (zoo_state(handle_) == ZOO_NOTCONNECTED_STATE && !started.passed()) {
+    std::this_thread::sleep_for(50us);
+  }
 }
 
 ZooKeeperSession::~ZooKeeperSession() {
