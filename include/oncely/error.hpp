@@ -38,6 +38,7 @@ enum class ErrorCode : int {
   counter_frozen = 23,    ///< Writes may be lost; an operator must run `counter raise`.
   counter_mismatch = 24,  ///< It has other settings, or two registries could give one ticket.
   cancelled = 25,         ///< The `cancelled` option ended a wait. An open generator stays usable.
+  namespace_moved = 26,   ///< `registry move` has retired the namespace. The message says where to.
 };
 
 /// Returns the name of the code, such as "clock_drift".

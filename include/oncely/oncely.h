@@ -58,7 +58,8 @@ typedef enum oncely_status {
   ONCELY_COUNTER_MISSING = 22,
   ONCELY_COUNTER_FROZEN = 23,
   ONCELY_COUNTER_MISMATCH = 24,
-  ONCELY_CANCELLED = 25 /* See oncely_options_cancel_when. An open generator stays usable. */
+  ONCELY_CANCELLED = 25, /* See oncely_options_cancel_when. An open generator stays usable. */
+  ONCELY_NAMESPACE_MOVED = 26
 } oncely_status;
 
 /* Returns the name of a status, such as "ok" or "clock_drift". It never returns NULL. */

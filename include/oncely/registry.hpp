@@ -157,6 +157,12 @@ class Registry {
   virtual std::optional<Usage> usage(const Deadline& /*deadline*/) { return std::nullopt; }
   /// Judges the store's settings that bear on durability and space.
   virtual std::vector<Finding> examine(const Deadline& /*deadline*/) { return {}; }
+  /// Returns the record `key` of every other namespace in the store, by the namespace's name. With
+  /// it, `registry init` and `doctor` warn of namespaces that can mint the same IDs.
+  virtual Result<std::map<std::string, std::string>> read_neighbours(std::string_view /*key*/,
+                                                                     const Deadline& /*deadline*/) {
+    return std::map<std::string, std::string>();
+  }
 
   [[nodiscard]] const NamespaceLocation& location() const { return location_; }
 

@@ -31,6 +31,7 @@ const char* to_string(ErrorCode code) noexcept {
     case ErrorCode::counter_frozen: return "counter_frozen";
     case ErrorCode::counter_mismatch: return "counter_mismatch";
     case ErrorCode::cancelled: return "cancelled";
+    case ErrorCode::namespace_moved: return "namespace_moved";
   }
   return "unknown";
 }
@@ -75,6 +76,7 @@ void Error::raise() const {
     case ErrorCode::registry_rolled_back:
     case ErrorCode::namespace_missing:
     case ErrorCode::namespace_mismatch:
+    case ErrorCode::namespace_moved:
     case ErrorCode::format_too_new:
     case ErrorCode::counter_missing:
     case ErrorCode::counter_frozen:

@@ -62,6 +62,8 @@ class Lease {
   struct Actions {
     std::optional<Grant> open;    ///< A new grant, perhaps on another node.
     std::optional<Grant> extend;  ///< The present grant, with a new end or deadline.
+    /// With `open`, the node's slot as the claim found it. It serves only the history of holders.
+    std::optional<Slot> replaced;
     std::variant<Sleep, Read, Write, Stop> next;
     std::vector<Event> events;
   };
@@ -213,6 +215,7 @@ class Lease {
   bool asked_for_clock_ = false;
   std::uint32_t written_node_ = 0;
   Version written_;
+  Slot claimed_from_;  // The slot that the pending claim replaces.
 
   Now now_{};  // The time of the step in progress.
   Actions actions_;

@@ -111,6 +111,7 @@ void Lease::claim(std::uint32_t node, const Version& free) {
   desired.mark = std::max(self.from, reach());
   desired.holder = self;
   ++desired.writes;
+  claimed_from_ = free.slot;
   write(Phase::claiming, node, free, std::move(desired));
 }
 
@@ -132,6 +133,7 @@ void Lease::on_claim(bool granted) {
       EventKind::claimed, Severity::info,
       fmt::format("claimed node {} of {} from {} as {}", grant_.node, config_.location.describe(),
                   format_time(start_of(config_.space.layout, grant_.from)), describe(tenure.self)));
+  actions_.replaced = std::move(claimed_from_);
   actions_.open = acknowledge(tenure);
 }
 
