@@ -15,6 +15,15 @@ std::uint64_t ids_per_second(const Layout& layout) {
          static_cast<std::uint64_t>(layout.tick().count());
 }
 
+/// Returns the presets that equal the layout, but for the one that gives it its name.
+std::vector<std::string_view> other_names(const Layout& layout) {
+  std::vector<std::string_view> names = Layout::presets();
+  std::erase_if(names, [&layout, own = layout.name()](std::string_view name) {
+    return name == own || Layout::parse(name).value() != layout;
+  });
+  return names;
+}
+
 void print_json(const Layout& layout, WallTime now) {
   const std::string fields = json_array_of(layout.fields(), [](const Layout::Field& field) {
     const auto& [name, bits, shift] = field;
@@ -40,6 +49,9 @@ void print_for_people(const Layout& layout, WallTime now) {
                       std::string(static_cast<std::size_t>(field.bits), field.name.front()), ""});
   }
   Rows rows{{"spec", layout.spec()}, {"epoch", format_time(layout.epoch())}};
+  if (const auto names = other_names(layout); !names.empty()) {
+    rows.insert(rows.begin(), {"also named", join(names, ", ")});
+  }
   rows.push_back({"end", fmt::format("{} ({}, {:.1f}% used)", format_time(layout.end()),
                                      format_duration(layout.end() - layout.epoch()),
                                      layout.lifetime_used(now) * 100)});
@@ -75,6 +87,7 @@ Command layout_command() {
           {json_flag()},
           R"(Examples:
   oncely layout sonyflake
+  oncely layout twitter,epoch=2016-11-01
   oncely layout time:41,node:12,sequence:10,epoch=2024-01-01,tick=1ms)",
           run,
           {"L", "A spec, or one of: " + join(Layout::presets(), ", "), Layout::presets()}};

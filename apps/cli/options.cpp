@@ -91,7 +91,8 @@ void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options
 }
 
 Flag layout_flag() {
-  const char* help = "A preset or a spec (default: default); see `oncely layout`";
+  const char* help =
+      "A preset, PRESET,epoch=DATE or a spec (default: default); see `oncely layout`";
   return with_choices({"layout", "L", help, true}, Layout::presets());
 }
 

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "kinds/catalogue.hpp"
 #include "kinds/inspection.hpp"
@@ -105,13 +106,16 @@ bool plausible(WallTime time, const Layout& layout, WallTime now) {
   return time <= now + 24h && time >= oldest && !is_small_number(time, layout);
 }
 
-/// Names the other presets that give the ID a plausible date. The text ends another sentence.
+/// Names the other presets that give the ID a plausible date. Of those that give the same time, it
+/// names only the first. The text ends another sentence.
 std::string other_readings(Id id, const Layout& used, WallTime now) {
   std::vector<std::string> readings;
+  std::set<WallTime> times;
   for (const std::string_view name : Layout::presets()) {
     const Layout layout = Layout::parse(name).value();
     const auto parts = layout.try_decompose(id);
     if (layout == used || !parts || !plausible(parts->time(), layout, now)) continue;
+    if (!times.insert(parts->time()).second) continue;
     readings.push_back(fmt::format("{} ({})", name, format_time(parts->time()).substr(0, 10)));
   }
   return readings.empty() ? "" : "; it would fit --layout " + join(readings, ", ");

@@ -56,8 +56,8 @@ class Layout {
 
   constexpr Layout() noexcept = default;
 
-  /// Parses the name of a preset (see `presets()`), or a spec that lists the highest field first:
-  /// `time:41,node:13,sequence:10,epoch=2024-01-01,tick=1ms`.
+  /// Parses a preset's name (see `presets()`), a varied preset such as `twitter,epoch=2016-11-01`,
+  /// or a spec with the highest field first: `time:41,node:13,sequence:10,epoch=2024-01-01`.
   static Result<Layout> parse(std::string_view text);
   [[nodiscard]] static std::vector<std::string_view> presets();
 
@@ -65,7 +65,7 @@ class Layout {
   /// the other bits of the node as a worker.
   Result<Layout> with_datacenter_bits(int bits) const;
 
-  /// Returns the name of the preset that this layout equals, or its spec if it equals none.
+  /// Returns the name of the first preset that this layout equals, or its spec if it equals none.
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string spec() const;
   /// Returns the fields, starting with the highest.

@@ -2,8 +2,10 @@
 
 #include <oncely/layout.hpp>
 
+#include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
@@ -20,17 +22,43 @@ struct Preset {
   std::string_view spec;
 };
 
-constexpr std::array<Preset, 8> known_presets{{
+constexpr std::string_view twitter_spec =
+    "time:41,datacenter:5,worker:5,sequence:12,epoch=2010-11-04T01:42:54.657Z,tick=1ms";
+constexpr std::string_view leaf_spec =
+    "time:41,node:10,sequence:12,epoch=2010-11-04T01:42:54.657Z,tick=1ms";
+constexpr std::string_view idgen_spec = "time:41,node:10,sequence:12,epoch=2015-01-01,tick=1ms";
+
+// Add a preset only at the end. A layout takes the name of the first preset that it equals, and the
+// C interface finds presets by their index. Each spec is written as `Layout::spec` prints it.
+constexpr auto known_presets = std::to_array<Preset>({
     {"default", "time:41,node:10,sequence:12,epoch=2024-01-01,tick=1ms"},
-    {"twitter",
-     "time:41,datacenter:5,worker:5,sequence:12,epoch=2010-11-04T01:42:54.657Z,tick=1ms"},
+    {"twitter", twitter_spec},
     {"discord", "time:42,worker:5,process:5,sequence:12,epoch=2015-01-01,tick=1ms"},
     {"instagram", "time:41,node:13,sequence:10,epoch=2011-08-24T21:07:01.721Z,tick=1ms"},
     {"sonyflake", "time:39,sequence:8,node:16,epoch=2014-09-01,tick=10ms"},
     {"sonyflake2", "time:39,sequence:8,node:16,epoch=2025-01-01,tick=10ms"},
     {"tsid", "time:42,node:10,sequence:12,epoch=2020-01-01,tick=1ms"},
     {"mastodon", "time:48,hash:16,epoch=1970-01-01,tick=1ms"},
-}};
+    {"mybatis-plus", twitter_spec},
+    {"hutool", twitter_spec},
+    {"leaf", leaf_spec},
+    {"bwmarrin", leaf_spec},
+    {"baidu", "time:28,node:22,sequence:13,epoch=2016-05-19T16:00:00.000Z,tick=1000ms"},
+    {"shardingsphere", "time:41,node:10,sequence:12,epoch=2016-11-01,tick=1ms"},
+    {"idgen", idgen_spec},
+    {"katsubushi", idgen_spec},
+    {"yitter", "time:51,node:6,sequence:6,epoch=2020-02-19T18:20:02.000Z,tick=1ms"},
+    {"yitter-csharp", "time:51,node:6,sequence:6,epoch=2020-02-20T02:20:02.020Z,tick=1ms"},
+    {"cosid", "time:41,node:10,sequence:12,epoch=2019-12-24T16:00:00.000Z,tick=1ms"},
+    {"cosid-seconds", "time:31,node:10,sequence:22,epoch=2019-12-24T16:00:00.000Z,tick=1000ms"},
+    {"pgedge", "time:41,node:10,sequence:12,epoch=2023-01-01,tick=1ms"},
+    {"clickhouse", "time:41,node:10,sequence:12,epoch=1970-01-01,tick=1ms"},
+});
+
+const Preset* find_preset(std::string_view name) {
+  const auto* found = std::ranges::find(known_presets, lower(trim(name)), &Preset::name);
+  return found == known_presets.end() ? nullptr : found;
+}
 
 constexpr std::size_t longest_spec = 200;
 constexpr int widest_node = 24;
@@ -44,21 +72,38 @@ constexpr std::int64_t longest_life_ms = std::int64_t{1} << 56;
 class LayoutReader {
  public:
   Result<Layout> read(std::string_view spec) {
-    if (spec.size() > longest_spec) return bad_argument("it is too long");
-    for (const std::string_view item : split(spec, ',')) TRY(read_item(trim(item)));
+    if (trim(spec).size() > longest_spec) return bad_argument("it is too long");
+    std::vector<std::string_view> items = split(spec, ',');
+    if (const Preset* preset = find_preset(items.front())) {
+      TRY(start_from(*preset));
+      items.erase(items.begin());
+    }
+    for (const std::string_view item : items) TRY(read_item(trim(item)));
     TRY(arrange());
     TRY(check_limits());
     return layout_;
   }
 
  private:
+  /// Later items replace the preset's epoch, tick or widths, and keep the order of its fields.
+  Result<void> start_from(const Preset& preset) {
+    for (const std::string_view item : split(preset.spec, ',')) TRY(read_item(item));
+    given_.clear();
+    varied_ = preset.name;
+    return {};
+  }
+
   Result<void> read_item(std::string_view item) {
     const std::size_t cut = item.find_first_of(":=");
-    if (cut == std::string_view::npos) return bad_argument(in_quotes(item) + " is unknown");
+    if (cut == std::string_view::npos) {
+      return bad_argument(in_quotes(item) + (find_preset(item) != nullptr
+                                                 ? " is a preset, so it must come first"
+                                                 : " is unknown"));
+    }
     std::string name = lower(trim(item.substr(0, cut)));
     const std::string_view value = trim(item.substr(cut + 1));
     if (name == "shard") name = "node";
-    if (!bits_.emplace(name, 0).second) return bad_argument(in_quotes(name) + " comes twice");
+    if (!given_.insert(name).second) return bad_argument(in_quotes(name) + " comes twice");
     if (name == "epoch") {
       layout_.epoch_ = TRY(parse_fixed_time(value));
     } else if (name == "tick") {
@@ -67,11 +112,20 @@ class LayoutReader {
         return bad_argument("the tick must be from 1ms to 1m");
       layout_.tick_ = *tick;
     } else {
-      const auto bits = parse_number(value, 1, 62);
-      if (!bits) return bad_argument(in_quotes(name) + " needs a width from 1 to 62 bits");
-      bits_[name] = static_cast<int>(*bits);
-      order_ += (order_.empty() ? "" : ",") + name;
+      return read_width(name, value);
     }
+    return {};
+  }
+
+  Result<void> read_width(const std::string& field, std::string_view value) {
+    if (!varied_.empty() && !bits_.contains(field)) {
+      return bad_argument(std::string(varied_) + " has no " + in_quotes(field) +
+                          "; you can change its epoch, its tick and the widths of " + order_);
+    }
+    const auto bits = parse_number(value, 1, 62);
+    if (!bits) return bad_argument(in_quotes(field) + " needs a width from 1 to 62 bits");
+    bits_[field] = static_cast<int>(*bits);
+    if (varied_.empty()) order_ += (order_.empty() ? "" : ",") + field;
     return {};
   }
 
@@ -117,17 +171,16 @@ class LayoutReader {
   Layout layout_;
   std::map<std::string, int> bits_;
   std::string order_;
+  std::set<std::string> given_;
+  std::string_view varied_;  // The name of the preset that the spec starts from, if any.
 };
 
 Result<Layout> Layout::parse(std::string_view text) {
-  const std::string name = lower(trim(text));
-  for (const Preset& preset : known_presets) {
-    if (preset.name == name) return LayoutReader().read(preset.spec);
-  }
   const auto layout = LayoutReader().read(text);
   if (layout) return *layout;
   return bad_argument(in_quotes(text) + " is no layout: " + layout.error().what() +
                       "\n  presets: " + join(presets(), ", ") +
+                      "\n  varied:  twitter,epoch=2016-11-01" +
                       "\n  a spec:  " + std::string(known_presets[0].spec));
 }
 

@@ -39,15 +39,14 @@ TEST(Layout, RefusesEveryKnownBadId) {
   }
 }
 
-TEST(Layout, PresetsKeepTheirNamesAndEpochs) {
+TEST(Layout, TheFirstReleasesPresetsKeepTheirNamesAndEpochs) {
   const std::map<std::string_view, std::int64_t> epochs{
       {"default", 1704067200000},    {"twitter", 1288834974657},
       {"discord", 1420070400000},    {"instagram", 1314220021721},
       {"sonyflake", 1409529600000},  {"tsid", 1577836800000},
       {"sonyflake2", 1735689600000}, {"mastodon", 0}};
-  ASSERT_EQ(Layout::presets().size(), epochs.size());
-  for (const std::string_view name : Layout::presets()) {
-    EXPECT_EQ(layout_of(name).epoch(), at(epochs.at(name)));
+  for (const auto& [name, epoch] : epochs) {
+    EXPECT_EQ(layout_of(name).epoch(), at(epoch));
     EXPECT_EQ(layout_of(layout_of(name).spec()).name(), name);
   }
   EXPECT_EQ(layout_of("default"), Layout());

@@ -26,7 +26,7 @@ class Layout:
 
     @property
     def name(self) -> str:
-        """The name of the preset that this layout equals, or its spec if it equals none."""
+        """The name of the first preset that this layout equals, or its spec if it equals none."""
         return self._core.name()
 
     @property
