@@ -23,6 +23,7 @@ std::string_view reason(int status) {
     case 405: return "Method Not Allowed";
     case 413: return "Content Too Large";
     case 431: return "Request Header Fields Too Large";
+    case 500: return "Internal Server Error";
     default: return "Service Unavailable";
   }
 }

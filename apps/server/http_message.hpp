@@ -19,6 +19,7 @@ struct HttpRequest {
   std::string authorization;
   std::string body;
   bool wants_text = false;
+  bool json_first = false;  ///< Accept names JSON, and does not name plain text before it.
   bool keep_alive = false;
   bool version_1_0 = false;
 };

@@ -28,6 +28,7 @@ class Parser final : public http::basic_parser<true> {
     request_.authorization.clear();
     request_.body.clear();
     request_.wants_text = false;
+    request_.json_first = false;
     request_.version_1_0 = version == 10;
   }
 
@@ -36,8 +37,10 @@ class Parser final : public http::basic_parser<true> {
       request_.authorization.assign(value.data(), value.size());
     if (field == http::field::accept) {
       // JSON wins where both are named: axios sends "application/json, text/plain, */*".
-      request_.wants_text =
-          value.find("text/plain") != Text::npos && value.find("json") == Text::npos;
+      const std::size_t text = value.find("text/plain");
+      const std::size_t json = value.find("json");
+      request_.wants_text = text != Text::npos && json == Text::npos;
+      request_.json_first = json < text;
     }
     // With another transfer coding Beast would see no body, while a proxy in front might see one.
     if (field == http::field::transfer_encoding && !boost::beast::iequals(value, "chunked")) {

@@ -9,6 +9,7 @@
 #include "kinds/inspection.hpp"
 #include "server/assets.hpp"
 #include "server/http_message.hpp"
+#include "server/leaf_routes.hpp"
 #include "server/limits.hpp"
 #include "server/mint_request.hpp"
 #include "server/session.hpp"
@@ -115,7 +116,7 @@ class HttpSession final : public Session {
   [[nodiscard]] bool mid_request() const override { return reader_.mid_request(); }
 
  private:
-  enum class Pending : std::uint8_t { none, ids, status };
+  enum class Pending : std::uint8_t { none, ids, leaf, status };
 
   /// Returns the reply, or sets `pending_` and returns nothing. Throws Error on bad input.
   std::optional<HttpReply> route(const HttpRequest& request) {
@@ -123,7 +124,8 @@ class HttpSession final : public Session {
     const std::string_view path = target.substr(0, target.find('?'));
     const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
     const bool minting = path == "/v1/ids";
-    if (request.method != "GET" && request.method != (minting ? "POST" : "HEAD")) {
+    const bool leaf = !minting && LeafRoutes::has(path);
+    if (!leaf && request.method != "GET" && request.method != (minting ? "POST" : "HEAD")) {
       return problem(405, "method_not_allowed", "the Allow header lists this route's methods",
                      minting ? "Allow: GET, POST\r\n" : "Allow: GET, HEAD\r\n");
     }
@@ -137,6 +139,10 @@ class HttpSession final : public Session {
       if (!request.body.empty()) refuse_parameters_in(request.body);
       start_minting(Query(query, minting_parameters()), request.wants_text);
       return std::nullopt;
+    }
+    if (leaf) {
+      pending_ = Pending::leaf;
+      return leaf_.start(path);
     }
     if (path == "/v1/status") {
       pending_ = Pending::status;
@@ -228,7 +234,9 @@ class HttpSession final : public Session {
     }
     if (!minting_.advance(so_far)) return Next::wait;
     Next next{};
-    if (minting_.error()) {
+    if (pending_ == Pending::leaf) {
+      next = send(leaf_.finish(reader_.request()), output);
+    } else if (minting_.error()) {
       next = send(problem_for(*minting_.error()), output);
     } else if (reader_.request().wants_text) {
       next = send({200, plain_text, {}}, output, {minting_.text()});
@@ -258,6 +266,7 @@ class HttpSession final : public Session {
 
   HttpReader reader_;
   MintRequest minting_{service_, thread_};
+  LeafRoutes leaf_{minting_, thread_.tally};
   Pending pending_ = Pending::none;
 };
 

@@ -95,6 +95,17 @@ void add_requests(Metrics& metrics, const Service& service) {
   metrics.value(metrics.sum([](const Tally& t) -> auto& { return t.unauthorised; }));
 }
 
+void add_leaf_requests(Metrics& metrics) {
+  metrics.family("leaf_requests_total", "Requests to Leaf's routes, by the status of the reply.");
+  for (const auto& route : {std::pair{"segment", &Tally::leaf_segment},
+                            std::pair{"snowflake", &Tally::leaf_snowflake}}) {
+    metrics.value(metrics.sum([&](const Tally& t) -> auto& { return (t.*route.second).answered; }),
+                  {{"route", route.first}, {"status", "200"}});
+    metrics.value(metrics.sum([&](const Tally& t) -> auto& { return (t.*route.second).failed; }),
+                  {{"route", route.first}, {"status", "500"}});
+  }
+}
+
 void add_generators(Metrics& metrics, const Service& service) {
   std::vector<SnowflakeStats> all;
   all.reserve(service.threads.size());
@@ -146,6 +157,7 @@ void add_tickets(Metrics& metrics, const Service& service) {
 std::string metrics_text(const Service& service) {
   Metrics metrics(service);
   add_requests(metrics, service);
+  add_leaf_requests(metrics);
   add_generators(metrics, service);
   add_tickets(metrics, service);
   return metrics.text();

@@ -40,6 +40,12 @@ struct Latencies {
   }
 };
 
+/// The requests to one of Leaf's routes.
+struct LeafCounts {
+  Count answered;
+  Count failed;
+};
+
 /// The counts of one I/O thread, for the metrics.
 struct Tally {
   std::vector<Count> ids = std::vector<Count>(kinds().size());  ///< In the order of `kinds()`.
@@ -47,6 +53,8 @@ struct Tally {
   std::array<Latencies, protocols.size()> latencies;            ///< In the order of `protocols`.
   Count connections_refused;
   Count unauthorised;
+  LeafCounts leaf_segment;
+  LeafCounts leaf_snowflake;
 };
 
 }  // namespace oncely::server

@@ -184,8 +184,12 @@ def test_real_replies_fit_the_openapi_document(box):
     for kind in KINDS:
         [text] = call("/v1/ids", f"/v1/ids?kind={kind}", **token).json()["ids"]
         call("/v1/ids/{id}", f"/v1/ids/{text}?bits=true", **token)
+    box.run("counter", "init", "orders")
+    for accepted in ("*/*", "application/json"):
+        call("/api/segment/get/{key}", "/api/segment/get/orders", Accept=accepted, **token)
     clock.set(-60)
     time.sleep(0.01)
+    call("/api/snowflake/get/{key}", "/api/snowflake/get/orders", **token)
     for route, method in (("/v1/ids", "GET"), ("/v1/ids", "POST"), ("/readyz", "GET")):
         call(route, route, method, **token)
     assert seen == {(route, method, status) for route, methods in spec["paths"].items()
