@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "admin/init.hpp"
+#include "admin/neighbours.hpp"
 #include "admin/settings.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -22,6 +23,13 @@ std::vector<Flag> setting_flags() {
       {"not-before", "TIME", "Mint nothing before this time; +70s after losing a registry"},
       {"after-id", "ID", "Mint only above this ID, the largest of an earlier generator"},
       {"force", "", "Accept a time over an hour away, or a clock that the registry's contradicts"}};
+}
+
+void note_warnings(const std::vector<Finding>& findings) {
+  for (const Finding& finding : findings) {
+    if (finding.severity < Severity::warning) continue;
+    note("warning: " + finding.message + "\n  " + finding.advice);
+  }
 }
 
 int run(Arguments& arguments) {
@@ -55,10 +63,8 @@ int run(Arguments& arguments) {
                     "which --not-before does not cover; stop them before any generator starts",
                     format_duration(longest_grant)));
   }
-  for (const Finding& finding : registry->examine(Deadline(registry_timeout(arguments)))) {
-    if (finding.severity < Severity::warning) continue;
-    note("warning: " + finding.message + "\n  " + finding.advice);
-  }
+  note_warnings(registry->examine(Deadline(registry_timeout(arguments))));
+  note_warnings(judge_neighbours(*registry, space, registry_timeout(arguments)));
   if (const auto warning = lifetime_warning(space.layout, os::wall_now())) note(*warning);
   return exit_done;
 }

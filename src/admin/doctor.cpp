@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "admin/counters.hpp"
+#include "admin/neighbours.hpp"
 #include "namespaces/host_marks.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
@@ -269,6 +271,10 @@ std::vector<Finding> diagnose(Registry& registry, milliseconds timeout) {
     findings.insert(findings.end(), more.begin(), more.end());
   }
   if (fleet) judge_lossless(*fleet, findings);
+  if (fleet) {
+    std::ranges::move(judge_neighbours(registry, fleet->space, timeout),
+                      std::back_inserter(findings));
+  }
   if (traits_of(registry.location()).per_user) {
     if (auto marks = examine_host_marks(registry.location().name))
       findings.push_back(std::move(*marks));

@@ -11,6 +11,7 @@
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 #include "registry/http_client.hpp"
+#include "registry/neighbours.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
 #include "url/url.hpp"
@@ -61,6 +62,14 @@ bool mentions(std::string_view text, std::string_view words) {
   return text.find(words) != std::string_view::npos;
 }
 
+std::string one_key(std::string_view key) { return JsonWriter().text("key", base64(key)).str(); }
+
+/// `folder` ends in a slash. Returns the first key above all the keys that begin with it.
+std::string end_of(std::string folder) {
+  ++folder.back();
+  return folder;
+}
+
 /// Holds the answer of one member of the cluster to one request.
 struct Answer {
   HttpClient::Reply http;
@@ -97,36 +106,23 @@ class Etcd final : public Registry {
   Etcd(Url url, NamespaceLocation location)
       : Registry(std::move(location)),
         url_(std::move(url)),
-        prefix_((url_.path.empty() ? "/oncely" : url_.path) + '/' + this->location().name + '/'),
+        root_((url_.path.empty() ? "/oncely" : url_.path) + '/'),
+        prefix_(root_ + this->location().name + '/'),
         http_({url_.parameter("ca"), url_.parameter("cert"), url_.parameter("key")}) {}
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     std::vector<std::string> ranges;
-    const auto add = [&ranges](const JsonWriter& range) {
-      ranges.push_back(JsonWriter().raw("request_range", range.str()).str());
-    };
-    for (const std::string& key : request.keys)
-      add(JsonWriter().text("key", base64(prefix_ + key)));
+    ranges.reserve(request.keys.size() + 1);
+    for (const std::string& key : request.keys) ranges.push_back(one_key(prefix_ + key));
     if (request.keys.empty()) {
-      const std::string end = prefix_.substr(0, prefix_.size() - 1) + static_cast<char>('/' + 1);
-      add(JsonWriter().text("key", base64(prefix_)).text("range_end", base64(end)));
+      ranges.push_back(JsonWriter()
+                           .text("key", base64(prefix_))
+                           .text("range_end", base64(end_of(prefix_)))
+                           .str());
     }
-    const auto answer = TRY(
-        call("/v3/kv/txn", JsonWriter().raw("success", json_array(ranges)).str(), true, deadline));
-    const json& responses = member(answer.body, "responses");
-    if (!responses.is_array() || responses.size() != ranges.size()) {
-      return Error(ErrorCode::registry_unavailable, location().registry + " answers unlike etcd");
-    }
-    Snapshot snapshot{{}, answer.store()};
-    for (const json& response : responses) {
-      for (const json& row : member(member(response, "response_range"), "kvs")) {
-        const std::string key = from_base64(text_of(member(row, "key")));
-        // A key with a further slash belongs to another namespace, whose prefix extends ours.
-        if (!key.starts_with(prefix_) || key.find('/', prefix_.size()) != std::string::npos)
-          continue;
-        snapshot.rows[key.substr(prefix_.size())] = from_base64(text_of(member(row, "value")));
-      }
-    }
+    auto snapshot = TRY(read_ranges(prefix_, ranges, deadline));
+    // A key with a further slash belongs to another namespace, whose prefix extends ours.
+    std::erase_if(snapshot.rows, [](const auto& row) { return mentions(row.first, "/"); });
     return snapshot;
   }
 
@@ -198,10 +194,71 @@ class Etcd final : public Registry {
     return findings;
   }
 
+  Result<Neighbours> read_neighbours(std::string_view key, const Deadline& deadline) override {
+    constexpr std::size_t most_in_a_txn = 100;
+    const std::vector<std::string> names = TRY(list_neighbours(deadline));
+    Neighbours found;
+    for (std::size_t first = 0; first < names.size(); first += most_in_a_txn) {
+      std::vector<std::string> ranges;
+      for (std::size_t i = first; i < std::min(first + most_in_a_txn, names.size()); ++i) {
+        ranges.push_back(one_key(fmt::format("{}{}/{}", root_, names[i], key)));
+      }
+      const Snapshot records = TRY(read_ranges(root_, ranges, deadline));
+      for (const auto& [path, value] : records.rows) found[path.substr(0, path.find('/'))] = value;
+    }
+    return found;
+  }
+
  private:
   static constexpr const char* make_room =
       "run `etcdctl compact`, `defrag` and `alarm disarm`, and start etcd with "
       "--auto-compaction-retention=1h";
+
+  /// Reads the ranges in one transaction. The keys of the result leave out `folder`.
+  Result<Snapshot> read_ranges(const std::string& folder, const std::vector<std::string>& ranges,
+                               const Deadline& deadline) {
+    const std::string requests = json_array_of(ranges, [](const std::string& range) {
+      return JsonWriter().raw("request_range", range).str();
+    });
+    const auto answer =
+        TRY(call("/v3/kv/txn", JsonWriter().raw("success", requests).str(), true, deadline));
+    const json& responses = member(answer.body, "responses");
+    if (!responses.is_array() || responses.size() != ranges.size()) {
+      return Error(ErrorCode::registry_unavailable, location().registry + " answers unlike etcd");
+    }
+    Snapshot snapshot{{}, answer.store()};
+    for (const json& response : responses) {
+      for (const json& row : member(member(response, "response_range"), "kvs")) {
+        const std::string key = from_base64(text_of(member(row, "key")));
+        if (!key.starts_with(folder)) continue;
+        snapshot.rows[key.substr(folder.size())] = from_base64(text_of(member(row, "value")));
+      }
+    }
+    return snapshot;
+  }
+
+  /// Each page of keys starts after the whole namespace in which the last page ended. So a
+  /// namespace costs one page at most, however many records it has.
+  Result<std::vector<std::string>> list_neighbours(const Deadline& deadline) {
+    constexpr std::size_t page_size = 200;
+    std::vector<std::string> names;
+    std::string from = root_;
+    for (std::size_t pages = 0; pages <= most_neighbours; ++pages) {
+      JsonWriter range;
+      range.text("key", base64(from)).text("range_end", base64(end_of(root_)));
+      range.number("limit", page_size).flag("keys_only", true);
+      const Snapshot page = TRY(read_ranges(root_, {range.str()}, deadline));
+      for (const auto& [path, value] : page.rows) {
+        const std::string name = path.substr(0, path.find('/'));
+        from = name == path ? root_ + path + '\0' : end_of(root_ + name + '/');
+        if (name == path || name == location().name) continue;
+        if (names.empty() || names.back() != name) names.push_back(name);
+        if (names.size() == most_neighbours) return names;
+      }
+      if (page.rows.size() < page_size) break;
+    }
+    return names;
+  }
 
   Result<Usage> measure(const Deadline& deadline) {
     const auto status = TRY(call("/v3/maintenance/status", "{}", true, deadline));
@@ -325,6 +382,7 @@ class Etcd final : public Registry {
   }
 
   Url url_;
+  std::string root_;  // The keys of every namespace begin with this.
   std::string prefix_;
   HttpClient http_;
   std::size_t current_ = 0;

@@ -91,6 +91,11 @@ class Mysql final : public SqlRegistry {
            "ENGINE = InnoDB";
   }
 
+  /// The server skips through the primary key for this, and does not read every record.
+  [[nodiscard]] std::string_view list_namespaces() const override {
+    return "SELECT DISTINCT namespace AS space FROM oncely_records ORDER BY namespace";
+  }
+
   /// The statement itself tests for a replica, since an administrator may write even to one.
   [[nodiscard]] std::string write(const Write& request) const override {
     const std::string safe =

@@ -374,6 +374,8 @@ class Postgres final : public SqlRegistry {
            "PRIMARY KEY (namespace, name))";
   }
 
+  [[nodiscard]] std::string_view list_namespaces() const override { return walk_over_namespaces; }
+
   [[nodiscard]] std::string write(const Write& request) const override {
     const std::string change =
         request.expected

@@ -109,6 +109,20 @@ std::vector<Finding> SqlRegistry::examine(const Deadline& deadline) {
   return findings;
 }
 
+Result<Neighbours> SqlRegistry::read_neighbours(std::string_view key, const Deadline& deadline) {
+  const std::string query = fmt::format(
+      "SELECT space, (SELECT value FROM oncely_records WHERE namespace = space AND name = {}) "
+      "FROM ({} LIMIT {}) AS spaces WHERE space <> {} LIMIT {}",
+      literal(key), list_namespaces(), most_neighbours + 1, literal(location().name),
+      most_neighbours);
+  const auto reply = TRY(call(query, true, deadline));
+  Neighbours found;
+  for (std::size_t row = 1; row < reply.rows.size() && !reply.failure; ++row) {
+    if (!reply.cell(row, 1).empty()) found[reply.cell(row, 0)] = reply.cell(row, 1);
+  }
+  return found;
+}
+
 Result<void> SqlRegistry::try_writing(const Deadline& deadline) {
   // These statements match no row, but the server checks them as it would a real write.
   const auto reply =

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "registry/neighbours.hpp"
 #include "registry/registry.hpp"
 #include "url/url.hpp"
 
@@ -81,6 +82,7 @@ class SqlRegistry : public Registry {
   Result<Written> cas(const Write& request, const Deadline& deadline) final;
   Result<void> prepare(const Deadline& deadline) final;
   std::vector<Finding> examine(const Deadline& deadline) final;
+  Result<Neighbours> read_neighbours(std::string_view key, const Deadline& deadline) final;
 
  protected:
   SqlRegistry(std::string_view product, std::vector<Endpoint> servers, NamespaceLocation location)
@@ -101,6 +103,8 @@ class SqlRegistry : public Registry {
   }
   [[nodiscard]] virtual std::string literal(std::string_view bytes) const = 0;
   [[nodiscard]] virtual std::string_view create_table() const = 0;
+  /// Returns a query that gives each namespace once, in order, in the column `space`.
+  [[nodiscard]] virtual std::string_view list_namespaces() const = 0;
   /// Returns a statement for the CAS. It must give one row, with the number of records written.
   [[nodiscard]] virtual std::string write(const Write& request) const = 0;
   /// Returns those findings of `examine` that apply only to this product.

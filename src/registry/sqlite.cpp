@@ -19,6 +19,7 @@
 #include "os/host.hpp"
 #include "protocol/jitter.hpp"
 #include "registry/backends.hpp"
+#include "registry/neighbours.hpp"
 #include "text/strings.hpp"
 #include "url/url.hpp"
 
@@ -212,6 +213,20 @@ class Sqlite final : public Registry {
     });
     if (auto refusal = refused_write(result_of(trial))) findings.push_back(std::move(*refusal));
     return findings;
+  }
+
+  Result<Neighbours> read_neighbours(std::string_view key, const Deadline& deadline) override {
+    const std::string query = fmt::format(
+        "SELECT space, value FROM ({} WHERE space <> ? LIMIT {}) "
+        "CROSS JOIN oncely_records ON namespace = space AND name = ?",
+        walk_over_namespaces, most_neighbours);
+    decltype(Snapshot::rows) rows;
+    const auto outcome = attempt(false, deadline, [&](Database& database) {
+      rows.clear();
+      database.run(query.c_str(), {location().name, key}, &rows);
+    });
+    if (!never_prepared(outcome)) TRY(result_of(outcome));
+    return Neighbours(rows.begin(), rows.end());
   }
 
  private:

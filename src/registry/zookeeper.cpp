@@ -6,10 +6,13 @@
 #define THREADED  // This chooses the interface of libzookeeper_mt.
 #include <zookeeper/zookeeper.h>
 
+#include <algorithm>
+
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
 #include "registry/backends.hpp"
+#include "registry/neighbours.hpp"
 #include "registry/network.hpp"
 #include "registry/zookeeper_session.hpp"
 #include "text/strings.hpp"
@@ -110,13 +113,57 @@ class ZooKeeper final : public Registry {
     return findings;
   }
 
+  Result<Neighbours> read_neighbours(std::string_view key, const Deadline& deadline) override {
+    const std::string parent = folder_.substr(0, folder_.rfind('/'));
+    Neighbours found;
+    TRY(call(deadline, [&](Session& session, const Deadline& turn) -> int {
+      Answer listed = session.await(session.list(parent), turn);
+      if (listed.code != ZOK && listed.code != ZNONODE) return listed.code;
+      std::vector<std::string>& names = listed.children;
+      std::erase(names, location().name);
+      std::ranges::sort(names);
+      names.resize(std::min(names.size(), most_neighbours));
+      const auto rows = get_each(parent, names, '/' + std::string(key), session, turn);
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        if (!is_answer(rows[i].code)) return rows[i].code;
+        if (rows[i].code == ZOK && !rows[i].has_children) found[names[i]] = rows[i].value;
+      }
+      return ZOK;
+    }));
+    return found;
+  }
+
  private:
+  /// Whether the server answered a read, if only to say that the node is missing or private.
+  static bool is_answer(int code) { return code == ZOK || code == ZNONODE || code == ZNOAUTH; }
+
+  /// Reads the node `folder/NAME` plus `suffix` for each name. It stops after a read that got no
+  /// answer, which is then the last in the result.
+  static std::vector<Answer> get_each(const std::string& folder,
+                                      const std::vector<std::string>& names,
+                                      std::string_view suffix, Session& session,
+                                      const Deadline& deadline) {
+    constexpr std::size_t most_in_flight = 256;
+    std::vector<Answer> answers;
+    for (std::size_t first = 0; first < names.size(); first += most_in_flight) {
+      std::vector<Session::Pending> batch;
+      for (std::size_t i = first; i < std::min(first + most_in_flight, names.size()); ++i) {
+        batch.push_back(session.get(fmt::format("{}/{}{}", folder, names[i], suffix)));
+      }
+      for (Session::Pending& pending : batch) {
+        answers.push_back(session.await(std::move(pending), deadline));
+        if (!is_answer(answers.back().code)) return answers;
+      }
+    }
+    return answers;
+  }
+
   int read_into(Snapshot& snapshot, const Read& request, Session& session,
                 const Deadline& deadline) const {
     if (request.want_clock) {
       // Only a write tells the time, so write to the namespace's folder, which holds no record.
       const Answer probe = session.await(session.set(folder_, "", -1), deadline);
-      if (probe.code != ZOK && probe.code != ZNONODE && probe.code != ZNOAUTH) return probe.code;
+      if (!is_answer(probe.code)) return probe.code;
       snapshot.store.clock = probe.modified;
     }
     std::vector<std::string> keys = request.keys;
@@ -125,21 +172,15 @@ class ZooKeeper final : public Registry {
       if (listed.code != ZOK && listed.code != ZNONODE) return listed.code;
       keys = std::move(listed.children);
     }
-    constexpr std::size_t most_in_flight = 256;
-    for (std::size_t first = 0; first < keys.size(); first += most_in_flight) {
-      std::vector<Session::Pending> batch;
-      for (std::size_t i = first; i < std::min(first + most_in_flight, keys.size()); ++i) {
-        batch.push_back(session.get(folder_ + '/' + keys[i]));
-      }
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        Answer row = session.await(std::move(batch[i]), deadline);
-        if (row.code != ZOK && row.code != ZNONODE) return row.code;
-        // A node with children is another namespace, under a path that extends ours.
-        if (row.code == ZOK && !row.has_children) snapshot.rows[keys[first + i]] = row.value;
-      }
+    const std::vector<Answer> rows = get_each(folder_, keys, "", session, deadline);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const Answer& row = rows[i];
+      if (row.code != ZOK && row.code != ZNONODE) return row.code;
+      // A node with children is another namespace, under a path that extends ours.
+      if (row.code == ZOK && !row.has_children) snapshot.rows[keys[i]] = row.value;
     }
     const Answer folder = session.await(session.get(folder_), deadline);
-    if (folder.code != ZOK && folder.code != ZNONODE && folder.code != ZNOAUTH) return folder.code;
+    if (!is_answer(folder.code)) return folder.code;
     snapshot.store = state_of(folder, snapshot.store.clock);
     return ZOK;
   }

@@ -8,6 +8,7 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
+#include "registry/neighbours.hpp"
 
 namespace oncely {
 
@@ -41,6 +42,17 @@ class MemoryRegistry::Connection final : public Registry {
     const bool matches = row == rows.end() ? !request.expected : row->second == request.expected;
     if (matches) rows[request.key] = request.desired;
     return Written{matches, state()};
+  }
+
+  Result<Neighbours> read_neighbours(std::string_view key, const Deadline& /*deadline*/) override {
+    const auto lock = TRY(reach());
+    Neighbours found;
+    for (const auto& [name, rows] : store_->namespaces) {
+      const auto row = rows.find(key);
+      if (row != rows.end() && name != location().name) found[name] = row->second;
+      if (found.size() == most_neighbours) break;
+    }
+    return found;
   }
 
  private:
