@@ -40,4 +40,4 @@ groups:
         expr: oncely_lifetime_used_ratio >= 0.8
         labels: {severity: warning}
         annotations:
-          summary: The layout has used 80% of its lifetime. Plan a move to another.
+          summary: The layout has used 80% of its lifetime. Another layout can repeat its IDs, so plan a new column.

@@ -47,7 +47,8 @@ ELSE
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('oncely: schema %s is node %s of layout %s, not node %s of layout %s',
                        @schema_text@, installed.node, installed.layout, @node@, '@layout@'),
-      HINT = 'Nothing was changed. Give the same --layout and --node, or another --schema.';
+      HINT = 'Nothing was changed. Give the same --layout and --node. A further shard needs '
+             'another --schema, the same --layout, and a --node that nothing else uses.';
   END IF;
   IF num_nulls(to_regclass(@position@), to_regclass(@gate@), to_regclass(@flush@)) > 0
      OR old_format = 2 AND num_nulls(
@@ -55,7 +56,8 @@ ELSE
        to_regclass(@spent_start@), to_regclass(@spent_end@)) > 0 THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('oncely: schema %s has lost a sequence that holds its state', @schema_text@),
-      HINT = 'Restore it, or install in another --schema with another --node.';
+      HINT = 'Restore it, or install in another --schema, with the same --layout and a --node '
+             'that nothing else uses.';
   END IF;
 END IF;
 
@@ -91,7 +93,8 @@ WHERE relname = 'oncely_position' AND oid <> to_regclass(@position@)
   AND obj_description(oid, 'pg_class') = 'Oncely: node @node@ of layout @layout@';
 IF clash IS NOT NULL THEN
   RAISE WARNING 'oncely: schema % is node @node@ too, so both will mint the same IDs', clash
-    USING HINT = 'Unless their IDs never meet, drop this schema and give it another --node.';
+    USING HINT = 'Unless their IDs never meet, drop this schema and give it a --node that '
+                 'nothing else uses.';
 END IF;
 
 @minting@

@@ -81,7 +81,8 @@ BEGIN
     IF taken >> @sequence_bits@ >= @end_tick@ THEN
       RAISE sequence_generator_limit_exceeded USING
         MESSAGE = 'oncely: layout @layout@ ends at @end@',
-        HINT = 'Check the server''s clock. If it is right, move to a layout with more time.';
+        HINT = 'Check the server''s clock. If it is right, another layout is needed. That '
+               'can repeat these IDs, so give its IDs a column of their own.';
     END IF;
     IF ahead_ms > @max_ahead_ms@ THEN
       RAISE object_not_in_prerequisite_state USING

@@ -10,6 +10,7 @@
 #include "admin/counters.hpp"
 #include "admin/neighbours.hpp"
 #include "namespaces/host_marks.hpp"
+#include "protocol/advice.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/json.hpp"
@@ -51,7 +52,9 @@ Finding judge_reach(Registry& registry, milliseconds timeout) {
   return {
       slow ? Severity::warning : Severity::info, "reachability",
       fmt::format("{} answers a read in {:.1f} ms", registry.location().registry, median.count()),
-      slow ? "use a registry in this datacenter, or look at its load and its disk" : ""};
+      slow ? "look at its load and its disk, or take the namespace to a nearer registry with "
+             "`oncely registry move`"
+           : ""};
 }
 
 Finding judge_clock(const Fleet& fleet) {
@@ -168,13 +171,13 @@ Finding judge_nodes(const Fleet& fleet) {
 Finding judge_lifetime(const Layout& layout, WallTime now) {
   if (const auto alive = check_lifetime(layout, now); !alive) {
     return fault("lifetime", alive.error(),
-                 "set the clock if it is wrong, or move to another layout");
+                 fmt::format("set the clock if it is wrong; {}", advice::next_layout));
   }
   const bool late = lifetime_warning(layout, now).has_value();
   return {late ? Severity::warning : Severity::info, "lifetime",
           fmt::format("the layout has used {:.1f}% of its lifetime and ends at {}",
                       layout.lifetime_used(now) * 100, format_time(layout.end())),
-          late ? "plan a move to another layout" : ""};
+          late ? fmt::format("plan its successor now: {}", advice::next_layout) : ""};
 }
 
 Finding judge_counter(const std::string& name, const Counter& counter, const Fleet& fleet) {
@@ -189,7 +192,7 @@ Finding judge_counter(const std::string& name, const Counter& counter, const Fle
                         printable(name), counter.ceiling.value().rate, flags_for(location))};
   }
   const auto next = next_ticket(counter);
-  const char* advice = "move to another counter and column";
+  const char* advice = "another counter repeats these tickets, so give it a column of its own";
   if (!next) return {Severity::error, "counter", subject + " has no ticket left", advice};
   const bool late = *next > Counter::largest_ticket / 5 * 4;
   return {late ? Severity::warning : Severity::info, "counter",

@@ -22,7 +22,8 @@ void warn_of_local(const EventHandler& on_event, std::string_view who) {
            Severity::warning,
            fmt::format("{} can repeat the IDs of the local registry. Use a --registry that all "
                        "share, such as postgresql://... or etcd://.... For Snowflake IDs it is "
-                       "enough that each has a distinct --node, or that all set {} to one folder.",
+                       "enough that each has a distinct --node, or that all set {} to one folder. "
+                       "Stop all of them before you make such a change.",
                        who, shared_folder_variable),
            {}});
 }

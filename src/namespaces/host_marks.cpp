@@ -125,8 +125,9 @@ class MarksFile {
   [[nodiscard]] Error unusable(const std::string& why) const {
     return {ErrorCode::system,
             fmt::format("cannot use {}, which keeps this host's users of the local registry apart: "
-                        "{}\n  every user must be able to write it; remove it while none of them "
-                        "mints, or set {} to another folder for all of them",
+                        "{}\n  every user must be able to write it; or else stop every process "
+                        "that uses `local`, and then "
+                        "remove it or set {} to another folder for all of them",
                         printable(path_), why, shared_folder_variable)};
   }
 
@@ -221,7 +222,8 @@ Result<Finding> examine_file(const std::string& path) {
     return Finding{Severity::warning, "host-marks",
                    fmt::format("{} bars node {} until {}, so a clock was wrong", printable(path),
                                node, format_time(mark)),
-                   "to use that node, remove the file while no process mints on `local`"};
+                   "use other nodes; without this file, the IDs that were minted by that clock "
+                   "could repeat when their time comes"};
   }
   return Finding{Severity::info, "host-marks", printable(path) + " keeps this host's users apart"};
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "diagnostics/reporting.hpp"
+#include "protocol/advice.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
@@ -11,20 +12,20 @@ Result<void> check_lifetime(const Layout& layout, WallTime now) {
   if (!layout.mintable()) {
     return bad_argument(
         fmt::format("layout {} has no node field, so it can only be decoded; mint with "
-                    "another layout",
+                    "a layout that has one, and give those IDs a column of their own",
                     layout.name()));
   }
   if (now < layout.epoch()) {
-    return bad_argument(
-        fmt::format("the layout's epoch is in the future: it runs from {} to {}, and the "
-                    "clock says {}; choose an earlier epoch, or set the clock",
-                    format_time(layout.epoch()), format_time(layout.end()), format_time(now)));
+    return bad_argument(fmt::format(
+        "the layout's epoch is in the future: it runs from {} to {}, and the "
+        "clock says {}; set the clock or, if the layout has no IDs yet, choose an earlier epoch",
+        format_time(layout.epoch()), format_time(layout.end()), format_time(now)));
   }
   if (now >= layout.end()) {
     return Error(ErrorCode::exhausted,
-                 fmt::format("the layout's time field ended at {}, and the clock says {}; use more "
-                             "time bits, a longer tick or a later epoch",
-                             format_time(layout.end()), format_time(now)));
+                 fmt::format("the layout's time field ended at {}, and the clock says {}; "
+                             "more time bits, a longer tick or a later epoch would last, but {}",
+                             format_time(layout.end()), format_time(now), advice::next_layout));
   }
   return {};
 }
@@ -33,9 +34,8 @@ std::optional<std::string> lifetime_warning(const Layout& layout, WallTime now) 
   const double used = layout.lifetime_used(now);
   if (used < Layout::lifetime_warning) return std::nullopt;
   return fmt::format(
-      "the layout has used {:.0f}% of its lifetime and ends at {}; plan a move to "
-      "another layout",
-      used * 100, format_time(layout.end()));
+      "the layout has used {:.0f}% of its lifetime and ends at {}; plan its successor now: {}",
+      used * 100, format_time(layout.end()), advice::next_layout);
 }
 
 }  // namespace oncely

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "diagnostics/try.hpp"
+#include "protocol/advice.hpp"
 #include "registry/backends.hpp"
 #include "registry/network.hpp"
 #include "text/strings.hpp"
@@ -78,7 +79,7 @@ Result<Written> SqlRegistry::cas(const Write& request, const Deadline& deadline)
   if (const auto doubt = distrust(reply)) return explain(*doubt);
   if (reply.failed_for(Cause::no_table) && !request.expected) {
     return explain(
-        {reply.failure->why, ErrorCode::namespace_missing, "run `oncely registry init`"});
+        {reply.failure->why, ErrorCode::namespace_missing, std::string(advice::missing_store)});
   }
   if (reply.table_gone) {
     return explain({"oncely_records was dropped during a write", ErrorCode::registry_unavailable,

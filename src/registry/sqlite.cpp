@@ -17,6 +17,7 @@
 #include "os/files.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
+#include "protocol/advice.hpp"
 #include "protocol/jitter.hpp"
 #include "registry/backends.hpp"
 #include "registry/neighbours.hpp"
@@ -122,9 +123,8 @@ Error explain(const std::string& path, const Database::Outcome& outcome) {
   if (outcome.status == SQLITE_CORRUPT || outcome.status == SQLITE_NOTADB ||
       outcome.status == SQLITE_ERROR) {
     return {ErrorCode::registry_corrupt,
-            fmt::format("{} is corrupt ({})\n  stop its generators, move the file away, and run "
-                        "`oncely registry init` with --not-before +70s",
-                        file, outcome.message)};
+            fmt::format("{} is corrupt ({})\n  stop its generators, move the file away, {}", file,
+                        outcome.message, advice::init_after_loss)};
   }
   if (outcome.status == SQLITE_BUSY) {
     return {
@@ -243,11 +243,12 @@ class Sqlite final : public Registry {
       case 0xFF534D42:  // CIFS
       case 0xFE534D42:  // SMB2
         return finding("a network file system, whose locks SQLite cannot rely on",
-                       "move it to a local disk, or use a network registry");
+                       "stop its generators and move the file to a local disk, or leave it with "
+                       "`oncely registry move`");
       case 0x01021994:  // tmpfs
       case 0x794C7630:  // overlayfs
         return finding("a file system that ends with the host or the container",
-                       "move it to a lasting volume");
+                       "stop its generators, and move the file to a lasting volume");
       default: return finding("a local disk", "");
     }
   }

@@ -11,6 +11,7 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
+#include "protocol/advice.hpp"
 #include "registry/backends.hpp"
 #include "registry/neighbours.hpp"
 #include "registry/network.hpp"
@@ -304,7 +305,7 @@ class ZooKeeper final : public Registry {
       case quota_exceeded:
         return refusal(ErrorCode::registry_full, "has no quota left for", "raise it with setquota");
       case ZNONODE:
-        return refusal(ErrorCode::namespace_missing, "has no node", "run `oncely registry init`");
+        return refusal(ErrorCode::namespace_missing, "has no node", advice::missing_store);
       case ZBADARGUMENTS:
       case ZNOCHILDRENFOREPHEMERALS:
         return refusal(ErrorCode::invalid_argument, "cannot hold records under",

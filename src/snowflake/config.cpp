@@ -36,10 +36,10 @@ Result<void> check_against_namespace(const SnowflakeConfig& config) {
     return Error(ErrorCode::namespace_mismatch, config.address.location.describe() + ' ' + what);
   };
   if (config.options.layout && !config.options.layout->same_bits(space.layout)) {
-    return mismatch(
-        fmt::format("has layout {}, not {}; leave the layout out, or use another "
-                    "namespace (whose IDs may collide with this one's)",
-                    space.layout.name(), config.options.layout->name()));
+    return mismatch(fmt::format(
+        "has layout {}, not {}; leave the layout out. IDs of two layouts can be equal, so "
+        "that layout needs a --namespace and a column of its own",
+        space.layout.name(), config.options.layout->name()));
   }
   if (config.nodes.last > space.layout.max_node()) {
     return bad_argument(

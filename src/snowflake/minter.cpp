@@ -120,7 +120,8 @@ Error Snowflake::Minter::explain(const Word::View& view, Word::Refusal refusal,
   if (view.until == end &&
       (view.word == 0 || format_.tick(view.word) == end || now.wall >= layout.end())) {
     return Error::fixed(ErrorCode::exhausted,
-                        "the layout's time field is used up; move to another layout");
+                        "the layout's time field is used up; another layout can repeat this one's "
+                        "IDs, so give its IDs a column of their own");
   }
   Keeper* keeper = hot_.keeper;
   const Keeper::Status status = keeper != nullptr ? keeper->status() : Keeper::Status();

@@ -93,7 +93,7 @@ class RegistryRolledBackError(RegistryError, code="registry_rolled_back"):
 
 
 class NamespaceMissingError(RegistryError, code="namespace_missing"):
-    """The namespace does not exist; an operator must run `oncely registry init`."""
+    """The namespace was never created, or was lost. The message says what each case needs."""
 
 
 class NamespaceMismatchError(RegistryError, code="namespace_mismatch"):
@@ -117,7 +117,7 @@ class EntropyFailedError(Error, code="entropy_failed"):
 
 
 class CounterMissingError(RegistryError, code="counter_missing"):
-    """The counter does not exist; an operator must run `oncely counter init`."""
+    """The counter was never created, or was lost. The message says what each case needs."""
 
 
 class CounterFrozenError(RegistryError, code="counter_frozen"):
