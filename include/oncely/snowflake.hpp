@@ -64,6 +64,9 @@ struct SnowflakeOptions {
   EventHandler on_event{};
   /// A thread that waits for a node calls this every 50 ms, and gives up if it returns true.
   std::function<bool()> cancelled{};
+  /// When it claims a node, a generator adds the node's last holder to the registry's history, by
+  /// which an ID is traced to its host. The entry is kept for this long. Zero adds none.
+  std::chrono::milliseconds history = std::chrono::days(30);
 };
 
 /// The counts cover this process alone, so a forked child starts from zero.

@@ -10,6 +10,7 @@ using S = SnowflakeOptions;
 using T = TicketsOptions;
 
 constexpr std::uint64_t two_days = std::chrono::milliseconds(std::chrono::hours(48)).count();
+constexpr std::uint64_t ten_years = std::chrono::milliseconds(std::chrono::days(3653)).count();
 constexpr std::uint64_t largest_block = 1'000'000'000;
 
 template <typename Options>
@@ -42,6 +43,8 @@ std::vector<Option> all_options() {
      member<&S::probe>, {}, {}, {"lowest", "hash", "address"}},
     {"label", "TEXT", "A name for this holder, shown by registry status",
      member<&S::label>, {}, {0, 100}},
+    {"history", "D", "How long to remember the node's last holder (default: 30d); 0 records none",
+     member<&S::history>, {}, {0, ten_years}},
     {"no-clock-check", "", "Claim even if the registry and the fleet disagree with this clock",
      member<&S::check_clock>, {}, {}, {}, "check_clock"},
     {"block", "N", "For tickets: the smallest block (default: 1000); 1 is a plain auto-increment",

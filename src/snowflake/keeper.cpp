@@ -15,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto release_time = 2500ms;
+constexpr auto recording_time = 1000ms;
 constexpr std::uint64_t writes_between_space_checks = 30;
 
 bool may_pass(const Error& error) {
@@ -46,6 +47,7 @@ Keeper::Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry
                     ? std::move(registry)
                     : with_host_marks(std::move(registry), config.host_marks, format.layout())),
       lease_(lease_config(config)),
+      predecessors_(config.options.history),
       thread_(clock_) {}
 
 Result<void> Keeper::await_first_node() {
@@ -121,6 +123,10 @@ Result<void> Keeper::drive() {
     if (std::holds_alternative<Sleep>(actions.next)) follow_namespace(actions.events);
     watch_minting(actions.events);
     publish(actions.events);
+    if (actions.open && actions.replaced) {
+      predecessors_.add(actions.open->node, std::move(*actions.replaced));
+    }
+    record_predecessors(actions.next);
     if (std::holds_alternative<Stop>(actions.next)) return {};
     watch_space();
     input = perform(actions.next);
@@ -225,6 +231,27 @@ void Keeper::watch_space() {
   }
   const auto lock = thread_.lock();
   status_.space_used = usage->share;
+}
+
+/// The history gets only time that the lease does not need: half of the pause after an acknowledged
+/// write, or what is left of `close`'s time after the release.
+void Keeper::record_predecessors(const decltype(Lease::Actions::next)& next) {
+  if (predecessors_.empty()) return;
+  const bool stopping = std::holds_alternative<Stop>(next);
+  std::chrono::milliseconds span = recording_time;
+  if (!stopping) {
+    const auto* sleep = std::get_if<Sleep>(&next);
+    const Lease::Status& lease = lease_.status();
+    const std::uint64_t writes = lease.claims + lease.renewals;
+    if (sleep == nullptr || lease.trouble || writes < next_recording_) return;
+    if (const auto lock = thread_.lock(); sealed_) return;
+    next_recording_ = writes + 1;
+    span = std::min(span, std::chrono::floor<decltype(span)>(sleep->until - clock_.boot()) / 2);
+  }
+  for (const Event& event :
+       predecessors_.record(*registry_, config_.space, deadline(span), stopping)) {
+    if (!muted_) deliver(config_.options.on_event, event);
+  }
 }
 
 Deadline Keeper::deadline(std::chrono::milliseconds span) const {

@@ -8,6 +8,7 @@
 #include "protocol/lease.hpp"
 #include "registry/registry.hpp"
 #include "snowflake/config.hpp"
+#include "snowflake/predecessors.hpp"
 #include "snowflake/word.hpp"
 
 namespace oncely {
@@ -49,6 +50,7 @@ class Keeper {
   void watch_minting(std::vector<Event>& events);
   void publish(const std::vector<Event>& events);
   void watch_space();
+  void record_predecessors(const decltype(Lease::Actions::next)& next);
   [[nodiscard]] BootTime start_deadline() const;
   [[nodiscard]] Deadline deadline(std::chrono::milliseconds span) const;
 
@@ -65,6 +67,8 @@ class Keeper {
   bool releasing_ = false;
   bool said_stopped_ = false;
   std::uint64_t next_space_check_ = 1;  // It is counted in acknowledged writes.
+  std::uint64_t next_recording_ = 1;    // So is this.
+  Predecessors predecessors_;
 
   std::atomic<BootTime> give_up_at_{BootTime::max()};
   std::atomic<bool> muted_{false};

@@ -1,4 +1,5 @@
 #include "protocol/counter.hpp"
+#include "protocol/history.hpp"
 #include "protocol/records.hpp"
 #include "target.hpp"
 #include "text/json.hpp"
@@ -28,7 +29,24 @@ void check_record(std::string_view bytes, Decode decode) {
   }
 }
 
+void check_history(std::string_view input) {
+  const auto page = decode_history_page(input, "history-1-0", location);
+  if (!page) return;
+  for (const Tenure& tenure : page->tenures) {
+    require(tenure.holder.from < tenure.until && tenure.until <= end_tick(page->layout) &&
+                tenure.node <= page->layout.max_node(),
+            "a tenure lies inside its layout");
+  }
+  // Sorting and escaping can make a page longer, and no writer stores one that is too long.
+  const std::string written = encode(*page);
+  if (written.size() > HistoryPage::most_bytes) return;
+  const auto again = decode_history_page(written, "history-1-0", location);
+  require(again && again->tenures.size() == page->tenures.size() && encode(*again) == written,
+          "a page of the history reads back from its own bytes");
+}
+
 void check(std::string_view input) {
+  check_history(input);
   check_record(input, [](std::string_view bytes) { return decode_slot(bytes, 1, location); });
   check_record(input, [](std::string_view bytes) { return decode_counter(bytes, "c", location); });
   check_record(input, [](std::string_view bytes) { return decode_floor(bytes, location); });
@@ -50,9 +68,11 @@ const std::string floor = encode(Floor{"a1", {"c", "t", "p", "x"}, "l", {}, 1, {
 const std::string held = R"({"format":1,"identity":"a1","mark":9,"writes":2,"recovered_ms":3,)"
                          R"("token":"t","host":"h\u00e9","pid":7,"label":"l","from":4,)"
                          R"("clock_ms":8,"offset_ms":-1})";
+const std::string history = R"({"format":1,"layout":"default","tenures":)"
+                            R"("1,900,50,1,,60,7,,web-1,,a%2cb;,-800,70,31000,1,,,4,2,,;"})";
 
 const Target target("records", check,
-                    {space, counter, capped, floor, held,
+                    {space, counter, capped, floor, held, history,
                      R"({"format":1,"identity":"a1","mark":5,"writes":1})",
                      R"({"format":2,"more":[{"mark":1.5}]})"});
 
