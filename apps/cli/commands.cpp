@@ -16,6 +16,7 @@ Command mask_command();
 Command unmask_command();
 Command registry_init_command();
 Command registry_status_command();
+Command registry_history_command();
 Command registry_set_command();
 Command registry_recover_command();
 Command counter_init_command();
@@ -38,6 +39,7 @@ std::vector<Command> commands() {
       {"registry", "Create, watch and repair a namespace"},
       registry_init_command(),
       registry_status_command(),
+      registry_history_command(),
       registry_set_command(),
       registry_recover_command(),
       {"counter", "Create and raise ticket counters"},

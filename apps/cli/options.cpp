@@ -5,6 +5,8 @@
 #include <atomic>
 
 #include "cli/output.hpp"
+#include "diagnostics/try.hpp"
+#include "namespaces/finding.hpp"
 #include "options/table.hpp"
 #include "text/word_list.hpp"
 #include "time/times.hpp"
@@ -102,24 +104,44 @@ std::vector<Flag> layout_flags() {
   return std::vector{layout_flag()} + flags;
 }
 
+bool names_registry(const Arguments& arguments) {
+  return arguments.has("registry") || arguments.has_flag("namespace");
+}
+
+Result<Namespace> read_namespace(Registry& registry, const Arguments& arguments) {
+  const Read request{{std::string(Namespace::key)}};
+  return namespace_in(TRY(read_patiently(registry, request, registry_timeout(arguments))),
+                      registry.location());
+}
+
 ChosenLayout chosen_layout(Arguments& arguments) {
   // A generator's configuration may name both a layout and a registry. The registry's layout then
   // wins, because it is the one that the IDs were minted with.
-  if (!arguments.has_flag("layout") &&
-      (arguments.has("registry") || arguments.has_flag("namespace"))) {
-    Fleet fleet = read_fleet(*chosen_registry(arguments), registry_timeout(arguments)).value();
-    const Layout layout = fleet.space.layout;
-    return {layout, std::move(fleet)};
+  if (!arguments.has_flag("layout") && names_registry(arguments)) {
+    const auto space = read_namespace(*chosen_registry(arguments), arguments);
+    if (space) return {space->layout};
+    const Error& failure = space.error();
+    if (failure.code() != ErrorCode::registry_unavailable) failure.raise();
+    if (const auto layout = arguments.get("layout", Layout::parse)) {
+      note(fmt::format("the registry is down, so the layout is taken from {}",
+                       arguments.given.at("layout").origin));
+      return {*layout, failure};
+    }
+    Error(failure.code(),
+          fmt::format("{}\n  to decode without the registry, give the namespace's layout with "
+                      "--layout, such as --layout default",
+                      failure.message()))
+        .raise();
   }
   arguments.keep_one_of("layout", "registry");
-  if (const auto layout = arguments.get("layout", Layout::parse)) return {*layout, std::nullopt};
+  if (const auto layout = arguments.get("layout", Layout::parse)) return {*layout};
   // Use the layout that a plain `oncely new` would mint with. Most hosts that only decode have no
   // local registry, so a failure to read it is not an error.
   if (const auto local = open_registry("local", arguments.text("namespace").value_or("default"))) {
     const auto records =
         (*local)->read({{std::string(Namespace::key)}}, Deadline(registry_timeout(arguments)));
     const auto space = records ? namespace_in(*records, (*local)->location()) : records.error();
-    if (space) return {space->layout, std::nullopt};
+    if (space) return {space->layout};
   }
   return {};
 }

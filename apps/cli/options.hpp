@@ -38,9 +38,16 @@ void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options
 /// Returns --layout, and the registry flags with which a command takes the layout of a namespace.
 std::vector<Flag> layout_flags();
 
+/// Whether the user named a registry or a namespace, so that `local` is not merely the default.
+bool names_registry(const Arguments& arguments);
+
+/// Reads the namespace's record. While the registry is down, it retries for --registry-timeout.
+Result<Namespace> read_namespace(Registry& registry, const Arguments& arguments);
+
 struct ChosenLayout {
   Layout layout;
-  std::optional<Fleet> fleet;  ///< It is set if the layout came from a registry.
+  /// It is set if the registry is down, and the layout came from a variable or a file instead.
+  std::optional<Error> outage{};
 };
 ChosenLayout chosen_layout(Arguments& arguments);
 

@@ -39,12 +39,12 @@ void Inspection::set_bits(std::span<const std::uint8_t> bytes, const std::vector
   }
 }
 
-Inspection inspect(std::string_view text, const Layout& layout, WallTime now, const Fleet* fleet) {
+Inspection inspect(std::string_view text, const Layout& layout, WallTime now) {
   Inspection result;
   result.input = text;
   const Format& format = format_of(trim(text));
   if (const auto id = format.parse(trim(text))) {
-    format.inspect(trim(text), {layout, now, fleet}, result);
+    format.inspect(trim(text), {layout, now}, result);
   } else {
     result.error = id.error();
   }
@@ -69,8 +69,10 @@ std::string to_json(const Inspection& inspection) {
   for (const auto& [name, value] : inspection.numbers) json.number(name, value);
   for (const auto& [name, value] : inspection.words) json.text(name, value);
   json.text("hex", inspection.hex);
-  if (inspection.holder && inspection.layout) {
-    json.raw("holder", to_json(*inspection.holder, *inspection.layout));
+  if (const auto& trace = inspection.trace; trace && trace->tenure) {
+    json.raw("holder", to_json(*trace->tenure, inspection.layout.value()));
+  } else if (trace) {
+    json.text("holder_unknown", trace->why_unknown);
   }
   if (!inspection.warning.empty()) json.text("warning", inspection.warning);
   return json.str();

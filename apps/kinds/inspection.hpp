@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "admin/fleet.hpp"
+#include "admin/tracing.hpp"
 
 namespace oncely {
 
@@ -38,7 +38,8 @@ struct Inspection {
   std::vector<std::pair<std::string, std::string>> words;
   std::string hex;
   std::vector<Field> fields;
-  std::optional<Holder> holder;
+  std::optional<Origin> origin;  ///< It is set if the ID has a node.
+  std::optional<Trace> trace;    ///< The caller sets this, if it looks the origin up.
   std::string warning;
 
   /// Sets `hex`, and cuts the bytes into `fields`.
@@ -49,13 +50,10 @@ struct Inspection {
 struct InspectionContext {
   const Layout& layout;
   WallTime now;
-  const Fleet* fleet;
 };
 
-/// Inspects an ID of any format. A Snowflake ID is read in `layout`, and its holder is looked up
-/// in `fleet` if one is given.
-Inspection inspect(std::string_view text, const Layout& layout, WallTime now,
-                   const Fleet* fleet = nullptr);
+/// Inspects an ID of any format. A Snowflake ID is read in `layout`.
+Inspection inspect(std::string_view text, const Layout& layout, WallTime now);
 
 /// Returns the line that `inspect --json` prints.
 std::string to_json(const Inspection& inspection);

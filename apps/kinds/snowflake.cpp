@@ -123,7 +123,7 @@ std::string other_readings(Id id, const Layout& used, WallTime now) {
 
 void inspect_snowflake(std::string_view text, const InspectionContext& context,
                        Inspection& result) {
-  const auto& [layout, now, fleet] = context;
+  const auto& [layout, now] = context;
   const Id id = Id::parse(text).value();
   const auto parts = layout.try_decompose(id);
   if (!parts) {
@@ -145,7 +145,7 @@ void inspect_snowflake(std::string_view text, const InspectionContext& context,
         {name, fmt::format("{:0{}b}", value, field.bits), std::to_string(value)});
     if (name != "time" && name != "node") result.numbers.emplace_back(name, value);
   }
-  if (fleet != nullptr) result.holder = fleet->holder_of(*parts);
+  if (layout.mintable()) result.origin = {layout, parts->node(), parts->time()};
   if (!plausible(parts->time(), layout, now)) {
     result.warning =
         fmt::format("this date is implausible ({}), so layout {} may be the wrong one{}",

@@ -7,6 +7,7 @@
 #include "diagnostics/reporting.hpp"
 #include "kinds/catalogue.hpp"
 #include "kinds/inspection.hpp"
+#include "options/values.hpp"
 #include "server/assets.hpp"
 #include "server/http_message.hpp"
 #include "server/leaf_routes.hpp"
@@ -116,7 +117,14 @@ class HttpSession final : public Session {
   [[nodiscard]] bool mid_request() const override { return reader_.mid_request(); }
 
  private:
-  enum class Pending : std::uint8_t { none, ids, leaf, status };
+  enum class Pending : std::uint8_t { none, ids, leaf, status, holder };
+
+  /// An inspection that waits for its holder.
+  struct Tracing {
+    Inspection found;
+    bool with_bits = false;
+    Clock::time_point asked;
+  };
 
   /// Returns the reply, or sets `pending_` and returns nothing. Throws Error on bad input.
   std::optional<HttpReply> route(const HttpRequest& request) {
@@ -149,7 +157,8 @@ class HttpSession final : public Session {
       return std::nullopt;
     }
     if (constexpr std::string_view prefix = "/v1/ids/"; path.starts_with(prefix)) {
-      return inspection(url_decode(path.substr(prefix.size())), Query(query, {"layout", "bits"}));
+      return start_inspection(url_decode(path.substr(prefix.size())),
+                              Query(query, {"layout", "bits", "holder"}));
     }
     if (path == "/v1/range") return range(Query(query, {"from", "to", "kind", "layout", "slack"}));
     if (path == "/metrics")
@@ -196,11 +205,35 @@ class HttpSession final : public Session {
     return text ? Layout::parse(*text).value() : thread_.generator.layout();
   }
 
-  [[nodiscard]] HttpReply inspection(const std::string& text, const Query& query) const {
-    const Inspection found = inspect(text, layout_in(query), os::wall_now());
+  /// Returns the reply, or sets `pending_` and returns nothing if the holder must be looked up.
+  std::optional<HttpReply> start_inspection(const std::string& text, const Query& query) {
+    const auto wants_holder = parse_switch(query.get("holder").value_or("true"));
+    if (!wants_holder) bad_argument("holder must be true or false").raise();
+    Inspection found = inspect(text, layout_in(query), os::wall_now());
     if (found.error) found.error->raise();
+    const bool with_bits = query.get("bits") == "true";
+    if (!found.origin || !*wants_holder) return inspection(found, with_bits);
+    if (const Layout& ours = thread_.generator.layout(); !found.origin->layout.same_bits(ours)) {
+      found.trace = Trace::other_layout(ours);
+      return inspection(found, with_bits);
+    }
+    tracing_ = std::make_unique<Tracing>(Tracing{std::move(found), with_bits, Clock::now()});
+    pending_ = Pending::holder;
+    return std::nullopt;
+  }
+
+  Next resume_inspection(std::string& output) {
+    auto& [found, with_bits, asked] = *tracing_;
+    found.trace = service_.tracing_thread.trace(found.origin.value(), asked);
+    if (!found.trace) return Next::wait;
+    const HttpReply reply = inspection(found, with_bits);
+    tracing_.reset();
+    return send(reply, output);
+  }
+
+  static HttpReply inspection(const Inspection& found, bool with_bits) {
     std::string body = to_json(found);
-    if (query.get("bits") == "true") {
+    if (with_bits) {
       const auto write = [](const Inspection::Field& field) {
         const auto& [name, bits, value] = field;
         return JsonWriter().text("name", name).text("bits", bits).text("value", value).str();
@@ -226,6 +259,7 @@ class HttpSession final : public Session {
   }
 
   Next resume(std::string& output, Clock::duration so_far) {
+    if (pending_ == Pending::holder) return resume_inspection(output);
     if (pending_ == Pending::status) {
       auto fleet = service_.registry_thread.fleet();
       if (!fleet && so_far < limits::pending) return Next::wait;
@@ -267,6 +301,7 @@ class HttpSession final : public Session {
   HttpReader reader_;
   MintRequest minting_{service_, thread_};
   LeafRoutes leaf_{minting_, thread_.tally};
+  std::unique_ptr<Tracing> tracing_;
   Pending pending_ = Pending::none;
 };
 

@@ -17,11 +17,16 @@ inline constexpr std::size_t token = 256;
 inline constexpr std::size_t unread_replies = std::size_t{64} * 1024;
 inline constexpr std::size_t open_counters = 64;
 inline constexpr std::size_t counters_opening = 16;
+inline constexpr std::size_t nodes_awaiting_trace = 128;
 
 /// The time allowed for a TLS handshake, for sending a request, and for reading a reply.
 inline constexpr std::chrono::seconds transfer{10};
 /// How long a request may wait for Snowflake IDs, for a block of tickets or for the fleet's status.
 inline constexpr std::chrono::seconds pending{5};
+/// How long a request may wait to learn the holder of an ID.
+inline constexpr std::chrono::seconds trace{1};
+/// The least time from one read of the holders' history to the next.
+inline constexpr std::chrono::milliseconds between_traces{50};
 /// How long the requests under way may take once the service has been told to stop.
 inline constexpr std::chrono::seconds drain{6};
 /// How long a client has to read its last reply before the connection is closed.

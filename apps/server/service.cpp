@@ -32,7 +32,11 @@ std::string to_json(const SnowflakeStats& stats) {
 }  // namespace
 
 Service::Service(const Config& settings)
-    : config(settings), registry_thread(settings, settings.registry.value_or("local")) {
+    : config(settings),
+      registry_thread(settings, settings.registry.value_or("local")),
+      tracing_thread(
+          open_registry(settings.registry.value_or("local"), settings.snowflake.namespace_name)
+              .value()) {
   SnowflakeOptions options = config.snowflake;
   options.on_event = [this](const Event& event) {
     if (event.kind == EventKind::rolled_back && event.severity == Severity::error) {

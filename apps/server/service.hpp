@@ -9,6 +9,7 @@
 #include "server/registry_thread.hpp"
 #include "server/server.hpp"
 #include "server/tally.hpp"
+#include "server/tracing_thread.hpp"
 #include "time/now.hpp"
 
 namespace oncely::server {
@@ -42,6 +43,7 @@ struct Service {
   std::atomic<BootTime> hidden_loss_at{BootTime::min()};
   std::deque<ThreadState> threads;
   RegistryThread registry_thread;
+  TracingThread tracing_thread;
   std::atomic<bool> draining{false};
   std::atomic<std::size_t> connections{0};
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 
@@ -23,10 +24,13 @@ class InputFile {
   /// The path, or "stdin".
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_terminal() const;
+  /// How often `read` has been called.
+  [[nodiscard]] std::uint64_t reads() const { return reads_; }
 
  private:
   std::string name_;
   int descriptor_;
+  std::uint64_t reads_ = 0;
 };
 
 }  // namespace oncely

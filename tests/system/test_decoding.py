@@ -50,7 +50,7 @@ def test_with_a_registry_it_takes_the_layout_and_names_the_holder(box):
     worker = box.worker("local", label="billing", node=5)
     found = box.json("inspect", worker.mint()[0], "--registry", "local")
     assert found["layout"] == "sonyflake" and found["holder"]["pid"] == worker.process.pid
-    assert "holder" not in box.json("inspect", old, "--registry", "local")
+    assert box.json("inspect", old, "--registry", "local")["holder"]["label"] == "earlier"
 
 
 def test_in_a_pipeline_it_names_a_holder_that_started_later(box):

@@ -116,7 +116,7 @@ def test_tickets_come_from_existing_counters_only(box, service):
 def test_inspect_and_range_agree_with_the_command_line(box, service):
     for kind in KINDS:
         [text] = service.ids(f"kind={kind}")
-        assert service.request(f"/v1/ids/{text}").json() == box.json("inspect", text)
+        assert service.request(f"/v1/ids/{text}?holder=false").json() == box.json("inspect", text)
     window = {"from": "2026-04-03 14:30", "to": "2026-04-03T18:00+02:00"}
     for kind in ("snowflake", "uuid7"):
         expected = box.json("range", "--kind", kind, "--from", window["from"], "--to", window["to"])
@@ -134,6 +134,7 @@ def test_inspect_and_range_agree_with_the_command_line(box, service):
     ("/v1/ids?kind=ticket", 400, "invalid_argument"),
     ("/v1/ids?kind=ticket&counter=../x", 400, "invalid_argument"),
     ("/v1/ids/1.7E+17", 400, "invalid_id"),
+    ("/v1/ids/1?holder=perhaps", 400, "invalid_argument"),
     ("/v1/range?from=03/04/2026&to=now", 400, "invalid_argument"),
     ("/v1/range?from=now", 400, "invalid_argument"),
     ("/../etc/passwd", 404, "not_found"),

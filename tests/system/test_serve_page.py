@@ -54,6 +54,7 @@ def test_minting_inspecting_ranges_and_the_fleet(box, browser):
     assert int(bits, 2) == int(browser.find_element(By.ID, "id").get_attribute("value"))
     fields = browser.find_elements(By.CSS_SELECTOR, ".bits code")
     assert len({field.value_of_css_property("color") for field in fields}) == 4
+    assert f"pid {service.process.pid} ids-1" in text(browser, "#inspection")
 
     enter(browser, "from", "2026-04-03 14:30+02:00")
     first = box.json("range", "--from", "2026-04-03 12:30", "--to", "now")["first"]
@@ -64,8 +65,8 @@ def test_minting_inspecting_ranges_and_the_fleet(box, browser):
     browser.save_screenshot(str(ROOT / "build" / "page.png"))
     assert browser.get_log("browser") == []
 
-    box.worker("local", label="<b>x</b>")
-    wait_until(lambda: "<b>x</b>" in text(browser, "#slots"))
+    enter(browser, "id", str(box.worker("local", label="<b>x</b>").mint()[0]))
+    wait_until(lambda: all("<b>x</b>" in text(browser, part) for part in ("#slots", "#inspection")))
     enter(browser, "id", "9223372036854775807")
     wait_until(lambda: text(browser, ".bits code") == "0" + "1" * 63)
     enter(browser, "id", "<img src=x>")

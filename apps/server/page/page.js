@@ -89,11 +89,17 @@ function diagram(fields) {
     make("small", "", name && `${name}, ${bits.length} bits`))));
 }
 
+/** @param {Holder} holder */
+function nameOf({host, pid, label}) {
+  return `${host} pid ${pid} ${label}`;
+}
+
 async function inspection() {
   const text = part("id").value.trim().replace(/^["']|["']$/g, "");
   if (!text) return [];
-  const {fields, input, warning, ...facts} = await call(
+  const {fields, input, warning, holder, holder_unknown: whyUnknown, ...facts} = await call(
     `v1/ids/${encodeURIComponent(text)}`, {layout: part("layout").value, bits: "true"});
+  if (holder || whyUnknown) facts.holder = holder ? nameOf(holder) : `unknown: ${whyUnknown}`;
   return [diagram(fields), list({id: input, ...facts}), ...(warning ? [make("p", "bad", warning)] : [])];
 }
 
@@ -117,7 +123,7 @@ function row({node, state, frees_in_ms: left, holder}, ours) {
   const cells = [
     `${node}${ours ? " (here)" : ""}`, state, `${(left / 1000).toFixed(1)} s`,
     offset === undefined ? "" : `${offset < 0 ? "" : "+"}${offset} ms`,
-    holder ? `${holder.host} pid ${holder.pid} ${holder.label}` : ""];
+    holder ? nameOf(holder) : ""];
   return make("tr", ours ? "ours" : "", ...cells.map((cell) => make("td", "", cell)));
 }
 
