@@ -1,6 +1,6 @@
 // Makes one registry call for each line of input, and prints what the store told of itself as JSON.
-// The argument is the registry's URL. The lines are `read`, `write KEY`, which creates that record,
-// `examine`, and `reopen FOLDER`, which moves there and opens the same address anew.
+// The argument is the registry's URL. The lines are `read`, `write KEY [VALUE]`, which creates that
+// record, `examine`, and `reopen FOLDER`, which moves there and opens the same address anew.
 
 #include <fmt/core.h>
 
@@ -30,7 +30,9 @@ std::string answer(const std::string& line, std::unique_ptr<Registry>& registry,
   const std::string operand = line.substr(line.find(' ') + 1);
   const Deadline deadline(20s);
   if (line.starts_with("write ")) {
-    return describe(registry->cas({operand, std::nullopt, "probe"}, deadline));
+    const std::size_t space = operand.find(' ');
+    const std::string value = space == std::string::npos ? "probe" : operand.substr(space + 1);
+    return describe(registry->cas({operand.substr(0, space), std::nullopt, value}, deadline));
   }
   if (line == "examine") {
     std::vector<std::string> findings;
