@@ -65,6 +65,16 @@ void print_for_people(const Layout& layout, WallTime now) {
   print_anatomy(layout.name(), rows, fields);
 }
 
+std::string preset_list() {
+  constexpr std::size_t width = 100;
+  std::vector<std::string> lines{"Presets:"};
+  for (const std::string_view name : Layout::presets()) {
+    if (lines.back().size() + 1 + name.size() > width) lines.emplace_back();
+    lines.back().append(lines.back().empty() ? "" : " ").append(name);
+  }
+  return join(lines, "\n");
+}
+
 int run(Arguments& arguments) {
   const Layout layout =
       arguments.operands.empty() ? Layout() : Layout::parse(arguments.operands.front()).value();
@@ -85,12 +95,14 @@ Command layout_command() {
   return {"layout",
           "Show a layout's bits, capacity and end date",
           {json_flag()},
-          R"(Examples:
+          preset_list() + R"(
+
+Examples:
   oncely layout sonyflake
   oncely layout twitter,epoch=2016-11-01
   oncely layout time:41,node:12,sequence:10,epoch=2024-01-01,tick=1ms)",
           run,
-          {"L", "A spec, or one of: " + join(Layout::presets(), ", "), Layout::presets()}};
+          {"L", "A preset, a preset with changes, or a spec", Layout::presets()}};
 }
 
 }  // namespace oncely::cli
