@@ -62,6 +62,9 @@ struct StoreState {
 struct Read {
   std::vector<std::string> keys;  ///< At most 100 keys. An empty list asks for every record.
   bool want_clock = false;        ///< The reply must have the clock, even if that costs a write.
+  /// If `keys` is empty, the caller has no use for the records whose keys begin with this. A store
+  /// may leave them out to save time, or may ignore the hint.
+  std::string skip_prefix{};
 };
 
 /// The reply to a Read.

@@ -9,6 +9,7 @@
 #include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
 #include "protocol/clock_check.hpp"
+#include "protocol/history.hpp"
 #include "text/json.hpp"
 #include "time/times.hpp"
 
@@ -60,21 +61,13 @@ std::vector<Error> Fleet::errors() const {
   return all;
 }
 
-std::optional<Holder> Fleet::holder_of(const Parts& parts) const {
-  const auto found = slots.find(parts.node());
-  if (found == slots.end()) return std::nullopt;
-  const Slot& slot = found->second;
-  const Tick tick = tick_at(space.layout, parts.time());
-  if (!slot.holder || tick < slot.holder->from || tick >= slot.mark) return std::nullopt;
-  return slot.holder;
-}
-
 Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   // This first read connects, so that the time for connecting does not blur the clock offset.
   TRY(read_patiently(registry, {{std::string(Namespace::key)}}, timeout));
   const os::ClockSource& clock = traits_of(registry.location()).clock;
   const BootTime sent = clock.boot();
-  const Snapshot snapshot = TRY(registry.read({}, Deadline(timeout)));
+  const Read request{.keys = {}, .skip_prefix = std::string(HistoryPage::key_prefix)};
+  const Snapshot snapshot = TRY(registry.read(request, Deadline(timeout)));
   const auto space = TRY(namespace_in(snapshot, registry.location()));
   const Now now = clock.now();
   Fleet fleet{registry.location(), space, {}, {}, now.wall, {}};

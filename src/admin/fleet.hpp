@@ -42,8 +42,6 @@ struct Fleet {
   [[nodiscard]] std::chrono::milliseconds frees_in(const Slot& slot) const;
   /// Returns one error for each corrupt slot or counter.
   [[nodiscard]] std::vector<Error> errors() const;
-  /// Returns the holder that minted an ID, if the ID lies in the last grant that its slot records.
-  [[nodiscard]] std::optional<Holder> holder_of(const Parts& parts) const;
 };
 
 Result<Fleet> read_fleet(Registry& registry, std::chrono::milliseconds timeout);

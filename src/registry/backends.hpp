@@ -1,6 +1,6 @@
 #pragma once
 
-// A back end includes this for the type of its row in the table, and for helpers for its findings.
+// A back end includes this for the type of its row in the table, and for what back ends share.
 
 #include <memory>
 #include <string>
@@ -36,6 +36,13 @@ struct Backend {
 std::vector<Backend> backends();
 Result<void> add_backend(Backend backend);
 void remove_backend(std::string_view prefix);
+
+/// Returns the first key above all the keys that begin with `prefix`, whose last byte must be
+/// printable ASCII. An empty prefix stays empty, so that no key lies between it and its end.
+inline std::string end_of(std::string prefix) {
+  if (!prefix.empty()) ++prefix.back();
+  return prefix;
+}
 
 /// Makes a finding for `examine`. If `unsafe` is true, the finding is a warning with `advice`.
 inline Finding durability(std::string check, std::string message, bool unsafe, std::string advice) {

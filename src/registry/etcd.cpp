@@ -64,10 +64,8 @@ bool mentions(std::string_view text, std::string_view words) {
 
 std::string one_key(std::string_view key) { return JsonWriter().text("key", base64(key)).str(); }
 
-/// `folder` ends in a slash. Returns the first key above all the keys that begin with it.
-std::string end_of(std::string folder) {
-  ++folder.back();
-  return folder;
+std::string keys_between(std::string_view first, std::string_view end) {
+  return JsonWriter().text("key", base64(first)).text("range_end", base64(end)).str();
 }
 
 /// Holds the answer of one member of the cluster to one request.
@@ -112,13 +110,13 @@ class Etcd final : public Registry {
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     std::vector<std::string> ranges;
-    ranges.reserve(request.keys.size() + 1);
+    ranges.reserve(request.keys.size());
     for (const std::string& key : request.keys) ranges.push_back(one_key(prefix_ + key));
-    if (request.keys.empty()) {
-      ranges.push_back(JsonWriter()
-                           .text("key", base64(prefix_))
-                           .text("range_end", base64(end_of(prefix_)))
-                           .str());
+    if (request.keys.empty() && request.skip_prefix.empty()) {
+      ranges = {keys_between(prefix_, end_of(prefix_))};
+    } else if (request.keys.empty()) {
+      const std::string skipped = prefix_ + request.skip_prefix;
+      ranges = {keys_between(prefix_, skipped), keys_between(end_of(skipped), end_of(prefix_))};
     }
     auto snapshot = TRY(read_ranges(prefix_, ranges, deadline));
     // A key with a further slash belongs to another namespace, whose prefix extends ours.

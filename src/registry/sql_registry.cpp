@@ -54,7 +54,12 @@ Result<Snapshot> SqlRegistry::read(const Read& request, const Deadline& deadline
   std::vector<std::string> keys;
   keys.reserve(request.keys.size());
   for (const std::string& key : request.keys) keys.push_back(literal(key));
-  if (!keys.empty()) query += fmt::format(" AND name IN ({})", join(keys, ", "));
+  if (!keys.empty()) {
+    query += fmt::format(" AND name IN ({})", join(keys, ", "));
+  } else if (const std::string& prefix = request.skip_prefix; !prefix.empty()) {
+    query +=
+        fmt::format(" AND (name < {} OR name >= {})", literal(prefix), literal(end_of(prefix)));
+  }
   const auto reply = TRY(call(query, true, deadline));
   if (reply.failure || reply.table_gone) return read_without_table(deadline);
   Snapshot snapshot{{}, reply.store};

@@ -256,8 +256,11 @@ class Sqlite final : public Registry {
   void select(const Read& request, Database& database, Snapshot& snapshot) const {
     database.run("BEGIN");
     if (request.keys.empty()) {
-      database.run("SELECT name, value FROM oncely_records WHERE namespace = ?", {location().name},
-                   &snapshot.rows);
+      const std::string& prefix = request.skip_prefix;
+      database.run("SELECT name, value FROM oncely_records WHERE namespace = ? AND name < ?",
+                   {location().name, prefix}, &snapshot.rows);
+      database.run("SELECT name, value FROM oncely_records WHERE namespace = ? AND name >= ?",
+                   {location().name, end_of(prefix)}, &snapshot.rows);
     }
     for (const std::string& key : request.keys) {
       database.run("SELECT name, value FROM oncely_records WHERE namespace = ? AND name = ?",

@@ -172,6 +172,9 @@ class ZooKeeper final : public Registry {
       Answer listed = session.await(session.list(folder_), deadline);
       if (listed.code != ZOK && listed.code != ZNONODE) return listed.code;
       keys = std::move(listed.children);
+      if (const std::string& prefix = request.skip_prefix; !prefix.empty()) {
+        std::erase_if(keys, [&prefix](const std::string& key) { return key.starts_with(prefix); });
+      }
     }
     const std::vector<Answer> rows = get_each(folder_, keys, "", session, deadline);
     for (std::size_t i = 0; i < rows.size(); ++i) {

@@ -1,5 +1,5 @@
 // Runs the public conformance check on the back end that ONCELY_TEST_REGISTRY names. Oncely's own
-// back ends must also keep two promises that the check cannot ask of every store.
+// back ends must also keep some promises that the check cannot ask of every store.
 
 #include <gtest/gtest.h>
 
@@ -29,6 +29,20 @@ TEST(Contract, AWriteTellsAnIncarnationAndAClockWithinItsStep) {
   if (!traits_of(registry->location()).embedded) {
     EXPECT_NE(store.incarnation, Incarnation{});
   }
+}
+
+TEST(Contract, AReadOfEveryRecordLeavesOutExactlyTheSkippedPrefix) {
+  const auto registry = open_registry(url(), "contract-" + os::random_token()).value();
+  registry->prepare(Deadline(20s)).value();
+  for (const char* key : {"a", "h", "h-", "h-z", "h.", "h0"}) {
+    registry->cas({key, std::nullopt, "v"}, Deadline(20s)).value();
+  }
+  const auto rows_without = [&registry](const char* prefix) {
+    return registry->read({.keys = {}, .skip_prefix = prefix}, Deadline(20s))->rows;
+  };
+  const decltype(Snapshot::rows) others{{"a", "v"}, {"h", "v"}, {"h.", "v"}, {"h0", "v"}};
+  EXPECT_EQ(rows_without("h-"), others);
+  EXPECT_EQ(rows_without("").size(), 6U);
 }
 
 }  // namespace
