@@ -18,6 +18,10 @@ Command registry_init_command();
 Command registry_status_command();
 Command registry_history_command();
 Command registry_set_command();
+Command registry_reserve_command();
+Command registry_unreserve_command();
+Command registry_free_command();
+Command registry_move_command();
 Command registry_recover_command();
 Command counter_init_command();
 Command counter_set_command();
@@ -36,11 +40,15 @@ std::vector<Command> commands() {
       convert_command(),
       mask_command(),
       unmask_command(),
-      {"registry", "Create, watch and repair a namespace"},
+      {"registry", "Create, watch, change, move and repair a namespace"},
       registry_init_command(),
       registry_status_command(),
       registry_history_command(),
       registry_set_command(),
+      registry_reserve_command(),
+      registry_unreserve_command(),
+      registry_free_command(),
+      registry_move_command(),
       registry_recover_command(),
       {"counter", "Create and raise ticket counters"},
       counter_init_command(),

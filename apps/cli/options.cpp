@@ -175,6 +175,9 @@ void print_namespace(const Namespace& space, const Floor* floor) {
   if (floor != nullptr) rows.push_back({"failover", failover_name(*floor)});
   if (floor != nullptr && floor->time != WallTime())
     rows.push_back({"floor", format_time(floor->time)});
+  if (space.parent) rows.push_back({"parent", space.parent->location().describe()});
+  if (space.moved_from) rows.push_back({"moving from", space.moved_from->location().describe()});
+  if (space.moved_to) rows.push_back({"moving to", space.moved_to->location().describe()});
   print_table(rows, "  ");
 }
 

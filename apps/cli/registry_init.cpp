@@ -2,7 +2,9 @@
 
 #include "admin/init.hpp"
 #include "admin/neighbours.hpp"
+#include "admin/parent.hpp"
 #include "admin/settings.hpp"
+#include "cli/changing.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "protocol/clock_check.hpp"
@@ -26,13 +28,6 @@ std::vector<Flag> setting_flags() {
       {"force", "", "Accept a time over an hour away, or a clock that the registry's contradicts"}};
 }
 
-void note_warnings(const std::vector<Finding>& findings) {
-  for (const Finding& finding : findings) {
-    if (finding.severity < Severity::warning) continue;
-    note("warning: " + finding.message + "\n  " + finding.advice);
-  }
-}
-
 int run(Arguments& arguments) {
   arguments.keep_one_of("nodes", "datacenter");
   arguments.keep_one_of("not-before", "after-id");
@@ -45,9 +40,11 @@ int run(Arguments& arguments) {
   const bool relative = !parse_fixed_time(arguments.text("not-before").value_or("0"));
   const auto registry = chosen_registry(arguments);
   const NamespaceLocation& location = registry->location();
-  const auto [space, created] = init_namespace(*registry, request, registry_timeout(arguments),
-                                               relative ? clock_tolerance : std::chrono::seconds(0))
-                                    .value();
+  const std::chrono::milliseconds slack = relative ? clock_tolerance : std::chrono::seconds(0);
+  const auto parent = parent_of(arguments);
+  const auto [space, created] =
+      parent ? completed(init_with_parent(access_to(arguments), request, slack, *parent))
+             : init_namespace(*registry, request, registry_timeout(arguments), slack).value();
   if (arguments.has("json")) {
     print_line(json_about(location).flag("created", created).raw("record", encode(space)).str());
   } else {
@@ -75,9 +72,16 @@ int run(Arguments& arguments) {
 Command registry_init_command() {
   return {
       "registry init", "Create a namespace; safe to repeat",
-      registry_flags() + setting_flags() + std::vector{json_flag()},
-      R"(These settings are pinned: a later init refuses to change them. --nodes and --max-drift come
-only from flags here: as variables and in a file they configure a generator.
+      registry_flags() + setting_flags() + parent_flags() + std::vector{wait_flag(), json_flag()},
+      R"(A later init refuses other settings. `registry set` changes the lease, max-drift and nodes, but
+the layout is for good. The default layout's epoch is 2024-01-01, and no ID can be older: to backfill
+older rows, choose an earlier one now, as in --layout default,epoch=2010-01-01.
+
+With --parent, the nodes are first reserved in that registry, so that no two datacenters can have
+the same. The parent is not needed after that.
+
+--nodes and --max-drift come only from flags here: as variables and in a file they configure a
+generator.
 
 Examples:
   oncely registry init --registry sqlite:ids.db

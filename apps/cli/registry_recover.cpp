@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "admin/recover.hpp"
+#include "cli/changing.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "protocol/counter.hpp"
@@ -33,19 +34,8 @@ void print_for_people(const Recovered& result) {
   }
 }
 
-Recovered recover_with_progress(const Arguments& arguments) {
-  std::optional<Progress> progress;
-  return recover({[&] { return chosen_registry(arguments); }, registry_timeout(arguments),
-                  arguments.has("force"),
-                  [&](std::uint64_t done, std::uint64_t total) {
-                    if (!progress) progress.emplace("writes", total, false);
-                    progress->update(done);
-                  }})
-      .value();
-}
-
 int run(Arguments& arguments) {
-  const Recovered result = recover_with_progress(arguments);
+  const Recovered result = recover(access_to(arguments), arguments.has("force")).value();
   if (arguments.has("json")) {
     print_line(to_json(result));
   } else {

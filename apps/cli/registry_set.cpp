@@ -1,7 +1,12 @@
-#include "admin/floors.hpp"
+#include <fmt/core.h>
+
+#include "admin/neighbours.hpp"
+#include "admin/reconfigure.hpp"
+#include "cli/changing.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "text/strings.hpp"
+#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {
@@ -11,23 +16,16 @@ Result<bool> parse_lossless(const std::string& text) {
   return bad_argument(in_quotes(text) + " is neither lossless nor lossy");
 }
 
-int run(Arguments& arguments) {
-  const auto lossless = arguments.get("failover", parse_lossless);
-  if (!lossless) wrong_usage("give --failover lossless or --failover lossy");
-  const auto registry = chosen_registry(arguments);
-  const NamespaceLocation& location = registry->location();
-  const auto change = [&](const CheckedRead& seen) {
+Floor set_failover(Registry& registry, bool lossless, std::chrono::milliseconds timeout) {
+  const auto change = [lossless](const CheckedRead& seen) {
     Floor floor = seen.floor;
-    floor.lossless = *lossless;
+    floor.lossless = lossless;
     return floor;
   };
-  const Floor floor = change_floor(*registry, change, registry_timeout(arguments)).value();
-  if (arguments.has("json")) {
-    print_line(json_about(location).text("failover", failover_name(floor)).str());
-  } else {
-    print_line("failovers of " + location.describe() + " count as " + failover_name(floor));
-  }
-  flush_output();
+  return change_floor(registry, change, timeout).value();
+}
+
+void note_failover(const Floor& floor, const NamespaceLocation& location) {
   if (floor.lossless && floor.incarnation.primary.empty()) {
     note("this registry shows no promotions, so the setting has no effect");
   } else if (floor.lossless) {
@@ -37,6 +35,70 @@ int run(Arguments& arguments) {
         "registry recover " +
         flags_for(location));
   }
+}
+
+void note_consequences(const Editor& editor, const Namespace& before) {
+  const Namespace& space = editor.space();
+  if (space.former_until > editor.now()) {
+    note(fmt::format("until {}, a failover also waits for grants under the former lease",
+                     format_time(space.former_until)));
+  }
+  if (space.max_drift < before.max_drift) {
+    note("a generator that asks for a larger max-drift of its own no longer starts");
+  }
+  const bool shrunk =
+      space.nodes.first > before.nodes.first || space.nodes.last < before.nodes.last;
+  if (shrunk && space.parent) {
+    note(
+        "the nodes that were given up stay reserved in the parent; to give them back, run `oncely "
+        "registry unreserve` with " +
+        flags_for(space.parent->location()));
+  }
+  const bool grown = space.nodes.first < before.nodes.first || space.nodes.last > before.nodes.last;
+  if (grown && !space.parent) {
+    note("no other registry, SQL shard or generator may use the new nodes");
+    note_warnings(judge_neighbours(editor.registry(), space, editor.access().timeout));
+  }
+  if (shrunk || space.reach() > before.reach()) note_new_backup(editor.location());
+}
+
+int run(Arguments& arguments) {
+  const auto lossless = arguments.get("failover", parse_lossless);
+  const NewSettings request{arguments.get("lease", parse_duration),
+                            arguments.get("max-drift", parse_duration), nodes_option(arguments),
+                            patience(arguments), parent_of(arguments)};
+  const bool settings = request.lease || request.max_drift || request.nodes;
+  if (!lossless && !settings) {
+    wrong_usage("give --lease, --max-drift, --nodes, or --failover lossless or lossy");
+  }
+  const auto registry = chosen_registry(arguments);
+  const NamespaceLocation& location = registry->location();
+  std::optional<Editor> editor;
+  Namespace before;
+  if (settings) {
+    before =
+        editor.emplace(Editor::open_settled(access_to(arguments), registry.get()).value()).space();
+    completed(reconfigure(*editor, request));
+  }
+  const Floor floor = lossless ? set_failover(*registry, *lossless, registry_timeout(arguments))
+                               : editor.value().seen().floor;
+  JsonWriter json = json_about(location).text("failover", failover_name(floor));
+  if (editor) {
+    const Namespace& space = editor->space();
+    json.number("first_node", space.nodes.first).number("last_node", space.nodes.last);
+    json.number("lease_ms", space.lease.count()).number("max_drift_ms", space.max_drift.count());
+  }
+  if (arguments.has("json")) {
+    print_line(json.str());
+  } else if (editor) {
+    print_line("changed " + location.describe());
+    print_namespace(editor->space(), &floor);
+  } else {
+    print_line("failovers of " + location.describe() + " count as " + failover_name(floor));
+  }
+  flush_output();
+  if (editor) note_consequences(*editor, before);
+  if (lossless) note_failover(floor, location);
   return exit_done;
 }
 
@@ -44,17 +106,24 @@ int run(Arguments& arguments) {
 
 Command registry_set_command() {
   const std::vector<Flag> flags{
+      {"lease", "D", "How far ahead a holder reserves, from 500ms to 24h"},
+      {"max-drift", "D", "The most that any generator may run ahead of its clock"},
+      {"nodes", "A-B", "The nodes that this registry owns"},
       with_choices({"failover", "KIND",
                     "lossless if only synchronous standbys are promoted; lossy (default)"},
-                   {"lossless", "lossy"}),
-      json_flag()};
+                   {"lossless", "lossy"})};
   return {
-      "registry set", "Change a setting of a namespace while its fleet runs",
-      registry_flags() + flags,
-      R"(After a lossy failover, new generators wait for the lease + max-drift + 30s, and counters
+      "registry set", "Change the settings of a namespace while its fleet runs",
+      registry_flags() + flags + parent_flags() + std::vector{wait_flag(), json_flag()},
+      R"(Each holder follows a change at its next renewal. The holders of nodes that are given up move to
+other nodes, and the command returns once their grants have ended. It is safe to repeat.
+
+After a lossy failover, new generators wait for the lease + max-drift + 30s, and counters
 without --max-rate freeze. A lossless one costs nothing, but Oncely must take your word for it.
 
 Examples:
+  oncely registry set --registry sqlite:ids.db --lease 5m
+  oncely registry set --registry sqlite:ids.db --nodes 0-511
   oncely registry set --registry sqlite:ids.db --failover lossy)",
       run};
 }

@@ -26,12 +26,14 @@ void print_for_people(const Fleet& fleet) {
   print_line(fleet.location.describe());
   print_namespace(fleet.space, &fleet.floor);
   print_line("");
-  print_line(fmt::format("{} held, {} quarantined, {} free", fleet.count(NodeState::held),
-                         fleet.count(NodeState::quarantined), fleet.count(NodeState::free)));
+  const std::uint64_t reserved = fleet.count(NodeState::reserved);
+  print_line(fmt::format("{} held, {} quarantined, {} free{}", fleet.count(NodeState::held),
+                         fleet.count(NodeState::quarantined), fleet.count(NodeState::free),
+                         reserved > 0 ? fmt::format(", {} reserved", reserved) : ""));
   Rows rows{{"NODE", "STATE", "LEASE LEFT", "CLOCK OFFSET", "SINCE", "HOLDER"}};
   for (const auto& [node, slot] : fleet.slots) {
     const NodeState state = fleet.state(slot);
-    if (state == NodeState::free) continue;
+    if (!fleet.taken(slot)) continue;
     const std::string left = format_duration(fleet.frees_in(slot));
     if (const auto& holder = slot.holder) {
       rows.push_back({std::to_string(node), to_string(state), left,
@@ -49,6 +51,16 @@ void print_for_people(const Fleet& fleet) {
     }
   }
   if (rows.size() > 1) print_table(rows);
+}
+
+void print_reservations(const Fleet& fleet) {
+  if (fleet.reservations.empty()) return;
+  Rows rows{{"NODES", "RESERVED FOR"}};
+  for (const auto& [nodes, reservation] : fleet.reservations) {
+    rows.push_back({describe(nodes), printable(reservation.name)});
+  }
+  print_line("");
+  print_table(rows);
 }
 
 void print_counters(const Fleet& fleet) {
@@ -72,6 +84,7 @@ int run(Arguments& arguments) {
     print_line(to_json(fleet));
   } else {
     print_for_people(fleet);
+    print_reservations(fleet);
     print_counters(fleet);
   }
   flush_output();
@@ -88,7 +101,7 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command registry_status_command() {
-  return {"registry status", "Show who holds which node, and the counters",
+  return {"registry status", "Show who holds which node, the reservations and the counters",
           registry_flags() + std::vector{json_flag()},
           R"(A holder that was killed shows as held until its lease runs out. A clock offset is the
 holder's clock minus the registry's, at its last renewal.

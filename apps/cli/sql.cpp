@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <sql_text.hpp>
 
+#include "cli/changing.hpp"
 #include "cli/command.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "layout/tick.hpp"
 #include "os/clocks.hpp"
+#include "protocol/lifetime.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
 
@@ -112,20 +114,57 @@ Values values_for(const Layout& layout, std::uint64_t node, const std::string& s
   return values;
 }
 
-int run(Arguments& arguments) {
+struct Shard {
+  Layout layout;
+  std::uint64_t node = 0;
+};
+
+Shard reserved_shard(const Arguments& arguments, const std::string& schema) {
+  const auto name = arguments.get("for", parse_reservation_name);
+  const auto asked = arguments.get("layout", Layout::parse);
+  Editor editor = Editor::open_settled(access_to(arguments)).value();
+  const Layout layout = editor.space().layout;
+  const std::string subject = editor.location().describe();
+  if (asked && arguments.has_flag("layout") && !asked->same_bits(layout)) {
+    wrong_usage(fmt::format("{} has layout {}, not {}; leave --layout out", subject, layout.name(),
+                            asked->name()));
+  }
+  check_lifetime(layout, os::wall_now()).value();
+  const auto given = arguments.number("node", 0, layout.max_node());
+  const auto wanted = given ? std::optional(static_cast<std::uint32_t>(*given)) : std::nullopt;
+  const auto node = completed(reserve_shard(editor, wanted, name, schema, patience(arguments)));
+  note(
+      fmt::format("node {0} of {1} is reserved for {2}. Install this script in one database only; "
+                  "to print it again, add --node {0}",
+                  node, subject, in_quotes(editor.slot(node)->reservation.value().name)));
+  return {layout, node};
+}
+
+Shard unchecked_shard(const Arguments& arguments) {
+  for (const char* flag : {"namespace", "for", "wait"}) {
+    if (arguments.has_flag(flag)) wrong_usage(fmt::format("--{} needs --registry", flag));
+  }
   const Layout layout = arguments.get("layout", parse_mintable_layout).value_or(Layout());
   // Generators lease the lowest nodes first, so the highest is the least likely to be theirs.
   const auto node = arguments.number("node", 0, layout.max_node());
-  Values values = values_for(layout, node.value_or(layout.max_node()),
-                             arguments.get("schema", parse_schema).value_or("oncely"));
   if (!arguments.has("layout")) {
-    note("no --layout was given, so this is layout default; no registry is asked for its own");
+    note("no --layout was given, so this is layout default; --registry would take a namespace's");
   }
   if (!node) {
-    note("no --node was given, so this is node " + std::to_string(layout.max_node()) +
-         " of layout " + layout.name() +
-         "; keep it out of every registry's --nodes, and give each further shard its own");
+    note(
+        fmt::format("no --node was given, so this is node {} of layout {}; a registry's "
+                    "generators may use that node too, unless you add --registry to reserve one",
+                    layout.max_node(), layout.name()));
   }
+  return {layout, node.value_or(layout.max_node())};
+}
+
+int run(Arguments& arguments) {
+  const std::string schema = arguments.get("schema", parse_schema).value_or("oncely");
+  // A variable or a file that names the registry must not make this command write to it.
+  const auto [layout, node] = arguments.has_flag("registry") ? reserved_shard(arguments, schema)
+                                                             : unchecked_shard(arguments);
+  Values values = values_for(layout, node, schema);
   values["minting"] = filled(sql_text::minting, values);
   values["leaps"] = filled(sql_text::leaps, values);
   values["decoding"] = filled(sql_text::decoding, values);
@@ -138,16 +177,26 @@ int run(Arguments& arguments) {
 
 Command sql_postgres_command() {
   // --node does not read ONCELY_NODE, because the database must not share a generator's node.
+  std::vector<Flag> registry = registry_flags();
+  registry.front().help = "Take the layout from this registry's namespace, and reserve the node";
+  const std::vector<Flag> flags{
+      layout_flag(),
+      {"node", "N", "The node of this shard, which nothing else may use (default: the highest)"},
+      {"schema", "NAME", "The schema to install in, case and all (default: oncely)"},
+      {"for", "NAME", "The reservation's name; the same name gets the same node again"},
+      wait_flag()};
   return {
-      "sql postgres",
-      "Print a script that installs next_id() and its decoders in PostgreSQL",
-      {layout_flag(),
-       {"node", "N", "The node of this shard, which nothing else may use (default: the highest)"},
-       {"schema", "NAME", "The schema to install in, case and all (default: oncely)"}},
+      "sql postgres", "Print a script that installs next_id() and its decoders in PostgreSQL",
+      flags + registry,
       R"(Pipe the script into psql, or run it as one statement of a migration. After that, a column
 can be: id bigint PRIMARY KEY DEFAULT oncely.next_id()
 
+With --registry, the shard's node is reserved in the namespace, so that no generator and no other
+shard gets it. Only the flag does that, and not a variable or a file. Without --node and --for, each
+run reserves another node.
+
 Examples:
+  oncely sql postgres --registry sqlite:ids.db --for orders-db
   oncely sql postgres --layout instagram --node 5
   oncely sql postgres --node 6 --schema shard_6)",
       run};

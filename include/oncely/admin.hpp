@@ -22,8 +22,8 @@ struct AdminOptions {
   std::chrono::milliseconds registry_timeout{5000};
 };
 
-/// What a namespace fixes for good. A setting that is left out takes its default in a new
-/// namespace, and is not compared with an existing one.
+/// What a namespace fixes for all of its generators. A setting that is left out takes its default
+/// in a new namespace, and is not compared with an existing one.
 struct NamespaceSettings {
   std::optional<Layout> layout{};
   std::optional<std::chrono::milliseconds> lease{};      ///< From 500 ms to 24 h; 30 s by default.
@@ -76,7 +76,7 @@ struct FleetStatus {
   NodeRange nodes;
   std::chrono::milliseconds lease{};
   std::chrono::milliseconds max_drift{};
-  std::uint64_t free_nodes = 0;
+  std::uint64_t free_nodes = 0;         ///< A reserved node is neither free nor taken.
   std::vector<NodeStatus> taken_nodes;  ///< In rising order.
   std::vector<CounterStatus> counters;  ///< In the order of their names.
   std::vector<Error> errors;            ///< One for each record that cannot be read.

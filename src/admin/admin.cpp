@@ -30,7 +30,7 @@ FleetStatus status_of(const Fleet& fleet) {
       space.layout, space.nodes, space.lease,    space.max_drift, fleet.count(NodeState::free),
       {},           {},          fleet.errors(), to_json(fleet)};
   for (const auto& [node, slot] : fleet.slots) {
-    if (fleet.state(slot) == NodeState::free) continue;
+    if (!fleet.taken(slot)) continue;
     const Holder holder = slot.holder.value_or(Holder());
     status.taken_nodes.push_back({node, fleet.state(slot) == NodeState::held, fleet.frees_in(slot),
                                   holder.host, holder.pid, holder.label});

@@ -65,31 +65,13 @@ Result<void> check_unchanged(const Counter& counter, const CounterSettings& requ
   return {};
 }
 
-WallTime store_time(const CheckedRead& seen) {
-  return seen.snapshot.store.clock.value_or(os::wall_now());
-}
+WallTime store_time(const CheckedRead& seen) { return seen.store_time(os::wall_now()); }
 
 /// Returns a ceiling that starts from the counter's mark, with room for ten seconds of tickets.
 std::optional<Ceiling> new_ceiling(const Counter& counter, std::uint64_t rate,
                                    const CheckedRead& seen) {
   if (rate == 0) return std::nullopt;
   return Ceiling{rate, counter.mark, store_time(seen) - std::chrono::seconds(10)};
-}
-
-/// Records that the counter's mark is safe in spite of the last loss in `seen`. Call it only after
-/// the counter's own write, or generators could take blocks from the old mark.
-Result<void> note_thawed(Registry& registry, std::string_view name, const CheckedRead& seen,
-                         milliseconds timeout) {
-  if (seen.floor.loss.empty()) return {};
-  const std::string key = thawed_key(name);
-  const std::string desired = encode_thawed(seen.floor);
-  if (TRY(registry.cas({key, seen.snapshot.find(key), desired}, Deadline(timeout))).applied)
-    return {};
-  if (TRY(registry.read({{key}}, Deadline(timeout))).find(key) == desired) return {};
-  return Error(ErrorCode::registry_unavailable,
-               fmt::format("{} is still frozen, since the registry changed meanwhile\n  {}",
-                           describe_counter(name, registry.location()),
-                           raise_advice(name, registry.location())));
 }
 
 /// Replaces a counter by what `change` makes of it. `change` must leave the counter unfrozen.
@@ -104,6 +86,11 @@ Result<Counter> change_counter(
     const CheckedRead seen = TRY(read_with_floor(registry, {key, thawed_key(name)}, timeout));
     const auto bytes = seen.snapshot.find(key);
     const Counter stored = TRY(any_counter_in(seen.snapshot, name, seen.space, location));
+    if (stored.limit) {
+      return Error(ErrorCode::counter_mismatch,
+                   fmt::format("{} cannot be changed yet: {}", describe_counter(name, location),
+                               top_up_advice));
+    }
     Counter counter = after_loss(stored, name, seen.floor, seen.snapshot);
     TRY(change(counter, seen));
     ++counter.writes;
@@ -131,6 +118,20 @@ Result<Counter> change_counter(
 
 }  // namespace
 
+Result<void> note_thawed(Registry& registry, std::string_view name, const CheckedRead& seen,
+                         milliseconds timeout) {
+  if (seen.floor.loss.empty()) return {};
+  const std::string key = thawed_key(name);
+  const std::string desired = encode_thawed(seen.floor);
+  if (TRY(registry.cas({key, seen.snapshot.find(key), desired}, Deadline(timeout))).applied)
+    return {};
+  if (TRY(registry.read({{key}}, Deadline(timeout))).find(key) == desired) return {};
+  return Error(ErrorCode::registry_unavailable,
+               fmt::format("{} is still frozen, since the registry changed meanwhile\n  {}",
+                           describe_counter(name, registry.location()),
+                           raise_advice(name, registry.location())));
+}
+
 Result<InitialisedCounter> init_counter(Registry& registry, std::string_view name,
                                         const CounterSettings& request, milliseconds timeout,
                                         const EventHandler& on_event) {
@@ -139,6 +140,13 @@ Result<InitialisedCounter> init_counter(Registry& registry, std::string_view nam
   fresh.identity = TRY(find_namespace(registry, Layout(), timeout, on_event)).identity;
   const std::vector keys{counter_key(name), thawed_key(name)};
   CheckedRead seen = TRY(read_with_floor(registry, keys, timeout));
+  if (const auto& from = seen.space.moved_from; from && !seen.snapshot.find(keys.front())) {
+    return Error(ErrorCode::counter_mismatch,
+                 fmt::format("{} is still moving here, and the old registry could give the same "
+                             "tickets\n  create the counter with {}, and run the same `oncely "
+                             "registry move` again",
+                             registry.location().describe(), flags_for(from->location())));
+  }
   fresh.ceiling = new_ceiling(fresh, request.max_rate.value_or(0), seen);
   const bool created =
       TRY(registry.cas({keys.front(), {}, encode(fresh)}, Deadline(timeout))).applied;
@@ -215,6 +223,7 @@ std::string to_json(std::string_view name, const Counter& counter) {
   if (const auto next = next_ticket(counter)) json.text("next", std::to_string(*next));
   json.number("stride", counter.stride).number("offset", counter.offset);
   if (counter.ceiling) json.number("max_rate", counter.ceiling->rate);
+  if (counter.limit) json.text("limit", std::to_string(*counter.limit));
   return json.flag("frozen", counter.frozen).str();
 }
 

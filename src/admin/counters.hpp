@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "admin/floors.hpp"
 #include "protocol/counter.hpp"
 #include "registry/registry.hpp"
 
@@ -30,6 +31,11 @@ Result<Counter> raise_counter(Registry& registry, std::string_view name, std::ui
 /// Gives the counter a ceiling that rises by `max_rate` tickets a second, or none if that is 0.
 Result<Counter> set_max_rate(Registry& registry, std::string_view name, std::uint64_t max_rate,
                              std::chrono::milliseconds timeout);
+
+/// Records that the counter's mark is safe in spite of the last loss in `seen`. Call it only after
+/// the counter's own write, or generators could take blocks from the old mark.
+Result<void> note_thawed(Registry& registry, std::string_view name, const CheckedRead& seen,
+                         std::chrono::milliseconds timeout);
 
 /// Returns whether the mark is further above the ceiling than any jump after a loss would put it.
 /// Only a wrong clock can cause that.

@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include "admin/counters.hpp"
+#include "admin/freeing.hpp"
 #include "admin/neighbours.hpp"
 #include "namespaces/host_marks.hpp"
 #include "protocol/advice.hpp"
@@ -102,7 +103,7 @@ std::optional<Finding> judge_holders(const Fleet& fleet) {
 Finding judge_floor(const Fleet& fleet) {
   const Floor& floor = fleet.floor;
   const milliseconds wait = floor.time - fleet.now;
-  if (wait > longest_floor_wait(fleet.space)) {
+  if (wait > longest_floor_wait(fleet.space, floor)) {
     return {Severity::error, "floor", "no node is free before " + format_time(floor.time),
             "a clock is wrong, or was at the last failover; set it, and if this stays run: oncely "
             "registry recover --force " +
@@ -132,15 +133,11 @@ Finding judge_floor(const Fleet& fleet) {
 void judge_uncovered(const Fleet& fleet, std::vector<Finding>& findings) {
   const auto warn = [&](const char* check, std::vector<std::string> holders, std::string_view what,
                         std::string_view remedy) {
-    constexpr std::size_t most_named = 10;
-    const std::size_t count = holders.size();
-    if (count == 0) return;
-    holders.resize(std::min(count, most_named));
-    if (count > most_named) holders.push_back(fmt::format("and {} more", count - most_named));
+    if (holders.empty()) return;
     findings.push_back(
         {Severity::warning, check,
          fmt::format("a failover or a restore needs `recover`, because these holders {}: {}", what,
-                     join(holders, ", ")),
+                     first_ten(std::move(holders))),
          fmt::format("{}; until then, after a loss run: oncely registry recover {}", remedy,
                      flags_for(fleet.location))});
   };
@@ -154,10 +151,12 @@ void judge_uncovered(const Fleet& fleet, std::vector<Finding>& findings) {
 
 Finding judge_nodes(const Fleet& fleet) {
   const std::uint64_t free = fleet.count(NodeState::free);
-  const std::uint64_t all = std::uint64_t{fleet.space.nodes.last} - fleet.space.nodes.first + 1;
+  const std::uint64_t reserved = fleet.count(NodeState::reserved);
+  const std::uint64_t all = size_of(fleet.space.nodes) - reserved;
   Finding finding{Severity::info, "nodes",
-                  fmt::format("{} of {} nodes are free; {} held, {} quarantined", free, all,
-                              fleet.count(NodeState::held), fleet.count(NodeState::quarantined))};
+                  fmt::format("{} of {} nodes are free; {} held, {} quarantined{}", free, all,
+                              fleet.count(NodeState::held), fleet.count(NodeState::quarantined),
+                              reserved > 0 ? fmt::format("; {} more are reserved", reserved) : "")};
   if (free * 5 < all) {
     finding.severity = free == 0 ? Severity::error : Severity::warning;
     finding.advice =
@@ -166,6 +165,33 @@ Finding judge_nodes(const Fleet& fleet) {
         flags_for(fleet.location);
   }
   return finding;
+}
+
+/// Warns of changes that were begun and not ended, and of nodes that a wrong clock has taken.
+void judge_loose_ends(const Fleet& fleet, std::vector<Finding>& findings) {
+  const Namespace& space = fleet.space;
+  const std::string flags = flags_for(fleet.location);
+  if (const auto& other = space.moved_to ? space.moved_to : space.moved_from) {
+    findings.push_back({Severity::warning, "move",
+                        fmt::format("the namespace is being moved {} {}",
+                                    space.moved_to ? "to" : "from", other->location().describe()),
+                        "once every process uses the new registry, add --finish to the command"});
+  }
+  if (space.former_until == Namespace::open_ended) {
+    findings.push_back(
+        {Severity::warning, "lease",
+         "a change to a shorter lease was interrupted, so a failover still waits "
+         "for the former lease",
+         fmt::format("run: oncely registry set --lease {}ms {}", space.lease.count(), flags)});
+  }
+  Nodes burnt;
+  for (const auto& [node, slot] : fleet.slots) {
+    if (is_far_ahead(slot, space, fleet.floor, fleet.now)) burnt.push_back(node);
+  }
+  if (burnt.empty()) return;
+  findings.push_back({Severity::warning, "marks",
+                      "a wrong clock has taken these nodes far into the future: " + describe(burnt),
+                      "set that clock, and run: oncely registry free " + flags});
 }
 
 Finding judge_lifetime(const Layout& layout, WallTime now) {
@@ -184,7 +210,12 @@ Finding judge_counter(const std::string& name, const Counter& counter, const Fle
   const NamespaceLocation& location = fleet.location;
   const std::string subject = "counter " + in_quotes(name);
   if (counter.frozen) {
-    return {Severity::error, "counter", subject + " is frozen", raise_advice(name, location)};
+    return {Severity::error, "counter", subject + " is frozen",
+            counter.limit ? std::string(top_up_advice) : raise_advice(name, location)};
+  }
+  if (counter.limit && counter.room_under(*counter.limit) == 0) {
+    return {Severity::error, "counter", subject + " has used up the tickets that it was handed",
+            std::string(top_up_advice)};
   }
   if (far_above_ceiling(counter, fleet.now - fleet.clock_offset.value_or(0ms))) {
     return {Severity::error, "counter", subject + " is far above its ceiling, so a clock was wrong",
@@ -251,6 +282,7 @@ std::vector<Finding> judge_fleet(const Fleet& fleet) {
   findings.push_back(judge_floor(fleet));
   judge_uncovered(fleet, findings);
   findings.push_back(judge_nodes(fleet));
+  judge_loose_ends(fleet, findings);
   findings.push_back(judge_lifetime(fleet.space.layout, fleet.now));
   if (fleet.space.not_before > fleet.now + fleet.space.max_drift) {
     findings.push_back({Severity::warning, "not-before",

@@ -18,10 +18,27 @@ namespace oncely {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
+namespace {
+
+std::vector<ReservedRange> in_ranges(const std::map<std::uint32_t, Reservation>& reserved) {
+  std::vector<ReservedRange> ranges;
+  for (const auto& [node, reservation] : reserved) {
+    if (ranges.empty() || ranges.back().nodes.last + 1 != node ||
+        ranges.back().reservation != reservation) {
+      ranges.push_back({{node, node}, reservation});
+    }
+    ranges.back().nodes.last = node;
+  }
+  return ranges;
+}
+
+}  // namespace
+
 const char* to_string(NodeState state) {
   switch (state) {
     case NodeState::held: return "held";
     case NodeState::quarantined: return "quarantined";
+    case NodeState::reserved: return "reserved";
     default: return "free";
   }
 }
@@ -31,10 +48,18 @@ milliseconds Fleet::frees_in(const Slot& slot) const {
 }
 
 NodeState Fleet::state(const Slot& slot) const {
+  if (slot.reservation) return NodeState::reserved;
   if (frees_in(slot) == 0ms) return NodeState::free;
   // After nine tenths of the lease, a holder that has not renewed is either fenced or dead.
-  const bool leased = slot.held() && now - slot.holder.value().clock < space.lease * 9 / 10;
-  return leased ? NodeState::held : NodeState::quarantined;
+  // A holder whose last write came before the lease was lowered still has the former lease.
+  const WallTime last_write = slot.held() ? slot.holder.value().clock : WallTime();
+  const bool former = last_write < space.changed && space.former_until > now;
+  const milliseconds lease = std::max(space.lease, former ? space.former_reach : 0ms);
+  return now - last_write < lease * 9 / 10 ? NodeState::held : NodeState::quarantined;
+}
+
+bool Fleet::taken(const Slot& slot) const {
+  return state(slot) == NodeState::held || state(slot) == NodeState::quarantined;
 }
 
 std::uint64_t Fleet::count(NodeState wanted) const {
@@ -81,6 +106,7 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   fleet.floor_recorded = space.has_floor;
   // On `local`, the host's marks protect lost grants, so no claim waits for the floor.
   if (traits_of(fleet.location).per_user) fleet.floor.time = {};
+  std::map<std::uint32_t, Reservation> reserved;
   for (const auto& [key, bytes] : snapshot.rows) {
     if (const auto name = counter_of(key)) {
       if (const auto counter = counter_in(snapshot, *name, space, fleet.location)) {
@@ -90,13 +116,20 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
       }
     }
     const auto node = node_of(key);
-    if (!node || *node < space.nodes.first || *node > space.nodes.last) continue;
-    if (const auto slot = slot_in(snapshot, *node, space, fleet.location)) {
+    if (!node) continue;
+    const auto slot = slot_in(snapshot, *node, space, fleet.location);
+    const bool owned = contains(space.nodes, *node);
+    if (slot && slot->reservation && (owned || !slot->reserved_by(Reservation::by_range))) {
+      reserved.emplace(*node, *slot->reservation);
+    }
+    if (!owned) continue;
+    if (slot) {
       fleet.slots.emplace(*node, *slot);
     } else {
       fleet.unreadable.push_back(slot.error());
     }
   }
+  fleet.reservations = in_ranges(reserved);
   return fleet;
 }
 
@@ -115,7 +148,7 @@ std::string to_json(const Fleet& fleet) {
   const Namespace& space = fleet.space;
   std::vector<std::string> slots;
   for (const auto& [node, slot] : fleet.slots) {
-    if (fleet.state(slot) == NodeState::free) continue;
+    if (!fleet.taken(slot)) continue;
     JsonWriter json;
     json.number("node", node).text("state", to_string(fleet.state(slot)));
     json.text("mark", format_time(start_of(space.layout, slot.mark)));
@@ -139,9 +172,23 @@ std::string to_json(const Fleet& fleet) {
   json.number("lifetime_used", space.layout.lifetime_used(fleet.now));
   json.text("end", format_time(space.layout.end()));
   if (fleet.clock_offset) json.number("clock_offset_ms", fleet.clock_offset->count());
-  for (const NodeState state : {NodeState::held, NodeState::quarantined, NodeState::free}) {
+  for (const NodeState state :
+       {NodeState::held, NodeState::quarantined, NodeState::free, NodeState::reserved}) {
     json.number(to_string(state), fleet.count(state));
   }
+  for (const auto& [member, link] :
+       {std::pair{"parent", &space.parent}, std::pair{"moving_from", &space.moved_from},
+        std::pair{"moving_to", &space.moved_to}}) {
+    if (const auto& other = *link) {
+      json.raw(member,
+               JsonWriter().text("registry", other->registry).text("namespace", other->name).str());
+    }
+  }
+  json.raw("reservations", json_array_of(fleet.reservations, [](const ReservedRange& range) {
+             JsonWriter entry;
+             entry.number("first_node", range.nodes.first).number("last_node", range.nodes.last);
+             return entry.text("for", range.reservation.name).str();
+           }));
   json.raw("slots", json_array(slots)).raw("counters", json_array_of(fleet.counters, counter));
   return json.raw("errors", json_array_of(fleet.errors(), message)).str();
 }

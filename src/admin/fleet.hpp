@@ -16,9 +16,16 @@ enum class NodeState : std::uint8_t {
   free,
   held,         ///< The holder is alive, or has died within the lease.
   quarantined,  ///< Nobody renews the node, but its mark has not yet passed.
+  reserved,     ///< Something other than this namespace's generators may use the node.
 };
 
 const char* to_string(NodeState state);
+
+/// Neighbouring nodes with the same reservation.
+struct ReservedRange {
+  NodeRange nodes;
+  Reservation reservation;
+};
 
 /// Holds a namespace, its slots and its counters, as they were at one moment.
 struct Fleet {
@@ -34,8 +41,11 @@ struct Fleet {
   Floor floor{};
   bool loss_unrecorded = false;  ///< No generator has seen the loss, so the wait has not begun.
   bool floor_recorded = false;   ///< False in a namespace that only release 0.1.0 has used.
+  std::vector<ReservedRange> reservations{};  ///< They may lie outside the namespace's range.
 
   [[nodiscard]] NodeState state(const Slot& slot) const;
+  /// Returns whether the node is held or quarantined.
+  [[nodiscard]] bool taken(const Slot& slot) const;
   [[nodiscard]] std::uint64_t count(NodeState wanted) const;
   /// Names each live or stalled holder for which `wanted` is true, as in `web-3 pid 812 on node 4`.
   [[nodiscard]] std::vector<std::string> holders_with(bool (*wanted)(const Holder&)) const;

@@ -5,6 +5,7 @@
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
+#include "protocol/history.hpp"
 
 namespace oncely {
 namespace {
@@ -18,16 +19,12 @@ Error kept_changing(const NamespaceLocation& location) {
                       location.describe(), attempts)};
 }
 
-}  // namespace
-
-Result<CheckedRead> read_with_floor(Registry& registry, std::vector<std::string> keys,
-                                    std::chrono::milliseconds timeout) {
+Result<CheckedRead> read_checked(Registry& registry, const Read& request,
+                                 decltype(namespace_in) find, std::chrono::milliseconds timeout) {
   const NamespaceLocation& location = registry.location();
-  keys.emplace_back(Namespace::key);
-  keys.emplace_back(Floor::key);
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    Snapshot snapshot = TRY(read_patiently(registry, {keys, true}, timeout));
-    Namespace space = TRY(namespace_in(snapshot, location));
+    Snapshot snapshot = TRY(read_patiently(registry, request, timeout));
+    Namespace space = TRY(find(snapshot, location));
     auto verdict = TRY(FloorCheck().check(snapshot, location, traits_of(location).clock.now().wall,
                                           os::random_token));
     if (!verdict.write)
@@ -35,6 +32,20 @@ Result<CheckedRead> read_with_floor(Registry& registry, std::vector<std::string>
     TRY(registry.cas(*verdict.write, Deadline(timeout)));
   }
   return kept_changing(location);
+}
+
+}  // namespace
+
+Result<CheckedRead> read_with_floor(Registry& registry, std::vector<std::string> keys,
+                                    std::chrono::milliseconds timeout) {
+  keys.emplace_back(Namespace::key);
+  keys.emplace_back(Floor::key);
+  return read_checked(registry, {std::move(keys), true}, namespace_in, timeout);
+}
+
+Result<CheckedRead> read_all_with_floor(Registry& registry, std::chrono::milliseconds timeout) {
+  const Read request{{}, true, std::string(HistoryPage::key_prefix)};
+  return read_checked(registry, request, any_namespace_in, timeout);
 }
 
 Result<Floor> change_floor(Registry& registry,

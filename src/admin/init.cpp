@@ -6,6 +6,7 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
+#include "protocol/advice.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
 #include "time/times.hpp"
@@ -60,21 +61,8 @@ Result<Namespace> as_requested(Namespace base, const NamespaceSettings& request)
 
 Result<void> check_new(const Namespace& space, WallTime now, bool force) {
   TRY(check_lifetime(space.layout, now));
-  if (space.lease < Namespace::shortest_lease || space.lease > Namespace::longest_lease) {
-    return bad_argument("the lease must be from 500ms to 24h");
-  }
-  if (space.max_drift < 0ms || space.max_drift > Namespace::largest_drift) {
-    return bad_argument("max-drift must be from 0ms to 1h");
-  }
-  if (space.nodes.first > space.nodes.last) {
-    return bad_argument("the range of nodes runs backwards; give the lower node first");
-  }
+  TRY(check_settings(space));
   if (space.not_before < WallTime()) return bad_argument("not-before must be in 1970 or later");
-  if (space.nodes.last > space.layout.max_node()) {
-    return bad_argument(
-        fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
-                    space.nodes.last, space.layout.node_bits(), space.layout.max_node()));
-  }
   if (space.not_before >= space.layout.end()) {
     return bad_argument(
         fmt::format("no ID could ever be minted: {} is not before the layout's end, {}",
@@ -89,28 +77,44 @@ Result<void> check_new(const Namespace& space, WallTime now, bool force) {
   return {};
 }
 
+/// Writes a duration exactly, and as one word that a flag accepts.
+std::string duration_flag(milliseconds span) {
+  if (span % 1s != 0ms) return fmt::format("{}ms", span.count());
+  return span % 1min == 0ms && span > 0ms ? fmt::format("{}m", span / 1min)
+                                          : fmt::format("{}s", span / 1s);
+}
+
 Result<void> check_unchanged(const Namespace& pinned, const NamespaceSettings& request,
                              const NamespaceLocation& location, milliseconds slack) {
   const Namespace wanted = TRY(as_requested(pinned, request));
   const auto conflict = [&location](std::string_view what, const std::string& has,
                                     const std::string& asked, std::string_view advice) {
     return Error(ErrorCode::namespace_mismatch,
-                 fmt::format("{} exists with {} {}, not {}, and that cannot change; {}",
+                 fmt::format("{} exists with {} {}, not {}, and init changes nothing\n  {}",
                              location.describe(), what, has, asked, advice));
   };
-  const auto range = [](NodeRange nodes) { return fmt::format("{}-{}", nodes.first, nodes.last); };
-  constexpr std::string_view advice = "leave that option out, or use another namespace";
+  const auto settable = [&](std::string_view what, const std::string& has, const std::string& asked,
+                            const std::string& value) {
+    return conflict(what, has, asked,
+                    fmt::format("leave that option out, or change it while the fleet runs: oncely "
+                                "registry set --{} {} {}",
+                                what, value, flags_for(location)));
+  };
+  const auto duration = [&](std::string_view what, milliseconds has, milliseconds asked) {
+    return settable(what, format_duration(has), format_duration(asked), duration_flag(asked));
+  };
   if (wanted.layout != pinned.layout) {
-    return conflict("layout", pinned.layout.name(), wanted.layout.name(), advice);
+    return conflict(
+        "layout", pinned.layout.name(), wanted.layout.name(),
+        fmt::format("leave that option out; a layout cannot change, and {}", advice::next_layout));
   }
-  if (wanted.nodes != pinned.nodes)
-    return conflict("nodes", range(pinned.nodes), range(wanted.nodes), advice);
-  if (wanted.lease != pinned.lease) {
-    return conflict("lease", format_duration(pinned.lease), format_duration(wanted.lease), advice);
+  if (wanted.nodes != pinned.nodes) {
+    return settable("nodes", describe(pinned.nodes), describe(wanted.nodes),
+                    describe(wanted.nodes));
   }
+  if (wanted.lease != pinned.lease) return duration("lease", pinned.lease, wanted.lease);
   if (wanted.max_drift != pinned.max_drift) {
-    return conflict("max-drift", format_duration(pinned.max_drift),
-                    format_duration(wanted.max_drift), advice);
+    return duration("max-drift", pinned.max_drift, wanted.max_drift);
   }
   // If a new not-before were silently ignored, the operator would rely on a guard that is missing.
   if (std::chrono::abs(wanted.not_before - pinned.not_before) > slack) {
@@ -123,8 +127,27 @@ Result<void> check_unchanged(const Namespace& pinned, const NamespaceSettings& r
 
 }  // namespace
 
+Result<void> check_settings(const Namespace& space) {
+  if (space.lease < Namespace::shortest_lease || space.lease > Namespace::longest_lease) {
+    return bad_argument("the lease must be from 500ms to 24h");
+  }
+  if (space.max_drift < 0ms || space.max_drift > Namespace::largest_drift) {
+    return bad_argument("max-drift must be from 0ms to 1h");
+  }
+  if (space.nodes.first > space.nodes.last) {
+    return bad_argument("the range of nodes runs backwards; give the lower node first");
+  }
+  if (space.nodes.last > space.layout.max_node()) {
+    return bad_argument(
+        fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
+                    space.nodes.last, space.layout.node_bits(), space.layout.max_node()));
+  }
+  return {};
+}
+
 Result<Initialised> init_namespace(Registry& registry, const NamespaceSettings& request,
-                                   milliseconds timeout, milliseconds slack) {
+                                   milliseconds timeout, milliseconds slack,
+                                   const BeforeCreating& before_creating) {
   const NamespaceLocation& location = registry.location();
   const os::ClockSource& clock = traits_of(location).clock;
   const Read record{{std::string(Namespace::key)}};
@@ -132,12 +155,13 @@ Result<Initialised> init_namespace(Registry& registry, const NamespaceSettings& 
   // Reading first lets a role that may not create tables repeat an init.
   Snapshot snapshot = TRY(read_patiently(registry, record, timeout));
   if (snapshot.rows.empty()) {
-    const Namespace space = TRY(as_requested(fresh, request));
+    Namespace space = TRY(as_requested(fresh, request));
     TRY(check_new(space, clock.now().wall, request.force));
     TRY(registry.prepare(Deadline(timeout)));
     const BootTime sent = clock.boot();
     const Snapshot all = TRY(registry.read({{}, true}, Deadline(timeout)));
     if (!request.force) TRY(check_clock(all, space, location, "", sent, clock.now()));
+    if (before_creating) TRY(before_creating(space));
     if (TRY(registry.cas({record.keys.front(), {}, encode(space)}, Deadline(timeout))).applied) {
       // This writes the floor, before any backup can be taken without it.
       return Initialised{TRY(read_with_floor(registry, {}, timeout)).space, true};

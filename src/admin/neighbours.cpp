@@ -30,6 +30,17 @@ std::optional<NodeRange> shared_nodes(const Namespace& one, const Namespace& oth
   return shared;
 }
 
+/// Whether reservations keep the two apart, because one is moving to the other or is its parent.
+bool kept_apart(const Namespace& one, const NamespaceLocation& location, const Namespace& other,
+                const std::string& other_name) {
+  const auto names = [&](const std::optional<Link>& link, const std::string& name) {
+    return link && link->name == name && link->registry == location.registry;
+  };
+  return (one.moved_to && one.moved_to->identity == other.identity) ||
+         (other.moved_to && other.moved_to->identity == one.identity) ||
+         names(one.parent, other_name) || names(other.parent, location.name);
+}
+
 Finding warning_of(const std::string& name, NodeRange shared, const NamespaceLocation& location) {
   return {Severity::warning, check,
           fmt::format("namespace {} also owns the nodes {}-{} of this layout, so both can mint the "
@@ -57,7 +68,8 @@ std::vector<Finding> judge_neighbours(Registry& registry, const Namespace& space
     // No generator can open a namespace whose record fails here, as a retired one does.
     const auto other = namespace_in({{{std::string(Namespace::key), bytes}}, {}}, location);
     const auto shared = other ? shared_nodes(space, *other) : std::nullopt;
-    if (!shared || ++overlapping > most_named) continue;
+    if (!shared || kept_apart(space, location, *other, name)) continue;
+    if (++overlapping > most_named) continue;
     findings.push_back(warning_of(name, *shared, location));
   }
   if (overlapping > most_named) {

@@ -2,25 +2,13 @@
 
 // Carries out the rules in protocol/recovery.hpp against a registry.
 
-#include <chrono>
 #include <cstdint>
-#include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "registry/registry.hpp"
+#include "admin/rewriting.hpp"
 
 namespace oncely {
-
-struct RecoverRequest {
-  /// Opens one more connection to the registry.
-  std::function<Result<std::unique_ptr<Registry>>()> connect;
-  std::chrono::milliseconds timeout{5000};
-  bool force = false;  ///< Accept a clock that no witness agrees with.
-  /// The recovery calls this on the caller's thread, with the count of its writes.
-  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress{};
-};
 
 struct Recovered {
   NamespaceLocation location;
@@ -31,7 +19,7 @@ struct Recovered {
 };
 
 /// Raises the floor, freezes the counters that have no ceiling, and quarantines every node. It is
-/// safe to run again.
-Result<Recovered> recover(const RecoverRequest& request);
+/// safe to run again. With `force`, it accepts a clock that the registry's contradicts.
+Result<Recovered> recover(const Access& access, bool force = false);
 
 }  // namespace oncely

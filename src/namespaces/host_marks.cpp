@@ -255,6 +255,16 @@ Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_
   return std::optional(HostMarksFile{path, file.age()});
 }
 
+Result<bool> raise_host_mark(const std::string& path, std::uint32_t node, WallTime from,
+                             WallTime until, const Deadline& deadline) {
+  MarksFile file(path);
+  TRY(file.open());
+  TRY(file.lock(deadline));
+  if (TRY(file.mark(node)) > from) return false;
+  TRY(file.set_mark(node, until));
+  return true;
+}
+
 std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
                                           const Layout& layout) {
   return std::make_unique<HostMarks>(std::move(registry), std::move(path), layout);

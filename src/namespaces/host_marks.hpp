@@ -32,6 +32,11 @@ Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_
 /// Examines the file for `doctor`. If the file is missing, it returns nothing and creates none.
 std::optional<Finding> examine_host_marks(std::string_view namespace_name);
 
+/// Raises the node's mark in the file `path` to `until`, for a backfill that begins at `from`. It
+/// returns false, and changes nothing, if the mark is above `from`.
+Result<bool> raise_host_mark(const std::string& path, std::uint32_t node, WallTime from,
+                             WallTime until, const Deadline& deadline);
+
 /// Wraps `registry`, so that a write of a slot must first set the node's mark in the file `path`.
 std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
                                           const Layout& layout);

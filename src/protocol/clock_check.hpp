@@ -19,7 +19,7 @@ inline constexpr std::chrono::seconds clock_tolerance{10};
 
 /// Returns how far beyond the store's clock a grant may reach. The floor relies on this limit.
 inline std::chrono::milliseconds longest_grant(const Namespace& space) {
-  return space.lease + space.max_drift + clock_tolerance;
+  return space.reach() + clock_tolerance;
 }
 
 /// Returns the wall clock minus `registry_clock`, which was read between `sent` and `now`.

@@ -16,6 +16,8 @@ constexpr std::string_view counter_prefix = "counter-";
 /// A counter with a ceiling is stored in this format. Release 0.1.0 cannot read the format, which
 /// is intended: that release knows no ceiling, and would raise the mark past it.
 constexpr std::int64_t ceiling_format = 2;
+/// A counter with a limit is stored in this format, for the same reason.
+constexpr std::int64_t limit_format = 3;
 
 std::uint64_t read_count(RecordReader& record, std::string_view member, std::int64_t least,
                          std::uint64_t most) {
@@ -39,13 +41,13 @@ std::uint64_t Counter::ceiling_at(WallTime clock) const {
   return tickets > most ? largest_ticket : ceiling->base + tickets * stride;
 }
 
-std::uint64_t Counter::room_under(std::uint64_t limit) const {
-  return limit > mark ? tickets_up_to(*this, limit) - tickets_up_to(*this, mark) : 0;
+std::uint64_t Counter::room_under(std::uint64_t last) const {
+  return last > mark ? tickets_up_to(*this, last) - tickets_up_to(*this, mark) : 0;
 }
 
 Block Counter::next_block(std::uint64_t want) const {
   return {offset + tickets_up_to(*this, mark) * stride, stride,
-          std::min(want, room_under(largest_ticket))};
+          std::min(want, room_under(limit.value_or(largest_ticket)))};
 }
 
 std::string counter_key(std::string_view name) { return std::string(counter_prefix).append(name); }
@@ -57,7 +59,8 @@ std::optional<std::string_view> counter_of(std::string_view key) {
 
 std::string encode(const Counter& counter) {
   JsonWriter json;
-  json.number("format", counter.ceiling ? ceiling_format : first_format);
+  const std::int64_t without_limit = counter.ceiling ? ceiling_format : first_format;
+  json.number("format", counter.limit ? limit_format : without_limit);
   json.text("identity", counter.identity);
   json.number("mark", counter.mark).number("start", counter.start);
   json.number("stride", counter.stride).number("offset", counter.offset);
@@ -67,12 +70,13 @@ std::string encode(const Counter& counter) {
     json.number("max_rate", ceiling->rate).number("ceiling", ceiling->base);
     json.number("ceiling_ms", unix_ms(ceiling->since));
   }
+  if (counter.limit) json.number("limit", *counter.limit);
   return json.str();
 }
 
 Result<Counter> decode_counter(std::string_view bytes, std::string_view name,
                                const NamespaceLocation& location) {
-  RecordReader record(bytes, ceiling_format);
+  RecordReader record(bytes, limit_format);
   Counter counter;
   counter.identity = record.text("identity");
   counter.mark = read_count(record, "mark", 0, Counter::largest_ticket);
@@ -81,7 +85,10 @@ Result<Counter> decode_counter(std::string_view bytes, std::string_view name,
   counter.offset = read_count(record, "offset", 1, counter.stride);
   counter.writes = record.number("writes");
   counter.frozen = record.flag("frozen");
-  if (record.format() == ceiling_format) {
+  if (record.format() == limit_format) {
+    counter.limit = read_count(record, "limit", 0, Counter::largest_ticket);
+  }
+  if (record.format() == ceiling_format || (counter.limit && record.has("max_rate"))) {
     counter.ceiling = {read_count(record, "max_rate", 1, Ceiling::largest_rate),
                        read_count(record, "ceiling", 0, Counter::largest_ticket),
                        record.time("ceiling_ms")};

@@ -48,14 +48,18 @@ struct Counter {
   std::int64_t writes = 0;
   bool frozen = false;  ///< The mark may be too low, and only an operator can tell by how much.
   std::optional<Ceiling> ceiling{};
+  /// During a move, the new registry's counter gives no ticket above this. The old registry's
+  /// counter gives those.
+  std::optional<std::uint64_t> limit{};
 
   /// Returns the highest mark that is allowed when the store's clock says `clock`.
   [[nodiscard]] std::uint64_t ceiling_at(WallTime clock) const;
 
-  /// Returns how many tickets lie above the mark and at or below `limit`.
-  [[nodiscard]] std::uint64_t room_under(std::uint64_t limit) const;
+  /// Returns how many tickets lie above the mark and at or below `last`.
+  [[nodiscard]] std::uint64_t room_under(std::uint64_t last) const;
 
-  /// Returns the next `want` tickets above the mark, or fewer if int64 runs out.
+  /// Returns the next `want` tickets above the mark, or fewer if they reach the limit or int64's
+  /// end.
   [[nodiscard]] Block next_block(std::uint64_t want) const;
 };
 
@@ -93,5 +97,10 @@ std::string describe_counter(std::string_view name, const NamespaceLocation& loc
 
 /// Returns the advice that tells an operator how to thaw a frozen counter.
 std::string raise_advice(std::string_view name, const NamespaceLocation& location);
+
+/// The advice for a counter with a limit that is frozen or has no ticket left.
+inline constexpr std::string_view top_up_advice =
+    "the namespace is still moving here, so run the same `oncely registry move` again, or add "
+    "--finish";
 
 }  // namespace oncely

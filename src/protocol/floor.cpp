@@ -26,6 +26,16 @@ bool may_have_lost(const Incarnation& before, const Incarnation& now, bool lossl
   return differs(&Incarnation::primary) ? !lossless : differs(&Incarnation::copy);
 }
 
+/// Returns `floor` with a time that no grant of `space` reaches, if it was lost in the last loss.
+Floor covering(Floor floor, const Namespace& space) {
+  const auto distance = floor_distance(space, floor.lost);
+  if (floor.lost + distance > floor.time) {
+    floor.time = floor.lost + distance;
+    floor.distance = distance;
+  }
+  return floor;
+}
+
 }  // namespace
 
 std::string encode(const Floor& floor) {
@@ -37,6 +47,7 @@ std::string encode(const Floor& floor) {
   if (!floor.loss.empty()) json.text("loss", floor.loss);
   json.number("lost_ms", unix_ms(floor.lost)).number("floor_ms", unix_ms(floor.time));
   json.number("order", floor.order);
+  if (floor.distance.count() > 0) json.number("distance_ms", floor.distance.count());
   if (floor.lossless) json.number("lossless", 1);
   if (floor.pending) json.number("pending", 1);
   return json.str();
@@ -52,6 +63,9 @@ Result<Floor> decode_floor(std::string_view bytes, const NamespaceLocation& loca
   floor.lost = record.time("lost_ms");
   floor.order = record.number("order");
   floor.time = record.time("floor_ms");
+  if (record.has("distance_ms")) {
+    floor.distance = std::chrono::milliseconds(record.number("distance_ms"));
+  }
   floor.lossless = record.flag("lossless");
   floor.pending = record.flag("pending");
   if (!record.failed()) return floor;
@@ -59,27 +73,27 @@ Result<Floor> decode_floor(std::string_view bytes, const NamespaceLocation& loca
                       "the next generator treats that as a loss, and mends it");
 }
 
-std::chrono::milliseconds floor_distance(const Namespace& space) {
-  return longest_grant(space) + 2 * clock_tolerance;
+std::chrono::milliseconds floor_distance(const Namespace& space, WallTime clock) {
+  const auto former = std::min(space.former_reach, space.former_until - clock);
+  return std::max(space.reach(), former) + 3 * clock_tolerance;
 }
 
-std::chrono::milliseconds longest_floor_wait(const Namespace& space) {
-  return floor_distance(space) + 2 * clock_tolerance + space.layout.tick();
+std::chrono::milliseconds longest_floor_wait(const Namespace& space, const Floor& floor) {
+  return std::max(floor.distance, space.reach() + 3 * clock_tolerance) + 2 * clock_tolerance +
+         space.layout.tick();
 }
 
 Floor raised(Floor floor, const Namespace& space, WallTime clock) {
   floor.lost = clock;
   floor.order = std::max(unix_ms(clock), floor.order + 1);
-  floor.time = std::max(floor.time, clock + floor_distance(space));
   floor.pending = false;
-  return floor;
+  return covering(std::move(floor), space);
 }
 
 Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot,
                                               const NamespaceLocation& location,
                                               WallTime host_clock, const FreshToken& fresh_token) {
-  auto pinned = TRY(namespace_in(snapshot, location));
-  Namespace& space = pinned;
+  Namespace space = TRY(any_namespace_in(snapshot, location));
   const StoreState& store = snapshot.store;
   const auto bytes = snapshot.find(Floor::key);
   std::optional<Floor> stored;
@@ -106,14 +120,22 @@ Result<FloorCheck::Verdict> FloorCheck::check(const Snapshot& snapshot,
     if (loss) floor.loss = fresh_token();
     if (known_) floor.order = std::max(floor.order, known_->order);
     floor.pending = true;
-    const Floor above = raised(floor, space, store.clock.value_or(host_clock) + store.clock_step);
+    const WallTime clock = store.clock.value_or(host_clock) + store.clock_step;
+    const Floor above = raised(floor, with_longest_grants(space, clock), clock);
     return Verdict{above, write(loss ? floor : above), !loss};
+  }
+  // Another process has recorded a loss, but that process may never have seen the longer lease.
+  if (const Namespace& longest = with_longest_grants(space, floor.lost);
+      &longest != &space && known_ && floor.loss != known_->loss) {
+    const Floor above = covering(floor, longest);
+    if (above.time > floor.time) return Verdict{above, write(above)};
   }
   if (!stored || floor.incarnation != stored->incarnation) return Verdict{floor, write(floor)};
   if (!std::exchange(space.has_floor, true)) {
     const std::string key(Namespace::key);
     return Verdict{floor, Write{key, snapshot.find(key), encode(space)}};
   }
+  if (!newest_ || space.changed > newest_->changed) newest_ = space;
   known_ = floor;
   checked_ = store;
   witnessed_ = false;
@@ -130,6 +152,14 @@ bool FloorCheck::misses_a_known_loss(const std::optional<Floor>& stored,
   if (stored->pending) return false;
   if (stored->loss != known_->loss) return stored->order <= known_->order;
   return witnessed_ || may_have_lost(known_->incarnation, now, stored->lossless);
+}
+
+/// A loss can undo the change that raised the lease, while grants under that lease are still in
+/// use.
+const Namespace& FloorCheck::with_longest_grants(const Namespace& stored, WallTime clock) const {
+  const bool undone = newest_ && newest_->changed > stored.changed;
+  return undone && floor_distance(*newest_, clock) > floor_distance(stored, clock) ? *newest_
+                                                                                   : stored;
 }
 
 bool FloorCheck::covers(const StoreState& reply) const {

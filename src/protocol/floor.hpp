@@ -34,6 +34,8 @@ struct Floor {
   /// outdated floor on a later server that shows the same incarnation. The second of two writes can
   /// match only on the server that took the first.
   bool pending = false;
+  /// How far beyond the store's clock `time` was set. The lease may have changed since.
+  std::chrono::milliseconds distance{};
 };
 
 inline const char* failover_name(const Floor& floor) {
@@ -43,12 +45,13 @@ inline const char* failover_name(const Floor& floor) {
 std::string encode(const Floor& floor);
 Result<Floor> decode_floor(std::string_view bytes, const NamespaceLocation& location);
 
-/// Returns how far beyond the store's clock a floor is set. That is as far as any grant reaches,
-/// plus twice the tolerance, to allow for the clocks of both the old server and the new server.
-std::chrono::milliseconds floor_distance(const Namespace& space);
+/// Returns how far beyond `clock`, the store's time, a floor is set. That is as far as any grant
+/// reaches, under the present lease or a former one, plus twice the tolerance, to allow for the
+/// clocks of both the old server and the new server.
+std::chrono::milliseconds floor_distance(const Namespace& space, WallTime clock);
 
-/// Returns the longest that a claim waits for one floor if every clock is within the tolerance.
-std::chrono::milliseconds longest_floor_wait(const Namespace& space);
+/// Returns the longest that a claim waits for `floor` if every clock is within the tolerance.
+std::chrono::milliseconds longest_floor_wait(const Namespace& space, const Floor& floor);
 
 /// Returns `floor` raised for a loss that was noticed when the store's clock said `clock`.
 Floor raised(Floor floor, const Namespace& space, WallTime clock);
@@ -82,7 +85,9 @@ class FloorCheck {
  private:
   [[nodiscard]] bool misses_a_known_loss(const std::optional<Floor>& stored,
                                          const Incarnation& now) const;
+  [[nodiscard]] const Namespace& with_longest_grants(const Namespace& stored, WallTime clock) const;
 
+  std::optional<Namespace> newest_;  // The namespace with the latest change that any check saw.
   std::optional<Floor> known_;
   StoreState checked_;
   bool witnessed_ = false;

@@ -143,7 +143,7 @@ std::optional<Tenure> tenure_in(const Slot& slot, std::uint32_t node, const Name
   const Layout& layout = space.layout;
   const WallTime last_write = slot.holder->clock;
   Tick until = slot.mark;
-  if (slot.held()) {
+  if (!slot.holder->token.empty()) {
     until = std::min(until, tick_from(layout, last_write + space.lease + space.max_drift));
   } else if (until > tick_at(layout, last_write + space.max_drift) + 1) {
     // No release leaves the mark this far ahead, so someone else set it. The holder's own mark is

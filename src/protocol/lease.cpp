@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "protocol/clock_check.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 
@@ -18,6 +19,7 @@ Lease::Lease(Config config)
 
 void Lease::join(Namespace space) {
   config_.space = std::move(space);
+  stored_space_ = config_.space;
   namespace_bytes_ = encode(config_.space);
   floor_ = {};
   tenure_.reset();
@@ -57,7 +59,7 @@ void Lease::on_wake() {
   // If the wall clock has stepped forward, the grant ends before the renewal is due, so renew now.
   const bool outrun =
       tenure_ && !status_.trouble && reach() > tenure_->acknowledged.mark &&
-      tick_at(config_.space.layout, now_.wall + config_.max_drift) >= tenure_->acknowledged.mark;
+      tick_at(config_.space.layout, now_.wall + max_drift()) >= tenure_->acknowledged.mark;
   if (now_.boot < wake_at_ && !outrun) {
     actions_.next = Sleep{wake_at_};
   } else {
@@ -68,13 +70,20 @@ void Lease::on_wake() {
 void Lease::on_snapshot(const Snapshot& snapshot) {
   clock_.note(snapshot.store, sent_, now_);
   if (const auto same = check_namespace(snapshot); !same) {
-    // Stop minting, because a namespace that is created again knows nothing of our grant.
-    fence();
-    retry_later(EventKind::rolled_back, same.error());
+    // Stop minting, because a namespace that is created again knows nothing of our grant. One that
+    // has moved has taken our mark along, so the grant may be used to its end.
+    const bool moved = same.error().code() == ErrorCode::namespace_moved;
+    if (!moved) fence();
+    retry_later(moved ? EventKind::registry_failed : EventKind::rolled_back, same.error());
   } else if (phase_ == Phase::asking_witnesses) {
     on_witnesses(snapshot);
   } else if (first_unused_ || floor_in_order(snapshot)) {
-    tenure_ ? on_own_slot(*tenure_, snapshot) : on_page(snapshot);
+    const auto searched = nodes();
+    follow_settings();
+    if (tenure_) return on_own_slot(*tenure_, snapshot);
+    if (nodes() == searched) return on_page(snapshot);
+    search_ = {config_.first_probe % node_count()};
+    read_page();
   }
 }
 
@@ -197,8 +206,29 @@ Result<void> Lease::check_namespace(const Snapshot& snapshot) {
                  config_.location.describe() +
                      " was created anew after this generator opened it; restart the program");
   }
+  stored_space_ = *space;
   namespace_bytes_ = row->second;
   return {};
+}
+
+/// Takes over the settings that `registry set` can change. Call it only for a read of the slots
+/// that the next CAS will expect. That command rewrites every slot after it has lowered the lease,
+/// so if the read was too early or stale, the CAS fails and the settings are read again.
+void Lease::follow_settings() {
+  Namespace& space = config_.space;
+  const Namespace& stored = stored_space_;
+  if (stored.changed > space.changed &&
+      (stored.lease != space.lease || stored.max_drift != space.max_drift ||
+       stored.nodes != space.nodes)) {
+    report(EventKind::renewed, Severity::info,
+           fmt::format("{} now has lease {}, max-drift {} and nodes {}",
+                       config_.location.describe(), format_duration(stored.lease),
+                       format_duration(stored.max_drift), describe(stored.nodes)));
+  }
+  // On `local`, the generator's own `not_before` can be later than the stored one.
+  const WallTime not_before = space.not_before;
+  space = stored;
+  space.not_before = not_before;
 }
 
 /// Returns true if the floor needs no write. Otherwise it sets the next action, which is a write of
@@ -227,8 +257,19 @@ Holder Lease::reporting(Holder holder) const {
 /// Returns the mark that a claim or a renewal should ask for at this time.
 Tick Lease::reach() const {
   const Layout& layout = config_.space.layout;
-  return std::min(tick_from(layout, now_.wall + config_.space.lease + config_.max_drift),
+  return std::min(tick_from(layout, now_.wall + config_.space.lease + max_drift()),
                   end_tick(layout));
+}
+
+std::chrono::milliseconds Lease::max_drift() const {
+  return std::min(config_.max_drift.value_or(config_.space.max_drift), config_.space.max_drift);
+}
+
+std::optional<NodeRange> Lease::nodes() const {
+  const NodeRange owned = config_.space.nodes;
+  const NodeRange own = config_.self.pinned.value_or(owned);
+  const NodeRange both{std::max(own.first, owned.first), std::min(own.last, owned.last)};
+  return both.first <= both.last ? std::optional(both) : std::nullopt;
 }
 
 }  // namespace oncely

@@ -32,6 +32,7 @@ struct Grant {
   Tick from;
   Tick until;
   BootTime deadline;
+  std::uint64_t drift_ticks = 0;  ///< How many ticks its IDs may be ahead of the wall clock.
 };
 
 class Lease {
@@ -39,11 +40,11 @@ class Lease {
   struct Config {
     NamespaceLocation location;
     Namespace space;
-    NodeRange nodes;
-    std::uint64_t first_probe = 0;  ///< Where the search starts, modulo the size of `nodes`.
-    std::chrono::milliseconds max_drift{};
+    std::uint64_t first_probe = 0;  ///< Where the search starts, modulo the number of nodes.
+    /// The generator's own limit. The namespace's applies if it is lower, or if this is not set.
+    std::optional<std::chrono::milliseconds> max_drift{};
     bool check_clock = true;
-    Holder self;  ///< The host, pid and label to record in a slot.
+    Holder self;  ///< The host, pid, label and pinned nodes to record in a slot.
     std::uint64_t seed = 0;
     FreshToken fresh_token;
     /// True if `Snapshot::reserved` survives any loss, so that no claim need wait for the floor.
@@ -74,6 +75,7 @@ class Lease {
     std::chrono::microseconds write_latency{};
     /// The time at which the floor that last held up a claim is due to pass.
     std::optional<BootTime> floor_passes;
+    std::chrono::milliseconds floor_distance{};  ///< How far ahead that floor was set.
     std::uint64_t claims = 0;
     std::uint64_t renewals = 0;
     std::uint64_t writes = 0;
@@ -89,6 +91,8 @@ class Lease {
   void join(Namespace space);
 
   [[nodiscard]] const Status& status() const { return status_; }
+  /// Returns the namespace with the settings that were last read.
+  [[nodiscard]] const Namespace& space() const { return config_.space; }
 
  private:
   /// The phase says what the pending request is for.
@@ -129,6 +133,7 @@ class Lease {
     std::uint32_t node = 0;
     std::chrono::milliseconds frees_in{};
     std::string holder;  ///< It is empty if the node has no holder and is only quarantined.
+    std::string reserved_for{};
   };
 
   struct Search {
@@ -155,9 +160,13 @@ class Lease {
   void report(EventKind kind, Severity severity, std::string message);
   void fence();
   Result<void> check_namespace(const Snapshot& snapshot);
+  void follow_settings();
   [[nodiscard]] bool floor_in_order(const Snapshot& snapshot);
   [[nodiscard]] Holder reporting(Holder holder) const;
   [[nodiscard]] Tick reach() const;
+  [[nodiscard]] std::chrono::milliseconds max_drift() const;
+  /// Returns the nodes that both the namespace and the generator's options allow, if there are any.
+  [[nodiscard]] std::optional<NodeRange> nodes() const;
   [[nodiscard]] Tick tick_now() const { return tick_at(config_.space.layout, now_.wall); }
 
   // lease_claim.cpp finds a free node and takes it.
@@ -200,7 +209,8 @@ class Lease {
   FloorCheck floor_;
   Phase phase_ = Phase::resting;
   BootTime wake_at_{};
-  int failures_ = 0;  // The number of failures in a row.
+  int failures_ = 0;        // The number of failures in a row.
+  Namespace stored_space_;  // The namespace record as it was last read, and its bytes.
   std::string namespace_bytes_;
   std::set<std::uint32_t> passed_over_;  // The nodes whose unreadable slots have been reported.
   bool warned_of_end_ = false;

@@ -8,6 +8,8 @@
 #include "protocol/clock_check.hpp"
 #include "protocol/lease.hpp"
 #include "protocol/lifetime.hpp"
+#include "protocol/marks.hpp"
+#include "text/strings.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
@@ -15,20 +17,19 @@ namespace oncely {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-std::uint64_t Lease::node_count() const {
-  return std::uint64_t{config_.nodes.last} - config_.nodes.first + 1;
-}
+/// With no node to use, the search still reads one slot, to see when the namespace changes again.
+std::uint64_t Lease::node_count() const { return size_of(nodes().value_or(NodeRange())); }
 
 /// Returns the next nodes to probe. Slots are read a page at a time, because if a thousand
 /// claimants each read a thousand slots, reading would be nearly all the work of a fleet's start.
 std::vector<std::uint32_t> Lease::page() const {
   constexpr std::uint64_t page_size = 16;
-  std::vector<std::uint32_t> nodes;
+  const std::uint32_t first = nodes().value_or(NodeRange()).first;
+  std::vector<std::uint32_t> probed;
   for (auto i = search_.seen; i < std::min(search_.seen + page_size, node_count()); ++i) {
-    nodes.push_back(config_.nodes.first +
-                    static_cast<std::uint32_t>((search_.start + i) % node_count()));
+    probed.push_back(first + static_cast<std::uint32_t>((search_.start + i) % node_count()));
   }
-  return nodes;
+  return probed;
 }
 
 void Lease::read_page(bool want_clock) {
@@ -39,6 +40,13 @@ void Lease::read_page(bool want_clock) {
 }
 
 void Lease::on_page(const Snapshot& snapshot) {
+  if (!nodes()) {
+    return retry_later(
+        EventKind::registry_failed,
+        Error(ErrorCode::namespace_mismatch,
+              fmt::format("{} now owns only the nodes {}; restart the program with one of those",
+                          config_.location.describe(), describe(config_.space.nodes))));
+  }
   // While a claim waits, the store's clock may fall behind that of the whole fleet. So if our clock
   // is now far ahead of the store's, ask the witnesses again.
   if (clock_.disputed()) clock_.forget_check();
@@ -49,9 +57,9 @@ void Lease::on_page(const Snapshot& snapshot) {
     clock_.pass_check(now_);
   }
   if (wait_for_start() || wait_for_floor()) return;
-  const std::vector<std::uint32_t> nodes = page();
+  const std::vector<std::uint32_t> probed = page();
   std::vector<std::pair<std::uint32_t, Slot>> free;
-  for (const std::uint32_t node : nodes) {
+  for (const std::uint32_t node : probed) {
     auto slot = slot_in(snapshot, node, config_.space, config_.location);
     if (!slot) {
       pass_over(node, slot.error());
@@ -66,7 +74,7 @@ void Lease::on_page(const Snapshot& snapshot) {
     const auto& [node, slot] = free[jitter_.below(free.size())];
     return claim(node, {slot, snapshot.find(slot_key(node))});
   }
-  search_.seen += nodes.size();
+  search_.seen += probed.size();
   if (search_.seen < node_count()) return read_page();
   wait_for_node();
 }
@@ -79,6 +87,10 @@ milliseconds Lease::until_both_clocks_reach(Tick tick) const {
 std::optional<Lease::Taken> Lease::taken(std::uint32_t node, const Slot& slot,
                                          const Snapshot& snapshot) const {
   const Layout& layout = config_.space.layout;
+  if (slot.reservation) return Taken{node, milliseconds::max(), "", slot.reservation->name};
+  if (slot.spent && reach() > slot.spent->from && tick_now() < slot.spent->until) {
+    return Taken{node, start_of(layout, slot.spent->until) - now_.wall, ""};
+  }
   // A node that was not released stays taken until the store's clock passes its mark too. A holder
   // relies on this in `after_loss`, to know that nobody can have taken its node.
   const milliseconds wait =
@@ -108,6 +120,10 @@ void Lease::claim(std::uint32_t node, const Version& free) {
   self.from = std::max({free.slot.mark, tick_from(config_.space.layout, config_.space.not_before),
                         tick_now(), Tick{1}});
   Slot desired = free.slot;
+  if (desired.spent && std::max(self.from, reach()) > desired.spent->from) {
+    self.from = std::max(self.from, desired.spent->until);
+  }
+  skip_to(desired, self.from, config_.space.layout);
   desired.mark = std::max(self.from, reach());
   desired.holder = self;
   ++desired.writes;
@@ -145,7 +161,7 @@ bool Lease::wait_for_start() {
     return true;
   }
   const WallTime start = start_of(space.layout, tick_from(space.layout, space.not_before));
-  const milliseconds wait = start - config_.max_drift - now_.wall;
+  const milliseconds wait = start - max_drift() - now_.wall;
   if (wait <= 0ms) return false;
   wait_because(
       fmt::format("{} mints nothing before {}, which is {} away", config_.location.describe(),
@@ -164,9 +180,10 @@ bool Lease::wait_for_floor() {
   std::string why = fmt::format(
       "{} may have lost writes, as in a failover or a restore; nodes are free again at {}, in {}",
       config_.location.describe(), format_time(floor.time), format_duration(wait));
-  const bool near = wait <= longest_floor_wait(config_.space);
+  const bool near = wait <= longest_floor_wait(config_.space, floor);
   if (near) {
     status_.floor_passes = now_.boot + wait;
+    status_.floor_distance = std::max(floor.distance, floor_distance(config_.space, floor.lost));
   } else {
     why +=
         "\n  a clock is wrong, or was then; set it, and if the wait stays run: oncely registry "
@@ -190,29 +207,33 @@ void Lease::wait_because(const std::string& why, std::optional<milliseconds> spa
 void Lease::wait_for_node() {
   const Search done = std::exchange(search_, {search_.start, 0, search_.at_random});
   if (!done.frees_first) return retry_later(EventKind::registry_failed, done.unreadable.value());
-  const auto& [node, wait, holder] = *done.frees_first;
+  const auto& [node, wait, holder, reserved_for] = *done.frees_first;
+  const bool reserved = wait == milliseconds::max();
   const std::string state =
-      holder.empty() ? fmt::format("is quarantined, and frees in {}", format_duration(wait))
-                     : fmt::format(
-                           "is held by {}, or quarantined if that process is gone; it frees in "
-                           "{} unless it is renewed",
-                           holder, format_duration(wait));
+      reserved
+          ? fmt::format("is reserved for {}; see `oncely registry status`", in_quotes(reserved_for))
+      : holder.empty() ? fmt::format("is quarantined, and frees in {}", format_duration(wait))
+                       : fmt::format(
+                             "is held by {}, or quarantined if that process is gone; it frees in "
+                             "{} unless it is renewed",
+                             holder, format_duration(wait));
   const std::string why =
       node_count() == 1
           ? fmt::format("node {} of {} {}", node, config_.location.describe(), state)
-          : fmt::format("all {} nodes ({}-{}) of {} are taken; the next to free, node {}, {}",
-                        node_count(), config_.nodes.first, config_.nodes.last,
-                        config_.location.describe(), node, state);
+          : fmt::format("all {} nodes ({}) of {} are taken; {}node {}{} {}", node_count(),
+                        describe(nodes().value()), config_.location.describe(),
+                        reserved ? "" : "the next to free, ", node, reserved ? "" : ",", state);
   // A wait of a few ticks is usual after a release, and is not worth reporting.
   if (wait > 50ms || (status_.trouble && status_.trouble->code() == ErrorCode::no_free_node)) {
-    wait_because(why, wait);
+    wait_because(why, reserved ? std::nullopt : std::optional(wait));
   }
   // A holder may release at any time, so look again soon, but keep a full namespace's load low.
   const auto search_took = std::chrono::ceil<milliseconds>(now_.boot - done.began.value());
   const auto pause = jitter_.around(std::clamp<milliseconds>(search_took * 10, 200ms, 2s));
   failures_ = 0;
   // Wait at least 20 ms for a held node, since the store's clock may tell only whole seconds.
-  rest(std::min<std::chrono::microseconds>(pause, std::max(wait, holder.empty() ? 1ms : 20ms)));
+  const milliseconds longest = std::clamp<milliseconds>(wait, holder.empty() ? 1ms : 20ms, 1h);
+  rest(std::min<std::chrono::microseconds>(pause, longest));
 }
 
 }  // namespace oncely

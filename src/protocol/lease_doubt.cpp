@@ -8,6 +8,8 @@
 
 #include "protocol/clock_check.hpp"
 #include "protocol/lease.hpp"
+#include "protocol/marks.hpp"
+#include "text/strings.hpp"
 
 namespace oncely {
 namespace {
@@ -39,8 +41,8 @@ bool Lease::written_by_twin(const Tenure& tenure, const Slot& slot) const {
   const Slot& ours = tenure.acknowledged;
   if (slot.writes <= ours.writes) return false;
   if (under_claim(slot, tenure.self)) {
-    // `registry recover` rewrites a slot but keeps its holder as it is. So a later write that still
-    // has our last token is a twin's only if the holder's clock has changed.
+    // An operator's command may rewrite a slot and keep its holder as it is. So a later write that
+    // still has our last token is a twin's only if the holder's clock has changed.
     const Holder& last = ours.holder.value();
     if (slot.holder->token == last.token) return slot.holder->clock != last.clock;
     return std::find(tenure.sent.begin(), tenure.sent.end(), slot.holder->token) ==
@@ -63,7 +65,11 @@ void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
   }
   // Lost writes have let a rival claim ticks of our grant, so any further ID could be a repeat.
   if (has_rival(*slot, ours, tenure.self)) fence();
-  if (slot->recovered > ours.recovered) return lose("`registry recover` quarantined it");
+  if (slot->reservation) return lose("it was reserved for " + in_quotes(slot->reservation->name));
+  if (slot->recovered > ours.recovered) {
+    return lose("`registry recover` or another command quarantined it");
+  }
+  if (!contains(config_.space.nodes, grant_.node)) return lose("the namespace no longer owns it");
   const bool intact = descends(*slot, ours, tenure.self);
   if (intact && !under_claim(*slot, tenure.self)) {
     return lose(describe(slot->holder.value()) + " took it after the lease ran out");
@@ -86,7 +92,7 @@ void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
   // The slot has gone back, so either the store hides a loss or this read was stale. A CAS cannot
   // be stale, so it tells the two apart. If the loss is real, the CAS also puts our mark back.
   Slot repaired = *slot;
-  repaired.mark = std::max(slot->mark, ours.mark);
+  raise_mark(repaired, ours.mark);
   write(Phase::confirming_rollback, grant_.node, seen, std::move(repaired));
 }
 

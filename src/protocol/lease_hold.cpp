@@ -7,9 +7,21 @@
 #include "protocol/clock_check.hpp"
 #include "protocol/lease.hpp"
 #include "protocol/lifetime.hpp"
+#include "protocol/marks.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
+namespace {
+
+/// A failover soon after a change may undo it, and then only the holders know that the floor must
+/// cover a longer lease. So for an hour they renew often enough to tell before any floor passes.
+std::chrono::microseconds renewal_period(const Namespace& space, WallTime now) {
+  const std::chrono::microseconds usual = std::chrono::microseconds(space.lease) / 3;
+  const bool fresh = now - space.changed < std::chrono::hours(1);
+  return fresh ? std::min<std::chrono::microseconds>(usual, clock_tolerance) : usual;
+}
+
+}  // namespace
 
 void Lease::hold(Tenure& tenure) {
   // A renewal records our offset from the store's clock, so measure it again if our clock stepped.
@@ -17,6 +29,7 @@ void Lease::hold(Tenure& tenure) {
   if (!tenure.current) return read(Phase::rereading, {{slot_key(grant_.node)}, true});
   Slot desired = tenure.current->slot;
   Holder self = reporting(tenure.self);
+  forget_unused_from(desired, self.from);
   // After a loss the slot's count of writes is behind our own, so take the higher of the two.
   desired.writes = std::max(desired.writes, tenure.acknowledged.writes) + 1;
   if (first_unused_) {
@@ -32,6 +45,10 @@ void Lease::hold(Tenure& tenure) {
   if (clock_.needs_check(now_) || (clock_.disputed() && phase_ != Phase::asking_witnesses)) {
     return read(Phase::asking_witnesses, {{}, true});
   }
+  desired.mark = std::max({desired.mark, tenure.acknowledged.mark, reach()});
+  if (desired.spent && desired.mark > desired.spent->from) {
+    return lose("its next ticks were once used by a wrong clock");
+  }
   self.token += '.' + config_.fresh_token();
   // The list is bounded. If a write that has dropped off it lands, we take that write for a twin's
   // and give up the node, which is safe.
@@ -39,7 +56,6 @@ void Lease::hold(Tenure& tenure) {
   if (tenure.sent.size() == most_remembered) tenure.sent.pop_front();
   tenure.sent.push_back(self.token);
   tenure.sent_lapsed = tenure.lapsed;
-  desired.mark = std::max({desired.mark, tenure.acknowledged.mark, reach()});
   desired.holder = self;
   write(Phase::renewing, grant_.node, *tenure.current, std::move(desired));
 }
@@ -67,6 +83,7 @@ Grant Lease::acknowledge(Tenure& tenure) {
   // because the write may have landed at once.
   const std::chrono::microseconds lease = space.lease;
   grant_.deadline = sent_ + lease * 9 / 10;
+  grant_.drift_ticks = static_cast<std::uint64_t>(max_drift() / space.layout.tick());
   if (clock_.disputed() && start_of(space.layout, grant_.until) < now_.wall + lease / 2) {
     retry_later(
         EventKind::clock_untrusted,
@@ -77,7 +94,7 @@ Grant Lease::acknowledge(Tenure& tenure) {
   } else {
     failures_ = 0;
     status_.trouble.reset();
-    rest(sent_ + jitter_.around(lease / 3) - now_.boot);
+    rest(sent_ + jitter_.around(renewal_period(space, now_.wall)) - now_.boot);
   }
   return grant_;
 }

@@ -22,10 +22,15 @@ void Lease::check_grant(const Input& input, const Grant& before) const {
   // The grant lies within what that write recorded, on a node that this generator may use.
   INVARIANT(grant->node == written_node_ && grant->until <= written_.slot.mark);
   INVARIANT(grant->from == written_.slot.holder.value().from);
-  INVARIANT(grant->node >= config_.nodes.first && grant->node <= config_.nodes.last);
+  INVARIANT(nodes() && contains(*nodes(), grant->node));
 }
 
 void Lease::check_write(Phase phase, const Slot& base, const Slot& desired) const {
+  // A generator never writes to a reserved node, and no grant includes spent ticks.
+  INVARIANT(!base.reservation);
+  if (base.spent && (phase == Phase::claiming || phase == Phase::renewing)) {
+    INVARIANT(desired.mark <= base.spent->from || desired.holder.value().from >= base.spent->until);
+  }
   if (phase == Phase::releasing) {
     // A release gives back only ticks of our own grant that the sealed word never used.
     INVARIANT(first_unused_ && desired.mark >= std::min(*first_unused_, base.mark));

@@ -4,6 +4,7 @@
 
 #include "diagnostics/try.hpp"
 #include "protocol/clock_check.hpp"
+#include "protocol/marks.hpp"
 #include "protocol/record_reader.hpp"
 
 namespace oncely {
@@ -14,15 +15,21 @@ using std::chrono::milliseconds;
 /// Returns what can be believed of a slot that is corrupt or left from an earlier namespace. A mark
 /// too far ahead is dropped, since it may count another layout's ticks and bar the node for years.
 Slot salvage(std::string_view bytes, const Namespace& space, WallTime now) {
-  RecordReader record(bytes);
+  RecordReader record(bytes, INT64_MAX);
   const WallTime furthest =
       now + Namespace::longest_lease + Namespace::largest_drift + 3 * clock_tolerance;
   const auto most = static_cast<std::int64_t>(tick_from(space.layout, furthest).count);
-  return {space.identity,
-          Tick{static_cast<std::uint64_t>(record.number("mark", 0, most))},
-          record.number("writes", 0, RecordReader::largest - 1),
-          WallTime(milliseconds(record.number("recovered_ms", 0, RecordReader::largest - 1))),
-          {}};
+  Slot slot{space.identity,
+            Tick{static_cast<std::uint64_t>(record.number("mark", 0, most))},
+            record.number("writes", 0, RecordReader::largest - 1),
+            WallTime(milliseconds(record.number("recovered_ms", 0, RecordReader::largest - 1))),
+            {}};
+  if (record.has("reserved_for")) {
+    slot.reservation = {record.text("reserved_for"), record.text("reserved_by")};
+  } else if (space.is_moving()) {
+    slot.reservation = {"a move", Reservation::by_move};  // The other registry may have the node.
+  }
+  return slot;
 }
 
 }  // namespace
@@ -32,11 +39,24 @@ Result<void> check_operators_clock(const StoreState& store, const Namespace& spa
   return check_clock({{}, store}, space, location, "", sent, now);
 }
 
+Namespace with_every_lease(Namespace space, const Snapshot& all,
+                           const NamespaceLocation& location) {
+  for (const auto& [key, bytes] : all.rows) {
+    const auto node = node_of(key);
+    if (!node) continue;
+    const auto slot = decode_slot(bytes, *node, location);
+    if (slot && slot->held() && !slot->holder.value().knows_floor) {
+      space.former_until = Namespace::open_ended;
+    }
+  }
+  return space;
+}
+
 Floor recovered_floor(Floor floor, const Namespace& space, const StoreState& store, WallTime now,
                       bool force, const FreshToken& fresh_token) {
   if (!force && store.clock) now = std::max(now, *store.clock + store.clock_step);
   // Only a wrong clock can have put the floor this far ahead, so `force` discards it.
-  if (force && floor.time > now + longest_floor_wait(space)) floor.time = {};
+  if (force && floor.time > now + longest_floor_wait(space, floor)) floor.time = {};
   floor.loss = fresh_token();
   return raised(floor, space, now);
 }
@@ -56,13 +76,11 @@ Result<Slot> recovered_slot(const Snapshot& seen, std::uint32_t node, const Name
   const auto old = slot_in(seen, node, space, location);
   if (!old && old.error().code() == ErrorCode::format_too_new) return old.error();
   Slot slot = old ? *old : salvage(seen.find(slot_key(node)).value(), space, now);
-  const Tick safe = tick_from(space.layout, now + floor_distance(space));
-  slot.mark = std::min(std::max(slot.mark, safe), end_tick(space.layout));
-  if (stamp) {
-    // The stamp must rise, because a holder reacts only to a later stamp than the one it knows.
-    slot.recovered = std::max(now, slot.recovered + milliseconds(1));
-    slot.holder.reset();
-  }
+  const Tick safe =
+      std::min(tick_from(space.layout, now + floor_distance(space, now)), end_tick(space.layout));
+  // Nothing is known of the ticks that a corrupt slot had promised, so none counts as unused.
+  old ? skip_to(slot, safe, space.layout) : raise_mark(slot, safe);
+  if (stamp) erase_holder(slot, now);
   ++slot.writes;
   return slot;
 }

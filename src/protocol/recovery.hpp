@@ -22,6 +22,10 @@ namespace oncely {
 Result<void> check_operators_clock(const StoreState& store, const Namespace& space,
                                    const NamespaceLocation& location, BootTime sent, Now now);
 
+/// A holder of release 0.1.0 keeps the lease that it started with. So if `all` shows such a holder,
+/// this returns the namespace as if its former, longer lease were still in use.
+Namespace with_every_lease(Namespace space, const Snapshot& all, const NamespaceLocation& location);
+
 /// Returns the floor after a new loss. With `force`, it trusts `now` and not the store's clock.
 Floor recovered_floor(Floor floor, const Namespace& space, const StoreState& store, WallTime now,
                       bool force, const FreshToken& fresh_token);

@@ -108,10 +108,14 @@ void Refill::on_counter(const Snapshot& snapshot, const Counter& counter) {
     // Take only half of the room, unless callers wait for more, to leave some for other generators.
     size = std::min({size, room, std::max({wanted_, least, room / 2})});
   }
+  // Leave most of the tickets under a limit to other generators.
+  if (counter.limit)
+    size = std::min(size, std::max(wanted_, counter.room_under(*counter.limit) / 16));
   pending_ = counter.next_block(size);
   desired.mark = pending_.at(pending_.count - 1);
   // The block is above the old mark, in int64 and under the ceiling, and the counter is not frozen.
   INVARIANT(pending_.count > 0 && pending_.first > counter.mark && !counter.frozen);
+  INVARIANT(desired.mark <= counter.limit.value_or(Counter::largest_ticket));
   INVARIANT(desired.mark <= counter.ceiling_at(snapshot.store.clock.value_or(WallTime())));
   write(Purpose::block, snapshot, desired);
 }
@@ -217,9 +221,11 @@ Result<void> Refill::check_offsets(const Counter& counter) const {
 Result<void> Refill::check_usable(const Counter& counter, const StoreState& store) const {
   if (sources_[current_].rolled_back) return rolled_back();
   if (counter.frozen) {
-    return Error(ErrorCode::counter_frozen,
-                 fmt::format("{} is frozen, since the registry may have lost writes\n  {}",
-                             subject(), raise_advice(config_.counter, location())));
+    return Error(
+        ErrorCode::counter_frozen,
+        fmt::format("{} is frozen, since the registry may have lost writes\n  {}", subject(),
+                    counter.limit ? std::string(top_up_advice)
+                                  : raise_advice(config_.counter, location())));
   }
   if (counter.ceiling && !store.clock) {
     return Error(ErrorCode::clock_untrusted,
@@ -228,6 +234,11 @@ Result<void> Refill::check_usable(const Counter& counter, const StoreState& stor
                              subject()));
   }
   if (counter.next_block(1).count > 0) return {};
+  if (counter.limit) {
+    return Error(ErrorCode::exhausted,
+                 fmt::format("{} has used up the tickets that it was handed\n  {}", subject(),
+                             top_up_advice));
+  }
   return Error(ErrorCode::exhausted,
                subject() + " has reached the end of int64 and has no ticket left");
 }

@@ -41,16 +41,17 @@ Result<void> check_against_namespace(const SnowflakeConfig& config) {
         "that layout needs a --namespace and a column of its own",
         space.layout.name(), config.options.layout->name()));
   }
-  if (config.nodes.last > space.layout.max_node()) {
+  const NodeRange nodes = wanted_nodes(config.options).value_or(space.nodes);
+  if (nodes.last > space.layout.max_node()) {
     return bad_argument(
-        fmt::format("node {} does not fit the layout's {} node bits; the largest is {}",
-                    config.nodes.last, space.layout.node_bits(), space.layout.max_node()));
+        fmt::format("node {} does not fit the layout's {} node bits; the largest is {}", nodes.last,
+                    space.layout.node_bits(), space.layout.max_node()));
   }
-  if (config.nodes.first < space.nodes.first || config.nodes.last > space.nodes.last) {
+  if (nodes.first < space.nodes.first || nodes.last > space.nodes.last) {
     return mismatch(fmt::format("owns only the nodes {}-{}; choose among those", space.nodes.first,
                                 space.nodes.last));
   }
-  if (config.max_drift > space.max_drift) {
+  if (config.options.max_drift > space.max_drift) {
     return mismatch(fmt::format("allows a drift of at most {}; lower max-drift",
                                 format_duration(space.max_drift)));
   }
@@ -104,12 +105,8 @@ Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress addre
   const auto space =
       TRY(find_namespace(registry, options.layout.value_or(Layout()), options.registry_timeout,
                          options.on_event, options.cancelled));
-  SnowflakeConfig config{std::move(address),
-                         {},
-                         space,
-                         wanted_nodes(options).value_or(space.nodes),
-                         options.max_drift.value_or(space.max_drift),
-                         options.start_timeout.value_or(space.lease + 15s)};
+  SnowflakeConfig config{
+      std::move(address), {}, space, options.start_timeout.value_or(space.lease + 15s)};
   config.options = std::move(options);
   TRY(check_against_namespace(config));
   if (traits_of(registry.location()).per_user) {
@@ -138,16 +135,11 @@ Lease::Config lease_config(const SnowflakeConfig& config) {
   self.host = os::host_name();
   self.pid = getpid();
   self.label = config.options.label;
-  return {config.address.location,
-          config.space,
-          config.nodes,
-          first_probe(config, self),
-          config.max_drift,
-          config.options.check_clock,
-          self,
-          os::random_number(),
-          os::random_token,
-          !config.host_marks.empty()};
+  self.pinned = wanted_nodes(config.options);
+  return {
+      config.address.location,    config.space, first_probe(config, self), config.options.max_drift,
+      config.options.check_clock, self,         os::random_number(),       os::random_token,
+      !config.host_marks.empty()};
 }
 
 }  // namespace oncely

@@ -15,9 +15,7 @@ namespace oncely {
 struct SnowflakeConfig {
   RegistryAddress address;
   SnowflakeOptions options;
-  Namespace space;
-  NodeRange nodes;
-  std::chrono::milliseconds max_drift{};
+  Namespace space;  ///< The namespace as it was at `open`. The lease follows later changes.
   std::chrono::milliseconds start_timeout{};
   std::string host_marks{};  ///< The path of the host's marks file. Only `local` has one.
 

@@ -79,7 +79,7 @@ Result<void> Keeper::await_first_node() {
 BootTime Keeper::start_deadline() const {
   const auto& floor_passes = status_.lease.floor_passes;
   if (config_.options.start_timeout || !floor_passes) return created_ + config_.start_timeout;
-  return std::min(*floor_passes, created_ + 3 * floor_distance(config_.space)) +
+  return std::min(*floor_passes, created_ + 3 * status_.lease.floor_distance) +
          config_.start_timeout;
 }
 
@@ -143,7 +143,7 @@ Lease::Input Keeper::perform(const decltype(Lease::Actions::next)& next) {
   }
   // Once a node is held, a call that hangs must leave time for another before the lease ends.
   auto timeout = config_.options.registry_timeout;
-  if (lease_.status().claims > 0) timeout = std::min(timeout, config_.space.lease / 3);
+  if (lease_.status().claims > 0) timeout = std::min(timeout, lease_.space().lease / 3);
   if (const auto* read = std::get_if<Read>(&next)) {
     return without_throwing([&] { return registry_->read(*read, deadline(timeout)); });
   }
@@ -219,7 +219,7 @@ void Keeper::watch_space() {
   // This call only serves operators, so its failure must not end the renewals.
   const auto answer = without_throwing([this]() -> Result<std::optional<Usage>> {
     return registry_->usage(
-        deadline(std::min<std::chrono::milliseconds>(config_.space.lease / 3, 1s)));
+        deadline(std::min<std::chrono::milliseconds>(lease_.space().lease / 3, 1s)));
   });
   const std::optional<Usage> usage = answer ? *answer : std::nullopt;
   if (!usage) return;
@@ -249,7 +249,7 @@ void Keeper::record_predecessors(const decltype(Lease::Actions::next)& next) {
     span = std::min(span, std::chrono::floor<decltype(span)>(sleep->until - clock_.boot()) / 2);
   }
   for (const Event& event :
-       predecessors_.record(*registry_, config_.space, deadline(span), stopping)) {
+       predecessors_.record(*registry_, lease_.space(), deadline(span), stopping)) {
     if (!muted_) deliver(config_.options.on_event, event);
   }
 }

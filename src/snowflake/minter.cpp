@@ -19,7 +19,7 @@ namespace {
 Word::Refusal cause(const WordFormat& format, const Word::View& view, Word::Refusal refusal,
                     Now now) {
   const Tick tick = format.tick(view.word);
-  const bool ahead = tick > tick_at(format.layout(), now.wall) + format.drift_ticks();
+  const bool ahead = tick > tick_at(format.layout(), now.wall) + view.drift_ticks;
   const bool budget =
       refusal == Word::Refusal::past_grant && ahead && tick < end_tick(format.layout());
   return budget ? Word::Refusal::drift : refusal;
@@ -28,7 +28,7 @@ Word::Refusal cause(const WordFormat& format, const Word::View& view, Word::Refu
 }  // namespace
 
 Snowflake::Minter::Minter(SnowflakeConfig config)
-    : format_(config.space.layout, config.max_drift),
+    : format_(config.space.layout),
       clock_(config.clock()),
       memory_(std::make_unique<os::WipedOnFork<Hot>>()),
       hot_(**memory_),
@@ -99,7 +99,7 @@ Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
 /// Returns how long it takes until the word's tick is within the drift limit again.
 milliseconds Snowflake::Minter::drift_excess(const Word::View& view, Now now) const noexcept {
   const Layout& layout = format_.layout();
-  return start_of(layout, Tick{format_.tick(view.word).count - format_.drift_ticks()}) - now.wall;
+  return start_of(layout, Tick{format_.tick(view.word).count - view.drift_ticks}) - now.wall;
 }
 
 Error Snowflake::Minter::explain(const Word::View& view, Word::Refusal refusal,

@@ -28,12 +28,11 @@ struct Run {
   std::uint64_t count = 0;
 };
 
-/// Says how a layout is packed into the word, and how far ahead of the clock IDs may be minted.
+/// Says how a layout is packed into the word.
 class WordFormat {
  public:
-  WordFormat(const Layout& layout, std::chrono::milliseconds max_drift) noexcept
+  explicit WordFormat(const Layout& layout) noexcept
       : layout_(layout),
-        drift_ticks_(static_cast<std::uint64_t>(max_drift / layout.tick())),
         sequence_bits_(layout.sequence_bits()),
         node_at_(minted_time_bits(layout) + 1 + layout.sequence_bits()),
         time_shift_(layout.time_shift()),
@@ -43,7 +42,6 @@ class WordFormat {
         sequence_mask_((std::uint64_t{1} << sequence_bits_) - 1) {}
 
   [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
-  [[nodiscard]] std::uint64_t drift_ticks() const noexcept { return drift_ticks_; }
 
   [[nodiscard]] std::uint64_t pack(std::uint32_t node, Tick tick) const noexcept {
     return std::uint64_t{node} << node_at_ | tick.count << sequence_bits_;
@@ -85,7 +83,6 @@ class WordFormat {
 
  private:
   Layout layout_;
-  std::uint64_t drift_ticks_;
   int sequence_bits_;
   int node_at_;
   int time_shift_;
@@ -104,6 +101,7 @@ class Word {
     std::uint64_t word = 0;
     Tick until;
     BootTime deadline;
+    std::uint64_t drift_ticks = 0;
   };
 
   struct Plan {
@@ -118,7 +116,8 @@ class Word {
   [[nodiscard]] View look() const noexcept {
     const std::uint64_t word = word_.load(std::memory_order_acquire);
     const Tick until = until_.load(std::memory_order_acquire);
-    return {word, until, deadline_.load(std::memory_order_relaxed)};
+    return {word, until, deadline_.load(std::memory_order_relaxed),
+            drift_ticks_.load(std::memory_order_relaxed)};
   }
 
   /// Plans up to `want` positions. They begin at the word, or at the clock's tick if that is later.
@@ -129,7 +128,7 @@ class Word {
     const Tick clock = tick_at(format.layout(), now.wall);
     const Tick tick = std::max(format.tick(view.word), clock);
     if (tick >= view.until) return {{}, Refusal::past_grant};
-    const Tick limit = std::min(view.until, clock + format.drift_ticks() + 1);
+    const Tick limit = std::min(view.until, clock + view.drift_ticks + 1);
     if (tick >= limit) return {{}, Refusal::drift};
     const std::uint64_t first = std::max(view.word, format.move_to(view.word, clock));
     if (want == 1) return {{first, 1}};
@@ -160,6 +159,7 @@ class Word {
 
   void extend(const Grant& grant) noexcept {
     deadline_.store(grant.deadline, std::memory_order_relaxed);
+    drift_ticks_.store(grant.drift_ticks, std::memory_order_relaxed);
     until_.store(grant.until, std::memory_order_release);
   }
 
@@ -190,6 +190,7 @@ class Word {
   alignas(128) std::atomic<std::uint64_t> word_{0};
   alignas(128) std::atomic<Tick> until_{};
   std::atomic<BootTime> deadline_{};
+  std::atomic<std::uint64_t> drift_ticks_{0};
   std::atomic<std::uint64_t> closed_at_{0};
   bool sealed_ = false;
 

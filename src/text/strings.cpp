@@ -30,6 +30,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
 }
 
+std::string first_ten(std::vector<std::string> parts) {
+  constexpr std::size_t most = 10;
+  if (const std::size_t count = parts.size(); count > most) {
+    parts.resize(most);
+    parts.push_back("and " + std::to_string(count - most) + " more");
+  }
+  return join(parts, ", ");
+}
+
 std::optional<std::uint64_t> parse_number(std::string_view text, std::uint64_t least,
                                           std::uint64_t most) noexcept {
   std::uint64_t value = 0;

@@ -26,6 +26,9 @@ std::string join(const Strings& parts, std::string_view separator) {
   return text;
 }
 
+/// Joins the first ten `parts` with commas, and says how many more there are.
+std::string first_ten(std::vector<std::string> parts);
+
 /// Returns nothing unless `text` is decimal digits that make a number in `[least, most]`.
 std::optional<std::uint64_t> parse_number(std::string_view text, std::uint64_t least,
                                           std::uint64_t most) noexcept;

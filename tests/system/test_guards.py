@@ -49,7 +49,7 @@ GUARDS = {
         text="std::max(grant.from, format.tick(closed_at_) + 1);", without="grant.from;",
         check="order", **WORD),
     "the-drift-limit": Guard(
-        text="std::min(view.until, clock + format.drift_ticks() + 1);", without="view.until;",
+        text="std::min(view.until, clock + view.drift_ticks + 1);", without="view.until;",
         check="drift", **WORD),
     "the-clock-check": Guard(
         "src/protocol/store_clock.cpp", "return checking_ && (!checked_",

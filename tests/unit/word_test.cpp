@@ -35,14 +35,14 @@ class WordTest : public testing::Test {
 
   using Run = oncely::Run;  // testing::Test has a member of that name
   Layout layout_ = Layout::parse("time:8,sequence:2,node:4").value();
-  WordFormat format_{layout_, 2ms};
+  WordFormat format_{layout_};
   Word word_;
 };
 
 TEST_F(WordTest, ZerosAreClosed) { EXPECT_EQ(refusal(5), Refusal::closed); }
 
 TEST_F(WordTest, AFullSequenceBorrowsTheNextTickUpToTheDriftLimit) {
-  word_.open(format_, {3, {10}, {100}, never});
+  word_.open(format_, {3, {10}, {100}, never, 2});
   for (int i = 0; i < 4; ++i) EXPECT_EQ(mint(10), "3/10/" + std::to_string(i));
   EXPECT_EQ(mint(10), "3/11/0");
   EXPECT_EQ(plan(10, word_.look(), 100).run.count, 7U);
@@ -52,43 +52,43 @@ TEST_F(WordTest, AFullSequenceBorrowsTheNextTickUpToTheDriftLimit) {
 }
 
 TEST_F(WordTest, NeverMintsBelowItsGrantWhenTheClockStepsBack) {
-  word_.open(format_, {3, {10}, {100}, never});
+  word_.open(format_, {3, {10}, {100}, never, 2});
   EXPECT_EQ(refusal(5), Refusal::drift);
   EXPECT_EQ(mint(9), "3/10/0");
 }
 
 TEST_F(WordTest, StopsAtTheGrantsEndAndAtTheDeadline) {
-  word_.open(format_, {3, {10}, {11}, never});
+  word_.open(format_, {3, {10}, {11}, never, 2});
   EXPECT_EQ(plan(10, word_.look(), 100).run.count, 4U);
   EXPECT_EQ(refusal(11), Refusal::past_grant);
-  word_.extend({3, {10}, {100}, BootTime(1s)});
+  word_.extend({3, {10}, {100}, BootTime(1s), 2});
   EXPECT_EQ(refusal(11), Refusal::fenced);
 }
 
 TEST_F(WordTest, IdsRiseAcrossAChangeToALowerNodeWithAnEarlierGrant) {
-  word_.open(format_, {9, {10}, {100}, never});
+  word_.open(format_, {9, {10}, {100}, never, 2});
   EXPECT_EQ(mint(20), "9/20/0");
-  word_.open(format_, {1, {15}, {100}, never});
+  word_.open(format_, {1, {15}, {100}, never, 2});
   EXPECT_EQ(mint(20), "1/21/0");
 }
 
 TEST_F(WordTest, ALookFromBeforeAChangeOfGrantCannotCommit) {
-  word_.open(format_, {9, {10}, {100}, never});
+  word_.open(format_, {9, {10}, {100}, never, 2});
   const Word::View stale = word_.look();
-  word_.open(format_, {9, {10}, {12}, never});
+  word_.open(format_, {9, {10}, {12}, never, 2});
   EXPECT_FALSE(word_.commit(stale, plan(50, stale).run));
 }
 
 TEST_F(WordTest, SealingIsForGoodAndTellsTheFirstUnusedTick) {
-  word_.open(format_, {3, {10}, {100}, never});
+  word_.open(format_, {3, {10}, {100}, never, 2});
   mint(20);
   EXPECT_EQ(word_.seal(format_).first_unused.count, 21U);
-  word_.open(format_, {4, {30}, {100}, never});
+  word_.open(format_, {4, {30}, {100}, never, 2});
   EXPECT_EQ(refusal(30), Refusal::closed);
 }
 
 TEST_F(WordTest, TheLastIdOfAllTimeDoesNotSpillIntoTheNode) {
-  word_.open(format_, {15, {255}, end_tick(layout_), never});
+  word_.open(format_, {15, {255}, end_tick(layout_), never, 2});
   for (int i = 0; i < 4; ++i) EXPECT_EQ(mint(255), "15/255/" + std::to_string(i));
   EXPECT_EQ(refusal(255), Refusal::past_grant);
   EXPECT_EQ(refusal(1'000'000), Refusal::past_grant);
@@ -97,7 +97,8 @@ TEST_F(WordTest, TheLastIdOfAllTimeDoesNotSpillIntoTheNode) {
 TEST(Word, OnAnyLayoutAndClockIdsRiseAndStayInsideTheirGrant) {
   EXPECT_TRUE(holds([] {
     const Layout layout = any_layout(4);
-    const WordFormat format(layout, layout.tick() * between(0, 4));
+    const WordFormat format(layout);
+    const auto drift_ticks = static_cast<std::uint64_t>(between(0, 4));
     const auto number = [](int most) { return static_cast<std::uint64_t>(between(0, most)); };
     Tick clock{between(0, 1) == 0 ? 400 : end_tick(layout).count - 40};
     Word word;
@@ -107,7 +108,7 @@ TEST(Word, OnAnyLayoutAndClockIdsRiseAndStayInsideTheirGrant) {
       clock = Tick{clock.count + number(8) - 3};
       if (step == 0 || between(0, 9) == 0) {
         grant = {static_cast<std::uint32_t>(number(static_cast<int>(layout.max_node()))), clock,
-                 std::min(clock + number(30), end_tick(layout)), never};
+                 std::min(clock + number(30), end_tick(layout)), never, drift_ticks};
         word.open(format, grant);
       }
       const Word::View view = word.look();
@@ -120,7 +121,7 @@ TEST(Word, OnAnyLayoutAndClockIdsRiseAndStayInsideTheirGrant) {
         const Parts parts = layout.decompose(id);
         const Tick tick = tick_at(layout, parts.time());
         const bool inside = parts.node() == grant.node && tick >= grant.from && tick < grant.until;
-        const bool on_time = tick >= clock && tick <= clock + format.drift_ticks();
+        const bool on_time = tick >= clock && tick <= clock + drift_ticks;
         const bool rose = id > last && id.to_int64() > 0;
         RC_ASSERT(inside && on_time && rose);
         last = id;
@@ -141,9 +142,9 @@ class Stress {
   /// Node n owns 20 ticks from 100 * n, and gets them in two halves.
   void change_node(std::uint32_t node, bool await_mint) {
     // A plain write: TSan reports a race unless the word publishes it to the minting threads.
-    grants_.at(node) = {node, {100ULL * node}, {100ULL * node + 20}, never};
+    grants_.at(node) = {node, {100ULL * node}, {100ULL * node + 20}, never, 1000};
     current_.store(node, std::memory_order_relaxed);
-    word_.open(format_, {node, grants_[node].from, grants_[node].from + 10, never});
+    word_.open(format_, {node, grants_[node].from, grants_[node].from + 10, never, 1000});
     while (await_mint && !minted_on_.at(node).load(std::memory_order_relaxed)) {
       std::this_thread::sleep_for(20us);
     }
@@ -187,7 +188,7 @@ class Stress {
 
   Word word_;
   const Layout layout_ = Layout::parse("time:40,sequence:6,node:17").value();
-  const WordFormat format_{layout_, 1h};
+  const WordFormat format_{layout_};
   std::array<Grant, most_nodes + 1> grants_{};
   std::array<std::vector<Id>, 3> ids_;
   std::atomic<std::uint32_t> current_ = 0;

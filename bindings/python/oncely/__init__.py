@@ -10,8 +10,8 @@ from ._errors import (
     CancelledError, ClockDriftError, ClockUntrustedError, ClosedError, CounterFrozenError,
     CounterMismatchError, CounterMissingError, EntropyFailedError, Error, ExhaustedError,
     FormatTooNewError, InputError, InvalidArgumentError, InvalidIdError, LeaseError,
-    LeaseExpiredError, NamespaceMismatchError, NamespaceMissingError, NoFreeNodeError,
-    NotBuiltError, NotReadyError, OperatingSystemError, RegistryCorruptError, RegistryDeniedError,
+    LeaseExpiredError, NamespaceMismatchError, NamespaceMissingError, NamespaceMovedError,
+    NoFreeNodeError, NotBuiltError, NotReadyError, OperatingSystemError, RegistryCorruptError, RegistryDeniedError,
     RegistryError, RegistryFullError, RegistryReadOnlyError, RegistryRolledBackError,
     RegistryUnavailableError)
 from ._generators import Snowflake, SnowflakeStats, Tickets, TicketsStats
@@ -32,7 +32,7 @@ __all__ = [
     "EntropyFailedError", "Error", "ExhaustedError", "FleetStatus", "FormatTooNewError",
     "InputError", "InvalidArgumentError", "InvalidIdError", "Layout", "LeaseError",
     "LeaseExpiredError", "Masker", "NamespaceMismatchError", "NamespaceMissingError",
-    "NoFreeNodeError", "NodeStatus", "NotBuiltError", "NotReadyError", "OperatingSystemError",
+    "NamespaceMovedError", "NoFreeNodeError", "NodeStatus", "NotBuiltError", "NotReadyError", "OperatingSystemError",
     "Parts", "RegistryCorruptError", "RegistryDeniedError", "RegistryError", "RegistryFullError",
     "RegistryReadOnlyError", "RegistryRolledBackError", "RegistryUnavailableError", "Snowflake",
     "SnowflakeStats", "Tickets", "TicketsStats", "ksuid", "ksuid_at", "ksuid_at_batch",

@@ -100,6 +100,10 @@ class NamespaceMismatchError(RegistryError, code="namespace_mismatch"):
     """The namespace pins another layout, node range, drift or identity."""
 
 
+class NamespaceMovedError(RegistryError, code="namespace_moved"):
+    """The namespace has moved to another registry, which the message names."""
+
+
 class FormatTooNewError(RegistryError, code="format_too_new"):
     """A record was written by a later release."""
 
