@@ -1,4 +1,4 @@
-/* failover.pml, ceiling.pml and twins.pml share these macros. */
+/* Every model but lease.pml uses these macros. */
 
 #define MAX(a, b) ((a) > (b) -> (a) : (b))
 #define MIN(a, b) ((a) < (b) -> (a) : (b))

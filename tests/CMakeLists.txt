@@ -35,7 +35,8 @@ target_sources(installed_users PRIVATE programs/first_release_names.cpp)
 file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.cpp)
 oncely_test_program(oncely_sim ${sim_sources})
 target_compile_options(oncely_sim PRIVATE -O2)
-target_link_options(oncely_sim PRIVATE LINKER:--wrap=clock_gettime,--wrap=getrandom) # see sim/recovery.cpp
+target_link_options(oncely_sim PRIVATE
+  LINKER:--wrap=clock_gettime,--wrap=nanosleep,--wrap=getrandom) # see sim/console.cpp
 
 include(fuzz/fuzz.cmake)
 include(drill/drill.cmake)

@@ -86,7 +86,7 @@ Result<Counter> change_counter(
     const CheckedRead seen = TRY(read_with_floor(registry, {key, thawed_key(name)}, timeout));
     const auto bytes = seen.snapshot.find(key);
     const Counter stored = TRY(any_counter_in(seen.snapshot, name, seen.space, location));
-    if (stored.limit) {
+    if (stored.limit || (seen.space.moved_from && stored.identity != seen.space.identity)) {
       return Error(ErrorCode::counter_mismatch,
                    fmt::format("{} cannot be changed yet: {}", describe_counter(name, location),
                                top_up_advice));

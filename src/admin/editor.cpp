@@ -59,6 +59,11 @@ Result<CheckedRead> Editor::read_all() {
 Result<void> Editor::refresh() {
   CheckedRead fresh = TRY(read_all());
   TRY(check_unchanged(fresh.snapshot));
+  // A read that lacks one of our own writes is stale, or shows a loss that the store hides.
+  for (const auto& [node, writes] : written_) {
+    if (TRY(slot_in(fresh.snapshot, node, space(), location())).writes < writes)
+      return failed_over(location());
+  }
   seen_ = std::move(fresh);
   return {};
 }
@@ -166,7 +171,10 @@ Result<Editor::Slots> Editor::change_slots(const Nodes& nodes, const SlotChange&
     return {};
   };
   TRY(for_each_node(access_, *registry_, nodes, change_one));
-  for (const auto& [node, slot] : written) seen_.snapshot.rows[slot_key(node)] = encode(slot);
+  for (const auto& [node, slot] : written) {
+    seen_.snapshot.rows[slot_key(node)] = encode(slot);
+    written_[node] = slot.writes;
+  }
   return written;
 }
 

@@ -68,6 +68,8 @@ class Editor {
   std::unique_ptr<Registry> own_connection_;
   Registry* registry_ = nullptr;
   CheckedRead seen_;
+  std::map<std::uint32_t, std::int64_t>
+      written_;  // The count of writes in each slot that we wrote.
   BootTime read_sent_{};
   BootTime read_answered_{};
 };

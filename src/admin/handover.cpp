@@ -32,13 +32,13 @@ Result<Counter> current_counter(const Editor& editor, const Snapshot& records,
   return after_loss(stored, name, editor.seen().floor, editor.seen().snapshot);
 }
 
-/// Returns the taking side's counter, unless it has none or only one from an earlier namespace.
-Result<std::optional<Counter>> own_counter(const Editor& to, const Snapshot& records,
+/// Returns one side's counter, unless that side has none or only one from an earlier namespace.
+Result<std::optional<Counter>> own_counter(const Editor& side, const Snapshot& records,
                                            const std::string& name) {
   if (!records.find(counter_key(name))) return std::optional<Counter>();
-  const Counter stored = TRY(any_counter_in(records, name, to.space(), to.location()));
-  if (stored.identity != to.space().identity) return std::optional<Counter>();
-  return std::optional(TRY(current_counter(to, records, name)));
+  const Counter stored = TRY(any_counter_in(records, name, side.space(), side.location()));
+  if (stored.identity != side.space().identity) return std::optional<Counter>();
+  return std::optional(TRY(current_counter(side, records, name)));
 }
 
 Error frozen(const Editor& from, const std::string& name) {
@@ -160,6 +160,8 @@ Result<void> share_counters(Editor& from, Editor& to, std::optional<std::uint64_
 
 Result<void> hand_over_counters(Editor& from, Editor& to) {
   for (const std::string& name : counter_names(from)) {
+    // In a cancelled move, the new side may still have a counter of the namespace that it replaced.
+    if (!TRY(own_counter(from, from.seen().snapshot, name))) continue;
     Counter source;
     // The write makes a CAS fail that a generator prepared before the namespace was retired.
     const auto change = [&](const Snapshot& seen) -> Result<Bytes> {

@@ -11,7 +11,6 @@
 #include "os/entropy.hpp"
 #include "protocol/counter.hpp"
 #include "protocol/history.hpp"
-#include "protocol/record_reader.hpp"
 
 namespace oncely {
 namespace {
@@ -47,11 +46,13 @@ Result<Target> read_target(const Access& access) {
   return target;
 }
 
-/// Returns whether the target has a slot or a counter that this move did not write.
-bool has_been_used(const Target& target, const std::optional<Link>& link) {
+/// Returns whether the target has a counter, or a slot other than one that a move has only barred.
+bool has_been_used(const Target& target) {
   return std::ranges::any_of(target.records.rows, [&](const auto& row) {
-    if (!node_of(row.first) && !counter_of(row.first)) return false;
-    return !link || RecordReader(row.second, INT64_MAX).text("identity") != link->identity;
+    const auto node = node_of(row.first);
+    if (!node) return counter_of(row.first).has_value();
+    const auto slot = decode_slot(row.second, *node, target.location());
+    return !slot || slot->mark != Tick() || !slot->reserved_by(Reservation::by_move);
   });
 }
 
@@ -83,7 +84,7 @@ Result<void> check_vacant(const Editor& from, const Target& target) {
   }
   // A namespace that was retired in favour of this one has handed over all that it knew.
   if (target.space && target.space->is_retired() && names(target.space->moved_to, from)) return {};
-  if (has_been_used(target, space.moved_to) || (target.space && target.space->is_moving())) {
+  if (has_been_used(target) || (target.space && target.space->is_moving())) {
     return mismatch(
         fmt::format("{} has been used, so its IDs may equal those of {}\n  move to a "
                     "name that is not taken, with --to-namespace",

@@ -38,20 +38,28 @@ void close_former_reach(Namespace& space, WallTime now) {
 
 void reopen(Slot& slot, const Layout& layout, WallTime time, WallTime now) {
   slot.reservation.reset();
-  slot.unused.clear();
-  raise_mark(slot, first_tick_from(layout, time));
+  const Tick first = first_tick_from(layout, time);
+  std::erase_if(slot.unused, [first](TickSpan span) { return span.until <= first; });
+  if (!slot.unused.empty()) slot.unused.front().from = std::max(slot.unused.front().from, first);
+  raise_mark(slot, first);
   erase_holder(slot, now);
 }
 
 bool free_node(Slot& slot, const Layout& layout, WallTime earliest,
                std::optional<WallTime> used_from) {
-  const Tick first = first_tick_from(layout, earliest);
-  const auto run = std::ranges::find_if(
-      slot.unused, [first](TickSpan span) { return span.from <= first && first < span.until; });
-  if (run == slot.unused.end() && !used_from) return false;
-  Tick from = run != slot.unused.end() ? run->until : slot.mark;
-  if (used_from) from = std::min(from, tick_at(layout, *used_from));
-  if (from <= first || (from >= slot.mark && run == slot.unused.end())) return false;
+  Tick first = first_tick_from(layout, earliest);
+  // The last holder with a right clock may still have a grant, so the run need not have begun yet.
+  const Tick latest =
+      tick_at(layout, earliest + Namespace::longest_lease + Namespace::largest_drift);
+  const auto run = std::ranges::find_if(slot.unused, [&](TickSpan span) {
+    const auto left = start_of(layout, span.until) - start_of(layout, std::max(first, span.from));
+    return span.from <= latest && left >= std::chrono::hours(1);
+  });
+  if (run == slot.unused.end() && (!used_from || tick_at(layout, *used_from) >= slot.mark))
+    return false;
+  if (run != slot.unused.end()) first = std::max(first, run->from);
+  const Tick from = run != slot.unused.end() ? run->until : tick_at(layout, used_from.value());
+  if (from <= first) return false;
   const Tick until = slot.spent ? slot.spent->until : slot.mark;
   if (from < until) slot.spent = {from, until};
   slot.mark = first;

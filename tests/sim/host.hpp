@@ -40,7 +40,8 @@ class Host {
     boot_rate_ = boot_rate;
   }
 
-  bool steady = false;  ///< If true, no fault strikes this host's clocks.
+  bool steady = false;     ///< If true, no fault strikes this host's clocks.
+  bool unchecked = false;  ///< If true, its generators run with --no-clock-check.
 
  private:
   [[nodiscard]] Span wall() const { return wall_ + run_at(wall_rate_); }

@@ -48,8 +48,11 @@ void Network::arrive(Call& call) {
 Network::Reply Network::serve(Call& call) {
   Store& store = call.store;
   if (const auto* write = std::get_if<Write>(&call.request)) {
-    return Result<Written>(store.apply(*write));
+    const Written written = store.apply(*write);
+    if (call.caller.awaits_replicas && write->key == Namespace::key) store.replicate();
+    return Result<Written>(written);
   }
+  if (call.caller.awaits_replicas && std::get<Read>(call.request).keys.empty()) store.replicate();
   const bool stale = strikes(call, Tally::stale_reads, "gives a lagging replica the read");
   return Result<Snapshot>(store.read_as_of(std::get<Read>(call.request),
                                            stale ? store.some_recent_past() : store.writes()));

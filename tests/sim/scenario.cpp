@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "admin/floors.hpp"
-#include "sim/recovery.hpp"
+#include "sim/operator.hpp"
 #include "sim/service.hpp"
 
 namespace oncely::sim {
@@ -20,6 +20,10 @@ constexpr Span worst_clock_with_restores = 8s;
 constexpr Span worst_server_clock = 5s;
 
 Stage any_stage(World& world) {
+  if (world.dice.one_in(4)) {
+    const Span beat = world.dice.pick(std::array<Span, 3>{3s, 12s, 30s});
+    return {world, beat, world.dice.one_in(2) ? Restores::shown : Restores::never, true};
+  }
   if (world.dice.one_in(3)) {
     return {world, world.dice.pick(std::array<Span, 5>{500ms, 3s, 12s, 30s, 30s}), Restores::shown};
   }
@@ -34,11 +38,17 @@ class Scenario {
       : world_(world),
         dice_(world.dice),
         stage_(any_stage(world)),
-        storm_ends_(dice_.between(stage_.beat * 2, stage_.beat * 5)),
-        service_(dice_.one_in(4) ? ticket_service(stage_) : snowflake_service(stage_)) {}
+        storm_ends_(dice_.between(stage_.beat * 2, stage_.beat * (stage_.operated ? 12 : 5))),
+        tickets_(dice_.one_in(4)),
+        service_(tickets_ ? ticket_service(stage_) : snowflake_service(stage_)) {}
 
   void run() {
     if (stage_.restores == Restores::shown) choose_failovers();
+    std::optional<Operator> the_operator;
+    if (stage_.operated) {
+      the_operator.emplace(stage_, console_, tickets_,
+                           [this](auto error) { spawn_on_new_host(error); });
+    }
     for (const auto& store : stage_.stores) store->finish_setup();
     for (std::uint64_t left = 2 + dice_.below(4); left > 0; --left) {
       Host& host = hosts_.emplace_back(world_, dice_.up_to(1000h));
@@ -47,9 +57,12 @@ class Scenario {
     }
     stage_.network.fault_percent = dice_.pick(std::array{0, 2, 5, 12});
     plan_faults();
+    if (the_operator) the_operator->work(storm_ends_);
+    storm_ends_ = std::max(storm_ends_, world_.now());
     while (world_.advance(storm_ends_)) {
     }
     calm_down();
+    if (the_operator) settle(*the_operator);
     await_workers();
     service_->finish();
   }
@@ -132,6 +145,25 @@ class Scenario {
     workers_.push_back(service_->spawn(host, fmt::format("w{}", workers_.size() + 1), parent));
     world_.note(workers_.back()->name, "starts, with its clock {:+.3f} s off",
                 seconds(host.error()));
+  }
+
+  void spawn_on_new_host(std::optional<Span> wrong_by) {
+    if (running().size() >= 8) running().front()->close();
+    Host& host = hosts_.emplace_back(world_, dice_.up_to(1000h));
+    host.set_error(wrong_by.value_or(0s));
+    host.steady = host.unchecked = wrong_by.has_value();
+    spawn(host, nullptr);
+  }
+
+  /// Lets the operator end what is unfinished, and stops the workers that were left on a retired
+  /// side.
+  void settle(Operator& the_operator) {
+    for (const auto& worker : workers_) worker->dead = worker->dead || worker->unchecked();
+    the_operator.settle();
+    const Store& home = *stage_.stores[stage_.open_stores.front()];
+    for (Worker* worker : running()) worker->dead = !worker->belongs_to(home);
+    spawn_on_new_host({});
+    storm_ends_ = world_.now();
   }
 
   /// Chooses how long a fault lasts. No fault outlasts the storm.
@@ -344,7 +376,7 @@ class Scenario {
   void recover(Store& store) {
     world_.note("operator", "runs registry recover");
     const Span error = dice_.between(-worst_clock_with_restores, worst_clock_with_restores);
-    run_recover(store, world_.true_time() + std::chrono::floor<std::chrono::milliseconds>(error));
+    console_.recover(store, error);
     world_.after(duration(), nullptr, [this, &store] { service_->follow_up(store); });
   }
 
@@ -379,7 +411,9 @@ class Scenario {
   World& world_;
   Dice& dice_;
   Stage stage_;
+  Console console_{stage_};
   Span storm_ends_;
+  bool tickets_;
   std::unique_ptr<Service> service_;
   bool lossless_ = false;
   bool true_boot_clocks_ = false;
@@ -392,7 +426,6 @@ class Scenario {
 }  // namespace
 
 std::optional<Violation> simulate(std::uint64_t seed, bool tracing, Totals& totals) {
-  reset_operator();
   World world(seed, tracing, totals);
   try {
     Scenario(world).run();

@@ -4,7 +4,6 @@
 
 #include "protocol/clock_check.hpp"
 #include "protocol/lease.hpp"
-#include "sim/grants.hpp"
 #include "sim/service.hpp"
 #include "snowflake/word.hpp"
 
@@ -39,7 +38,6 @@ struct Fleet {
   WallTime highest_mark = World::origin;  ///< The highest mark that any worker has sent.
   bool reported_ahead = false;  ///< Some worker has written with a clock that is far ahead.
   bool has_twins = false;
-  Grants grants{};
 };
 
 class SnowflakeWorker final : public Worker {
@@ -48,8 +46,10 @@ class SnowflakeWorker final : public Worker {
       : Worker(stage, host, std::move(process_name)),
         fleet_(fleet),
         layout_(fleet.space.layout),
-        max_drift_(world_.dice.one_in(4) ? fleet.space.max_drift / 2 : fleet.space.max_drift),
-        format_(layout_, max_drift_),
+        store_(stage.store_for_worker()),
+        unchecked_(host.unchecked),
+        own_drift_(world_.dice.one_in(4) ? std::optional(fleet.space.max_drift / 2) : std::nullopt),
+        format_(layout_),
         lease_(config()) {}
 
   /// A snapshot of `original`. Its minting threads are between two calls.
@@ -57,6 +57,9 @@ class SnowflakeWorker final : public Worker {
       : Worker(original.stage_, host, std::move(process_name)),
         fleet_(original.fleet_),
         layout_(original.layout_),
+        store_(original.store_),
+        unchecked_(original.unchecked_),
+        own_drift_(original.own_drift_),
         max_drift_(original.max_drift_),
         format_(original.format_),
         lease_(original.lease_),
@@ -73,15 +76,20 @@ class SnowflakeWorker final : public Worker {
       // The original may get the acknowledgement of a write that both twins have made, so they may
       // share the ticks up to that write's mark.
       const auto* write = unanswered_ ? std::get_if<Write>(&*unanswered_) : nullptr;
-      fleet_.grants.share(grant_->node, std::max(grant_->until, Tick{write ? mark_in(*write) : 0}));
+      stage_.grants.share(grant_->node, std::max(grant_->until, Tick{write ? mark_in(*write) : 0}));
     }
-    grant_number_ = fleet_.grants.open(*this, {grant_->node, grant_->until, grant_->until, {}});
+    grant_number_ = stage_.grants.open(*this, {grant_->node, grant_->until, grant_->until, {}});
     start_minting();
   }
 
   [[nodiscard]] WallTime grant_end() const {
     return grant_ ? start_of(layout_, grant_->until) : World::origin;
   }
+
+  [[nodiscard]] bool belongs_to(const Store& store) const override {
+    return lease_.space().identity == store.space()->identity;
+  }
+  [[nodiscard]] bool unchecked() const override { return unchecked_; }
 
   [[nodiscard]] std::string trouble() const override {
     return lease_.status().trouble ? lease_.status().trouble->what() : "nothing";
@@ -95,24 +103,20 @@ class SnowflakeWorker final : public Worker {
     Run run;
   };
 
-  [[nodiscard]] Store& store() const { return *stage_.stores.front(); }
-
   Lease::Config config() {
     const std::uint64_t first_probe = world_.dice.below(4);
-    return {store().location(),
-            fleet_.space,
-            fleet_.space.nodes,
-            first_probe,
-            max_drift_,
-            true,
-            {"", "sim", 1, name, {}, {}, {}},
-            world_.dice.next(),
-            world_.kernel()};
+    // Like a forked child, a worker may start with settings that have changed since they were read.
+    const Namespace stored = store_.space().value();
+    const bool outdated =
+        stage_.operated && stored.identity == fleet_.space.identity && world_.dice.one_in(2);
+    return {
+        store_.location(), outdated ? fleet_.space : stored, first_probe,        own_drift_,
+        !unchecked_,       {"", "sim", 1, name, {}, {}, {}}, world_.dice.next(), world_.kernel()};
   }
 
   void on_close() override {
     sealed_ = word_.seal(format_);
-    if (grant_) fleet_.grants.end(grant_number_, sealed_->first_unused);
+    if (grant_) stage_.grants.end(grant_number_, sealed_->first_unused);
     wake();
   }
 
@@ -151,7 +155,10 @@ class SnowflakeWorker final : public Worker {
       note_grant(*grant, actions.open.has_value());
       // Only an acknowledged write moves the deadline. A read can only fence the worker.
       if (std::holds_alternative<Result<Written>>(input)) {
-        deadline_ = sent_ + Span(fleet_.space.lease) * 9 / 10;
+        const Namespace& space = lease_.space();
+        deadline_ =
+            std::max(stage_.operated ? deadline_ : BootTime(), sent_ + Span(space.lease) * 9 / 10);
+        max_drift_ = std::max(max_drift_, std::min(own_drift_.value_or(1h), space.max_drift));
         served_ = sent_in_calm_;
       }
     }
@@ -163,7 +170,12 @@ class SnowflakeWorker final : public Worker {
       world_.count(Tally::twins_noticed);
       fenced_at_ = host().now().boot;
     }
-    hear(actions.events, stage_.repeats_possible() || stage_.early_twins);
+    // A later move may replace a retired namespace, and a stale read may come from before a move.
+    const auto& trouble = lease_.status().trouble;
+    const bool replaced = stage_.operated && trouble &&
+                          (trouble->code() == ErrorCode::namespace_mismatch ||
+                           trouble->code() == ErrorCode::namespace_missing);
+    hear(actions.events, stage_.repeats_possible() || stage_.early_twins || replaced);
     if (std::holds_alternative<Stop>(actions.next) || begin_release()) return;
     if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
       sleep_until(sleep->until, lease_.status().trouble.has_value());
@@ -180,10 +192,10 @@ class SnowflakeWorker final : public Worker {
     if (sealed_) return;
     grant_ = grant;
     if (opens) {
-      grant_number_ = fleet_.grants.open(*this, grant);
+      grant_number_ = stage_.grants.open(*this, grant);
       fenced_at_ = BootTime::max();
     } else {
-      fleet_.grants.extend(grant_number_, grant.until);
+      stage_.grants.extend(grant_number_, grant.until);
     }
   }
 
@@ -194,7 +206,7 @@ class SnowflakeWorker final : public Worker {
   }
 
   void call(const Network::Request& request) {
-    stage_.network.call(*this, store(), request, [this](Network::Reply reply) {
+    stage_.network.call(*this, store_, request, [this](Network::Reply reply) {
       std::visit([this](auto& result) { step(std::move(result)); }, reply);
     });
   }
@@ -212,6 +224,7 @@ class SnowflakeWorker final : public Worker {
   }
 
   void check_mark(const Write& write) {
+    if (unchecked_) return;
     const WallTime mark = start_of(layout_, Tick{mark_in(write)});
     fleet_.highest_mark = std::max(fleet_.highest_mark, mark);
     if (mark <= world_.true_time() + furthest_mark) return;
@@ -268,7 +281,7 @@ class SnowflakeWorker final : public Worker {
     world_.note(name, "mints {} on node {} from tick {}: {} to {}", ids_.size(),
                 format_.node(attempt.run.first), format_.tick(attempt.run.first).count,
                 ids_.front().value(), ids_.back().value());
-    const Tick shared_until = fleet_.grants.shared_until(format_.node(attempt.run.first));
+    const Tick shared_until = stage_.grants.shared_until(format_.node(attempt.run.first));
     for (std::size_t i = 0; i < ids_.size(); ++i) {
       record(ids_[i].value(), true, format_.tick(attempt.run.first + i) < shared_until);
     }
@@ -294,7 +307,10 @@ class SnowflakeWorker final : public Worker {
   Word word_;
   Fleet& fleet_;
   const Layout& layout_;
-  milliseconds max_drift_;
+  Store& store_;
+  bool unchecked_;
+  std::optional<milliseconds> own_drift_;
+  milliseconds max_drift_{};  // The largest drift that any of its grants has allowed.
   WordFormat format_;
   Lease lease_;
   std::optional<Grant> grant_;
@@ -319,7 +335,7 @@ class SnowflakeService final : public Service {
     Namespace& space = fleet_.space;
     space.identity = "sim";
     space.layout = any_layout(dice);
-    const auto more_nodes = dice.pick(std::array{0U, 0U, 1U, 1U, 2U});
+    const auto more_nodes = stage.operated ? 3U : dice.pick(std::array{0U, 0U, 1U, 1U, 2U});
     space.nodes.first = dice.one_in(2) ? 0 : space.layout.max_node() - more_nodes;
     space.nodes.last = space.nodes.first + more_nodes;
     space.lease = std::chrono::floor<milliseconds>(stage.beat);
@@ -347,26 +363,30 @@ class SnowflakeService final : public Service {
   }
 
   void finish() const override {
-    const auto& overlap = fleet_.grants.overlap();
+    const auto& overlap = stage_.grants.overlap();
     if (overlap && !stage_.repeats_possible()) throw Violation(*overlap);
   }
 
   void follow_up(Store& /*store*/) override {}
 
   [[nodiscard]] Span time_to_serve(int workers) const override {
-    const Namespace& space = fleet_.space;
-    const Store& store = *stage_.stores.front();
+    const Store& store = *stage_.stores[stage_.open_stores.front()];
+    const Namespace space = store.space().value();
     const WallTime now = stage_.world.true_time();
     WallTime all_free = std::max(fleet_.highest_mark, now);
     const Snapshot snapshot = store.read_as_of({}, store.writes());
     for (std::uint32_t node = space.nodes.first; node <= space.nodes.last; ++node) {
       const Tick mark = slot_in(snapshot, node, space, store.location())->mark;
-      all_free = std::max(all_free, start_of(space.layout, mark));
+      const WallTime end = start_of(space.layout, mark);
+      if (end > now + furthest_mark)
+        throw Violation{"burnt node", slot_key(node) + " was not freed"};
+      all_free = std::max(all_free, end);
     }
     // A loss may be noticed only now, and a node is free only once the registry's clock says so.
     const bool losses = stage_.restores != Restores::never || stage_.early_twins;
-    const Span floor = losses ? longest_floor_wait(space) + space.lease : 0ms;
-    return all_free - now + floor + workers * (space.max_drift + 2 * space.layout.tick());
+    const Span floor = losses ? longest_floor_wait(space, {}) + space.lease : 0ms;
+    const Span leases = stage_.operated ? 2 * stage_.longest_lease : 0us;
+    return all_free - now + floor + leases + workers * (space.max_drift + 2 * space.layout.tick());
   }
 
  private:

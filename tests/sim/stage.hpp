@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/grants.hpp"
 #include "sim/ledger.hpp"
 #include "sim/network.hpp"
 
@@ -23,12 +24,22 @@ struct Stage {
   World& world;
   Span beat;  ///< The lease, and the scale of pauses, outages and delays.
   Restores restores;
+  bool operated = false;      ///< An operator changes and moves the namespace during the run.
+  Span longest_lease = beat;  ///< The longest lease that the operator has asked for.
   Network network{world, beat};
   std::vector<std::unique_ptr<Store>> stores{};
+  /// In an operated run, each new worker uses one of these stores.
+  std::vector<std::size_t> open_stores{0};
   Ledger ledger{};
-  bool calm = false;         ///< The faults have stopped.
+  Grants grants{};
+  std::uint64_t highest_ticket = 0;  ///< The highest mark that was sent to any counter.
+  bool calm = false;                 ///< The faults have stopped.
   bool outvoted = false;     ///< A holder has trusted its own clock, so no floor covers its grant.
   bool early_twins = false;  ///< A snapshot has woken inside its grant.
+
+  Store& store_for_worker() {
+    return *stores[operated ? open_stores[world.dice.below(open_stores.size())] : 0];
+  }
 
   [[nodiscard]] bool repeats_possible() const {
     return restores == Restores::recovered_late || (restores != Restores::never && outvoted);

@@ -4,8 +4,11 @@
 
 namespace oncely::sim {
 
+Store::Store(World& world, const std::string& name)
+    : Registry({name, "default"}), world_(world), volunteers_clock_(world.dice.one_in(2)) {}
+
 Store::Store(World& world, const std::string& name, const Namespace& space, bool with_floor)
-    : Registry({name, "default"}), world_(world), volunteers_clock_(world.dice.one_in(2)) {
+    : Store(world, name) {
   Namespace pinned = space;
   // A namespace with no floor record stands for one that release 0.1.0 created. Its first generator
   // writes that record.
@@ -52,7 +55,7 @@ Written Store::apply(const Write& request) {
   return {matches, matches || volunteers_clock_ ? state(true) : StoreState()};
 }
 
-std::uint64_t Store::some_past() {
+std::uint64_t Store::any_past() {
   const std::uint64_t all = writes_ - setup_writes_;
   const std::uint64_t most = world_.dice.one_in(2) ? all : std::min<std::uint64_t>(all, 3);
   return writes_ - world_.dice.below(most + 1);
@@ -79,7 +82,7 @@ void Store::promote(std::uint64_t writes) {
 }
 
 bool Store::promote_sibling() {
-  if (!promoted_at_) return false;
+  if (!promoted_at_ || *promoted_at_ < replicated_) return false;
   restore(std::min(some_past(), *promoted_at_));
   restart();
   return true;

@@ -12,6 +12,8 @@ namespace oncely::sim {
 class Store final : public Registry {
  public:
   Store(World& world, const std::string& name, const Namespace& space, bool with_floor);
+  /// Makes a store with no records.
+  Store(World& world, const std::string& name);
 
   Result<Snapshot> read(const Read& request, const Deadline& /*deadline*/) override {
     return read_as_of(request, writes_);
@@ -25,13 +27,19 @@ class Store final : public Registry {
   [[nodiscard]] Snapshot read_as_of(const Read& request, std::uint64_t writes) const;
   Written apply(const Write& request);
   [[nodiscard]] std::uint64_t writes() const { return writes_; }
+  /// Returns the namespace as it is now, even if it is retired.
+  [[nodiscard]] Result<Namespace> space() const {
+    return any_namespace_in(read_as_of({{std::string(Namespace::key)}}, writes_), location());
+  }
 
   /// Ends the set-up. No backup and no replica lacks a write that was made before this call.
   void finish_setup() { setup_writes_ = writes_; }
+  /// From now on, no loss undoes a write that was made before this call.
+  void replicate() { replicated_ = writes_; }
   /// Chooses how many writes a backup or a replica has seen.
-  std::uint64_t some_past();
+  std::uint64_t some_past() { return std::max(any_past(), replicated_); }
   /// Chooses the same for a stale read, which never comes from before the running server's start.
-  std::uint64_t some_recent_past() { return std::max(some_past(), server_began_); }
+  std::uint64_t some_recent_past() { return std::max(any_past(), server_began_); }
 
   // The next three functions each lose all but the first `writes` writes.
   /// Restores a copy of the data folder, so the store shows no sign of the loss.
@@ -58,12 +66,14 @@ class Store final : public Registry {
 
   static const std::optional<std::string>& value_as_of(const History& history,
                                                        std::uint64_t writes);
+  std::uint64_t any_past();
   [[nodiscard]] StoreState state(bool with_clock) const;
 
   World& world_;
   std::map<std::string, History, std::less<>> rows_;
   std::uint64_t writes_ = 0;
   std::uint64_t setup_writes_ = 0;
+  std::uint64_t replicated_ = 0;
   // Whether every read reports the store's clock, even if it was not asked to.
   bool volunteers_clock_;
   Incarnation incarnation_{"cluster", "0", "0"};

@@ -1,5 +1,7 @@
 // Workers that drive the production Refill, TicketStock and TicketWord, in the keeper's place.
 
+#include "sim/tickets.hpp"
+
 #include "admin/counters.hpp"
 #include "protocol/refill.hpp"
 #include "sim/service.hpp"
@@ -15,17 +17,23 @@ const std::string counter_name = "orders";
 struct Counters {
   Refill::Config config;
   std::uint64_t start = 1;
-  std::uint64_t highest_mark = 0;  ///< The highest mark that was sent to any registry.
   std::optional<Ceiling> ceiling;
-  std::function<void(Store&)> call_operator;
 };
 
 class TicketWorker final : public Worker {
  public:
   TicketWorker(Stage& stage, Host& host, std::string process_name, Counters& counters,
                const TicketWorker* parent)
-      : Worker(stage, host, std::move(process_name)), counters_(counters), refill_(config(parent)) {
+      : Worker(stage, host, std::move(process_name)),
+        counters_(counters),
+        own_store_(parent != nullptr ? parent->own_store_ : &stage.store_for_worker()),
+        identity_(parent != nullptr ? parent->identity_ : own_store_->space()->identity),
+        refill_(config(parent)) {
     start_minting();
+  }
+
+  [[nodiscard]] bool belongs_to(const Store& store) const override {
+    return identity_ == store.space()->identity;
   }
 
   [[nodiscard]] std::string trouble() const override {
@@ -41,6 +49,7 @@ class TicketWorker final : public Worker {
 
   Refill::Config config(const TicketWorker* parent) {
     Refill::Config config = counters_.config;
+    if (stage_.operated) config.locations = {own_store_->location()};
     config.seed = world_.dice.next();
     config.fresh_token = world_.kernel();
     for (std::size_t i = 0; parent != nullptr && i < config.locations.size(); ++i) {
@@ -71,10 +80,10 @@ class TicketWorker final : public Worker {
     // counter that it sees go back.
     if (stage_.calm && trouble && trouble->code() == ErrorCode::counter_frozen &&
         stage_.restores != Restores::never) {
-      for (const auto& store : stage_.stores) counters_.call_operator(*store);
+      for (const auto& store : stage_.stores) thaw(stage_, *store);
     }
     if (stage_.calm && trouble && trouble->code() == ErrorCode::exhausted &&
-        counters_.highest_mark > Counter::largest_ticket - 10) {
+        stage_.highest_ticket > Counter::largest_ticket - 10) {
       return close();
     }
     if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
@@ -84,7 +93,7 @@ class TicketWorker final : public Worker {
     } else if (auto* read = std::get_if<Read>(&actions.next)) {
       send(actions.registry, std::move(*read));
     } else if (auto* write = std::get_if<Write>(&actions.next)) {
-      counters_.highest_mark = std::max(counters_.highest_mark, mark_in(*write));
+      stage_.highest_ticket = std::max(stage_.highest_ticket, mark_in(*write));
       send(actions.registry, std::move(*write));
     }
   }
@@ -97,8 +106,8 @@ class TicketWorker final : public Worker {
 
   void send(std::size_t registry, Network::Request request) {
     sent_in_calm_ = stage_.calm;
-    stage_.network.call(*this, *stage_.stores[registry], std::move(request),
-                        [this](Network::Reply reply) {
+    stage_.network.call(*this, stage_.operated ? *own_store_ : *stage_.stores[registry],
+                        std::move(request), [this](Network::Reply reply) {
                           std::visit([this](auto& result) { step(std::move(result)); }, reply);
                         });
   }
@@ -137,7 +146,7 @@ class TicketWorker final : public Worker {
       throw Violation{"range", fmt::format("{} took {}, below the start", name, run.first)};
     }
     // Two registries count independently, so tickets may fall at a failover.
-    const bool must_rise = stage_.stores.size() == 1 && !stage_.repeats_possible();
+    const bool must_rise = counters_.config.locations.size() == 1 && !stage_.repeats_possible();
     for (std::uint64_t i = 0; i < run.count; ++i) record(run.at(i), must_rise);
     return true;
   }
@@ -145,6 +154,8 @@ class TicketWorker final : public Worker {
   TicketWord word_;
   TicketStock stock_{word_};
   Counters& counters_;
+  Store* own_store_;  // In an operated run, the worker uses only this store.
+  std::string identity_;
   Refill refill_;
   std::array<Attempt, threads> attempts_{};
   bool awaits_demand_ = false;
@@ -159,15 +170,15 @@ class TicketService final : public Service {
     config.counter = counter_name;
     config.block = dice.pick(std::array{1U, 2U, 7U, 20U});
     config.max_block = config.block * dice.pick(std::array{1U, 8U});
-    if (dice.one_in(10)) counters_.start = Counter::largest_ticket - 20 - dice.below(200);
-    counters_.highest_mark = counters_.start;
+    if (dice.one_in(10) && !stage.operated)
+      counters_.start = Counter::largest_ticket - 20 - dice.below(200);
+    stage.highest_ticket = counters_.start;
     if (counters_.start == 1 && dice.one_in(stage.restores == Restores::never ? 8 : 2)) {
       counters_.ceiling = {dice.pick(std::array{2U, 20U, 1000U}), 0, World::origin};
     }
-    counters_.call_operator = [this](Store& store) { raise(store); };
     stage.world.note("setup", "tickets, in blocks of {} to {}", config.block, config.max_block);
 
-    const std::uint64_t registries = dice.pick(std::array{1U, 1U, 2U, 3U});
+    const std::uint64_t registries = stage.operated ? 1 : dice.pick(std::array{1U, 1U, 2U, 3U});
     Counter counter{"sim", counters_.start - 1, counters_.start, registries + dice.below(2)};
     counter.ceiling = counters_.ceiling;
     for (counter.offset = 1; counter.offset <= registries; ++counter.offset) {
@@ -186,7 +197,7 @@ class TicketService final : public Service {
   }
 
   void follow_up(Store& store) override {
-    if (!counters_.ceiling) raise(store);
+    if (!counters_.ceiling) thaw(stage_, store);
   }
 
   /// With a ceiling, the workers wait after a jump, and then for the ceiling to allow a few blocks
@@ -198,21 +209,25 @@ class TicketService final : public Service {
   }
 
  private:
-  /// Raises the counter to the lowest number that the manual allows. That is above every ticket
-  /// that was given out or is still held in a block, and above any jump to a ceiling.
-  void raise(Store& store) {
-    const std::uint64_t jump = counters_.ceiling ? 10'000'000 : 0;
-    const std::uint64_t to = std::min(counters_.highest_mark + 1 + jump, Counter::largest_ticket);
-    stage_.world.note("operator", "runs counter raise --to {}", to);
-    raise_counter(store, counter_name, to, 1h).value();
-    counters_.highest_mark = to;
-  }
-
   Stage& stage_;
   Counters counters_;
 };
 
 }  // namespace
+
+void thaw(Stage& stage, Store& store) {
+  const Snapshot records = store.read_as_of({}, store.writes());
+  const auto space = namespace_in(records, store.location());
+  const auto counter =
+      space ? counter_in(records, counter_name, *space, store.location()) : space.error();
+  if (!counter || counter->limit) return;  // Only the move can mend such a counter.
+  const std::uint64_t jump = counter->ceiling ? 10'000'000 : 0;
+  const std::uint64_t highest = std::max(stage.highest_ticket, counter->mark);
+  const std::uint64_t to = std::min(highest + 1 + jump, Counter::largest_ticket);
+  stage.world.note("operator", "runs counter raise --to {}", to);
+  raise_counter(store, counter_name, to, 1h).value();
+  stage.highest_ticket = to;
+}
 
 std::unique_ptr<Service> ticket_service(Stage& stage) {
   return std::make_unique<TicketService>(stage);

@@ -52,6 +52,15 @@ enum class Tally : std::uint8_t {
   late_twins,
   early_twins,
   twins_noticed,
+  leases_changed,
+  ranges_changed,
+  reservations,
+  backfills,
+  nodes_freed,
+  moves_begun,
+  moves_finished,
+  moves_cancelled,
+  interruptions,
   outvoted,
 };
 
@@ -99,6 +108,15 @@ inline constexpr auto tally_names = std::to_array<std::string_view>({
     "snapshots that wake after their grant",
     "snapshots that wake inside their grant",
     "twins noticed",
+    "changes of the lease",
+    "changes of the nodes",
+    "reservations",
+    "backfills",
+    "nodes freed",
+    "moves begun or topped up",
+    "moves finished",
+    "moves cancelled",
+    "interrupted commands",
     "runs in which the fleet outvoted the registry's clock",
 });
 static_assert(tally_names.size() == static_cast<std::size_t>(Tally::outvoted) + 1);

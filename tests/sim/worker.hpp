@@ -29,6 +29,10 @@ class Worker : public Actor {
   void suspend(Span span);
 
   [[nodiscard]] Host& host() const { return host_; }
+  /// Returns whether the worker uses the namespace that `store` has now.
+  [[nodiscard]] virtual bool belongs_to(const Store& store) const = 0;
+  /// Returns whether the worker runs with --no-clock-check.
+  [[nodiscard]] virtual bool unchecked() const { return false; }
   [[nodiscard]] bool running() const { return !dead && !closed_; }
   /// Returns the worker's latest error, for the report of a stuck run.
   [[nodiscard]] virtual std::string trouble() const = 0;

@@ -26,6 +26,10 @@ struct Actor {
   std::string name;
   bool dead = false;
   Span paused_until{};
+  /// The manual tells an operator that a change holds only once the replicas have it. So no loss
+  /// undoes this actor's write of a namespace, or any write that came before its read of all
+  /// records.
+  bool awaits_replicas = false;
 };
 
 class World {

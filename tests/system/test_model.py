@@ -27,10 +27,14 @@ SETTINGS = {
     "ceiling/freeze": "FAILOVERS=2 TIME=0 WRITES=3 LOSSLESS SLOW_READER",
     "ceiling/jump": "FAILOVERS=2 TIME=4 WRITES=3 CEILING LOSSLESS",
     "ceiling/siblings": "FAILOVERS=2 TIME=4 WRITES=3 CEILING SIBLINGS SLOW_READER",
+    "shorten/lease": "",
+    "move/nodes": "",
+    "move/tickets": "TICKETS",
 }
 
 # A search must reach these outcomes, so that it cannot pass by doing nothing.
 THROUGH_A_LOSS = {"a_holder_goes_on_through_a_loss", "a_newcomer_claims_after_the_floor"}
+THROUGH_A_MOVE = {"both_sides_are_used", "the_new_side_goes_on", "the_old_side_goes_on"}
 OUTCOMES = {
     "failover/once": THROUGH_A_LOSS,
     "failover/twice": THROUGH_A_LOSS,
@@ -45,6 +49,9 @@ OUTCOMES = {
     "ceiling/freeze": {"tickets_resume", "a_promotion_freezes_nothing"},
     "ceiling/jump": {"tickets_resume", "a_promotion_freezes_nothing"},
     "ceiling/siblings": {"tickets_resume"},
+    "shorten/lease": {"the_floor_gets_shorter"},
+    "move/nodes": THROUGH_A_MOVE,
+    "move/tickets": THROUGH_A_MOVE,
 }
 
 # The switch, a setting that needs the guard, and what fails without it.
@@ -88,6 +95,16 @@ GUARDS = [
     ("WITHOUT_STAYING_UNDER_CEILING", "ceiling/jump", "no_ticket_repeats"),
     ("WITHOUT_JUMP", "ceiling/jump", "no_ticket_repeats"),
     ("WITHOUT_SKEW_IN_JUMP", "ceiling/jump", "no_ticket_repeats"),
+    ("WITHOUT_FORMER_REACH", "shorten/lease", "floor_covers_grants"),
+    ("WITHOUT_REWRITING_SLOTS", "shorten/lease", "floor_covers_grants"),
+    ("WITHOUT_NAMESPACE_FIRST", "shorten/lease", "floor_covers_grants"),
+    ("WITHOUT_READING_SLOT_FIRST", "shorten/lease", "floor_covers_grants"),
+    ("WITHOUT_BARRING_FIRST", "move/nodes", "no_id_repeats"),
+    ("WITHOUT_CARRYING_MARK", "move/nodes", "no_id_repeats"),
+    ("WITHOUT_TURNING_LINK", "move/nodes", "one_side_is_left"),
+    ("WITHOUT_REWRITING_AFTER_RETIRING", "move/tickets", "no_id_repeats"),
+    ("WITHOUT_JUMPING_PAST_SHARE", "move/tickets", "no_id_repeats"),
+    ("WITHOUT_LIMIT", "move/tickets", "no_id_repeats"),
 ]
 
 MODELS = sorted((ROOT / "model").glob("*.pml"))
