@@ -30,8 +30,6 @@ Result<Editor> Editor::open(Access access, Registry* connected) {
   // This first read connects, so that the time for connecting does not blur the clock check.
   TRY(read_patiently(*editor.registry_, {{std::string(Namespace::key)}}, editor.access_.timeout));
   editor.seen_ = TRY(editor.read_all());
-  TRY(check_both_clocks(editor.seen_.snapshot.store, editor.location(), editor.read_sent_,
-                        editor.clock().now()));
   return editor;
 }
 
@@ -51,6 +49,7 @@ Result<Editor> Editor::open_settled(Access access, Registry* connected) {
 Result<CheckedRead> Editor::read_all() {
   const BootTime sent = clock().boot();
   CheckedRead seen = TRY(read_all_with_floor(*registry_, access_.timeout));
+  TRY(check_both_clocks(seen.snapshot.store, location(), sent, clock().now()));
   read_sent_ = sent;
   read_answered_ = clock().boot();
   return seen;
@@ -176,6 +175,11 @@ Result<Editor::Slots> Editor::change_slots(const Nodes& nodes, const SlotChange&
     written_[node] = slot.writes;
   }
   return written;
+}
+
+Result<void> Editor::touch_slots(const Nodes& nodes) {
+  TRY(change_slots(nodes, [](std::uint32_t /*node*/, Slot& /*slot*/) { return true; }));
+  return {};
 }
 
 Result<void> check_both_clocks(const StoreState& store, const NamespaceLocation& location,

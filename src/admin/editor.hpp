@@ -55,6 +55,8 @@ class Editor {
   Result<void> change_namespace(const std::function<void(Namespace&)>& change);
   /// Returns the slots that it wrote. It adds to the history any holder that `change` erases.
   Result<Slots> change_slots(const Nodes& nodes, const SlotChange& change);
+  /// Rewrites the slots as they are, so that every write that was prepared before then fails.
+  Result<void> touch_slots(const Nodes& nodes);
   Result<void> change_record(const std::string& key, const Change& change);
 
  private:

@@ -216,7 +216,11 @@ Result<Moved> cancel_move(const MoveRequest& request) {
     }
     return std::optional<Editor>();
   };
-  if (!link) return Moved{old_side.location(), target, open_nodes(old_side)};
+  if (!link) {
+    // This write makes the first write of an interrupted move fail, if that is still on its way.
+    TRY(old_side.change_namespace([](Namespace& /*space*/) {}));
+    return Moved{old_side.location(), target, open_nodes(old_side)};
+  }
   // Turning the link around decides the matter, since --finish must change the same record. A link
   // that points here already is that of an interrupted cancellation, or of a move the other way.
   if (const auto found = TRY(open_new_side());
@@ -228,6 +232,7 @@ Result<Moved> cancel_move(const MoveRequest& request) {
     space.moved_to.reset();
   }));
   TRY(old_side.refresh());
+  TRY(old_side.touch_slots(all_nodes(old_side)));
   std::optional<Editor> new_side = TRY(open_new_side());
   std::vector<std::string> stragglers;
   if (new_side) {

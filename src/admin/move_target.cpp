@@ -84,7 +84,8 @@ Result<void> check_vacant(const Editor& from, const Target& target) {
   }
   // A namespace that was retired in favour of this one has handed over all that it knew.
   if (target.space && target.space->is_retired() && names(target.space->moved_to, from)) return {};
-  if (has_been_used(target) || (target.space && target.space->is_moving())) {
+  if (has_been_used(target) ||
+      (target.space && target.space->is_moving() && !target.comes_from(from))) {
     return mismatch(
         fmt::format("{} has been used, so its IDs may equal those of {}\n  move to a "
                     "name that is not taken, with --to-namespace",
@@ -153,16 +154,14 @@ Result<Editor> open_target(Editor& from, const Access& access) {
       from.location().registry.size() > Link::longest_url) {
     return bad_argument("a move needs registry URLs of at most 1,000 bytes");
   }
-  const bool exists = target.comes_from(from);
-  if (!exists) TRY(check_vacant(from, target));
+  // A namespace that the link does not name is the late write of a move that has been cancelled.
   const std::optional<Link>& link = from.space().moved_to;
+  const bool exists =
+      target.comes_from(from) && (!link || link->identity == target.space.value().identity);
+  if (!exists) TRY(check_vacant(from, target));
   const std::string identity = exists ? target.space.value().identity
                                : link ? link->identity
                                       : os::random_token();
-  if (link && link->identity != identity) {
-    return mismatch(fmt::format("{} is being moved to {}; name that with --to",
-                                from.location().describe(), link->location().describe()));
-  }
   // Of two commands that race, this write lets only one go on. It also chooses the new identity.
   TRY(from.change_namespace(
       [&](Namespace& space) { space.moved_to = {location.registry, location.name, identity}; }));

@@ -43,7 +43,7 @@ Result<void> change_reach(Editor& editor, const Namespace& wanted) {
     const auto slot = editor.slot(node);
     if (slot && (lowering || editor.live(*slot))) nodes.push_back(node);
   }
-  TRY(editor.change_slots(nodes, [](std::uint32_t /*node*/, Slot& /*slot*/) { return true; }));
+  TRY(editor.touch_slots(nodes));
   if (!lowering) return {};
   TRY(editor.refresh());
   return editor.change_namespace(

@@ -108,7 +108,8 @@ void Operator::set_nodes(NodeRange nodes) {
   const auto set = [&](Editor& editor) -> Result<void> {
     const NodeRange before = editor.space().nodes;
     TRY(reconfigure(editor, {.nodes = nodes, .patience = original_.lease}));
-    for (const std::uint32_t node : nodes_in(before, nodes)) lend(node, editor.reached());
+    for (const std::uint32_t node : nodes_in(before, nodes))
+      lend(node, world_.true_time() + clock_tolerance / 2);
     return {};
   };
   if (edit("registry set --nodes " + describe(nodes), set)) world_.count(Tally::ranges_changed);

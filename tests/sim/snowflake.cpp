@@ -224,7 +224,9 @@ class SnowflakeWorker final : public Worker {
   }
 
   void check_mark(const Write& write) {
-    if (unchecked_) return;
+    // A write that confirms a loss keeps the mark that it finds, which may be a wrong clock's.
+    if (unchecked_ || mark_in(write) == mark_in({write.key, {}, write.expected.value_or("")}))
+      return;
     const WallTime mark = start_of(layout_, Tick{mark_in(write)});
     fleet_.highest_mark = std::max(fleet_.highest_mark, mark);
     if (mark <= world_.true_time() + furthest_mark) return;

@@ -73,7 +73,8 @@ class TicketWorker final : public Worker {
       served_ = sent_in_calm_;
     }
     // Until `counter raise`, a recovered counter is still below what its generators have seen.
-    hear(actions.events, stage_.restores != Restores::never);
+    // A stale read may come from before a move created the counter.
+    hear(actions.events, stage_.restores != Restores::never || stage_.operated);
     const auto& trouble = refill_.status().trouble;
     if (trouble && trouble->code() == ErrorCode::not_ready) world_.count(Tally::ceilings_met);
     // The operator may be needed again: one loss can be recorded twice, and a generator freezes a
