@@ -1,5 +1,5 @@
 # The parts that the command, the service and the tests share. They are not installed.
-file(GLOB tool_sources CONFIGURE_DEPENDS audit/*.cpp kinds/*.cpp tables/*.cpp)
+file(GLOB tool_sources CONFIGURE_DEPENDS audit/*.cpp infer/*.cpp kinds/*.cpp tables/*.cpp)
 add_library(oncely_tools STATIC EXCLUDE_FROM_ALL ${tool_sources})
 oncely_target(oncely_tools)
 target_include_directories(oncely_tools PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

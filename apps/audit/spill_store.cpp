@@ -35,7 +35,7 @@ void SpillStore::append(std::span<const std::uint8_t> bytes) {
 
 void SpillStore::spill(std::span<const std::uint8_t> bytes) {
   if (file_ < 0) {
-    std::string path = folder_ + "/oncely-audit-XXXXXX";
+    std::string path = folder_ + "/oncely-spill-XXXXXX";
     file_ = mkostemp(path.data(), O_CLOEXEC);
     if (file_ < 0 || unlink(path.c_str()) != 0) fail("create", errno);
   }
@@ -69,7 +69,7 @@ void SpillStore::read(std::uint64_t offset, std::span<std::uint8_t> into) const 
 
 void SpillStore::fail(const char* action, int failure) const {
   Error(ErrorCode::system,
-        fmt::format("cannot {} a temporary file in {}: {}\n  the audit is incomplete; give "
+        fmt::format("cannot {} a temporary file in {}: {}\n  the work is incomplete; give "
                     "--temp-dir a folder with room, or raise --memory",
                     action, in_quotes(folder_), os::system_message(failure)))
       .raise();

@@ -1,15 +1,13 @@
 #include "audit/audit.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/reading.hpp"
-#include "os/host.hpp"
+#include "cli/spilling.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
@@ -19,33 +17,7 @@ namespace {
 
 /// The report for people shows this many rows of each list. With --json the lists are longer.
 constexpr std::size_t most_rows = 20;
-
-Result<std::uint64_t> parse_size(const std::string& text) {
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const std::string unit = lower(trim(text.substr(digits)));
-  unsigned shift = 0;
-  for (const std::string letter : {"", "k", "m", "g", "t"}) {
-    if (unit == letter || unit == letter + "b" || unit == letter + "ib") {
-      const auto count = parse_number(text.substr(0, digits), 1, std::uint64_t{1} << (40 - shift));
-      if (count && *count << shift >= 1U << 20U) return *count << shift;
-    }
-    shift += 10;
-  }
-  return bad_argument(in_quotes(text) +
-                      " is no size from 1MiB to 1TiB; write it like 256MiB or 4GiB");
-}
-
-std::string temp_folder(const Arguments& arguments) {
-  if (const auto folder = arguments.text("temp-dir")) {
-    // The folder is checked now, because it may not be needed until an hour into the input.
-    if (folder->empty() || access((*folder + "/.").c_str(), W_OK) != 0) {
-      wrong_usage(fmt::format("--temp-dir: cannot write in {}: {}", in_quotes(*folder),
-                              os::system_message(folder->empty() ? ENOENT : errno)));
-    }
-    return *folder;
-  }
-  return os::environment("TMPDIR").value_or("/tmp");
-}
+constexpr std::string_view default_memory = "1GiB";
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
@@ -179,7 +151,7 @@ std::string to_json(const AuditReport& report) {
 AuditReport audit_files(const std::vector<std::string>& paths, Arguments& arguments) {
   std::optional<Progress> progress;
   AuditOptions options;
-  options.memory = arguments.get("memory", parse_size).value_or(options.memory);
+  options.memory = memory_limit(arguments, default_memory);
   options.temp_folder = temp_folder(arguments);
   options.find_layout = [&arguments] { return chosen_layout(arguments).layout; };
   for (const Flag& flag : layout_flags()) {
@@ -223,20 +195,18 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command audit_command() {
-  const std::vector<Flag> own{
-      {"memory", "SIZE", "Use at most this much, and a temporary file beyond (default: 1GiB)"},
-      {"temp-dir", "FOLDER", "Where that file goes (default: $TMPDIR, or /tmp)"}};
-  return {"audit",
-          "Find repeated IDs in files, and report nodes, times and order",
-          reading_flags() + own + layout_flags() + std::vector{json_flag()},
-          R"(The exit status is 1 if an ID is repeated or a line is no ID.
+  return {
+      "audit",
+      "Find repeated IDs in files, and report nodes, times and order",
+      reading_flags() + spilling_flags(default_memory) + layout_flags() + std::vector{json_flag()},
+      R"(The exit status is 1 if an ID is repeated or a line is no ID.
 
 Examples:
   oncely new -n 100000 | oncely audit
   (echo id; oncely new -n 5) | oncely audit --column id --json)",
-          run,
-          {"FILE...",
-           "Lists, CSV, TSV, psql or mysql tables, or JSON lines; none or - is standard input"}};
+      run,
+      {"FILE...",
+       "Lists, CSV, TSV, psql or mysql tables, or JSON lines; none or - is standard input"}};
 }
 
 }  // namespace oncely::cli

@@ -10,6 +10,8 @@ Command new_command();
 Command inspect_command();
 Command range_command();
 Command audit_command();
+Command infer_command();
+Command backfill_command();
 Command layout_command();
 Command convert_command();
 Command mask_command();
@@ -36,6 +38,8 @@ std::vector<Command> commands() {
       inspect_command(),
       range_command(),
       audit_command(),
+      infer_command(),
+      backfill_command(),
       layout_command(),
       convert_command(),
       mask_command(),

@@ -2,13 +2,15 @@
 
 #include "cli/output.hpp"
 #include "tables/json_lines.hpp"
+#include "tables/time_cell.hpp"
 #include "text/json.hpp"
 #include "text/word_list.hpp"
 
 namespace oncely::cli {
 
-std::vector<Flag> reading_flags() {
-  return {{"column", "NAME", "The column or JSON member with the IDs; a number counts from 1"},
+std::vector<Flag> reading_flags(const std::string& content) {
+  return {{"column", "NAME",
+           "The column or JSON member with the " + content + "; a number counts from 1"},
           with_choices({"format", "FORMAT", "Read as " + word_list(format_names(), "or")},
                        format_names())};
 }
@@ -21,14 +23,31 @@ void refuse_reading_flags_with_operands(const Arguments& arguments) {
 }
 
 IdReader id_reader(InputFile& file, const Arguments& arguments, std::string member) {
+  return table_reader(file, reader_options(file, arguments, std::move(member)));
+}
+
+ReaderOptions reader_options(const InputFile& file, const Arguments& arguments,
+                             std::string member) {
+  std::optional<std::string> column = arguments.text("column");
+  if (column) column = member = trim(*column);
+  if (member.empty()) wrong_usage("--column needs a name, or a number from 1");
+  return {column, arguments.text("format"), member, file.is_terminal(), note};
+}
+
+IdReader table_reader(InputFile& file, ReaderOptions options) {
   const auto read = [&file](std::span<char> into) {
     flush_output();
     return file.read(into);
   };
-  std::optional<std::string> column = arguments.text("column");
-  if (column) column = member = trim(*column);
-  if (member.empty()) wrong_usage("--column needs a name, or a number from 1");
-  return {read, file.name(), {column, arguments.text("format"), member, file.is_terminal(), note}};
+  return {read, file.name(), std::move(options)};
+}
+
+Flag time_zone_flag() {
+  return {"time-zone", "OFFSET", "The zone of the times that name none, such as UTC or +08:00"};
+}
+
+std::optional<std::chrono::milliseconds> time_zone(const Arguments& arguments) {
+  return arguments.get("time-zone", parse_zone);
 }
 
 int translate_each(const Arguments& arguments, std::string_view from, std::string_view to,

@@ -1,10 +1,12 @@
 #pragma once
 
-// How `audit`, `inspect`, `convert`, `mask` and `unmask` read the IDs that they are given.
+// How the commands read the IDs and the times that they are given.
 
 #include <oncely/result.hpp>
 
+#include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +16,8 @@
 
 namespace oncely::cli {
 
-std::vector<Flag> reading_flags();
+/// Returns --column and --format. `content` says what the column holds.
+std::vector<Flag> reading_flags(const std::string& content = "IDs");
 
 /// Throws the usage error for a reading flag beside operands, which are IDs and no files.
 void refuse_reading_flags_with_operands(const Arguments& arguments);
@@ -22,6 +25,14 @@ void refuse_reading_flags_with_operands(const Arguments& arguments);
 /// The reader flushes the results before each wait for input, so a line on a pipe is answered as it
 /// arrives. Of a JSON object it takes `member`, unless --column names another.
 IdReader id_reader(InputFile& file, const Arguments& arguments, std::string member = "id");
+
+/// Returns the options that --column and --format give. `id_reader` uses them as they are.
+ReaderOptions reader_options(const InputFile& file, const Arguments& arguments, std::string member);
+IdReader table_reader(InputFile& file, ReaderOptions options);
+
+Flag time_zone_flag();
+/// Returns how far the zone that --time-zone names is ahead of UTC, if the flag was given.
+std::optional<std::chrono::milliseconds> time_zone(const Arguments& arguments);
 
 using Translation = std::function<Result<std::string>(std::string_view text)>;
 

@@ -39,19 +39,36 @@ bool IdReader::next(IdText& found) {
     const std::string_view& text = found.text;
     const bool listed = table_.dialect.separator == 0 && text.size() < 64 && is_word(text);
     if ((!listed || text == table_.header.text) && !read_row(found)) continue;
+    if (options_.times_in_order && table_.blank_line > 0) {
+      found = {"", std::exchange(table_.blank_line, 0),
+               "the line is blank, as a row with a NULL time is"};
+    }
     ++rows_;
     // A spreadsheet keeps 15 digits of a number, and writes zeros for the rest.
     if (text.size() > 16 && text.ends_with("00") && text.find_first_not_of('0', 15) == npos)
       ++rounded_;
     return true;
   }
-  // A failed export leaves an empty file, which must not pass for a clean one unremarked.
-  if (rows_ == 0) options_.note("warning: " + printable(name()) + " holds no IDs");
+  note_the_end();
   return false;
 }
 
+void IdReader::note_the_end() const {
+  // A failed export leaves an empty file, which must not pass for a clean one unremarked.
+  if (rows_ == 0) {
+    options_.note(fmt::format("warning: {} holds no {}", printable(name()),
+                              options_.times_in_order ? "times" : "IDs"));
+  }
+  if (options_.times_in_order && table_.blank_line > 0) {
+    options_.note(fmt::format(
+        "warning: {}:{}: passed over the blank lines at the end; if they are rows with a NULL "
+        "time, those rows get no ID",
+        printable(name()), table_.blank_line));
+  }
+}
+
 inline bool IdReader::next_line(IdText& row) {
-  row.problem = {};
+  row.problem = row.time = {};
   if (table_.held.empty()) {
     const bool found = lines_.next(row.text);
     row.line = lines_.number();
@@ -83,8 +100,9 @@ bool IdReader::read_row(IdText& row) {
   if ((!is_word(cell) || like_header) && is_decoration(row)) return false;
   if (!row.problem.empty()) return true;
   if (cell.empty()) {
-    row.problem = "the ID's cell is empty";
-    return !continued;
+    row.problem = options_.times_in_order ? "the time's cell is empty" : "the ID's cell is empty";
+    // A row with a NULL time under a cell such as "C++" looks just like a wrapped cell.
+    return !continued || options_.times_in_order;
   }
   row.text = cell;
   return true;
@@ -92,7 +110,7 @@ bool IdReader::read_row(IdText& row) {
 
 /// Returns the ID's cell if `row` has the table's shape, and otherwise sets the row's problem.
 std::string_view IdReader::read_cell(IdText& row) {
-  auto& [dialect, column, width, ruled, header, column_name, held] = table_;
+  auto& [dialect, column, width, ruled, header, column_name, held, time_column, blank] = table_;
   const bool drawn = ruled && dialect.separator == '|';
   dialect.quotes = dialect.quotes && !drawn;
   const auto& cells = splitter_.split(row.text, dialect);
@@ -104,10 +122,11 @@ std::string_view IdReader::read_cell(IdText& row) {
     splitter_.split(cells_ = std::regex_replace(std::string(row.text), text_bar, "$1/"), dialect);
   }
   wrapped_ = drawn && std::ranges::any_of(cells, [](auto text) { return text.ends_with('+'); });
-  if (cells.size() <= column) {
-    row.problem = message_ = fmt::format("the row ends before column {}", column + 1);
+  if (const std::size_t last = std::max(column, time_column); cells.size() <= last) {
+    row.problem = message_ = fmt::format("the row ends before column {}", last + 1);
     return {};
   }
+  if (options_.time_column) row.time = bare(cells[time_column]);
   const std::string_view cell = bare(cells[column]);
   if (cells.size() == width) {
     if (!cell.empty() && !is_digit(cell.front())) refuse_another_header(cells, row.line);
@@ -180,7 +199,12 @@ void IdReader::join_quoted_lines(IdText& row) {
 
 void IdReader::read_json(IdText& row) {
   object_ = row.text;
-  const Result<std::string> value = json_member(bare(row.text), options_.member);
+  if (options_.time_column) {
+    const Result<std::string> time = json_time(bare(row.text), *options_.time_column);
+    row.time = time_ = time ? *time : "";
+  }
+  const Result<std::string> value =
+      (options_.times_in_order ? json_time : json_member)(bare(row.text), options_.member);
   if (value) {
     row.text = message_ = *value;
   } else {
@@ -193,13 +217,15 @@ bool IdReader::is_decoration(const IdText& row) {
   const bool headed = table_.drawn || table_.header.number > 0;
   switch (decoration(row.text)) {
     case Decoration::blank:
+      remember_blank(row);
       // psql pads a NULL with spaces, while the line under its footer is empty.
       return !table_.drawn || row.text.empty() || !text.empty();
-    case Decoration::empty_cells: return headed && !table_.drawn;
+    case Decoration::empty_cells: remember_blank(row); return headed && !table_.drawn;
     case Decoration::rule:
       if (headed && row.line == table_.header.number + 1) table_.drawn = true;
       return table_.drawn;
     case Decoration::footer:
+      footer_line_ = row.line;
       // psql's unaligned output escapes nothing, so a part of a cell can look just like a row.
       if (!table_.drawn && table_.dialect.separator == '|' && text.starts_with('(')) {
         rows_in_footers_ += std::stoull(std::string(text.substr(1)));
@@ -215,6 +241,12 @@ bool IdReader::is_decoration(const IdText& row) {
                               printable(name()), row.line));
   }
   return again;
+}
+
+void IdReader::remember_blank(const IdText& row) {
+  const bool under_footer = footer_line_ > 0 && row.line == footer_line_ + 1;
+  if (table_.blank_line == 0 && !under_footer && !row.text.starts_with('`'))
+    table_.blank_line = row.line;
 }
 
 }  // namespace oncely

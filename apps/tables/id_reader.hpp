@@ -10,6 +10,7 @@ struct IdText {
   std::string_view text;
   std::uint64_t line = 0;
   std::string_view problem{};  ///< If this is set, the row is invalid whatever `text` is.
+  std::string_view time{};     ///< The cell of the time column, if one was asked for.
 };
 
 /// Finds the IDs in a list, a CSV or TSV file, a table from psql or mysql, or JSON lines.
@@ -37,12 +38,14 @@ class IdReader {
 
  private:
   bool next_line(IdText& row);
+  void note_the_end() const;
   bool read_row(IdText& row);
   std::string_view read_cell(IdText& row);
   void refuse_another_header(const std::vector<std::string_view>& cells, std::uint64_t line);
   void join_quoted_lines(IdText& row);
   void read_json(IdText& row);
   bool is_decoration(const IdText& row);
+  void remember_blank(const IdText& row);
 
   LineReader lines_;
   ReaderOptions options_;
@@ -51,11 +54,12 @@ class IdReader {
   std::uint64_t first_row_ = 0;  ///< The line that gave a table without a header its shape.
   std::uint64_t rows_ = 0;
   std::uint64_t rows_in_footers_ = 0;
+  std::uint64_t footer_line_ = 0;
   std::uint64_t rounded_ = 0;
   bool wrapped_ = false;  ///< psql continues a cell of the last row in the next line.
   bool header_repeated_ = false;
   std::optional<std::string_view> object_;
-  std::string line_, cells_, message_;  ///< These hold what a returned row points to.
+  std::string line_, cells_, message_, time_;  ///< These hold what a returned row points to.
 };
 
 }  // namespace oncely

@@ -1,18 +1,17 @@
 #include "tables/json_lines.hpp"
 
+#include <fmt/core.h>
 #include <simdjson.h>
 
 #include "text/strings.hpp"
 
 namespace oncely {
+namespace {
 
-bool is_json(std::string_view text) {
-  return text.starts_with('{') && trim(text.substr(1)).starts_with('"');
-}
+Error invalid(std::string why) { return {ErrorCode::invalid_id, std::move(why)}; }
 
 // With nlohmann-json, which reads the registry's records, an audit takes many times as long.
-Result<std::string> json_member(std::string_view object, std::string_view key) {
-  const auto invalid = [](std::string why) { return Error(ErrorCode::invalid_id, std::move(why)); };
+Result<std::string> member_text(std::string_view object, std::string_view key, bool fractions) {
   thread_local simdjson::dom::parser parser;
   simdjson::dom::object members;
   if (const auto failure = parser.parse(object.data(), object.size()).get(members)) {
@@ -29,8 +28,24 @@ Result<std::string> json_member(std::string_view object, std::string_view key) {
   if (found && found->is_string()) return std::string(std::string_view(*found));
   if (found && found->is_uint64()) return std::to_string(std::uint64_t(*found));
   if (found && found->is_int64()) return std::to_string(std::int64_t(*found));
-  return invalid("the object has no member " + in_quotes(key) +
-                 " that is a string or a whole number; name it by --column");
+  if (found && found->is_double() && fractions) return fmt::format("{}", double(*found));
+  return invalid(
+      fmt::format("the object has no member {} that is a string or a {}; name it by --column",
+                  in_quotes(key), fractions ? "number" : "whole number"));
+}
+
+}  // namespace
+
+bool is_json(std::string_view text) {
+  return text.starts_with('{') && trim(text.substr(1)).starts_with('"');
+}
+
+Result<std::string> json_member(std::string_view object, std::string_view key) {
+  return member_text(object, key, false);
+}
+
+Result<std::string> json_time(std::string_view object, std::string_view key) {
+  return member_text(object, key, true);
 }
 
 }  // namespace oncely

@@ -54,9 +54,16 @@ class TopReader {
         name_(options.column.value_or("")),
         number_(parse_number(name_, 1, LineReader::longest_line).value_or(0)) {}
 
-  // Words are a title or a header only if data follows them, so they are held until it does.
   Table read() {
     if (options_.typed && !options_.column) return {};
+    find_column();
+    if (options_.time_column) find_time_column(*options_.time_column);
+    return table_;
+  }
+
+ private:
+  // Words are a title or a header only if data follows them, so they are held until it does.
+  void find_column() {
     for (std::string_view raw; table_.held.size() <= most_titles && lines_.next(raw);) {
       Table::Line top{in_ascii_lines(raw.substr(raw.starts_with("\uFEFF") ? 3 : 0)),
                       lines_.number()};
@@ -66,20 +73,57 @@ class TopReader {
       const Decoration kind = decoration(line);
       if (kind == Decoration::rule && (!table_.held.empty() || line.starts_with('+'))) {
         table_.drawn = true;
+        end_top_at(top.number);
       } else if (kind == Decoration::footer && table_.drawn) {
         return pass_over_titles(0);
       } else if (kind != Decoration::blank &&
                  (kind != Decoration::empty_cells || table_.held.empty())) {
         table_.held.push_back(top);
         if (choose_by_data(line)) return pass_over_titles(1);
-        if (options_.column && choose_by_name(line)) return pass_over_titles(0);
+        if (options_.column && choose_by_name(line)) {
+          end_top_at(top.number);
+          return pass_over_titles(0);
+        }
+      } else if (table_.blank_line == 0 && !line.starts_with('`')) {
+        table_.blank_line = top.number;
       }
     }
     if (options_.column && !table_.held.empty()) refuse_column("has no column " + in_quotes(name_));
-    return table_;
   }
 
- private:
+  /// Records that no row lies at or above this line, which is a rule or the named header.
+  void end_top_at(std::uint64_t line) {
+    top_end_ = line;
+    table_.blank_line = 0;
+  }
+
+  void find_time_column(const std::string& name) {
+    if (table_.dialect.separator == 0) {
+      const auto is_object = [](const Table::Line& line) { return is_json(bare(line.text)); };
+      if (std::ranges::any_of(table_.held, is_object)) return;
+      if (table_.held.empty() && table_.header.number == 0) return;
+      refuse("has only one column; export each ID with the time at which its row was made");
+    }
+    const auto number = parse_number(name, 1, LineReader::longest_line);
+    const bool exact = std::ranges::count(names_, name) > 0;
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (exact ? names_[i] == name : folded(names_[i]) == folded(name)) found.push_back(i);
+    }
+    if (found.empty() && number && (names_.empty() || *number <= names_.size()))
+      found.push_back(*number - 1);
+    if (found.size() != 1) {
+      refuse(fmt::format(
+          "has {} called {}; {}\n  choose the column with the times, as in --time-column {}",
+          found.empty() ? "no column" : "several columns", in_quotes(name),
+          names_.empty() ? "it has no header"
+                         : "its columns are " + join(listed(table_.header.text), ", "),
+          found.empty() && !names_.empty() ? "NAME" : "2"));
+    }
+    table_.time_column = found.front();
+    if (table_.time_column == table_.column) refuse("needs two columns: its IDs and their times");
+  }
+
   /// A line as one dialect cuts it.
   struct Reading {
     Dialect dialect;
@@ -211,14 +255,15 @@ class TopReader {
   }
 
   /// Notes and drops the held lines, except for the last `rows`, which are data.
-  Table pass_over_titles(std::size_t rows) {
+  void pass_over_titles(std::size_t rows) {
     std::size_t left = table_.held.size();
     bool data_began = false;
     const auto held = std::exchange(table_.held, {});
     for (const Table::Line& line : held) {
       const bool header = --left == rows;
       // Neither what may be an ID nor a run of junk passes for a title.
-      data_began = data_began || left < rows || is_broken_row(line.text, held.back().text);
+      data_began = data_began || left < rows || is_broken_row(line.text, held.back().text) ||
+                   (options_.times_in_order && line.number > top_end_);
       if (header && data_began) table_.width = 0;
       if (data_began || (!header && likeness(line.text) == Likeness::id) ||
           (line.text.size() > longest_title && table_.dialect.separator == 0)) {
@@ -229,12 +274,12 @@ class TopReader {
         table_.header = {std::string(trim(line.text)), line.number};
         const auto& names = splitter_.split(line.text, table_.dialect);
         if (table_.width > 0) table_.column_name = bare(names.at(table_.column));
+        for (const std::string_view name : names) names_.emplace_back(bare(name));
       }
       options_.note(fmt::format("{}:{}: passed over the {} {}", printable(lines_.name()),
                                 line.number, header ? "header" : "title",
                                 in_quotes(bare(line.text))));
     }
-    return table_;
   }
 
   void refuse_other_forms(const std::string& line) {
@@ -260,9 +305,10 @@ class TopReader {
     const auto data =
         std::ranges::find_if(table_.held, [&](auto& line) { return is_data(line.text, number_); });
     const bool headed = data != table_.held.begin();
-    refuse(fmt::format("{}; {} {}\n  choose the column with the IDs, as in --column {}", why,
+    refuse(fmt::format("{}; {} {}\n  choose the column with the {}, as in --column {}", why,
                        headed ? "its columns are" : "it has no header, and its first row is",
-                       join(listed(data[headed ? -1 : 0].text), ", "), headed ? "NAME" : "1"));
+                       join(listed(data[headed ? -1 : 0].text), ", "),
+                       options_.times_in_order ? "times" : "IDs", headed ? "NAME" : "1"));
   }
 
   [[noreturn]] void refuse(std::string_view why) {
@@ -276,6 +322,8 @@ class TopReader {
   std::size_t number_;  ///< The column's number, or 0 if it is chosen by name or not at all.
   RowSplitter splitter_;
   Table table_;
+  std::vector<std::string> names_;  ///< The header's cells.
+  std::uint64_t top_end_ = 0;
 };
 
 }  // namespace

@@ -17,6 +17,11 @@ struct ReaderOptions {
   bool typed = false;
   /// Receives a message about each header and title that is passed over.
   std::function<void(std::string_view)> note = [](std::string_view) {};
+  /// A second column to read, which holds each ID's time. It is a name, or a number from 1.
+  std::optional<std::string> time_column{};
+  /// The column holds times and no IDs, and the caller answers them by their position. So no line
+  /// that may be a row is passed over, as a blank line or a guessed header otherwise is.
+  bool times_in_order = false;
 };
 
 /// What the top of a file says about its rows.
@@ -33,6 +38,8 @@ struct Table {
   Line header;
   std::string column_name;  ///< The header's cell above the IDs, if the table has several columns.
   std::deque<Line> held;    ///< Lines that were read, and are no title or header.
+  std::size_t time_column = 0;   ///< The cell with the time, if one was asked for.
+  std::uint64_t blank_line = 0;  ///< The first blank line that may be a row with no value, or 0.
 };
 
 /// Reads up to the header or the first row of data. Throws Error if it would have to guess the

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -125,6 +126,21 @@ class Admin {
   /// be left alone, it finishes the others and then fails with the reason.
   Result<void> try_recover() const;
   void recover() const { try_recover().value(); }
+
+  /// Does what `oncely backfill` does: it returns one ID for each of `times`, in the same order, at
+  /// that time or as soon after it as the sequence has room. No generator and no other backfill
+  /// ever gives one of these IDs. It fails, and takes nothing, if a time is before the layout's
+  /// epoch or in the future.
+  ///
+  /// Each call takes one node for the whole span of its times, so pass a table in one call. Give a
+  /// `node` only where the registry cannot vouch for the past, and you know that no ID of that
+  /// span has that node. The call needs 16 bytes of memory for each time, its result included.
+  Result<std::vector<Id>> try_backfill(std::span<const WallTime> times,
+                                       std::optional<std::uint32_t> node = {}) const;
+  [[nodiscard]] std::vector<Id> backfill(std::span<const WallTime> times,
+                                         std::optional<std::uint32_t> node = {}) const {
+    return try_backfill(times, node).value();
+  }
 
  private:
   std::string url_;

@@ -1,5 +1,6 @@
 #include <oncely/admin.hpp>
 
+#include "admin/backfill.hpp"
 #include "admin/counters.hpp"
 #include "admin/fleet.hpp"
 #include "admin/init.hpp"
@@ -69,6 +70,13 @@ Result<void> Admin::try_raise_counter(std::string_view name, std::uint64_t to) c
   return connected<void>(url_, options_, [&](Registry& registry, auto timeout) -> Result<void> {
     TRY(oncely::raise_counter(registry, name, to, timeout));
     return {};
+  });
+}
+
+Result<std::vector<Id>> Admin::try_backfill(std::span<const WallTime> times,
+                                            std::optional<std::uint32_t> node) const {
+  return connected<std::vector<Id>>(url_, options_, [&](Registry& registry, auto timeout) {
+    return backfill_in_memory(registry, times, node, timeout);
   });
 }
 

@@ -17,6 +17,19 @@ Settings settings_from(const Texts& texts) {
   return settings;
 }
 
+inline py::list backfill(const Admin& admin, const py::iterable& unix_times,
+                         std::optional<std::uint32_t> node) {
+  std::vector<WallTime> times;
+  for (const py::handle time : unix_times) times.push_back(time_at(time.cast<std::int64_t>()));
+  const std::vector<Id> ids = [&] {
+    const WithoutGil released;
+    return admin.backfill(times, node);
+  }();
+  py::list list;
+  for (const Id id : ids) list.append(object_of(id));
+  return list;
+}
+
 inline void bind_admin(py::module_& module) {
   const auto released = py::call_guard<WithoutGil>();
   py::class_<Admin>(module, "Admin")
@@ -35,6 +48,7 @@ inline void bind_admin(py::module_& module) {
             return admin.create_counter(name, settings_from<CounterSettings>(texts));
           },
           released)
+      .def("backfill", &backfill)
       .def("status", [](const Admin& admin) { return admin.status().json; }, released);
 
   py::class_<ManualClock>(module, "ManualClock")

@@ -1,14 +1,16 @@
-"""Creates namespaces and counters, and reads a fleet's status."""
+"""Creates namespaces and counters, gives old rows their IDs, and reads a fleet's status."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from . import _native
 from ._arguments import MILLISECOND, duration_ms, node_range, snowflake_id, text, unix_ms, whole
+from ._errors import InvalidArgumentError
 from ._layout import Layout
 
 _TWO_DAYS_MS = 48 * 3_600_000
@@ -106,6 +108,16 @@ class Admin:
             text("name", name),
             _numbers(start=start, stride=stride, offset=offset, max_rate=max_rate))
 
+    def backfill(self, times: Iterable[datetime], *, node: int | None = None) -> list[int]:
+        """Does what `oncely backfill` does, and returns one ID for each time, in the same order.
+
+        No generator and no other backfill ever gives one of these IDs. Each call takes one node
+        for the whole span of its times, so pass a table in one call. Give a `node` only where the
+        registry cannot vouch for the past, and you know that no ID of that span has that node.
+        """
+        return self._core.backfill(
+            _unix_times(times), None if node is None else whole("node", node, 2**32 - 1))
+
     def status(self) -> FleetStatus:
         """Reads the namespace, its nodes and its counters, and writes nothing."""
         printed = self._core.status()
@@ -115,6 +127,14 @@ class Admin:
             fleet["lease_ms"] * MILLISECOND, fleet["max_drift_ms"] * MILLISECOND, fleet["free"],
             [_node(slot) for slot in fleet["slots"]],
             [_counter(counter) for counter in fleet["counters"]], fleet["errors"], printed)
+
+
+def _unix_times(times: Iterable[datetime]) -> Iterator[int]:
+    for index, time in enumerate(times):
+        try:
+            yield unix_ms(time)
+        except (TypeError, InvalidArgumentError) as error:
+            raise type(error)(f"times[{index}]: {error}") from None
 
 
 def _numbers(**numbers: int | None) -> dict[str, str]:
