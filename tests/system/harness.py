@@ -5,6 +5,7 @@ import glob
 import json
 import os
 import pathlib
+import pty
 import re
 import select
 import shutil
@@ -63,6 +64,14 @@ def read_line(stream, seconds=60):
         assert more, f"the pipe closed after {data!r}"
         data += more
     return data.decode()
+
+
+@contextlib.contextmanager
+def terminal():
+    ends = pty.openpty()
+    yield ends
+    for end in ends:
+        os.close(end)
 
 
 def faketime_library():

@@ -2,13 +2,11 @@
 
 import bz2
 import collections
-import contextlib
 import datetime
 import gzip
 import json
 import lzma
 import os
-import pty
 import random
 import resource
 import select
@@ -18,7 +16,7 @@ import uuid
 
 import pytest
 
-from harness import ONCELY, parts, read_line
+from harness import ONCELY, parts, read_line, terminal
 
 START = 50_000_000_000
 
@@ -418,14 +416,6 @@ def test_each_line_of_a_pipe_is_answered_as_it_arrives(box, command):
     for text in ("1", "oops", str(A)):
         process.stdin.write(text.encode() + b"\n")
         assert json.loads(read_line(process.stdout))["input"] == text
-
-
-@contextlib.contextmanager
-def terminal():
-    ends = pty.openpty()
-    yield ends
-    for end in ends:
-        os.close(end)
 
 
 def test_on_a_terminal_inspect_answers_even_a_first_word(box):

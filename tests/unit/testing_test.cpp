@@ -208,6 +208,32 @@ TEST_F(Manual, RecoverQuarantinesNodesAndFreezesACounterUntilItIsRaised) {
   EXPECT_GE(Layout().decompose(open().next()).time(), new_year + 61s);
 }
 
+TEST_F(Manual, ABackfillMeetsNeitherAGeneratorNorAnotherBackfill) {
+  auto live = open();
+  const Id minted = live.next();
+  clock_.advance(1s);
+  const std::vector<WallTime> times{new_year, new_year - 24h, new_year};
+  std::set<Id> all{minted};
+  for (int run = 0; run < 2; ++run) {
+    const std::vector<Id> ids = admin_.backfill(times);
+    ASSERT_EQ(ids.size(), times.size());
+    for (std::size_t row = 0; row < ids.size(); ++row)
+      EXPECT_EQ(Layout().decompose(ids[row]).time(), times[row]);
+    all.insert(ids.begin(), ids.end());
+  }
+  all.insert(open().next());
+  EXPECT_EQ(all.size(), 8);
+}
+
+TEST_F(Manual, ABackfillNamesTheTimeThatItRefuses) {
+  for (const WallTime wrong : {Layout().epoch() - 1ms, new_year + 1ms, WallTime::min()}) {
+    const auto refused = admin_.try_backfill(std::vector{new_year - 1h, wrong});
+    ASSERT_FALSE(refused);
+    EXPECT_EQ(refused.error().code(), ErrorCode::invalid_argument);
+    EXPECT_TRUE(refused.error().message().starts_with("times[1]: "));
+  }
+}
+
 TEST(Admin, CreatesOnceAndNeverChanges) {
   const TestRegistry registry;
   const Admin admin(registry.url(), {.namespace_name = "orders"});
