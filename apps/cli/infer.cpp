@@ -203,7 +203,7 @@ Command infer_command() {
           R"(It says what the rows cannot tell. The exit status is 1 if it has no layout to offer.
 
 Examples:
-  oncely new -n 50 --rate 500 | oncely inspect --json | oncely infer --time-column time)",
+  oncely new -n 50 | oncely inspect --json | oncely infer --column input --time-column time)",
           run,
           {"FILE", "CSV, TSV, a psql or mysql table, or JSON lines; none or - is standard input"}};
 }

@@ -45,7 +45,7 @@ class Inspector {
 
   /// Returns false if the text is no ID. An operand has the line 0. `arrival` is as for Tracer.
   bool show(const IdText& item, std::uint64_t arrival = 0) {
-    const auto& [text, line, problem] = item;
+    const auto& [text, line, problem, time_cell] = item;
     Inspection inspection = look_up(text, arrival);
     if (!problem.empty()) inspection.error = Error(ErrorCode::invalid_id, std::string(problem));
     if (inspection.error) status_ = exit_failed;

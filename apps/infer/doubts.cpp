@@ -17,10 +17,10 @@ std::string zone_doubt(const EpochFit& epoch) {
         "The epoch is no midnight in UTC. It may be a local midnight, or the times may be local "
         "ones that are labelled as UTC.";
   } else if (epoch.zone == 0) {
-    why = "The times name no zone. If they are local, the epoch is a local midnight instead.";
+    why = "The times name no zone. If they are local, the epoch differs by their zone's offset.";
   } else {
     why = fmt::format(
-        "The epoch is a midnight in UTC if the times are at {}, but an offset looks just like "
+        "The epoch is a round or a known one if the times are at {}, but an offset looks just like "
         "another epoch.",
         format_zone(epoch.zone));
   }
@@ -37,10 +37,12 @@ std::string split_doubt(const SplitFit& split) {
         "sequence are a guess. {}",
         advice);
   }
+  const bool widest = split.split.sequence_bits == split.most_sequence_bits;
   return fmt::format(
-      "The sequence is the lowest field, and has from {} to {} bits. The bits between were not "
-      "seen to count. {}",
-      split.fewest_sequence_bits, split.most_sequence_bits, advice);
+      "The sequence is the lowest field, and has from {} to {} bits. {}",
+      split.fewest_sequence_bits, split.most_sequence_bits,
+      widest ? "The layout takes the most, so its nodes cover the real ones in either case."
+             : advice);
 }
 
 std::vector<Doubt> doubts_of_snowflake(const Inference& found) {

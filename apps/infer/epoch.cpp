@@ -68,6 +68,16 @@ std::vector<std::int64_t> zones() {
   return all;
 }
 
+const std::vector<std::int64_t>& preset_epochs() {
+  static const std::vector<std::int64_t> epochs = [] {
+    std::vector<std::int64_t> all;
+    for (const std::string_view name : Layout::presets())
+      all.push_back(Layout::parse(name)->epoch().time_since_epoch().count());
+    return all;
+  }();
+  return epochs;
+}
+
 std::int64_t nearest(std::int64_t time, std::int64_t unit) {
   return (time + unit / 2) / unit * unit;
 }
@@ -80,16 +90,22 @@ bool starts_month(std::int64_t midnight) {
 /// `move_round` allows an offset to reach an epoch that is a round time. Many systems start at a
 /// local midnight, so that is weaker evidence than reaching an epoch such as Twitter's.
 bool adopt_preset(EpochFit& fit, std::span<const std::int64_t> offsets, bool move_round) {
+  const EpochFit measured = fit;
   for (const std::int64_t zone : offsets) {
-    for (const std::string_view name : Layout::presets()) {
-      const std::int64_t epoch = Layout::parse(name)->epoch().time_since_epoch().count();
+    for (const std::int64_t epoch : preset_epochs()) {
       const bool round = epoch % quarter == 0 && epoch != 0;
-      if ((round && zone != 0 && !move_round) || !adopt(fit, epoch, zone, Basis::preset)) continue;
-      fit.zone_sure = !round;
-      return true;
+      EpochFit own = measured;
+      if ((round && zone != 0 && !move_round) || !adopt(own, epoch, zone, Basis::preset)) continue;
+      if (fit.basis != Basis::preset) {
+        fit = own;
+        fit.zone_sure = !round;
+      } else if (zone != fit.zone) {
+        // The two epochs of yitter's generator differ by little more than China's offset.
+        fit.zone_sure = false;
+      }
     }
   }
-  return false;
+  return fit.basis == Basis::preset;
 }
 
 bool adopt_midnight(EpochFit& fit, std::span<const std::int64_t> offsets) {

@@ -9,6 +9,8 @@ using Outcome = RateFit::Outcome;
 
 constexpr std::size_t fewest_rows = 10;
 constexpr std::size_t most_rows = 3000;
+/// Among fewer rows than this, a few wrong ones can hide that the IDs rise.
+constexpr std::size_t fewest_unrelated_rows = 60;
 
 /// Picks rows whose times differ. A bulk load with one time fits any rate, and would drown the
 /// rest.
@@ -80,7 +82,10 @@ RateFit fit_rate(std::span<const Row> all_rows, double resolution) {
   const double span = quantile(times, 0.85) - quantile(times, 0.15);
   if (span < 3 * resolution) return {};
   const std::vector<double> rates = pair_rates(rows);
-  if (quantile(rates, 0.25) <= 0) return {Outcome::unrelated};
+  if (quantile(rates, 0.25) <= 0) {
+    if (rows.size() < fewest_unrelated_rows) return {};
+    if (quantile(rates, 0.35) <= 0) return {Outcome::unrelated};
+  }
 
   const double measured = quantile(rates, 0.5);
   std::vector<TimeField> fields;
@@ -103,7 +108,11 @@ RateFit fit_rate(std::span<const Row> all_rows, double resolution) {
   const TimeField field = fields[static_cast<std::size_t>(best - counts.begin())];
   // No tick and no plausible delay is as long as this.
   if (noise > resolution + 120'000) return {Outcome::unsteady, field};
-  if (beats(most_within(free_fit, window), most)) return {Outcome::no_tick, field};
+  // The bits below the time can tilt the measured line by up to a tick, which is no other rate.
+  const double wide = window + resolution + 1000;
+  const auto in_wide = [wide](const auto& fit) { return most_within(fit, wide); };
+  if (beats(in_wide(free_fit), in_wide(*std::ranges::max_element(fits, {}, in_wide))))
+    return {Outcome::no_tick, field};
   const auto close =
       std::ranges::count_if(counts, [most](double own) { return !beats(most, own); });
   return {close == 1 ? Outcome::sure : Outcome::close, field};

@@ -101,8 +101,10 @@ class SplitFinder {
       return own.complete() && own.share() >= 0.98 * best;
     });
     if (start > 0) {
+      // A bit just below that nearly counts is likely the real start, with some rows missing.
+      const bool blurred = first[-1].followed >= 3 && first[-1].share() >= 0.5;
       // Bits that count above nothing but zeros may be nodes that take turns.
-      if (rival || stopped < shift_ || (ever_set_ & low_bits(start)) == 0) return;
+      if (rival || blurred || stopped < shift_ || (ever_set_ & low_bits(start)) == 0) return;
       fit_ = {{}, true, shift_ - start, shift_ - start};
     } else if (!rival && reached <= most_bits() && stopped >= fewest_bits()) {
       // If every tick is full, a carry into the next node looks like one within the sequence.

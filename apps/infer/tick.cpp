@@ -8,6 +8,8 @@ namespace {
 constexpr std::int64_t longest_tick = 60'000;
 constexpr int least_shift = 2;
 constexpr int most_shift = 55;
+/// With fewer different times than this, a node's highest bit can pass for a bit of the time.
+constexpr std::size_t fewest_ticks = 60;
 
 bool is_usual(std::int64_t tick) { return tick == 1 || tick == 10 || tick == 100 || tick == 1000; }
 
@@ -17,8 +19,8 @@ bool is_biased(std::size_t heads, std::size_t throws) {
   return std::abs(2 * static_cast<double>(heads) - count) > 4.5 * std::sqrt(count);
 }
 
-bool is_no_time(std::span<const Row> rows, int bit) {
-  // The IDs of a burst share their time, so only one ID is used for each value of the higher bits.
+/// The IDs of a burst share their time, so this takes one ID for each value of the bits above `bit`.
+std::vector<std::uint64_t> independent_ids(std::span<const Row> rows, int bit) {
   std::vector<std::uint64_t> ids;
   for (const Row& row : rows) {
     if (ids.empty() || ids.back() >> bit >> 1U != row.id >> bit >> 1U) {
@@ -27,19 +29,30 @@ bool is_no_time(std::span<const Row> rows, int bit) {
       ids.back() = row.id;
     }
   }
-  const auto value = [bit](std::uint64_t id) { return (id >> bit) & 1U; };
-  if (is_biased(static_cast<std::size_t>(std::ranges::count(ids, 1U, value)), ids.size()))
-    return true;
-  const auto below = [bit](std::uint64_t id) { return id & low_bits(bit); };
-  std::ranges::sort(ids, {}, [&](auto id) { return std::pair(below(id), detail::mix(~id)); });
+  return ids;
+}
+
+/// Whether IDs that agree in the bits of `mask` also tend to agree in `bit`.
+bool depends_on(std::vector<std::uint64_t> ids, int bit, std::uint64_t mask) {
+  std::ranges::sort(ids, {}, [mask](auto id) { return std::pair(id & mask, detail::mix(~id)); });
   std::size_t pairs = 0;
   std::size_t alike = 0;
   for (std::size_t i = 1; i < ids.size(); ++i) {
-    if (below(ids[i - 1]) != below(ids[i])) continue;
+    const std::uint64_t differing = ids[i - 1] ^ ids[i];
+    if ((differing & mask) != 0) continue;
     ++pairs;
-    alike += value(ids[i - 1]) == value(ids[i]) ? 1U : 0U;
+    alike += ((differing >> bit) & 1U) == 0 ? 1U : 0U;
   }
   return is_biased(alike, pairs);
+}
+
+bool is_no_time(std::span<const Row> rows, int bit) {
+  const std::vector<std::uint64_t> ids = independent_ids(rows, bit);
+  const auto ones = std::ranges::count(ids, 1U, [bit](auto id) { return (id >> bit) & 1U; });
+  // A sequence that never resets makes the lowest bits differ, so the nearest are also tried alone.
+  const std::uint64_t nearest = low_bits(bit) & ~low_bits(std::max(bit - 5, 0));
+  return is_biased(static_cast<std::size_t>(ones), ids.size()) ||
+         depends_on(ids, bit, low_bits(bit)) || depends_on(ids, bit, nearest);
 }
 
 /// Whether the rows come on a beat, as those of a job that runs each second do. Then the low bits
@@ -80,8 +93,8 @@ std::optional<TickFit> fit_tick(std::span<const Row> rows, TimeField odd,
   const auto found = std::ranges::find_if(fields, is_usual, &TimeField::tick);
   const TimeField usual = preset ? *preset : found == fields.end() ? shown : *found;
   const TimeField doubled{2 * shown.tick, shift + 1};
-  // If the bit below looks like time too, there are few rows or the nodes fill their field.
-  if (!is_no_time(rows, shift - 1)) {
+  // If the bit below looks like time too, the nodes may fill their field.
+  if (!is_no_time(rows, shift - 1) || independent_ids(rows, shift).size() < fewest_ticks) {
     if (preset) return TickFit{*preset};
     return usual == shown ? TickFit{shown, doubled} : TickFit{usual, shown};
   }

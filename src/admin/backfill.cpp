@@ -16,7 +16,7 @@
 namespace oncely {
 
 Backfill::Backfill(Namespace space, const NamespaceLocation& location)
-    : space_(std::move(space)), clock_(&traits_of(location).clock), now_(clock_->now().wall) {}
+    : space_(std::move(space)), clock_(traits_of(location).clock), now_(clock_.now().wall) {}
 
 Result<void> Backfill::check(WallTime time) {
   const Layout& layout = space_.layout;
@@ -27,7 +27,7 @@ Result<void> Backfill::check(WallTime time) {
         format_time(time), format_time(layout.epoch())));
   }
   // A long export from a live table can hold rows that were made after the backfill began.
-  if (time > now_) now_ = clock_->now().wall;
+  if (time > now_) now_ = clock_.now().wall;
   if (time > now_) {
     return bad_argument(
         fmt::format("{} is in the future, as this host's clock says {}; correct the time or its "
@@ -56,7 +56,7 @@ Result<std::uint32_t> Backfill::take(Registry& registry, std::optional<std::uint
   const Layout& layout = space_.layout;
   const Tick last = tick_of(last_);
   const bool ended = last >= end_tick(layout);
-  if (ended || start_of(layout, last) > clock_->now().wall) {
+  if (ended || start_of(layout, last) > clock_.now().wall) {
     return Error(ErrorCode::exhausted,
                  fmt::format("the rows would spill until {}, which is {}, because a tick holds "
                              "only {} IDs; backfill them in several runs, which get a node each",

@@ -45,7 +45,7 @@ class Backfill {
   }
 
   Namespace space_;
-  const os::ClockSource* clock_;
+  os::ClockSource clock_;
   WallTime now_;
   std::optional<std::uint64_t> first_;
   std::uint64_t last_ = 0;

@@ -1,6 +1,6 @@
 """Makes the tables of imaginary old generators, and judges what `oncely infer` says of them.
 
-Run this file to print the shares of right, unsure and wrong answers: old_tables.py COUNT FIRST_SEED
+This prints the shares of right, unsure and wrong answers: old_tables.py TABLES FIRST_SEED ROWS
 """
 
 import collections
@@ -37,12 +37,16 @@ class OldGenerator:
         self.node_bits, self.sequence_bits, self.node_low = node_bits, sequence_bits, node_low
         self.shift = node_bits + sequence_bits
 
-    def rows(self, rng, start, span, count=1000, burst=3):
-        """Returns (ID, Unix ms) pairs. A request mints up to `burst` IDs on one node."""
+    def rows(self, rng, start, span, count=1000, burst=3, batches=1.0):
+        """Returns about `count` pairs of an ID and its Unix ms.
+
+        The share `batches` of the requests mint up to `burst` IDs on one node, and the rest one.
+        """
+        requests = max(1, int(count / (1 + batches * (burst - 1) / 2)))
         rows, last, room = [], {}, 1 << self.sequence_bits
-        for time in sorted(start + rng.randrange(span) for _ in range(2 * count // (burst + 1))):
+        for time in sorted(start + rng.randrange(span) for _ in range(requests)):
             node = rng.choice(self.nodes)
-            for _ in range(rng.randint(1, burst)):
+            for _ in range(rng.randint(1, burst) if rng.random() < batches else 1):
                 tick = (time - self.epoch) // self.tick
                 before, sequence, used = last.get(node, (-1, 0, 0))
                 if tick <= before and used < room and (
@@ -77,13 +81,14 @@ def random_generator(rng):
     return OldGenerator(epoch, tick, node_bits, sequence_bits, rng.random() < 0.25, nodes, counting)
 
 
-def random_table(seed):
+def random_table(seed, sizes):
     """Returns a generator, the nodes of its rows whose times are not wrong, and the table."""
     rng = random.Random(seed)
     old = random_generator(rng)
     span = rng.choice([HOUR, DAY, 30 * DAY, 365 * DAY])
     start = unix_ms("2022-06-01T00:00Z") + rng.randrange(365 * DAY)
-    rows = old.rows(rng, start, span, rng.choice([100, 400, 1500]), rng.choice([1, 3, 10, 40]))
+    rows = old.rows(rng, start, span, rng.choice(sizes), rng.choice([1, 3, 10, 40, 300]),
+                    rng.choice([0.02, 0.2, 1]))
     if rng.random() < 0.2:  # The generator served other tables too.
         rows = rng.sample(rows, len(rows) // 2)
     delay, late = rng.choice([1, 20, 300]), rng.choice([0, 0.02, 0.1])
@@ -125,11 +130,11 @@ def judge(old, nodes, answer):
             "nodes": ("split" not in unsure, set(answer["nodes"]) == nodes)}
 
 
-def survey(seeds):
+def survey(seeds, sizes):
     """Returns the seeds of each outcome, by part."""
     outcomes = {part: collections.defaultdict(list) for part in (*PARTS, "all")}
     for seed in seeds:
-        old, nodes, table = random_table(seed)
+        old, nodes, table = random_table(seed, sizes)
         result = subprocess.run([ONCELY, "infer", "--json"], input=table, text=True,
                                 capture_output=True, timeout=60)
         parts = judge(old, nodes, json.loads(result.stdout))
@@ -143,7 +148,7 @@ def survey(seeds):
 
 
 if __name__ == "__main__":
-    count, first = map(int, sys.argv[1:])
-    for part, seeds in survey(range(first, first + count)).items():
+    count, first, rows = map(int, sys.argv[1:])
+    for part, seeds in survey(range(first, first + count), [rows]).items():
         shares = ", ".join(f"{name} {len(seeds[name]) / count:.1%}" for name in sorted(seeds))
         print(f"{part}: {shares}; wrong seeds: {seeds['wrong']}")
