@@ -53,7 +53,7 @@ std::vector<Doubt> doubts_of_snowflake(const Inference& found) {
                       "more rows, over a longer time, from one generator."});
   } else if (const auto& rival = found.tick.rival) {
     doubts.push_back({"tick", fmt::format("A tick of {}ms at bit {} gives the same times, and the "
-                                          "bits do not rule it out.",
+                                          "bits do not rule it out. Rows from more moments may.",
                                           rival->tick, rival->shift)});
   }
   const bool tick_sure = doubts.empty();
@@ -81,6 +81,10 @@ std::vector<Doubt> doubts_of(const Inference& found) {
       return {{"layout",
                "There are too few rows, or their times are too much alike. Export at least 10 "
                "rows, and better thousands, from an hour or more."}};
+    case Outcome::clustered:
+      return {{"layout",
+               "The IDs lie in a few clusters, and do not seem to rise with the times. The node may "
+               "lie above the time, or the rows are from too few moments to tell."}};
     case Outcome::unsteady:
       return {{"layout",
                "The IDs rise with the times, but at no steady rate. They may come from a counter "
@@ -88,7 +92,8 @@ std::vector<Doubt> doubts_of(const Inference& found) {
     case Outcome::no_layout:
       return {{"layout",
                "The IDs rise at a steady rate, but no layout that was tried explains it. The tick "
-               "may be unusual or under 1ms, or another field may lie above the time."}};
+               "may be unusual or under 1ms, the fields may be decimal digits, or the IDs may come "
+               "from a counter under an even load."}};
     case Outcome::counter:
     case Outcome::unrelated: break;
   }
@@ -101,8 +106,7 @@ std::string_view why_no_snowflake(const Inference& found) {
            "these rows Snowflake IDs, use oncely backfill.";
   }
   if (found.outcome == Outcome::unrelated) {
-    return "They do not rise with the times. They are random or hashed, or keep another field "
-           "above the time, or the times are not when the rows were made.";
+    return "They do not rise with the times. They are random or hashed, or the times are not when the rows were made.";
   }
   return {};
 }

@@ -59,14 +59,27 @@ TimeField with_odd_tick(TimeField field) {
   return {field.tick >> twos, field.shift - twos};
 }
 
+/// Whether the IDs are spread evenly, over five minutes or more. A few bursts of Snowflakes are
+/// not, and the IDs of one burst can look like a counter's or seem unrelated to their times.
+bool is_even(std::span<const Row> rows) {
+  const auto times = sorted_values(rows, [](Row row) { return static_cast<double>(row.time); });
+  if (quantile(times, 0.85) - quantile(times, 0.15) < 300'000) return false;
+  std::vector<std::uint64_t> gaps;
+  const std::size_t tenth = rows.size() / 10;
+  for (std::size_t i = tenth + 1; i + tenth < rows.size(); ++i)
+    gaps.push_back(rows[i].id - rows[i - 1].id);
+  std::ranges::sort(gaps);
+  const std::uint64_t mean = (rows[rows.size() - 1 - tenth].id - rows[tenth].id) / gaps.size();
+  return mean / 20 <= gaps[gaps.size() / 2];
+}
+
 /// A Snowflake leaves room for a node and a sequence in each tick, and most of that room stays
 /// empty. A counter grows slowly, and its low bits take every value.
-bool is_counter(std::span<const Row> rows, const RateFit& rate) {
-  if (rows[rows.size() - 1 - rows.size() / 10].id <= UINT32_MAX) return true;
-  if (rate.field.shift == 0 && rate.field.tick == 1) return false;
+bool rises_like_counter(std::span<const Row> rows, const RateFit& rate) {
+  if (rate.outcome == RateFit::Outcome::too_little || rate.field.rate() <= 1.0 / 256) return false;
   // A stride such as 10 or 1,000 fixes up to 3 bits, so those say nothing.
   const int bits_a_tenth = static_cast<int>(std::floor(std::log2(100 / rate.field.rate())));
-  return rate.field.rate() > 1.0 / 256 && lowest_time_bit(rows, 4, std::max(bits_a_tenth, 4)) == 4;
+  return is_even(rows) && lowest_time_bit(rows, 4, std::max(bits_a_tenth, 4)) == 4;
 }
 
 /// Returns the IDs of some ticks, chosen at random, in rising order.
@@ -166,8 +179,12 @@ Inference infer_layout(const RowStore& rows, TimeColumn column) {
   using Rate = RateFit::Outcome;
   const RateFit rate =
       preset ? RateFit{Rate::sure, with_odd_tick(*preset)} : fit_rate(sample, column.resolution);
-  if (rate.outcome == Rate::unrelated) return {Outcome::unrelated};
-  if (!preset && is_counter(sample, rate)) return {Outcome::counter};
+  if (rate.outcome == Rate::unrelated) return {is_even(sample) ? Outcome::unrelated : Outcome::clustered};
+  if (!preset && sample[sample.size() - 1 - sample.size() / 10].id <= UINT32_MAX)
+    return {Outcome::counter};
+  // A counter under an even load can have a tick's rate, just like a layout with few low bits.
+  if (!preset && rises_like_counter(sample, rate))
+    return {rate.outcome == Rate::sure ? Outcome::no_layout : Outcome::counter};
   if (rate.outcome == Rate::too_little) return {};
   if (rate.outcome == Rate::unsteady) return {Outcome::unsteady};
   if (rate.outcome == Rate::no_tick) return {Outcome::no_layout};

@@ -20,6 +20,7 @@ struct Inference {
     snowflake,   ///< The members below are set only with this outcome.
     counter,     ///< The IDs lie too close together to hold a time.
     unrelated,   ///< The IDs do not rise with time.
+    clustered,   ///< They do not seem to rise with time, but lie in a few clusters.
     unsteady,    ///< They rise with time, but at no steady rate.
     no_layout,   ///< They rise at a steady rate, which no layout that was tried explains.
     too_little,  ///< There are too few rows, or too few different times.

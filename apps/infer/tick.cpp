@@ -9,7 +9,9 @@ constexpr std::int64_t longest_tick = 60'000;
 constexpr int least_shift = 2;
 constexpr int most_shift = 55;
 /// With fewer different times than this, a node's highest bit can pass for a bit of the time.
+/// Such a mistake mostly gives an unusual tick, so that needs more.
 constexpr std::size_t fewest_ticks = 60;
+constexpr std::size_t fewest_unusual_ticks = 300;
 
 bool is_usual(std::int64_t tick) { return tick == 1 || tick == 10 || tick == 100 || tick == 1000; }
 
@@ -88,15 +90,17 @@ std::optional<TickFit> fit_tick(std::span<const Row> rows, TimeField odd,
   const int lowest = fields.front().shift;
   const int shift = lowest_time_bit(rows, lowest, fields.back().shift);
   const TimeField shown = fields[static_cast<std::size_t>(shift - lowest)];
-  if (preset == shown) return TickFit{shown};
+  const bool few = independent_ids(rows, shift).size() <
+ (is_usual(shown.tick) ? fewest_ticks : fewest_unusual_ticks);
+  if (preset == shown && !few) return TickFit{shown};
 
   const auto found = std::ranges::find_if(fields, is_usual, &TimeField::tick);
   const TimeField usual = preset ? *preset : found == fields.end() ? shown : *found;
   const TimeField doubled{2 * shown.tick, shift + 1};
   // If the bit below looks like time too, the nodes may fill their field.
-  if (!is_no_time(rows, shift - 1) || independent_ids(rows, shift).size() < fewest_ticks) {
-    if (preset) return TickFit{*preset};
-    return usual == shown ? TickFit{shown, doubled} : TickFit{usual, shown};
+  if (few || !is_no_time(rows, shift - 1)) {
+    if (preset && !few) return TickFit{*preset};
+    return usual.shift > shift ? TickFit{usual, shown} : TickFit{shown, doubled};
   }
   // A short field of nodes that are all in use can pass for the lowest bits of the time.
   if (usual.shift > shift) return preset ? TickFit{usual, shown} : TickFit{shown, usual};

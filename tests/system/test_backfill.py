@@ -96,6 +96,8 @@ def test_tables_are_read_as_people_save_them(box):
             f'{{"created_at":"{FIRST}"}}\n{{"created_at":{(MARCH + DAY) / 1000}}}\n'.encode()]:
         assert times_of(backfill(box, "--column", "created_at", stdin=table)) == [
             MARCH, MARCH + DAY], table
+    assert "choose the column with the times" in box.fails(
+        "backfill", stdin=f"id,at\n1,{FIRST}\n", status=2)
 
 
 @pytest.mark.parametrize("text, flags, words", [
@@ -107,7 +109,6 @@ def test_tables_are_read_as_people_save_them(box):
     (f"{FIRST}\n\n{SECOND}\n", [], "stdin:2: the line is blank"),
     (f"\n{FIRST}\n", [], "stdin:1: the line is blank"),
     (f"created_at\n{FIRST}\n", [], "--column"),
-    (f"id,at\n1,{FIRST}\n", [], "choose the column with the times"),
     (f"id,at\n1,\n2,{FIRST}\n", ["--column", "at"], "stdin:2: the time's cell is empty"),
     (f"id,at\n1,{FIRST}\n,\n2,{FIRST}\n", ["--column", "at"], "stdin:3:"),
     (f"1,NULL\n2,{FIRST}\n", ["--column", "2"], "stdin:1:"),
@@ -159,6 +160,7 @@ def test_backfills_beside_each_other_and_live_generators_repeat_no_id(box, regis
 
 
 def test_progress_shows_on_a_terminal(box):
+    box.run("registry", "init")
     with terminal() as (screen, device):
         process = box.start([ONCELY, "backfill"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
                             stderr=device, bufsize=0)

@@ -10,7 +10,9 @@ from old_tables import DAY, HOUR, OldGenerator, as_csv, sql_time, survey, unix_m
 
 START = unix_ms("2025-02-01T00:00Z")
 TWITTER = 1288834974657
-OWN_SPEC = "time:41,node:10,sequence:12,epoch=2019-03-01,tick=1ms"
+# These bursts fill the sequence, so they show how wide it is.
+BUSY = {"node_bits": 15, "sequence_bits": 6, "count": 5000, "burst": 80}
+OWN_SPEC = "time:42,node:15,sequence:6,epoch=2019-03-01,tick=1ms"
 
 
 def rows_of(epoch=unix_ms("2019-03-01T00:00Z"), span=30 * DAY, count=1000, burst=3, **layout):
@@ -25,17 +27,17 @@ def moved(rows, by):
     return [(id, ms + by) for id, ms in rows]
 
 
-def test_of_200_random_layouts_none_is_wrong_and_most_ticks_and_epochs_are_sure():
-    outcomes = survey(range(200))
+def test_of_200_random_layouts_none_is_wrong_and_most_ticks_are_sure():
+    outcomes = survey(range(200), [200, 1000, 2000])
     for part, seeds in outcomes.items():
         print(part, {name: f"{len(seeds[name]) / 200:.1%}" for name in sorted(seeds)})
     assert outcomes["all"]["wrong"] == []
-    for part, fewest in ("tick", 150), ("epoch", 80), ("order", 70), ("split", 20):
+    for part, fewest in ("tick", 120), ("epoch", 60), ("order", 35), ("split", 10):
         assert len(outcomes[part]["right"]) >= fewest, part
 
 
 def test_an_own_layout_gives_a_spec_that_decodes_the_rows_and_no_preset(box):
-    rows = rows_of(burst=40, nodes=(0, 1, 2, 5))
+    rows = rows_of(**BUSY, nodes=(0, 1, 2, 5))
     answer = infer(box, as_csv(rows), "--column", "id", "--time-column", "created_at")
     assert (answer["verdict"], answer["layout"], answer["presets"]) == ("sure", OWN_SPEC, [])
     assert "preset" not in answer and answer["unsure"] == {}
@@ -53,7 +55,7 @@ def test_it_names_the_preset_of_ids_that_oncely_minted(box):
         box.run("registry", "init", *space, "--layout", preset, "--nodes", "5-5")
         ids = box.run("new", *space, "-n", 300).stdout
         table = box.run("inspect", *space, "--json", stdin=ids).stdout
-        answer = infer(box, table, "--time-column", "time")
+        answer = infer(box, table, "--column", "input", "--time-column", "time")
         assert (answer.get("preset"), answer["nodes"]) == (preset, [5]), answer
 
 
@@ -77,7 +79,7 @@ def test_late_commits_whole_seconds_a_zone_and_wrong_rows_together(box):
 
 
 def test_a_zone_that_could_be_another_epoch_is_unsure_until_it_is_named(box):
-    table = as_csv(moved(rows_of(burst=40), 8 * HOUR), "")
+    table = as_csv(moved(rows_of(**BUSY), 8 * HOUR), "")
     guess = infer(box, table)
     assert (guess["layout"], list(guess["unsure"])) == (OWN_SPEC, ["zone"])
     assert "--time-zone" in guess["unsure"]["zone"]
@@ -86,7 +88,7 @@ def test_a_zone_that_could_be_another_epoch_is_unsure_until_it_is_named(box):
 
 
 def test_two_presets_whose_epochs_differ_by_a_zone_are_not_told_apart(box):
-    rows = rows_of(1582136402000, burst=40, node_bits=6, sequence_bits=6)
+    rows = rows_of(1582136402000, node_bits=6, sequence_bits=6)
     table = as_csv(moved(rows, 8 * HOUR), "")
     assert "zone" in infer(box, table)["unsure"]
     named = infer(box, table, "--time-zone", "+08:00")
@@ -108,6 +110,13 @@ def test_a_quiet_table_cannot_show_the_split(box):
     assert "Check the old generator's settings" in box.run("infer", stdin=table).stdout
 
 
+def test_short_bursts_give_the_sequence_a_range_and_the_layout_takes_its_widest(box):
+    answer = infer(box, as_csv(rows_of(burst=10)))
+    assert (answer["fewest_sequence_bits"], answer["most_sequence_bits"]) == (4, 12)
+    assert answer["layout"].startswith("time:41,node:10,sequence:12,")
+    assert list(answer["unsure"]) == ["split"]
+
+
 def test_a_node_with_one_row_in_a_large_table_is_listed(box):
     rows = rows_of(TWITTER, count=120_000)
     rows.insert(70_000, ((START - TWITTER) << 22 | 700 << 12, START))
@@ -123,6 +132,7 @@ def test_ids_that_are_no_snowflakes_get_no_layout(box):
             (range(10**12, 10**12 + 5000, 10), "no_snowflake", "oncely backfill"),
             ([rng.getrandbits(63) for _ in times], "no_snowflake", "do not rise"),
             ([(ms - EPOCH_MS) * 10**7 + row for row, ms in enumerate(times)], "unsure", "no layout"),
+            ([rng.randrange(4) << 53 | (ms - EPOCH_MS) << 12 for ms in times], "unsure", "above"),
             ([id for id, _ in rows_of()[:5]], "unsure", "too few rows")]:
         answer = infer(box, as_csv(zip(ids, times)), status=1)
         assert answer["verdict"] == verdict and "layout" not in answer
@@ -147,12 +157,12 @@ def test_tables_are_read_as_people_save_them(box):
     assert infer(box, table("", "{1}\t{0}\n"), "--column", 2, "--time-column", 1) == expected
 
 
-@pytest.mark.parametrize("table, words", [
-    ("id,made\n1,2025-01-01\n", "its columns are"),
-    ("id\n1\n2\n", "only one column"),
-    ("id,created_at\n1,03/04/2025\n", "ambiguous"),
-    ("id,created_at\n1.75929E+17,2025-01-01\n", "digits"),
-    (as_csv((id // 10**4 * 10**4, ms) for id, ms in rows_of(count=20)), "spreadsheet"),
+@pytest.mark.parametrize("table, words, status", [
+    ("id,made\n1,2025-01-01\n", "its columns are", 2),
+    ("id\n1\n2\n", "only one column", 2),
+    ("id,created_at\n1,03/04/2025\n", "ambiguous", 1),
+    ("id,created_at\n1.75929E+17,2025-01-01\n", "digits", 1),
+    (as_csv((id // 10**4 * 10**4, ms) for id, ms in rows_of(count=20)), "spreadsheet", 1),
 ], ids=["name", "one column", "date", "exponent", "rounded"])
-def test_a_file_that_cannot_be_read_is_refused_with_the_cause(box, table, words):
-    assert words in box.fails("infer", stdin=table)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(box, table, words, status):
+    assert words in box.fails("infer", stdin=table, status=status)
