@@ -8,6 +8,8 @@ namespace {
 constexpr std::int64_t longest_tick = 60'000;
 constexpr int least_shift = 2;
 constexpr int most_shift = 55;
+/// Less room than this for node and sequence suggests that a node's bits were taken for the time.
+constexpr int usual_least_shift = 10;
 /// With fewer different times than this, a node's highest bit can pass for a bit of the time.
 /// Such a mistake mostly gives an unusual tick, so that needs more.
 constexpr std::size_t fewest_ticks = 60;
@@ -98,7 +100,7 @@ std::optional<TickFit> fit_tick(std::span<const Row> rows, TimeField odd,
   const TimeField usual = preset ? *preset : found == fields.end() ? shown : *found;
   const TimeField doubled{2 * shown.tick, shift + 1};
   // If the bit below looks like time too, the nodes may fill their field.
-  if (few || !is_no_time(rows, shift - 1)) {
+  if (few || shift < usual_least_shift || !is_no_time(rows, shift - 1)) {
     if (preset && !few) return TickFit{*preset};
     return usual.shift > shift ? TickFit{usual, shown} : TickFit{shown, doubled};
   }

@@ -1,3 +1,4 @@
+#include "tables/time_cell.hpp"
 #include "target.hpp"
 #include "time/times.hpp"
 
@@ -19,6 +20,10 @@ void check(std::string_view text) {
   const auto time = parse_time(text, now);
   if (const auto fixed = parse_fixed_time(text)) {
     require(time && *time == *fixed, "a fixed time does not depend on now");
+  }
+  if (const auto cell = parse_time_cell(text, 0ms)) {
+    require(parse_time_cell(text, 1h).value().time == cell->time - (cell->zoned ? 0h : 1h),
+            "a zone moves only the times that name none");
   }
   if (!time) return;
   const std::string shown = format_time(*time);
