@@ -74,7 +74,7 @@ std::uint64_t read_times(InputFile& file, const Arguments& arguments, Backfill& 
     if (!row.problem.empty()) refuse_row(reader, row, row.problem, mend);
     const auto cell = parse_time_cell(row.text, zone.value_or(std::chrono::milliseconds(0)));
     if (!cell) {
-      const bool header = rows == 0 && likeness(row.text) == Likeness::words;
+      const bool header = rows == 0 && !arguments.has("column") && likeness(row.text) == Likeness::words;
       refuse_row(reader, row, cell.error().message(),
                  header ? "if that line is a header, name the times' column by --column" : mend);
     }
