@@ -1,6 +1,7 @@
 """Makes the tables of imaginary old generators, and judges what `oncely infer` says of them.
 
-This prints the shares of right, unsure and wrong answers: old_tables.py TABLES FIRST_SEED ROWS
+`old_tables.py TABLES FIRST_SEED ROWS [zone]` prints the shares of right, unsure and wrong answers.
+With `zone`, it gives each table's zone by --time-zone.
 """
 
 import collections
@@ -15,6 +16,7 @@ from harness import ONCELY
 HOUR = 3_600_000
 DAY = 24 * HOUR
 UNIX = datetime(1970, 1, 1, tzinfo=timezone.utc)
+ZONES = {0: "UTC", 8 * HOUR: "+08:00", -5 * HOUR: "-05:00", 11 * HOUR // 2: "+05:30"}
 PARTS = ("tick", "epoch", "order", "split", "nodes")
 
 
@@ -82,7 +84,7 @@ def random_generator(rng):
 
 
 def random_table(seed, sizes):
-    """Returns a generator, the nodes of its rows whose times are not wrong, and the table."""
+    """Returns a generator, the nodes of its rows that are not wrong, the table and its zone."""
     rng = random.Random(seed)
     old = random_generator(rng)
     span = rng.choice([HOUR, DAY, 30 * DAY, 365 * DAY])
@@ -94,7 +96,7 @@ def random_table(seed, sizes):
     delay, late = rng.choice([1, 20, 300]), rng.choice([0, 0.02, 0.1])
     wrong = rng.choice([0, 0.01, 0.05])
     rounding = rng.choice([lambda ms: ms, lambda ms: ms // 1000 * 1000, lambda ms: round(ms, -3)])
-    zone = rng.choice([0, 0, 0, 8 * HOUR, -5 * HOUR, 11 * HOUR // 2])
+    zone = rng.choice([0, 0, *ZONES])
     table, nodes = [], set()
     for id, time in rows:
         time += int(rng.expovariate(1 / delay)) + (rng.random() < late) * rng.randrange(120_000)
@@ -106,7 +108,8 @@ def random_table(seed, sizes):
             id = rng.getrandbits(rng.choice([20, 63]))
         table.append((id, rounding(time) + zone))
     rng.shuffle(table)
-    return old, nodes, as_csv(table, "+00" if zone == 0 and rng.random() < 0.7 else "")
+    return (old, nodes, as_csv(table, "+00" if zone == 0 and rng.random() < 0.7 else ""),
+            ZONES[zone])
 
 
 def judge(old, nodes, answer):
@@ -130,12 +133,13 @@ def judge(old, nodes, answer):
             "nodes": ("split" not in unsure, set(answer["nodes"]) == nodes)}
 
 
-def survey(seeds, sizes):
+def survey(seeds, sizes, name_zone=False):
     """Returns the seeds of each outcome, by part."""
     outcomes = {part: collections.defaultdict(list) for part in (*PARTS, "all")}
     for seed in seeds:
-        old, nodes, table = random_table(seed, sizes)
-        result = subprocess.run([ONCELY, "infer", "--json"], input=table, text=True,
+        old, nodes, table, zone = random_table(seed, sizes)
+        flags = ["--time-zone", zone] if name_zone else []
+        result = subprocess.run([ONCELY, "infer", "--json", *flags], input=table, text=True,
                                 capture_output=True, timeout=60)
         parts = judge(old, nodes, json.loads(result.stdout))
         wrong = any(sure and not correct for sure, correct in parts.values())
@@ -148,7 +152,8 @@ def survey(seeds, sizes):
 
 
 if __name__ == "__main__":
-    count, first, rows = map(int, sys.argv[1:])
-    for part, seeds in survey(range(first, first + count), [rows]).items():
+    count, first, rows = map(int, sys.argv[1:4])
+    outcomes = survey(range(first, first + count), [rows], sys.argv[4:] == ["zone"])
+    for part, seeds in outcomes.items():
         shares = ", ".join(f"{name} {len(seeds[name]) / count:.1%}" for name in sorted(seeds))
         print(f"{part}: {shares}; wrong seeds: {seeds['wrong']}")
