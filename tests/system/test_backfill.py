@@ -129,6 +129,15 @@ def test_a_refused_run_takes_nothing_and_an_empty_one_warns(box):
     box.fails("backfill", *space, stdin=FIRST)
 
 
+def test_rows_from_before_an_earlier_generators_last_id_need_a_node(box):
+    space = ["--registry", "sqlite:ids.db"]
+    box.run("registry", "init", *space, "--after-id", (MARCH + DAY - EPOCH_MS) << 22)
+    assert "--node" in box.fails("backfill", *space, stdin=FIRST)
+    assert parts(*backfill(box, *space, "--node", 9, stdin=FIRST)) == (MARCH, 9, 0)
+    assert "choose another node" in box.fails("backfill", *space, "--node", 9, stdin=FIRST)
+    assert "owns only" in box.fails("backfill", *space, "--node", 1024, stdin=FIRST)
+
+
 def test_rows_that_would_spill_into_the_future_are_refused(box):
     space = ["--registry", "sqlite:ids.db"]
     box.run("registry", "init", *space, "--layout", "time:40,node:10,sequence:2,tick=1s")

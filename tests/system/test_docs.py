@@ -1,5 +1,7 @@
 """The README's commands and examples, the help's examples, and the docs' links."""
 
+import os
+import random
 import re
 import subprocess
 import sys
@@ -7,7 +9,9 @@ import sys
 import pytest
 
 from harness import BIN, ROOT
+from old_tables import DAY, OldGenerator, as_csv, unix_ms
 from servers.etcd import Etcd
+from servers.postgres import program
 
 README = (ROOT / "README.md").read_text()
 
@@ -77,6 +81,31 @@ def test_a_pages_cpp_is_its_example_and_its_python_runs(box, page, printed):
     assert re.fullmatch(printed, box.execute([BIN / f"example_{name}"], timeout=120).stdout)
     for block in blocks("python", text):
         box.execute([sys.executable, "-B", "-c", block], env={"PYTHONPATH": f"{BIN.parent}/python"})
+
+
+@pytest.mark.server
+def test_the_page_on_old_tables_works_on_postgresql(box, shared_server):
+    server, page = shared_server("postgresql"), (ROOT / "docs" / "old-tables.md").read_text()
+    rows = OldGenerator(unix_ms("2019-03-01T00:00Z")).rows(
+        random.Random(1), unix_ms("2025-02-01T00:00Z"), 30 * DAY, burst=10)
+    server.sql("CREATE DATABASE old_tables", "postgres")
+    server.sql(f"""
+        CREATE TABLE users AS SELECT id, NULL::bigint AS new_id,
+            timestamptz '2011-01-01Z' + id / 3 * interval '100 hours' AS created_at
+            FROM generate_series(1, 3000) id;
+        CREATE TABLE orders (id bigint, created_at timestamp);
+        COPY orders FROM STDIN (FORMAT csv, HEADER);\n{as_csv(rows, "")}\\.""", "old_tables")
+    box.env.update(PGHOST="127.0.0.1", PGPORT=str(server.port), PGUSER="postgres",
+                   PGDATABASE="old_tables", PYTHONPATH=f"{BIN.parent}/python",
+                   PATH=f"{box.env['PATH']}:{os.path.dirname(program('psql'))}")
+    inferred, _ = (box.execute(["bash", "-e", "-o", "pipefail", "-c", script]).stdout
+                   for script in blocks("sh", page))
+    assert inferred == blocks("text", page)[0]
+    assert server.sql("""
+        SELECT count(DISTINCT new_id) FROM users
+        WHERE created_at = timestamptz '2010-01-01Z' + (new_id >> 22) * interval '1 ms'""",
+                      "old_tables") == "3000"
+    box.execute([sys.executable, "-B", "-c", *blocks("python", page)])
 
 
 def test_run_builds_and_keeps_its_chatter_off_stdout(box):
