@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "audit/id_sorter.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -65,6 +67,7 @@ std::uint64_t read_times(InputFile& file, const Arguments& arguments, Backfill& 
   const auto zone = time_zone(arguments);
   ReaderOptions options = reader_options(file, arguments, "time");
   options.times_in_order = true;
+  const bool named = options.column && !std::ranges::all_of(*options.column, is_digit);
   if (file.is_terminal()) note("reading times from the terminal; end them with Ctrl-D");
   IdReader reader = table_reader(file, std::move(options));
   Progress progress("times read", std::nullopt, false);
@@ -74,7 +77,7 @@ std::uint64_t read_times(InputFile& file, const Arguments& arguments, Backfill& 
     if (!row.problem.empty()) refuse_row(reader, row, row.problem, mend);
     const auto cell = parse_time_cell(row.text, zone.value_or(std::chrono::milliseconds(0)));
     if (!cell) {
-      const bool header = rows == 0 && !arguments.has("column") && likeness(row.text) == Likeness::words;
+      const bool header = rows == 0 && !named && likeness(row.text) == Likeness::words;
       refuse_row(reader, row, cell.error().message(),
                  header ? "if that line is a header, name the times' column by --column" : mend);
     }

@@ -96,6 +96,8 @@ def test_tables_are_read_as_people_save_them(box):
             f'{{"created_at":"{FIRST}"}}\n{{"created_at":{(MARCH + DAY) / 1000}}}\n'.encode()]:
         assert times_of(backfill(box, "--column", "created_at", stdin=table)) == [
             MARCH, MARCH + DAY], table
+    drawn = f" created_at\n------------\n {FIRST}\n(1 row)\n\n"
+    assert times_of(backfill(box, stdin=drawn)) == [MARCH]
     assert "choose the column with the times" in box.fails(
         "backfill", stdin=f"id,at\n1,{FIRST}\n", status=2)
 
@@ -111,6 +113,7 @@ def test_tables_are_read_as_people_save_them(box):
     (f"created_at\n{FIRST}\n", [], "--column"),
     (f"id,at\n1,\n2,{FIRST}\n", ["--column", "at"], "stdin:2: the time's cell is empty"),
     (f"id,at\n1,{FIRST}\n,\n2,{FIRST}\n", ["--column", "at"], "stdin:3:"),
+    (f"id,at\n1,{FIRST}\n", ["--column", "2"], "if that line is a header"),
     (f"1,NULL\n2,{FIRST}\n", ["--column", "2"], "stdin:1:"),
     (f"n,at\nAnn,{FIRST}\nLee, Bob,{FIRST}\n", ["--column", "at"], "stdin:3:"),
 ])
@@ -135,7 +138,7 @@ def test_rows_from_before_an_earlier_generators_last_id_need_a_node(box):
     assert "--node" in box.fails("backfill", *space, stdin=FIRST)
     assert parts(*backfill(box, *space, "--node", 9, stdin=FIRST)) == (MARCH, 9, 0)
     assert "choose another node" in box.fails("backfill", *space, "--node", 9, stdin=FIRST)
-    assert "owns only" in box.fails("backfill", *space, "--node", 1024, stdin=FIRST)
+    assert "owns only" in box.fails("backfill", *space, "--node", 1024, stdin=FIRST, status=2)
 
 
 def test_rows_that_would_spill_into_the_future_are_refused(box):

@@ -94,7 +94,7 @@ def test_the_page_on_old_tables_works_on_postgresql(box, shared_server):
             timestamptz '2011-01-01Z' + id / 3 * interval '100 hours' AS created_at
             FROM generate_series(1, 3000) id;
         CREATE TABLE orders (id bigint, created_at timestamp);
-        COPY orders FROM STDIN (FORMAT csv, HEADER);\n{as_csv(rows, "")}\\.""", "old_tables")
+        COPY orders FROM STDIN (FORMAT csv, HEADER);\n{as_csv(rows, "")}""", "old_tables")
     box.env.update(PGHOST="127.0.0.1", PGPORT=str(server.port), PGUSER="postgres",
                    PGDATABASE="old_tables", PYTHONPATH=f"{BIN.parent}/python",
                    PATH=f"{box.env['PATH']}:{os.path.dirname(program('psql'))}")
