@@ -82,9 +82,10 @@ std::vector<Doubt> doubts_of(const Inference& found) {
                "There are too few rows, or their times are too much alike. Export at least 10 "
                "rows, and better thousands, from an hour or more."}};
     case Outcome::clustered:
-      return {{"layout",
-               "The IDs lie in a few clusters, and do not seem to rise with the times. The node may "
-               "lie above the time, or the rows are from too few moments to tell."}};
+      return {
+          {"layout",
+           "The IDs lie in a few clusters, and do not seem to rise with the times. The node may "
+           "lie above the time, or the rows are from too few moments to tell."}};
     case Outcome::unsteady:
       return {{"layout",
                "The IDs rise with the times, but at no steady rate. They may come from a counter "
@@ -106,7 +107,8 @@ std::string_view why_no_snowflake(const Inference& found) {
            "these rows Snowflake IDs, use oncely backfill.";
   }
   if (found.outcome == Outcome::unrelated) {
-    return "They do not rise with the times. They are random or hashed, or the times are not when the rows were made.";
+    return "They do not rise with the times. They are random or hashed, or the times are not when "
+           "the rows were made.";
   }
   return {};
 }

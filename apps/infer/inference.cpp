@@ -179,7 +179,8 @@ Inference infer_layout(const RowStore& rows, TimeColumn column) {
   using Rate = RateFit::Outcome;
   const RateFit rate =
       preset ? RateFit{Rate::sure, with_odd_tick(*preset)} : fit_rate(sample, column.resolution);
-  if (rate.outcome == Rate::unrelated) return {is_even(sample) ? Outcome::unrelated : Outcome::clustered};
+  if (rate.outcome == Rate::unrelated)
+    return {is_even(sample) ? Outcome::unrelated : Outcome::clustered};
   if (!preset && sample[sample.size() - 1 - sample.size() / 10].id <= UINT32_MAX)
     return {Outcome::counter};
   // A counter under an even load can have a tick's rate, just like a layout with few low bits.

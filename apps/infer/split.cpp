@@ -121,10 +121,7 @@ class SplitFinder {
       if (rival || blurred || stopped < shift_ || (ever_set_ & low_bits(start)) == 0) return;
       fit_ = {{}, true, shift_ - start, shift_ - start};
     } else if (!rival && reached <= most_bits() && stopped >= fewest_bits()) {
-      fit_ = {{},
-              true,
-              std::max(proven, fewest_bits()),
-              std::min(stopped, most_bits())};
+      fit_ = {{}, true, std::max(proven, fewest_bits()), std::min(stopped, most_bits())};
     }
   }
 
@@ -174,8 +171,8 @@ class SplitFinder {
         return {false, bits};
     }
     if (start_) {
-      return {false, std::clamp((shift_ + 2) / 2, fit_.fewest_sequence_bits,
-                                fit_.most_sequence_bits)};
+      return {false,
+              std::clamp((shift_ + 2) / 2, fit_.fewest_sequence_bits, fit_.most_sequence_bits)};
     }
     return {true, std::clamp(std::min(shift_ - used, shift_ / 2), fewest_bits(), most_bits())};
   }

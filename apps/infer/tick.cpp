@@ -23,7 +23,8 @@ bool is_biased(std::size_t heads, std::size_t throws) {
   return std::abs(2 * static_cast<double>(heads) - count) > 4.5 * std::sqrt(count);
 }
 
-/// The IDs of a burst share their time, so this takes one ID for each value of the bits above `bit`.
+/// The IDs of a burst share their time, so this takes one ID for each value of the bits above
+/// `bit`.
 std::vector<std::uint64_t> independent_ids(std::span<const Row> rows, int bit) {
   std::vector<std::uint64_t> ids;
   for (const Row& row : rows) {
@@ -93,7 +94,7 @@ std::optional<TickFit> fit_tick(std::span<const Row> rows, TimeField odd,
   const int shift = lowest_time_bit(rows, lowest, fields.back().shift);
   const TimeField shown = fields[static_cast<std::size_t>(shift - lowest)];
   const bool few = independent_ids(rows, shift).size() <
- (is_usual(shown.tick) ? fewest_ticks : fewest_unusual_ticks);
+                   (is_usual(shown.tick) ? fewest_ticks : fewest_unusual_ticks);
   if (preset == shown && !few) return TickFit{shown};
 
   const auto found = std::ranges::find_if(fields, is_usual, &TimeField::tick);
