@@ -43,7 +43,7 @@ EpochFit measure(std::span<const Row> rows, TimeField field, const TimeColumn& c
   fit.earliest = whole(edge - (middle - edge) - tick - clock_slack);
   fit.latest = whole(middle + column.resolution + clock_slack);
   fit.lowest_fit = edge - reach;
-  fit.highest_fit = middle + reach + longest_delay + (fit.summer_time ? hour : 0);
+  fit.highest_fit = middle + reach + longest_delay + (fit.summer_time ? double{hour} : 0);
   return fit;
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <oncely/id.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <random>
 #include <string>
 #include <vector>
 
@@ -34,9 +35,10 @@ class RowStore {
     }
     pending_.push_back(row);
     if (row.time == Row::no_time) return;
+    // A hash stands in for chance, so that one file always gives one answer.
     if (++timed_ <= sample_size) {
       sample_.push_back(row);
-    } else if (const std::uint64_t place = random_() % timed_; place < sample_size) {
+    } else if (const std::uint64_t place = detail::mix(timed_) % timed_; place < sample_size) {
       sample_[place] = row;
     }
   }
@@ -69,8 +71,6 @@ class RowStore {
   SpillStore store_;
   std::vector<Row> pending_, sample_;
   std::uint64_t timed_ = 0;
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): one file must always give one answer
-  std::mt19937_64 random_;
 };
 
 }  // namespace oncely::infer

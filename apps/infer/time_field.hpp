@@ -45,7 +45,8 @@ std::vector<double> sorted_values(std::span<const Row> rows, Value value) {
 }
 
 inline double quantile(std::span<const double> sorted, double share) {
-  return sorted[static_cast<std::size_t>(share * static_cast<double>(sorted.size() - 1) + 0.5)];
+  return sorted[static_cast<std::size_t>(
+      std::lround(share * static_cast<double>(sorted.size() - 1)))];
 }
 
 /// Returns the third of the values that lie closest together. It takes only a third, so that it

@@ -118,7 +118,7 @@ def test_short_bursts_give_the_sequence_a_range_and_the_layout_takes_its_widest(
 
 
 def test_a_node_with_one_row_in_a_large_table_is_listed(box):
-    rows = rows_of(TWITTER, count=120_000)
+    rows = rows_of(TWITTER, count=210_000)
     rows.insert(70_000, ((START - TWITTER) << 22 | 700 << 12, START))
     table = "id,created_at\n" + "".join(f"{id},{ms}\n" for id, ms in rows)
     assert infer(box, table, "--memory", "1MiB")["nodes"] == [1, 2, 3, 700]
@@ -131,7 +131,7 @@ def test_ids_that_are_no_snowflakes_get_no_layout(box):
             (range(1, 501), "no_snowflake", "oncely backfill"),
             (range(10**12, 10**12 + 5000, 10), "no_snowflake", "oncely backfill"),
             ([rng.getrandbits(63) for _ in times], "no_snowflake", "do not rise"),
-            ([(ms - EPOCH_MS) * 10**7 + row for row, ms in enumerate(times)], "unsure", "no layout"),
+            ([(ms - EPOCH_MS) * 10**7 + row for row, ms in enumerate(times)], "unsure", "decimal"),
             ([rng.randrange(4) << 53 | (ms - EPOCH_MS) << 12 for ms in times], "unsure", "above"),
             ([id for id, _ in rows_of()[:5]], "unsure", "too few rows")]:
         answer = infer(box, as_csv(zip(ids, times)), status=1)
