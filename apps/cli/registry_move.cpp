@@ -86,8 +86,9 @@ Processes may then run on both. Run it again if the new side needs more nodes or
 --finish once no process uses the old side. Each form is safe to interrupt and to repeat.
 
 Examples:
-  oncely registry move --registry sqlite:ids.db --to sqlite:new.db
-  oncely registry move --registry sqlite:ids.db --to sqlite:new.db --finish)",
+  oncely registry init --registry sqlite:old.db
+  oncely registry move --registry sqlite:old.db --to sqlite:new.db
+  oncely registry move --registry sqlite:old.db --to sqlite:new.db --finish)",
       run};
 }
 

@@ -86,6 +86,7 @@ Result<Counter> decode_counter(std::string_view bytes, std::string_view name,
   counter.writes = record.number("writes");
   counter.frozen = record.flag("frozen");
   if (record.format() == limit_format) {
+    if (!record.has("limit")) record.reject_as_newer();
     counter.limit = read_count(record, "limit", 0, Counter::largest_ticket);
   }
   if (record.format() == ceiling_format || (counter.limit && record.has("max_rate"))) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace oncely {
 
 RecordReader::RecordReader(std::string_view bytes, std::int64_t newest_format)
@@ -39,13 +41,18 @@ void RecordReader::reject(std::string_view member) {
   if (!failed()) problem_ = fmt::format("its \"{}\" is missing or invalid", member);
 }
 
+void RecordReader::reject_as_newer() {
+  newest_format_ = std::min(newest_format_, format_ - 1);
+  reject("format");
+}
+
 Error RecordReader::error(std::string_view key, const NamespaceLocation& location,
                           std::string_view remedy) const {
   if (format_ > newest_format_) {
     return {ErrorCode::format_too_new,
-            fmt::format("record \"{}\" of {} has format {}, and this release reads up to {}; "
+            fmt::format("record \"{}\" of {} has format {}, and is too new for this release; "
                         "upgrade Oncely on this host",
-                        key, location.describe(), format_, newest_format_)};
+                        key, location.describe(), format_)};
   }
   return {ErrorCode::registry_corrupt, fmt::format("record \"{}\" of {} is corrupt: {}\n  {}", key,
                                                    location.describe(), problem_, remedy)};

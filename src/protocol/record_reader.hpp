@@ -34,6 +34,9 @@ class RecordReader {
   /// Reads a member that must be 0 or 1. A missing member counts as 0.
   bool flag(std::string_view member) { return has(member) && number(member, 0, 1) == 1; }
   void reject(std::string_view member);
+  /// A higher format bars older releases for a reason that the record also states. If this release
+  /// finds no reason that it knows, it calls this, and the record counts as a later release's.
+  void reject_as_newer();
 
   [[nodiscard]] bool failed() const { return !problem_.empty(); }
   /// `remedy` says how to mend a corrupt record.

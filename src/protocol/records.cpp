@@ -217,7 +217,7 @@ Result<Namespace> any_namespace_in(const Snapshot& snapshot, const NamespaceLoca
                    record.text(std::string(member) + "_identity")};
   }
   space.retired = time_or_zero(record, "retired_ms");
-  if (space.is_retired() != (record.format() == barred_format)) record.reject("retired_ms");
+  if (record.format() == barred_format && !record.has("retired_ms")) record.reject_as_newer();
   if (space.is_retired() && !space.moved_to) record.reject("moved_to");
   space.unsure_before = time_or_zero(record, "unsure_before_ms");
   if (!record.failed()) return space;
@@ -242,8 +242,8 @@ Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node,
   }
   for (const TickSpan span : read_spans(record, "spent", 1)) slot.spent = span;
   if (slot.spent && slot.spent->from < slot.mark) record.reject("spent");
-  if (record.format() == barred_format && !slot.reservation && !slot.spent) {
-    record.reject("reserved_for");
+  if (record.format() == barred_format && !slot.reservation && !record.has("spent")) {
+    record.reject_as_newer();
   }
   slot.unused = read_spans(record, "unused", Slot::most_unused);
   if (!slot.unused.empty() && slot.unused.back().until > slot.mark) record.reject("unused");

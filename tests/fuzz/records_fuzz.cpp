@@ -21,8 +21,8 @@ void check_record(std::string_view bytes, Decode decode) {
   const std::string written = encode(*record);
   const auto again = decode(written);
   require(again && encode(*again) == written, "a record reads back from its own bytes");
-  for (const char* member :
-       {"mark", "lease_ms", "not_before_ms", "floor_ms", "ceiling", "max_rate"}) {
+  for (const char* member : {"mark", "lease_ms", "not_before_ms", "floor_ms", "ceiling", "max_rate",
+                             "limit", "former_reach_ms"}) {
     const auto kept = JsonFields::parse(written).value().number(member);
     require(!kept || kept == JsonFields::parse(bytes).value().number(member),
             "a mark or a limit is never made up");
@@ -56,7 +56,7 @@ void check(std::string_view input) {
             "a ceiling rises, and stays within int64");
   }
   check_record(input, [](std::string_view bytes) {
-    return namespace_in({{{std::string(Namespace::key), std::string(bytes)}}, {}}, location);
+    return any_namespace_in({{{std::string(Namespace::key), std::string(bytes)}}, {}}, location);
   });
 }
 
@@ -68,11 +68,22 @@ const std::string floor = encode(Floor{"a1", {"c", "t", "p", "x"}, "l", {}, 1, {
 const std::string held = R"({"format":1,"identity":"a1","mark":9,"writes":2,"recovered_ms":3,)"
                          R"("token":"t","host":"h\u00e9","pid":7,"label":"l","from":4,)"
                          R"("clock_ms":8,"offset_ms":-1})";
+const std::string reserved =
+    R"({"format":2,"identity":"a1","mark":90,"writes":2,"reserved_for":"old","reserved_by":"o",)"
+    R"("spent":"100-200","unused":"1-5,7-90"})";
+const std::string limited = encode(Counter{.identity = "a1", .mark = 5, .limit = 9});
+const std::string retired = encode(Namespace{.identity = "a1",
+                                             .layout = {},
+                                             .nodes = {0, 3},
+                                             .not_before = {},
+                                             .former_reach = std::chrono::minutes(5),
+                                             .moved_to = Link{"etcd://b", "default", "b2"},
+                                             .retired = Namespace::open_ended});
 const std::string history = R"({"format":1,"layout":"default","tenures":)"
                             R"("1,900,50,1,,60,7,,web-1,,a%2cb;,-800,70,31000,1,,,4,2,,;"})";
 
 const Target target("records", check,
-                    {space, counter, capped, floor, held, history,
+                    {space, counter, capped, floor, held, reserved, limited, retired, history,
                      R"({"format":1,"identity":"a1","mark":5,"writes":1})",
                      R"({"format":2,"more":[{"mark":1.5}]})"});
 

@@ -7,6 +7,7 @@ import pytest
 from drills import timeline
 from drills.drill import Drill, audit
 from drills.failover import FailoverDrill
+from drills.moving import MovingDrill
 from drills.network import private_network
 from harness import ROOT
 from servers import NETWORK_BACKENDS
@@ -71,6 +72,28 @@ def test_no_id_repeats_through_lossy_promotions(box, launch, capsys, kind, promo
         with capsys.disabled():
             print(f"\n{kind.__name__}, {promotions} promotions: {report['count']:,} IDs, "
                   f"{len(tickets):,} tickets, newcomers minted after {waited:.1f} s")
+
+
+@pytest.mark.parametrize("old, new, batch", [
+    pytest.param("postgresql", "etcd", 20, marks=pytest.mark.server),
+    *(pytest.param(old, new, 2000, marks=pytest.mark.long)
+      for old, new in [("postgresql", "etcd"), ("etcd", "zookeeper"), ("zookeeper", "mysql"),
+                       ("mysql", "postgresql")])])
+def test_no_id_repeats_while_the_lease_changes_and_the_namespace_moves(box, launch, capsys, old,
+                                                                       new, batch):
+    drill = MovingDrill(box, launch(NETWORK_BACKENDS[old]()), launch(NETWORK_BACKENDS[new]()),
+                        batch, SEED)
+    drill.run()
+    report = audit(box, drill.logs)
+    tickets = [ticket for some in drill.tickets() for ticket in some]
+    assert (report["count"], report["duplicates"]) == (sum(drill.ids.values()), 0)
+    assert len(set(tickets)) == len(tickets) and all(drill.tickets())
+    assert {"kill -9", "SIGSTOP", "clock step"} <= {what for what, _, _ in drill.faults}
+    assert max(drill.holders) > 12 and any(len(logs) > 1 for logs in drill.holders.values())
+    if batch > 20:
+        with capsys.disabled():
+            print(f"\n{old} to {new}: {report['count']:,} IDs, {len(tickets):,} tickets, "
+                  f"{drill.interruptions} commands killed")
 
 
 @pytest.mark.long

@@ -68,3 +68,36 @@ def test_a_restored_dump_makes_only_the_older_release_repeat(box, launch, old):
     # The older release rewrites the counter without freezing it again.
     box.run("counter", "raise", "c", "--to", "100", *draw[-2:])
     assert [box.execute([program, *draw]).stdout for program in (old, ONCELY)] == ["101\n", "102\n"]
+
+
+def test_the_older_release_is_safe_through_each_change_or_is_named(box, old):
+    url = "sqlite:ids.db"
+    at = ["--registry", url]
+    box.execute([old, "registry", "init", *at, *NARROW, "--nodes", "0-7", "--lease", "3s"])
+    box.execute([old, "counter", "init", "c", *at])
+    veteran = mint_for_ever(box, old, url, "veteran")
+    process = box.processes[-1]
+    named = '"veteran" on node 0'
+    assert named in box.run("registry", "set", *at, "--lease", "4s", "--nodes", "0-9").stderr
+    assert named in box.fails("registry", "set", *at, "--lease", "2s")
+    assert named in box.fails("registry", "reserve", *at, "--nodes", "0", "--for", "x", "--wait", 0)
+    assert named in box.fails("registry", "set", *at, "--nodes", "1-9", "--wait", 0)
+
+    box.run("registry", "reserve", *at, "--nodes", "1", "--for", "legacy")
+    box.execute([old, "new", *at, "--node", 1, "--start-timeout", 0], status=1)
+    ids = box.run("backfill", *at, "--node", 2, stdin="2025-01-01\n").stdout.split()
+    move = ["registry", "move", *at, "--to", "sqlite:new.db"]
+    box.run(*move)
+    draw = ["new", "ticket", "--counter", "c"]
+    tickets = []
+    for program, where in [(old, url), (ONCELY, "sqlite:new.db"), (old, "sqlite:new.db")] * 2:
+        ids += box.execute([program, "new", "--registry", where, "-n", 3000]).stdout.split()
+        tickets += box.execute([program, *draw, "--registry", where], status=None).stdout.split()
+    assert named in box.fails(*move, "--finish") and process.poll() is None
+
+    box.run(*move, "--finish", "--force")
+    assert "upgrade Oncely" in box.execute([old, *draw, *at], status=1).stderr
+    ids += box.run("new", "--registry", "sqlite:new.db", "--node", 0, "-n", 9000).stdout.split()
+    tickets += box.execute([old, *draw, "--registry", "sqlite:new.db"]).stdout.split()
+    ids += veteran.read_text().split("\n")[:-1]
+    assert len(set(ids)) == len(ids) > 27000 and len(set(tickets)) == len(tickets) == 5

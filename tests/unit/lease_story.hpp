@@ -50,11 +50,10 @@ class Worker {
       : world_(world),
         lease_({{"test://", "default"},
                 world.space,
-                nodes,
                 0,
-                1s,
+                std::nullopt,
                 check_clock,
-                {"", "host", 1, "", {}, {}, {}},
+                {"", "host", 1, "", {}, {}, {}, false, true, nodes},
                 1,
                 [&world] { return std::to_string(++world.tokens); }}) {}
 
