@@ -16,7 +16,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     mypy)
   server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
     openjdk-17-jre-headless mariadb-server-core mariadb-client nftables redis-tools
-    prometheus chromium chromium-driver systemd)
+    prometheus chromium chromium-driver systemd jq)
   clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
   long_packages=(clang-22 libc++-22-dev libc++abi-22-dev)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript)

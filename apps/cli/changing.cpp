@@ -57,9 +57,7 @@ std::optional<Parent> parent_of(const Arguments& arguments) {
 }
 
 std::optional<NodeRange> nodes_option(const Arguments& arguments) {
-  const auto nodes = arguments.get("nodes", parse_nodes);
-  if (nodes && nodes->first > nodes->last) wrong_usage("--nodes must start with the lower node");
-  return nodes;
+  return arguments.get("nodes", parse_nodes);
 }
 
 std::string json_ranges(const Nodes& nodes) {

@@ -23,7 +23,6 @@ Patience patience(const Arguments& arguments);
 std::vector<Flag> parent_flags();
 std::optional<Parent> parent_of(const Arguments& arguments);
 
-/// Reads --nodes, which these commands take only from a flag.
 std::optional<NodeRange> nodes_option(const Arguments& arguments);
 
 /// Gives a JSON array such as `[{"first_node":0,"last_node":3}]`.

@@ -86,7 +86,7 @@ Result<Counter> change_counter(
     const CheckedRead seen = TRY(read_with_floor(registry, {key, thawed_key(name)}, timeout));
     const auto bytes = seen.snapshot.find(key);
     const Counter stored = TRY(any_counter_in(seen.snapshot, name, seen.space, location));
-    if (stored.limit || (seen.space.moved_from && stored.identity != seen.space.identity)) {
+    if (seen.space.moved_from && (stored.limit || stored.identity != seen.space.identity)) {
       return Error(ErrorCode::counter_mismatch,
                    fmt::format("{} cannot be changed yet: {}", describe_counter(name, location),
                                top_up_advice));
@@ -180,6 +180,7 @@ Result<Counter> raise_counter(Registry& registry, std::string_view name, std::ui
     // A counter left by an earlier namespace is adopted, since the operator vouches for its mark.
     counter.identity = seen.space.identity;
     counter.mark = to;
+    counter.limit.reset();
     counter.frozen = false;
     if (to > counter.ceiling_at(store_time(seen))) {
       counter.ceiling = new_ceiling(counter, counter.ceiling.value().rate, seen);

@@ -130,7 +130,12 @@ Result<std::vector<std::string>> retire(Editor& from, Editor& to, bool force) {
     space.moved_from.reset();
   }));
   TRY(from.refresh());
-  const Nodes nodes = all_nodes(from);
+  Nodes nodes = all_nodes(from);
+  // A cancelled move may not have replaced every slot of an earlier namespace on the new side.
+  std::erase_if(nodes, [&](std::uint32_t node) {
+    const auto taker = to.slot(node);
+    return !from.slot(node) && taker && !taker->reserved_by(Reservation::by_move);
+  });
   TRY(from.change_slots(nodes, [&](std::uint32_t /*node*/, Slot& slot) {
     if (!slot.reservation) slot.reservation = given_to(to.location());
     return true;
@@ -138,6 +143,7 @@ Result<std::vector<std::string>> retire(Editor& from, Editor& to, bool force) {
   TRY(hand_over_nodes(from, to, nodes));
   TRY(hand_over_counters(from, to));
   copy_history(from, to);
+  TRY(to.refresh());
   TRY(to.change_namespace([](Namespace& space) { space.moved_from.reset(); }));
   return stragglers;
 }

@@ -216,7 +216,10 @@ void Operator::end_move(bool cancel) {
   if (stage_.calm) cancel = !old_side.is_retired() && (cancel || old_side.moved_from);
   const bool ended =
       attempt(cancel ? "registry move --cancel" : "registry move --finish", [&]() -> Result<void> {
-        TRY((cancel ? cancel_move : finish_move)(request));
+        const auto done = (cancel ? cancel_move : finish_move)(request);
+        // That error tells the operator to cancel.
+        cancel = cancel || (!done && done.error().code() == ErrorCode::namespace_missing);
+        TRY(done);
         return {};
       });
   if (!ended) return;

@@ -33,7 +33,9 @@ class TicketWorker final : public Worker {
   }
 
   [[nodiscard]] bool belongs_to(const Store& store) const override {
-    return identity_ == store.space()->identity;
+    // A stale read can pin a worker to the namespace that a move has replaced.
+    const auto& pin = refill_.pin(0);
+    return (pin ? pin->identity : identity_) == store.space()->identity;
   }
 
   [[nodiscard]] std::string trouble() const override {
@@ -221,7 +223,8 @@ void thaw(Stage& stage, Store& store) {
   const auto space = namespace_in(records, store.location());
   const auto counter =
       space ? counter_in(records, counter_name, *space, store.location()) : space.error();
-  if (!counter || counter->limit) return;  // Only the move can mend such a counter.
+  if (!counter || (counter->limit && space->moved_from))
+    return;  // Only the move can mend such a counter.
   const std::uint64_t jump = counter->ceiling ? 10'000'000 : 0;
   const std::uint64_t highest = std::max(stage.highest_ticket, counter->mark);
   const std::uint64_t to = std::min(highest + 1 + jump, Counter::largest_ticket);

@@ -20,6 +20,8 @@ LEASE, CLAIM, HOLD, DOUBT, FLOOR, CHECK, REFILL, COUNTER = (
     f"src/protocol/{name}.cpp" for name in (
         "lease", "lease_claim", "lease_hold", "lease_doubt", "floor", "clock_check", "refill",
         "counter"))
+CHANGES, MARKS = "src/protocol/changes.cpp", "src/protocol/marks.cpp"
+RESERVE, MOVE = "src/admin/reservations.cpp", "src/admin/move.cpp"
 COVERED = "written.applied && floor_.covers(written.store);"
 
 GUARDS = {
@@ -101,6 +103,28 @@ GUARDS = {
         "overlap"),
     "releasing-at-the-clock": Guard(
         HOLD, "std::max(*first_unused_, tick_now())", "*first_unused_", "overlap"),
+    # An operator's changes.
+    "covering-the-former-lease": Guard(
+        FLOOR, "std::max(space.reach(), former)", "space.reach()", "overlap"),
+    "passing-over-a-reservation": Guard(CLAIM, "  if (slot.reservation) return", "  if (false) return",
+                                        "overlap"),
+    "leaving-a-reserved-node": Guard(DOUBT, "  if (slot->reservation)", "  if (false)", "overlap"),
+    "waiting-for-the-last-grant": Guard(
+        RESERVE, "if (mark <= furthest) latest = std::max(latest, mark);", "", "overlap"),
+    "the-floor-of-unreserve": Guard(CHANGES, "  raise_mark(slot, first);", "", "overlap"),
+    "barring-spent-ticks": Guard(CHANGES, "if (from < until) slot.spent = {from, until};", "",
+                                 "overlap"),
+    "using-up-backfilled-ticks": Guard(MARKS, "    slot.unused.erase(run);", "    return true;",
+                                       "overlap"),
+    "carrying-the-mark": Guard(CHANGES, "  merge_marks(slot, source, layout);", "", "overlap"),
+    "carrying-the-floor": Guard(
+        CHANGES, "  skip_to(slot, first_tick_from(layout, floor), layout);", "", "overlap"),
+    "barring-the-old-side": Guard(
+        MOVE, "    if (!slot.reservation) slot.reservation = reservation;", "", "overlap"),
+    "skipping-the-shared-tickets": Guard(CHANGES, "  counter.mark = *part.limit;", "", "repeat"),
+    "staying-under-the-limit": Guard(
+        COUNTER, "room_under(limit.value_or(largest_ticket))", "room_under(largest_ticket)",
+        "repeat"),
 }
 # Those run with the invariants switched off. With them on, these mistakes never reach the word.
 GUARDS.update({

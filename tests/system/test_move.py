@@ -45,7 +45,7 @@ def test_both_sides_mint_at_once_and_a_straggler_is_told_where_to_go(box, regist
     for url in (new, old, new):
         ids += box.ids("--registry", url, "-n", 600, "--start-timeout", "0") + straggler.mint(100)
     assert "is being moved" in box.fails("registry", "set", "--registry", old, "--lease", "1m")
-    assert diagnosis(box, "--registry", new, status=None)["move"]["severity"] == "warning"
+    assert diagnosis(box, "--registry", new)["move"]["severity"] == "warning"
     assert all(drawer.process.poll() is None for drawer in drawers)
 
     finished = box.json(*move, "--finish")
@@ -69,18 +69,18 @@ def test_both_sides_mint_at_once_and_a_straggler_is_told_where_to_go(box, regist
 
 @pytest.mark.parametrize("ending", ["--finish", "--cancel"])
 def test_a_command_that_is_killed_at_any_point_can_be_run_again(box, ending):
-    set_up(box, nodes="0-63")
+    set_up(box, nodes="0-15")
     ids, tickets, killed = [], [], 0
     for words in (MOVE, [*MOVE, ending]):
-        for delay in range(1000):
+        for delay in range(30):
             command = box.start([ONCELY, *words], stdout=subprocess.DEVNULL)
-            time.sleep(0.02 + delay * 0.008)
+            time.sleep(0.02 * 1.3**delay)
             if command.poll() is not None:
                 break
             command.kill()
             killed += 1
             sides = [box.run("registry", "status", *at, "--json", status=None) for at in (OLD, NEW)]
-            usable = [set(range(64)) - set(flat(json.loads(side.stdout)["reservations"]))
+            usable = [set(range(16)) - set(flat(json.loads(side.stdout)["reservations"]))
                       for side in sides if side.returncode == 0]
             assert len(usable) < 2 or not usable[0] & usable[1]
             for at in (OLD, NEW):

@@ -124,7 +124,7 @@ def test_the_command_that_init_advises_works(box, flag, value):
 
 @pytest.mark.parametrize("words, said", [
     ([], "give --lease"), (["--lease", "10ms"], "from 500ms to 24h"),
-    (["--max-drift", "2h"], "from 0ms to 1h"), (["--nodes", "5-2"], "lower node"),
+    (["--max-drift", "2h"], "from 0ms to 1h"), (["--nodes", "5-2"], "no range of nodes"),
     (["--nodes", "0-1024"], "the largest is 1023"), (["--lease", "soon"], "--lease"),
     (["--nodes", "0-3", "--wait", "72h"], "at most 48h"),
     (["--nodes", "0-3", "--parent", "sqlite:p.db"], "has no parent")])
