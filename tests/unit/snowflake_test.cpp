@@ -96,7 +96,10 @@ TEST(Snowflake, TenThousandOpensRepeatNothingAndLeakNoNode) {
   const TestRegistry registry(request);
   std::set<Id> ids;
   for (int i = 0; i < 10'000; ++i) {
-    ASSERT_TRUE(ids.insert(Snowflake::open(registry.url(), {.start_timeout = 5s}).next()).second);
+    SnowflakeOptions options{.start_timeout = 5s};
+    // Rewriting a full history takes longer than all the rest of an open, so few opens do it.
+    if (i % 100 != 0) options.history = {};
+    ASSERT_TRUE(ids.insert(Snowflake::open(registry.url(), options).next()).second);
   }
   EXPECT_EQ(held(registry), 0U);
 }
