@@ -45,9 +45,15 @@ void add_slots(History& history, const Snapshot& snapshot, const NamespaceLocati
   for (const auto& row : snapshot.rows) {
     const auto node = node_of(row.first);
     if (!node) continue;
-    if (const auto slot = slot_in(snapshot, *node, history.space, location); !slot) {
+    const auto slot = slot_in(snapshot, *node, history.space, location);
+    if (!slot) {
       history.unreadable.emplace(row.first, slot.error());
-    } else if (auto tenure = tenure_in(*slot, *node, history.space)) {
+      continue;
+    }
+    if (slot->reservation && !slot->reserved_by(Reservation::by_range)) {
+      history.reserved_for.emplace(*node, slot->reservation->name);
+    }
+    if (auto tenure = tenure_in(*slot, *node, history.space)) {
       merge(history.tenures[*node], std::move(*tenure));
     }
   }
@@ -75,10 +81,14 @@ Trace explain_gap(const History& history, const Origin& origin) {
       if (found != history.unreadable.end()) return Trace::failed(found->second);
     }
   }
-  const NodeRange nodes = history.space.nodes;
-  if (node < nodes.first || node > nodes.last) {
-    return unknown(fmt::format("node {} is not among the namespace's nodes, {}-{}", node,
-                               nodes.first, nodes.last));
+  if (const auto found = history.reserved_for.find(node); found != history.reserved_for.end()) {
+    return unknown(
+        fmt::format("no holder is on record for that time, and node {} is now reserved for {}",
+                    node, printable(found->second)));
+  }
+  if (!contains(history.space.nodes, node)) {
+    return unknown(fmt::format("node {} is not among the namespace's nodes, {}", node,
+                               describe(history.space.nodes)));
   }
   const auto tenures = tenures_of(history, node);
   if (tenures.empty()) return unknown(fmt::format("no holder of node {} is on record", node));
@@ -141,7 +151,7 @@ Result<History> read_history(Registry& registry, std::span<const std::uint32_t> 
   const NamespaceLocation& location = registry.location();
   const WallTime began = traits_of(location).clock.now().wall;
   const Snapshot snapshot = TRY(registry.read(request, deadline));
-  History history{TRY(namespace_in(snapshot, location)), began, {}, {}};
+  History history{TRY(namespace_in(snapshot, location)), began, {}, {}, {}};
   // The pages come first, because a page may have a tenure's end from before its mark was raised.
   add_pages(history, snapshot, location);
   add_slots(history, snapshot, location);

@@ -36,6 +36,8 @@ struct History {
   Namespace space;
   WallTime read_at;  ///< This host's clock when the read began.
   std::map<std::uint32_t, std::vector<Tenure>> tenures;
+  /// The name for which each reserved node is reserved now. It may have been reserved after an ID.
+  std::map<std::uint32_t, std::string> reserved_for;
   /// Why a slot or a page could not be read, by the record's key.
   std::map<std::string, Error> unreadable;
 

@@ -144,7 +144,10 @@ std::optional<Tenure> tenure_in(const Slot& slot, std::uint32_t node, const Name
   const WallTime last_write = slot.holder->clock;
   Tick until = slot.mark;
   if (!slot.holder->token.empty()) {
-    until = std::min(until, tick_from(layout, last_write + space.lease + space.max_drift));
+    // The holder may have set its mark before the lease was shortened.
+    if (until > tick_from(layout, last_write + std::max(space.reach(), space.former_reach))) {
+      until = tick_from(layout, last_write + space.reach());
+    }
   } else if (until > tick_at(layout, last_write + space.max_drift) + 1) {
     // No release leaves the mark this far ahead, so someone else set it. The holder's own mark is
     // gone, and only the ticks up to its last write are surely its own.

@@ -12,7 +12,8 @@ COMMIT = "581d8aee6ad7dd4e8d79889d70c2e19737540963"
 FOLDER = ROOT / "build" / "release-0.1.0"
 CONFIGURE = ["cmake", "-S.", "-Bbuild", "-GNinja", "-DCMAKE_BUILD_TYPE=None",
              "-DBUILD_TESTING=OFF", "-DONCELY_INSTALL=OFF", "-DONCELY_WITH_ETCD=OFF",
-             "-DONCELY_WITH_ZOOKEEPER=OFF", "-DONCELY_WITH_MYSQL=OFF"]
+             "-DONCELY_WITH_ZOOKEEPER=OFF", "-DONCELY_WITH_MYSQL=OFF",
+             f"-DCMAKE_PROJECT_INCLUDE={ROOT}/cmake/precompiling.cmake"]
 
 
 def first_release(*targets):

@@ -154,6 +154,34 @@ def test_ticks_that_an_operator_added_to_the_mark_have_no_holder(box, local, mem
         box.ids("--node", 0)
 
 
+def test_a_crashed_holder_keeps_its_whole_lease_after_the_lease_is_shortened(box):
+    box.run("registry", "init", "--lease", "5m", "--nodes", "0-1")
+    box.run("registry", "set", "--lease", "2s")
+    start = ago(HOUR)
+    succeed(box, "crashed", start, start + 301_000, token="t", clock_ms=EPOCH_MS + start)
+    assert hosts(box, start + 300_999, start + 301_000) == ["crashed", None]
+
+
+def test_an_id_of_a_reserved_node_leads_to_its_holder_or_to_the_reservation(box, local):
+    [before] = box.ids("--node", 7, "--label", "earlier")
+    box.run("registry", "reserve", "--nodes", "7-8", "--for", "old generator")
+    ours, theirs = inspected(box, [before, id_at(ago(-MINUTE), 7)])
+    assert ours["holder"]["label"] == "earlier"
+    assert theirs["holder_unknown"].endswith("node 7 is now reserved for old generator")
+
+
+def test_the_history_outlasts_a_recovery_and_follows_a_move(box):
+    old, new = (["--registry", f"sqlite:{name}.db"] for name in ("old", "new"))
+    box.run("registry", "init", *old, "--nodes", "0-3")
+    ids = [box.ids(*old, "--node", 0, "--label", label)[0] for label in "ab"]
+    box.run("registry", "move", *old, "--to", new[1])
+    ids += box.ids(*new, "--label", "c") + box.ids(*old, "--label", "d")
+    assert "reserved for the move to" in inspected(box, ids[2:3], *old)[0]["holder_unknown"]
+    box.run("registry", "move", *old, "--to", new[1], "--finish")
+    box.run("registry", "recover", *new)
+    assert [one["holder"]["label"] for one in inspected(box, ids, *new)] == list("abcd")
+
+
 def test_a_holder_is_recorded_once_with_the_end_that_it_set_last(box, local):
     start = ago(DAY)
     crashed = {"token": "t", "clock_ms": EPOCH_MS + start + HOUR}
