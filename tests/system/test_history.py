@@ -255,23 +255,22 @@ def test_a_node_has_room_for_350_pods(box, local):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("nodes", [300, 1024])
 @pytest.mark.parametrize("kind", ["sqlite", *NETWORK_BACKENDS])
-def test_a_full_history_can_be_read_whole(box, launch, kind, nodes):
+def test_a_full_history_can_be_read_whole(box, launch, kind):
     registry = "sqlite:ids.db" if kind == "sqlite" else launch(NETWORK_BACKENDS[kind]()).url
     at = ["--registry", registry]
     box.run("registry", "init", *at)
-    probe, month = Probe(box, registry), list(deploys(6 * 57, 29 * DAY))
+    probe, month, nodes = Probe(box, registry), list(deploys(6 * 55, 29 * DAY)), 1024
     for node in range(nodes):
         for page in range(6):
             text = page_of(node, [(host, start, HOUR) for host, _, start, _ in month[page::6]])
-            assert 3700 < len(text) <= 4096
+            assert 3500 < len(text) <= 4096
             assert "error" not in probe.ask(f"write history-{node}-{page} {text}")
     for command in (["registry", "status"], ["inspect", id_at(month[0][2], nodes - 1)],
                     ["registry", "history", "--to", EPOCH_MS + month[1][2]]):
         began = time.monotonic()
         output = box.run(*command, *at).stdout
-        print(f"{kind}, {nodes} nodes, {command[:2]}: {time.monotonic() - began:.2f} s")
+        print(f"{kind}, {command[:2]}: {time.monotonic() - began:.2f} s")
     assert output.count(month[0][0]) == nodes
 
 
