@@ -91,8 +91,7 @@ Result<Fleet> read_fleet(Registry& registry, milliseconds timeout) {
   TRY(read_patiently(registry, {{std::string(Namespace::key)}}, timeout));
   const os::ClockSource& clock = traits_of(registry.location()).clock;
   const BootTime sent = clock.boot();
-  const Read request{.keys = {}, .skip_prefix = std::string(HistoryPage::key_prefix)};
-  const Snapshot snapshot = TRY(registry.read(request, Deadline(timeout)));
+  const Snapshot snapshot = TRY(registry.read(all_but_history(), Deadline(timeout)));
   const auto space = TRY(namespace_in(snapshot, registry.location()));
   const Now now = clock.now();
   Fleet fleet{registry.location(), space, {}, {}, now.wall, {}};

@@ -44,8 +44,7 @@ Result<CheckedRead> read_with_floor(Registry& registry, std::vector<std::string>
 }
 
 Result<CheckedRead> read_all_with_floor(Registry& registry, std::chrono::milliseconds timeout) {
-  const Read request{{}, true, std::string(HistoryPage::key_prefix)};
-  return read_checked(registry, request, any_namespace_in, timeout);
+  return read_checked(registry, all_but_history(true), any_namespace_in, timeout);
 }
 
 Result<Floor> change_floor(Registry& registry,

@@ -37,7 +37,7 @@ Result<Target> read_target(const Access& access) {
   }
   const os::ClockSource& clock = traits_of(target.location()).clock;
   const BootTime sent = clock.boot();
-  const Read all{{}, true, std::string(HistoryPage::key_prefix)};
+  const Read all = all_but_history(true);
   target.records = TRY(read_patiently(registry, all, access.timeout));
   TRY(check_both_clocks(target.records.store, target.location(), sent, clock.now()));
   if (target.records.find(Namespace::key)) {

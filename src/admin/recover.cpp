@@ -11,6 +11,7 @@
 #include "namespaces/finding.hpp"
 #include "namespaces/remembering.hpp"
 #include "os/entropy.hpp"
+#include "protocol/history.hpp"
 #include "protocol/recovery.hpp"
 
 namespace oncely {
@@ -36,7 +37,7 @@ class Recovery {
     const Floor floor = TRY(change_floor(registry, raise, access_.timeout));
     TRY(write_every_counter(registry, floor));
     TRY(write_every_node(registry));
-    snapshot_ = TRY(read_patiently(registry, {}, access_.timeout));
+    snapshot_ = TRY(read_patiently(registry, all_but_history(), access_.timeout));
     stamping_ = true;
     TRY(write_every_node(registry));
     return result_;
@@ -121,7 +122,7 @@ Result<Recovered> recover(const Access& access, bool force) {
   Snapshot seen = TRY(read_patiently(*registry, {{std::string(Namespace::key)}}, access.timeout));
   const Namespace space = TRY(namespace_in(seen, location));
   const BootTime sent = clock.boot();
-  seen = TRY(registry->read({{}, true}, Deadline(access.timeout)));
+  seen = TRY(registry->read(all_but_history(true), Deadline(access.timeout)));
   if (!force) TRY(check_operators_clock(seen.store, space, location, sent, clock.now()));
   auto recovered = Recovery(access, force, space, std::move(seen), location).run(*registry);
   if (recovered) return recovered;

@@ -165,12 +165,16 @@ std::vector<std::string> history_keys(std::uint32_t node) {
   return keys;
 }
 
+Read all_but_history(bool want_clock) {
+  return {{}, want_clock, std::string(HistoryPage::key_prefix)};
+}
+
 std::string encode(const HistoryPage& page) {
   // An entry holds only what differs from the one before it, so similar hosts are put together.
   std::vector<const Tenure*> sorted(page.tenures.size());
   std::ranges::transform(page.tenures, sorted.begin(), [](const Tenure& one) { return &one; });
-  std::ranges::stable_sort(sorted, {}, [](const Tenure* one) {
-    return std::tie(one->holder.host, one->holder.label, one->holder.from);
+  std::ranges::sort(sorted, {}, [](const Tenure* one) {
+    return std::tie(one->holder.host, one->holder.label, one->holder.from, one->node);
   });
   FieldWriter fields;
   const Tenure none;

@@ -48,6 +48,9 @@ struct HistoryPage {
 /// Returns the keys of the pages that may hold the node's tenures.
 std::vector<std::string> history_keys(std::uint32_t node);
 
+/// Asks for every record of a namespace but the history, which can be far larger than the rest.
+Read all_but_history(bool want_clock = false);
+
 std::string encode(const HistoryPage& page);
 
 Result<HistoryPage> decode_history_page(std::string_view bytes, std::string_view key,
