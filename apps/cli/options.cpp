@@ -110,8 +110,9 @@ bool names_registry(const Arguments& arguments) {
 
 Result<Namespace> read_namespace(Registry& registry, const Arguments& arguments) {
   const Read request{{std::string(Namespace::key)}};
-  return namespace_in(TRY(read_patiently(registry, request, registry_timeout(arguments))),
-                      registry.location());
+  // A retired namespace still tells its layout.
+  return any_namespace_in(TRY(read_patiently(registry, request, registry_timeout(arguments))),
+                          registry.location());
 }
 
 ChosenLayout chosen_layout(Arguments& arguments) {

@@ -83,9 +83,6 @@ the same. The parent is not needed after that.
 --nodes and --max-drift come only from flags here: as variables and in a file they configure a
 generator.
 
-The default layout's epoch is 2024-01-01. To backfill older rows, choose an earlier epoch now, as
-in --layout default,epoch=2010-01-01.
-
 Examples:
   oncely registry init --registry sqlite:ids.db
   oncely registry init --registry etcd://127.0.0.1:2379 --namespace orders --layout twitter

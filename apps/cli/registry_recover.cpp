@@ -42,6 +42,12 @@ int run(Arguments& arguments) {
     print_for_people(result);
   }
   flush_output();
+  if (!result.mended.empty()) {
+    note(
+        fmt::format("warning: the slots of {} were unreadable. If one was reserved, or had been "
+                    "taken by a wrong clock, reserve it now, before its quarantine ends",
+                    name_nodes(result.mended)));
+  }
   for (const Error& error : result.skipped) note("left alone: " + std::string(error.message()));
   return result.skipped.empty() ? exit_done : exit_failed;
 }

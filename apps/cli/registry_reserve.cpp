@@ -59,7 +59,7 @@ int run_unreserve(Arguments& arguments) {
   if (!request.nodes && !request.name) wrong_usage("give --nodes A-B or --for NAME");
   Editor editor = Editor::open_settled(access_to(arguments)).value();
   request.not_before = given_floor(arguments, editor);
-  const auto [nodes, first_free] = completed(unreserve(editor, request));
+  const auto [nodes, names, first_free] = completed(unreserve(editor, request));
   const NamespaceLocation& location = editor.location();
   if (arguments.has("json")) {
     JsonWriter json = json_about(location).raw("nodes", json_ranges(nodes));
@@ -69,6 +69,8 @@ int run_unreserve(Arguments& arguments) {
     print_line(location.describe() + " has no such reservation; `registry status` lists them");
   } else {
     print_line(fmt::format("gave {} back to {}", name_nodes(nodes), location.describe()));
+    for (const std::string& name : names)
+      print_line("  " + in_quotes(name) + " must have stopped using them");
     print_line("  no generator uses them before " + format_time(first_free));
   }
   return exit_done;

@@ -46,20 +46,20 @@ void note_consequences(const Editor& editor, const Namespace& before) {
   if (space.max_drift < before.max_drift) {
     note("a generator that asks for a larger max-drift of its own no longer starts");
   }
-  const bool shrunk =
-      space.nodes.first > before.nodes.first || space.nodes.last < before.nodes.last;
-  if (shrunk && space.parent) {
-    note(
-        "the nodes that were given up stay reserved in the parent; to give them back, run `oncely "
-        "registry unreserve` with " +
-        flags_for(space.parent->location()));
+  const Nodes given_up = nodes_in(before.nodes, space.nodes);
+  if (space.parent) {
+    for (const NodeRange range : in_ranges(given_up)) {
+      note(
+          fmt::format("the parent still reserves what was given up; to give it back, run: oncely "
+                      "registry unreserve --nodes {} {}",
+                      describe(range), flags_for(space.parent->location())));
+    }
   }
-  const bool grown = space.nodes.first < before.nodes.first || space.nodes.last > before.nodes.last;
-  if (grown && !space.parent) {
+  if (!nodes_in(space.nodes, before.nodes).empty() && !space.parent) {
     note("no other registry, SQL shard or generator may use the new nodes");
     note_warnings(judge_neighbours(editor.registry(), space, editor.access().timeout));
   }
-  if (shrunk || space.reach() > before.reach()) note_new_backup(editor.location());
+  if (!given_up.empty() || space.reach() > before.reach()) note_new_backup(editor.location());
 }
 
 int run(Arguments& arguments) {

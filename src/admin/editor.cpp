@@ -108,10 +108,11 @@ bool Editor::live(const Slot& slot) const {
   return slot.held() && start_of(space().layout, slot.mark) > reached();
 }
 
-std::vector<std::string> Editor::live_holders(bool (*wanted)(const Holder&)) const {
+std::vector<std::string> Editor::live_holders(bool only_first_release) const {
   std::vector<std::string> found;
-  for (const auto& [node, slot] : slots()) {
-    if (!live(slot) || !wanted(slot.holder.value())) continue;
+  for (auto& [node, slot] : slots()) {
+    if (space().is_retired() && slot.reserved_by(Reservation::by_move)) slot.reservation.reset();
+    if (!live(slot) || (only_first_release && slot.holder.value().knows_floor)) continue;
     found.push_back(fmt::format("{} on node {}", describe(*slot.holder), node));
   }
   return found;

@@ -49,10 +49,15 @@ class Editor {
   [[nodiscard]] WallTime reached() const;
   /// Returns whether the slot has a holder whose grant may not have ended.
   [[nodiscard]] bool live(const Slot& slot) const;
-  /// Names each live holder for which `wanted` is true, as in `web-3 pid 812 on node 4`.
-  [[nodiscard]] std::vector<std::string> live_holders(bool (*wanted)(const Holder&)) const;
+  /// Names each live holder as in `web-3 pid 812 on node 4`. On a retired side, where every slot is
+  /// reserved, it names those whose last grant has not ended.
+  [[nodiscard]] std::vector<std::string> live_holders(bool only_first_release = false) const;
 
   Result<void> change_namespace(const std::function<void(Namespace&)>& change);
+  /// Rewrites the namespace as it is, which stops every other command that is under way.
+  Result<void> touch_namespace() {
+    return change_namespace([](Namespace& /*space*/) {});
+  }
   /// Returns the slots that it wrote. It adds to the history any holder that `change` erases.
   Result<Slots> change_slots(const Nodes& nodes, const SlotChange& change);
   /// Rewrites the slots as they are, so that every write that was prepared before then fails.

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 /// The slot shows nothing if the clock jumped while the node was held, or if release 0.1.0 wrote
 /// it.
-Error needs_a_word(const Editor& editor, std::uint32_t node, const Slot& slot) {
+Error cannot_tell_used_ticks(const Editor& editor, std::uint32_t node, const Slot& slot) {
   const Layout& layout = editor.space().layout;
   const WallTime mark = start_of(layout, slot.mark);
   std::string hint;
@@ -77,7 +77,7 @@ Result<Freed> free_nodes(Editor& editor, std::optional<std::uint32_t> node,
   Freed freed{TRY(editor.change_slots(far, change))};
   for (const std::uint32_t number : far) {
     if (freed.slots.contains(number)) continue;
-    freed.left.push_back(needs_a_word(editor, number, TRY(editor.slot(number))));
+    freed.left.push_back(cannot_tell_used_ticks(editor, number, TRY(editor.slot(number))));
   }
   return freed;
 }

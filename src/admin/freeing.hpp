@@ -14,7 +14,7 @@ bool is_far_ahead(const Slot& slot, const Namespace& space, const Floor& floor, 
 
 struct Freed {
   Editor::Slots slots;        ///< The slots that were freed, as they are now.
-  std::vector<Error> left{};  ///< One for each node that needs the operator's word.
+  std::vector<Error> left{};  ///< One for each node whose used ticks are not known.
 };
 
 /// Frees `node`, or every such node. The wrong clock's ticks stay barred. If a slot does not show

@@ -47,37 +47,40 @@ Error frozen(const Editor& from, const std::string& name) {
                                                  raise_advice(name, from.location()))};
 }
 
-/// Stores `counter` on the taking side, unless `keep` is true of the counter that is there.
-Result<void> store_counter(Editor& to, const std::string& name, Counter counter,
-                           const std::function<bool(const Counter& own)>& keep) {
-  counter.identity = to.space().identity;
-  bool stored = false;
+Error not_by_the_move(const Editor& to, const std::string& name) {
+  return {ErrorCode::counter_mismatch,
+          describe_counter(name, to.location()) +
+              " was not created by the move, so it can repeat the old registry's tickets\n"
+              "  stop its users, delete it with the registry's own client, and run this again"};
+}
+
+/// Stores on the taking side what `make` gives, unless that is nothing. It is given the limit of
+/// the counter that is there, or 0 if there is none. A counter with no limit is left alone, since
+/// it has been handed over, or is the old side's own in a cancelled move.
+Result<void> store_counter(Editor& to, const std::string& name,
+                           const std::function<std::optional<Counter>(std::uint64_t limit)>& make) {
+  std::optional<Counter> counter;
   const auto change = [&](const Snapshot& seen) -> Result<Bytes> {
     const auto own = TRY(own_counter(to, seen, name));
-    stored = !own || !keep(*own);
-    if (own) counter.writes = std::max(counter.writes, own->writes + 1);
-    return stored ? Bytes(encode(counter)) : std::nullopt;
+    counter = own && !own->limit ? std::nullopt : make(own ? *own->limit : 0);
+    if (!counter) return Bytes();
+    counter->identity = to.space().identity;
+    if (own) counter->writes = std::max(counter->writes, own->writes + 1);
+    return Bytes(encode(*counter));
   };
   TRY(to.change_record(counter_key(name), change));
-  if (!stored || counter.frozen) return {};
+  if (!counter || counter->frozen) return {};
   return note_thawed(to.registry(), name, to.seen(), to.access().timeout);
 }
 
 Result<void> share_counter(Editor& from, Editor& to, const std::string& name,
                            std::optional<std::uint64_t> count) {
   const auto own = TRY(own_counter(to, to.seen().snapshot, name));
-  if (own && !own->limit) {
-    return Error(
-        ErrorCode::counter_mismatch,
-        describe_counter(name, to.location()) +
-            " was not created by the move, so it can repeat the old registry's tickets\n"
-            "  stop its users, delete it with the registry's own client, and run this again");
-  }
   const Counter source = TRY(current_counter(from, from.seen().snapshot, name));
   const std::uint64_t share = count.value_or(default_share(source));
   // If the old side's mark is below the limit, it has lost its jump and must make it again.
-  const std::uint64_t limit = own ? own->limit.value() : 0;
-  if (own && !own->frozen && source.mark >= limit && own->room_under(limit) >= share / 2) return {};
+  const std::uint64_t limit = own ? own->limit.value_or(0) : 0;
+  if (own && !own->frozen && source.mark >= limit && own->room_under(limit) > share / 2) return {};
   Counter part;
   const auto change = [&](const Snapshot& seen) -> Result<Bytes> {
     Counter counter = TRY(current_counter(from, seen, name));
@@ -89,8 +92,9 @@ Result<void> share_counter(Editor& from, Editor& to, const std::string& name,
   };
   TRY(from.change_record(counter_key(name), change));
   TRY(from.refresh());
-  return store_counter(to, name, part, [&](const Counter& other) {
-    return !other.limit || *other.limit > part.mark;
+  // Another command may have handed over a later range meanwhile.
+  return store_counter(to, name, [&](std::uint64_t other) {
+    return other > part.mark ? std::nullopt : std::optional(part);
   });
 }
 
@@ -125,6 +129,21 @@ Nodes all_nodes(const Editor& editor) {
   return nodes;
 }
 
+Nodes open_nodes(const Editor& editor) {
+  Nodes nodes = nodes_in(editor.space().nodes);
+  std::erase_if(nodes, [&](std::uint32_t node) {
+    const auto slot = editor.slot(node);
+    return editor.space().is_retired() || !slot || slot->reservation;
+  });
+  return nodes;
+}
+
+bool has_barred_nodes(const Editor& editor) {
+  return std::ranges::any_of(editor.slots(), [](const auto& entry) {
+    return entry.second.reserved_by(Reservation::by_move);
+  });
+}
+
 Reservation given_to(const NamespaceLocation& taker) {
   return {"the move to " + taker.registry, Reservation::by_move};
 }
@@ -145,10 +164,53 @@ Result<void> hand_over_nodes(Editor& from, Editor& to, const Nodes& nodes) {
   return {};
 }
 
-Result<void> check_counters(const Editor& from) {
+Result<void> check_movable(const Editor& from) {
+  if (const auto& link = from.space().moved_from) {
+    return Error(
+        ErrorCode::namespace_mismatch,
+        fmt::format("{} is still being moved from {}\n  first end that move, with --finish "
+                    "or --cancel",
+                    from.location().describe(), link->location().describe()));
+  }
+  for (const std::uint32_t node : all_nodes(from)) TRY(from.slot(node));
   for (const std::string& name : counter_names(from)) {
     const Counter counter = TRY(current_counter(from, from.seen().snapshot, name));
     if (counter.frozen && !counter.limit) return frozen(from, name);
+  }
+  return {};
+}
+
+Result<void> check_new_counters(const Editor& to) {
+  for (const std::string& name : counter_names(to)) {
+    const auto own = TRY(own_counter(to, to.seen().snapshot, name));
+    if (own && !own->limit) return not_by_the_move(to, name);
+  }
+  return {};
+}
+
+std::vector<SharedTickets> shared_tickets(const Editor& to) {
+  std::vector<SharedTickets> shared;
+  for (const std::string& name : counter_names(to)) {
+    const auto own = own_counter(to, to.seen().snapshot, name);
+    if (!own || !*own) continue;
+    if (const Counter& counter = own->value(); counter.limit) {
+      shared.push_back({name, std::min(counter.mark, *counter.limit) + 1, *counter.limit});
+    }
+  }
+  return shared;
+}
+
+Result<void> freeze_shared_counters(Editor& side) {
+  for (const SharedTickets& tickets : shared_tickets(side)) {
+    TRY(store_counter(side, tickets.counter, [&](std::uint64_t limit) {
+      Counter counter = own_counter(side, side.seen().snapshot, tickets.counter)->value();
+      counter = successor_of(counter, limit, side.now());
+      counter.frozen = true;
+      return std::optional(counter);
+    }));
+    side.access().note(fmt::format("froze {}; {}",
+                                   describe_counter(tickets.counter, side.location()),
+                                   raise_advice(tickets.counter, side.location())));
   }
   return {};
 }
@@ -170,13 +232,15 @@ Result<void> hand_over_counters(Editor& from, Editor& to) {
       return Bytes(encode(source));
     };
     TRY(from.change_record(counter_key(name), change));
-    Counter counter = successor_of(source, to.now());
     // A loss since the retirement may have undone an earlier run of this step, and its tickets.
     const Floor& floor = to.seen().floor;
-    counter.frozen = source.frozen || (!floor.loss.empty() &&
-                                       floor.lost + 2 * clock_tolerance >= from.space().retired);
-    // A counter with no limit has been handed over, or is the old side's in a cancelled move.
-    TRY(store_counter(to, name, counter, [](const Counter& own) { return !own.limit; }));
+    const bool lost =
+        !floor.loss.empty() && floor.lost + 2 * clock_tolerance >= from.space().retired;
+    TRY(store_counter(to, name, [&](std::uint64_t limit) {
+      Counter counter = successor_of(source, limit, to.now());
+      counter.frozen = source.frozen || lost;
+      return std::optional(counter);
+    }));
   }
   return {};
 }

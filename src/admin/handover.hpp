@@ -12,6 +12,12 @@ namespace oncely {
 /// Returns the namespace's nodes, and any others that have a slot.
 Nodes all_nodes(const Editor& editor);
 
+/// Returns the nodes that this side's generators may use.
+Nodes open_nodes(const Editor& editor);
+
+/// Returns whether a move has barred any node on this side.
+bool has_barred_nodes(const Editor& editor);
+
 /// The reservation of a node on the side that gives it to `taker`.
 Reservation given_to(const NamespaceLocation& taker);
 
@@ -19,11 +25,26 @@ Reservation given_to(const NamespaceLocation& taker);
 /// reservation.
 Result<void> hand_over_nodes(Editor& from, Editor& to, const Nodes& nodes);
 
-/// Fails if a counter is corrupt or frozen, since nobody then knows which tickets are unused.
-Result<void> check_counters(const Editor& from);
+/// Fails if the namespace is still being moved here, if a record is corrupt, or if a counter is
+/// frozen, since nobody then knows which of its tickets are unused.
+Result<void> check_movable(const Editor& from);
+
+/// Fails if the new side has a counter with no limit, which release 0.1.0 can create there.
+Result<void> check_new_counters(const Editor& to);
+
+/// The tickets that a counter on the new side may still give.
+struct SharedTickets {
+  std::string counter;
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+};
+std::vector<SharedTickets> shared_tickets(const Editor& to);
+
+/// Lifts the limits and freezes those counters, since the old side's marks are lost for good.
+Result<void> freeze_shared_counters(Editor& side);
 
 /// Gives each counter on `to` a range of `count` tickets, or of the default share, which `from`
-/// then skips. A counter that has half of that left, and is not frozen, stays as it is.
+/// then skips. A counter that has over half of that left, and is not frozen, stays as it is.
 Result<void> share_counters(Editor& from, Editor& to, std::optional<std::uint64_t> count);
 
 /// Makes each counter on `to` go on above that on `from`, which must be retired.

@@ -9,6 +9,7 @@
 #include "protocol/advice.hpp"
 #include "protocol/clock_check.hpp"
 #include "protocol/lifetime.hpp"
+#include "text/strings.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
@@ -73,6 +74,23 @@ Result<void> check_new(const Namespace& space, WallTime now, bool force) {
         fmt::format("no ID could be minted before {}, which is {} away; check the time or the "
                     "ID and its layout, or pass --force",
                     format_time(space.not_before), format_duration(space.not_before - now)));
+  }
+  return {};
+}
+
+/// A move writes the slots before the namespace. A namespace that `init` created among them would
+/// share its nodes with the one that is being moved.
+Result<void> check_no_move(const Snapshot& all, const NamespaceLocation& location) {
+  for (const auto& [key, bytes] : all.rows) {
+    const auto node = node_of(key);
+    if (!node) continue;
+    const auto slot = decode_slot(bytes, *node, location);
+    if (!slot || !slot->reserved_by(Reservation::by_move)) continue;
+    return Error(
+        ErrorCode::namespace_mismatch,
+        fmt::format("{} is half created by {}, so init could repeat that registry's IDs\n  "
+                    "run `oncely registry move` again, until it succeeds",
+                    location.describe(), printable(slot.value().reservation.value().name)));
   }
   return {};
 }
@@ -161,6 +179,7 @@ Result<Initialised> init_namespace(Registry& registry, const NamespaceSettings& 
     const BootTime sent = clock.boot();
     const Snapshot all = TRY(registry.read({{}, true}, Deadline(timeout)));
     if (!request.force) TRY(check_clock(all, space, location, "", sent, clock.now()));
+    if (!request.force) TRY(check_no_move(all, location));
     if (before_creating) TRY(before_creating(space));
     if (TRY(registry.cas({record.keys.front(), {}, encode(space)}, Deadline(timeout))).applied) {
       // This writes the floor, before any backup can be taken without it.

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "admin/handover.hpp"
 #include "admin/reservations.hpp"
 
 namespace oncely {
@@ -16,16 +17,22 @@ struct MoveRequest {
   std::optional<NodeRange> nodes{};
   std::optional<std::uint64_t> tickets{};  ///< How many tickets of each counter to hand over now.
   Patience patience{};
-  bool force = false;  ///< Retire the old side even though holders of release 0.1.0 use it.
+  /// Retire a side that holders of release 0.1.0 use, or finish a move that has not begun.
+  bool force = false;
+  /// The side that is to be retired is gone for good, and so are its processes.
+  bool lost = false;
 };
 
 struct Moved {
+  enum class State : std::uint8_t { moving, finished, cancelled };
+
+  State state = State::moving;
   NamespaceLocation from;
   NamespaceLocation to;
   Nodes on_old{};  ///< The nodes that each side's generators may use now.
   Nodes on_new{};
+  std::vector<SharedTickets> tickets{};
   std::vector<std::string> stragglers{};  ///< The holders that were left on the retired side.
-  bool retired = false;                   ///< Whether the old side is retired.
 };
 
 /// Creates the namespace on the new side, and hands over some nodes and tickets. A later call hands

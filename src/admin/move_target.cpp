@@ -9,6 +9,7 @@
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "os/entropy.hpp"
+#include "protocol/advice.hpp"
 #include "protocol/counter.hpp"
 #include "protocol/history.hpp"
 
@@ -66,22 +67,15 @@ Result<void> check_vacant(const Editor& from, const Target& target) {
   }
   if (const auto& link = space.moved_to) {
     if (link->registry != target.location().registry || link->name != target.location().name) {
-      return mismatch(
-          fmt::format("{} is being moved to {}\n  name that with --to, and add --cancel "
-                      "to end that move",
-                      from.location().describe(), link->location().describe()));
+      return mismatch(fmt::format("{} is being moved to {}; name that with --to",
+                                  from.location().describe(), link->location().describe()));
     }
-    const auto given = [](const auto& entry) {
-      return entry.second.reserved_by(Reservation::by_move);
-    };
-    if (std::ranges::any_of(from.slots(), given) ||
-        (target.space && target.space->identity == link->identity)) {
-      return Error(ErrorCode::namespace_missing,
-                   there +
-                       " is gone, although the move had begun\n  during a restore, wait until "
-                       "it has ended; otherwise run this command with --cancel");
+    if (has_barred_nodes(from) || (target.space && target.space->identity == link->identity)) {
+      return side_is_gone(target.location(), "--cancel");
     }
   }
+  if (target.space && names(target.space->predecessor, from))
+    return changed_meanwhile(target.location());
   // A namespace that was retired in favour of this one has handed over all that it knew.
   if (target.space && target.space->is_retired() && names(target.space->moved_to, from)) return {};
   if (has_been_used(target) ||
@@ -127,6 +121,7 @@ Result<void> create_namespace(const Editor& from, Target& target, const Access& 
   space.identity = space.moved_to.value().identity;
   space.has_floor = false;
   space.moved_to.reset();
+  space.predecessor.reset();
   space.moved_from = link_to(from);
   const std::string key(Namespace::key);
   const Written written = TRY(target.registry->cas({key, target.records.find(key), encode(space)},
@@ -142,13 +137,29 @@ Link link_to(const Editor& editor) {
   return {editor.location().registry, editor.location().name, editor.space().identity};
 }
 
+std::optional<Editor> successor_of(const Editor& from, const Access& access) {
+  auto to = Editor::open(access);
+  const bool succeeded = to && names(to->space().predecessor, from);
+  return succeeded ? std::optional(std::move(*to)) : std::nullopt;
+}
+
+Error side_is_gone(const NamespaceLocation& location, std::string_view flag) {
+  return {
+      ErrorCode::namespace_missing,
+      fmt::format("{} is gone or has been replaced, although the move had begun\n  check the URL, "
+                  "and during a restore wait until it has ended. If it is gone for good, stop "
+                  "every process that used it, and run this command with {} --lost",
+                  location.describe(), flag)};
+}
+
 Result<Editor> open_target(Editor& from, const Access& access) {
   Target target = TRY(read_target(access));
   const NamespaceLocation& location = target.location();
   if (traits_of(location).creates_namespaces || traits_of(from.location()).per_user) {
     return bad_argument(
         "a move can neither begin nor end on `local`, since each user of the host has their own\n"
-        "  to leave it, stop its users, and give the new registry's `init` --not-before +70s");
+        "  to leave it, stop its users, and on the new registry " +
+        std::string(advice::init_after_loss));
   }
   if (location.registry.size() > Link::longest_url ||
       from.location().registry.size() > Link::longest_url) {
@@ -169,8 +180,10 @@ Result<Editor> open_target(Editor& from, const Access& access) {
   TRY(bar_nodes(from, target, access, identity));
   if (!exists) TRY(create_namespace(from, target, access));
   Editor to = TRY(Editor::open(access));
-  if (to.space().identity == identity && names(to.space().moved_from, from)) return to;
-  return changed_meanwhile(location);
+  if (to.space().identity != identity || !names(to.space().moved_from, from))
+    return changed_meanwhile(location);
+  TRY(check_new_counters(to));
+  return to;
 }
 
 }  // namespace oncely

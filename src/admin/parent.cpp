@@ -50,7 +50,7 @@ Result<WallTime> reserve_for(Editor& parent, const Namespace& space, NodeRange n
                     parent.location().describe(), above.layout.name(), space.layout.name()));
   }
   const Reservation reservation = reservation_for(parent, child, space.parent.value().identity);
-  return std::max(TRY(reserve(parent, nodes, reservation, patience)), above.not_before);
+  return reserve(parent, nodes, reservation, patience);
 }
 
 /// Fails unless `parent` is the one that the child names. Its URL may be written in another way.

@@ -12,15 +12,21 @@
 namespace oncely {
 namespace {
 
-std::vector<std::string> older_holders(const Editor& editor) {
-  return editor.live_holders([](const Holder& holder) { return !holder.knows_floor; });
-}
-
 Result<void> check_request(const Editor& editor, const Namespace& wanted) {
   TRY(check_settings(wanted));
   const Namespace& space = editor.space();
+  for (const auto& [node, slot] : editor.slots()) {
+    const bool leaves = contains(space.nodes, node) && !contains(wanted.nodes, node);
+    if (!space.parent || !leaves || !slot.reservation || slot.reserved_by(Reservation::by_range))
+      continue;
+    return Error(
+        ErrorCode::namespace_mismatch,
+        fmt::format("{} has reserved node {} for {}, which its parent knows nothing of\n  "
+                    "keep that node, or first stop its user and unreserve it",
+                    editor.location().describe(), node, in_quotes(slot.reservation->name)));
+  }
   if (wanted.lease >= space.lease && wanted.max_drift >= space.max_drift) return {};
-  const std::vector<std::string> older = older_holders(editor);
+  const std::vector<std::string> older = editor.live_holders(true);
   if (older.empty()) return {};
   return Error(
       ErrorCode::namespace_mismatch,
@@ -61,7 +67,7 @@ Result<void> open_new_nodes(Editor& editor, NodeRange wanted, const std::optiona
   for (const std::uint32_t node : nodes_in(wanted)) {
     if (is_new(node, TRY(editor.slot(node)))) gained.push_back(node);
   }
-  if (gained.empty()) return {};
+  if (gained.empty() && nodes_in(wanted, space.nodes).empty()) return {};
   if (space.parent && !parent) {
     return bad_argument(
         fmt::format("{} must first reserve more nodes in its parent, {}; name that with --parent",
@@ -82,6 +88,8 @@ Result<void> open_new_nodes(Editor& editor, NodeRange wanted, const std::optiona
 Result<void> change_nodes(Editor& editor, NodeRange wanted, const NewSettings& request) {
   const NodeRange old = editor.space().nodes;
   const NodeRange both{std::min(old.first, wanted.first), std::max(old.last, wanted.last)};
+  // Another command may be waiting to give up a node that this one opens again.
+  TRY(editor.touch_namespace());
   TRY(open_new_nodes(editor, wanted, request.parent));
   const Nodes leaving = nodes_in(both, wanted);
   if (both != old) {
@@ -111,7 +119,7 @@ Result<void> reconfigure(Editor& editor, const NewSettings& request) {
   }
   if (request.nodes) TRY(change_nodes(editor, wanted.nodes, request));
   if (request.lease || request.max_drift) TRY(change_reach(editor, wanted));
-  if (const auto older = older_holders(editor); !older.empty()) {
+  if (const auto older = editor.live_holders(true); !older.empty()) {
     editor.access().note(
         "these holders run release 0.1.0, and keep their settings until they are "
         "restarted: " +

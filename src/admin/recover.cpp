@@ -36,6 +36,11 @@ class Recovery {
     };
     const Floor floor = TRY(change_floor(registry, raise, access_.timeout));
     TRY(write_every_counter(registry, floor));
+    for (const std::uint32_t node : nodes_in(space_.nodes)) {
+      const auto slot = slot_in(snapshot_, node, space_, result_.location);
+      if (!slot && slot.error().code() == ErrorCode::registry_corrupt)
+        result_.mended.push_back(node);
+    }
     TRY(write_every_node(registry));
     snapshot_ = TRY(read_patiently(registry, all_but_history(), access_.timeout));
     stamping_ = true;

@@ -15,6 +15,7 @@ struct Recovered {
   std::uint64_t nodes = 0;
   WallTime first_free = WallTime::max();  ///< The lowest of the new marks.
   std::vector<std::string> frozen{};
+  Nodes mended{};  ///< The nodes whose slots were unreadable, so that a reservation may be lost.
   std::vector<Error> skipped{};  ///< Records of a newer format, and corrupt counters.
 };
 

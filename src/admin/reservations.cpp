@@ -9,6 +9,7 @@
 #include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
 #include "protocol/changes.hpp"
+#include "protocol/clock_check.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
 
@@ -108,6 +109,14 @@ Result<WallTime> await_marks(Editor& editor, const Nodes& nodes) {
   const WallTime furthest =
       editor.now() + std::max(longest_floor_wait(space, floor), space.former_reach + 1min);
   WallTime latest = traits_of(editor.location()).per_user ? WallTime() : floor.time;
+  if (space.not_before > furthest) {
+    return Error(
+        ErrorCode::no_free_node,
+        fmt::format("an earlier user of {} may mint until {}, its not-before time; run this "
+                    "command again then",
+                    editor.location().describe(), format_time(space.not_before)));
+  }
+  latest = std::max(latest, space.not_before);
   if (latest > furthest) {
     return Error(
         ErrorCode::clock_untrusted,
@@ -132,6 +141,12 @@ Result<WallTime> await_marks(Editor& editor, const Nodes& nodes) {
   editor.clock().sleep(wait);
   TRY(editor.refresh());
   return latest;
+}
+
+const char* undoing_command(const Reservation& reservation) {
+  if (reservation.owner == Reservation::by_range)
+    return "`oncely registry set` with the old --nodes";
+  return reservation.owner == Reservation::by_move ? "--cancel" : "`oncely registry unreserve`";
 }
 
 Result<void> check_range(const Editor& editor, NodeRange nodes) {
@@ -187,9 +202,10 @@ Result<WallTime> take_out_of_use(Editor& editor, const Nodes& nodes, const Reser
           ErrorCode::no_free_node,
           fmt::format("{} could not take {} out of use within {} (--wait), because of: {}\n"
                       "  stop those processes or start them on other nodes, and run this command "
-                      "again. Any other node that it names stays out of use",
+                      "again. The other nodes stay out of use, until {} gives them back",
                       editor.location().describe(), name_nodes(pending), format_duration(limit),
-                      staying.empty() ? "new holders" : first_ten(staying)));
+                      staying.empty() ? "new holders" : first_ten(staying),
+                      undoing_command(reservation)));
     }
     if (!staying.empty() && !std::exchange(said, true)) {
       editor.access().note("waiting: these holders must end first: " + first_ten(staying));
@@ -219,14 +235,26 @@ Result<std::uint32_t> reserve_shard(Editor& editor, std::optional<std::uint32_t>
   const auto name_on = [&](std::uint32_t chosen) {
     return name.value_or(fmt::format("postgres shard {} in schema {}", chosen, printable(schema)));
   };
+  // The random part keeps two commands that choose the same node from both getting it.
+  const std::string in_schema = fmt::format("shard {} ", schema);
+  const std::string owner = in_schema + os::random_token();
   for (const auto& [number, slot] : editor.slots()) {
     if (!slot.reservation || (node ? number != *node : !name)) continue;
-    if (slot.reservation->name != name_on(number)) continue;
-    TRY(reserve(editor, {number, number}, *slot.reservation, patience));
+    const Reservation& found = *slot.reservation;
+    if (found.name != name_on(number)) continue;
+    // An operator may also reserve a node first, and then name it.
+    const bool same_shard =
+        found.owner.starts_with(in_schema) && found.owner.size() == owner.size();
+    if (!same_shard && !(node && found.owner.empty())) {
+      return Error(ErrorCode::namespace_mismatch,
+                   fmt::format("{} has reserved node {} for {}, which is not a shard in schema {}\n"
+                               "  give this shard a name of its own with --for",
+                               editor.location().describe(), number, in_quotes(found.name),
+                               in_quotes(schema)));
+    }
+    TRY(reserve(editor, {number, number}, found, patience));
     return number;
   }
-  // A random owner keeps two commands that choose the same node from both getting it.
-  const std::string owner = node ? "" : os::random_token();
   constexpr int attempts = 20;
   for (int attempt = 1;; ++attempt) {
     const std::uint32_t chosen = node ? *node : TRY(highest_free_node(editor));
@@ -248,12 +276,20 @@ Result<Unreserved> unreserve(Editor& editor, const UnreserveRequest& request) {
     if (request.name.value_or(slot.reservation->name) == slot.reservation->name) {
       chosen.emplace(node, *slot.reservation);
       result.nodes.push_back(node);
+      result.names.insert(slot.reservation->name);
     } else if (request.nodes) {
-      return overlap(editor, {node}, *slot.reservation, {});
+      return Error(ErrorCode::namespace_mismatch,
+                   fmt::format("{} has reserved node {} for {}, not {}; check --nodes and --for",
+                               editor.location().describe(), node,
+                               in_quotes(slot.reservation->name), in_quotes(request.name.value())));
     }
   }
+  if (chosen.empty()) return result;
+  // Another command may be waiting for these nodes, and must not report that it has them.
+  TRY(editor.touch_namespace());
   const WallTime now = editor.now();
-  result.first_free = std::max(now, request.not_before.value_or(now + floor_distance(space, now)));
+  const WallTime usual = now + space.reach() + 3 * clock_tolerance;
+  result.first_free = std::max(now, request.not_before.value_or(usual));
   TRY(editor.change_slots(result.nodes, [&](std::uint32_t node, Slot& slot) {
     if (slot.reservation != chosen.at(node)) return false;
     reopen(slot, space.layout, result.first_free, now);

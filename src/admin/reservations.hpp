@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -48,6 +49,7 @@ struct UnreserveRequest {
 
 struct Unreserved {
   Nodes nodes;
+  std::set<std::string> names;
   WallTime first_free;
 };
 

@@ -83,9 +83,9 @@ bool take_over(Slot& slot, const Slot& source, const Layout& layout, WallTime fl
 std::uint64_t default_share(const Counter& counter) {
   // Tickets that still fit a 32-bit column must go on fitting it.
   constexpr std::uint64_t largest_int32 = INT32_MAX;
-  const bool small = counter.mark < largest_int32;
-  const std::uint64_t room = counter.room_under(small ? largest_int32 : Counter::largest_ticket);
-  return std::min<std::uint64_t>(small ? 1'000'000'000 : 1'000'000'000'000, (room + 1) / 2);
+  const std::uint64_t room = counter.room_under(
+      counter.room_under(largest_int32) > 0 ? largest_int32 : Counter::largest_ticket);
+  return std::min<std::uint64_t>(1'000'000'000'000, (room + 7) / 8);
 }
 
 Counter split_off(Counter& counter, std::uint64_t count, WallTime now) {
@@ -102,9 +102,9 @@ Counter split_off(Counter& counter, std::uint64_t count, WallTime now) {
   return part;
 }
 
-Counter successor_of(const Counter& source, WallTime now) {
+Counter successor_of(const Counter& source, std::uint64_t shared, WallTime now) {
   Counter counter = source;
-  counter.mark = std::min(source.mark, source.limit.value_or(source.mark));
+  counter.mark = std::max(shared, std::min(source.mark, source.limit.value_or(source.mark)));
   counter.limit.reset();
   counter.ceiling = ceiling_above(counter.mark, source, now);
   return counter;

@@ -28,9 +28,9 @@ void reopen(Slot& slot, const Layout& layout, WallTime time, WallTime now);
 [[nodiscard]] bool free_node(Slot& slot, const Layout& layout, WallTime earliest,
                              std::optional<WallTime> used_from);
 
-/// Opens a node on the new side of a move. `source` is the old side's slot as an acknowledged CAS
-/// reserved it, and `floor` is the old side's floor after that. Returns false, and changes nothing,
-/// if the node has been handed over before.
+/// Opens a node on the side of a move that takes it. `source` is the giving side's slot as an
+/// acknowledged CAS reserved it, and `floor` is that side's floor afterwards. Returns false, and
+/// changes nothing, if the node has been handed over before.
 [[nodiscard]] bool take_over(Slot& slot, const Slot& source, const Layout& layout, WallTime floor,
                              WallTime now);
 
@@ -41,7 +41,8 @@ std::uint64_t default_share(const Counter& counter);
 /// gives exactly those. That one may be stored only once the old one's CAS is acknowledged.
 Counter split_off(Counter& counter, std::uint64_t count, WallTime now);
 
-/// Returns the counter that takes over for good from `source`, which can give no more tickets.
-Counter successor_of(const Counter& source, WallTime now);
+/// Returns the counter that takes over for good from `source`, which can give no more tickets. It
+/// also lies above `shared`, the taking side's limit, in case the giving side has lost its jump.
+Counter successor_of(const Counter& source, std::uint64_t shared, WallTime now);
 
 }  // namespace oncely

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "protocol/advice.hpp"
 #include "protocol/clock_check.hpp"
 #include "time/times.hpp"
 
@@ -58,7 +59,7 @@ Lease::Actions Lease::step(const Input& input, Now now) {
 void Lease::on_wake() {
   // If the wall clock has stepped forward, the grant ends before the renewal is due, so renew now.
   const bool outrun =
-      tenure_ && !status_.trouble && reach() > tenure_->acknowledged.mark &&
+      tenure_ && !status_.trouble && wanted_mark() > tenure_->acknowledged.mark &&
       tick_at(config_.space.layout, now_.wall + max_drift()) >= tenure_->acknowledged.mark;
   if (now_.boot < wake_at_ && !outrun) {
     actions_.next = Sleep{wake_at_};
@@ -194,11 +195,11 @@ Result<void> Lease::check_namespace(const Snapshot& snapshot) {
   if (row != snapshot.rows.end() && row->second == namespace_bytes_) return {};
   const auto space = namespace_in(snapshot, config_.location);
   if (!space && space.error().code() == ErrorCode::namespace_missing) {
-    return Error(ErrorCode::namespace_missing,
-                 config_.location.describe() +
-                     " does not exist any more; if a restore is running, minting resumes when it "
-                     "has ended. If the data is lost, run `oncely registry init` with --not-before "
-                     "+70s, and restart the program");
+    return Error(
+        ErrorCode::namespace_missing,
+        fmt::format("{} does not exist any more; if a restore is running, minting resumes when it "
+                    "has ended. If the data is lost, {}. Then restart the program",
+                    config_.location.describe(), advice::init_after_loss));
   }
   if (!space) return space.error();
   if (space->identity != config_.space.identity) {
@@ -255,7 +256,7 @@ Holder Lease::reporting(Holder holder) const {
 }
 
 /// Returns the mark that a claim or a renewal should ask for at this time.
-Tick Lease::reach() const {
+Tick Lease::wanted_mark() const {
   const Layout& layout = config_.space.layout;
   return std::min(tick_from(layout, now_.wall + config_.space.lease + max_drift()),
                   end_tick(layout));

@@ -163,7 +163,7 @@ class Lease {
   void follow_settings();
   [[nodiscard]] bool floor_in_order(const Snapshot& snapshot);
   [[nodiscard]] Holder reporting(Holder holder) const;
-  [[nodiscard]] Tick reach() const;
+  [[nodiscard]] Tick wanted_mark() const;
   [[nodiscard]] std::chrono::milliseconds max_drift() const;
   /// Returns the nodes that both the namespace and the generator's options allow, if there are any.
   [[nodiscard]] std::optional<NodeRange> nodes() const;

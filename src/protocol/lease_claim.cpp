@@ -88,7 +88,7 @@ std::optional<Lease::Taken> Lease::taken(std::uint32_t node, const Slot& slot,
                                          const Snapshot& snapshot) const {
   const Layout& layout = config_.space.layout;
   if (slot.reservation) return Taken{node, milliseconds::max(), "", slot.reservation->name};
-  if (slot.spent && reach() > slot.spent->from && tick_now() < slot.spent->until) {
+  if (slot.spent && wanted_mark() > slot.spent->from && tick_now() < slot.spent->until) {
     return Taken{node, start_of(layout, slot.spent->until) - now_.wall, ""};
   }
   // A node that was not released stays taken until the store's clock passes its mark too. A holder
@@ -120,11 +120,11 @@ void Lease::claim(std::uint32_t node, const Version& free) {
   self.from = std::max({free.slot.mark, tick_from(config_.space.layout, config_.space.not_before),
                         tick_now(), Tick{1}});
   Slot desired = free.slot;
-  if (desired.spent && std::max(self.from, reach()) > desired.spent->from) {
+  if (desired.spent && std::max(self.from, wanted_mark()) > desired.spent->from) {
     self.from = std::max(self.from, desired.spent->until);
   }
   skip_to(desired, self.from, config_.space.layout);
-  desired.mark = std::max(self.from, reach());
+  desired.mark = std::max(self.from, wanted_mark());
   desired.holder = self;
   ++desired.writes;
   claimed_from_ = free.slot;
@@ -220,8 +220,8 @@ void Lease::wait_for_node() {
   const std::string why =
       node_count() == 1
           ? fmt::format("node {} of {} {}", node, config_.location.describe(), state)
-          : fmt::format("all {} nodes ({}) of {} are taken; {}node {}{} {}", node_count(),
-                        describe(nodes().value()), config_.location.describe(),
+          : fmt::format("all {} nodes ({}) of {} are taken or reserved; {}node {}{} {}",
+                        node_count(), describe(nodes().value()), config_.location.describe(),
                         reserved ? "" : "the next to free, ", node, reserved ? "" : ",", state);
   // A wait of a few ticks is usual after a release, and is not worth reporting.
   if (wait > 50ms || (status_.trouble && status_.trouble->code() == ErrorCode::no_free_node)) {

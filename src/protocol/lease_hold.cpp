@@ -45,7 +45,7 @@ void Lease::hold(Tenure& tenure) {
   if (clock_.needs_check(now_) || (clock_.disputed() && phase_ != Phase::asking_witnesses)) {
     return read(Phase::asking_witnesses, {{}, true});
   }
-  desired.mark = std::max({desired.mark, tenure.acknowledged.mark, reach()});
+  desired.mark = std::max({desired.mark, tenure.acknowledged.mark, wanted_mark()});
   if (desired.spent && desired.mark > desired.spent->from) {
     return lose("its next ticks were once used by a wrong clock");
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "diagnostics/try.hpp"
+#include "protocol/advice.hpp"
 #include "protocol/record_reader.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -35,9 +36,9 @@ void write_unless_zero(JsonWriter& json, std::string_view member, WallTime time)
   if (time != WallTime()) json.number(member, unix_ms(time));
 }
 
-constexpr std::array links{std::pair{"parent", &Namespace::parent},
-                           std::pair{"moved_from", &Namespace::moved_from},
-                           std::pair{"moved_to", &Namespace::moved_to}};
+constexpr std::array links{
+    std::pair{"parent", &Namespace::parent}, std::pair{"moved_from", &Namespace::moved_from},
+    std::pair{"moved_to", &Namespace::moved_to}, std::pair{"predecessor", &Namespace::predecessor}};
 
 /// Reads a member such as "10-20,35-90". Its spans must ascend, and none may be empty.
 std::vector<TickSpan> read_spans(RecordReader& record, std::string_view member, std::size_t most) {
@@ -90,7 +91,7 @@ Holder read_holder(RecordReader& record) {
 }
 
 std::string recover_advice(const NamespaceLocation& location) {
-  return "to rewrite it safely: oncely registry recover " + flags_for(location);
+  return "to rewrite it, and quarantine every node: oncely registry recover " + flags_for(location);
 }
 
 }  // namespace
@@ -181,12 +182,15 @@ Result<Namespace> namespace_in(const Snapshot& snapshot, const NamespaceLocation
 Result<Namespace> any_namespace_in(const Snapshot& snapshot, const NamespaceLocation& location) {
   const auto bytes = snapshot.find(Namespace::key);
   if (!bytes) {
-    return Error(ErrorCode::namespace_missing,
-                 fmt::format("namespace \"{}\" does not exist on {}\n"
-                             "  first use:          oncely registry init {}\n"
-                             "  during a restore:   wait until it has ended\n"
-                             "  after losing data:  add --not-before +70s (the old lease plus 40s)",
-                             location.name, location.registry, flags_for(location)));
+    return Error(
+        ErrorCode::namespace_missing,
+        fmt::format("namespace \"{}\" does not exist on {}\n"
+                    "  first use:          oncely registry init {}\n"
+                    "  during a restore:   wait until it has ended\n"
+                    "  during a move:      run `oncely registry move` again, until it succeeds\n"
+                    "  after losing data:  {}",
+                    location.name, location.registry, flags_for(location),
+                    advice::init_after_loss));
   }
   RecordReader record(*bytes, barred_format);
   Namespace space;
@@ -221,10 +225,10 @@ Result<Namespace> any_namespace_in(const Snapshot& snapshot, const NamespaceLoca
   if (space.is_retired() && !space.moved_to) record.reject("moved_to");
   space.unsure_before = time_or_zero(record, "unsure_before_ms");
   if (!record.failed()) return space;
-  return record.error(Namespace::key, location,
-                      "restore it from a backup, or delete the namespace's records and run: oncely "
-                      "registry init " +
-                          flags_for(location) + " --not-before +70s");
+  return record.error(
+      Namespace::key, location,
+      fmt::format("restore it from a backup, or delete the namespace's records and {}",
+                  advice::init_after_loss));
 }
 
 Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node,

@@ -57,6 +57,8 @@ struct Namespace {
   std::optional<Link> parent{};
   std::optional<Link> moved_from{};  ///< It is set while nodes are still to come from there.
   std::optional<Link> moved_to{};
+  /// The last namespace that was retired in favour of this one. A backup could bring it back.
+  std::optional<Link> predecessor{};
   WallTime retired{};        ///< When `moved_to` took over for good, or zero.
   WallTime unsure_before{};  ///< The floor of the registries that the namespace has come from.
 

@@ -199,7 +199,7 @@ void Operator::move() {
   request.patience = original_.lease;
   moving_ = true;
   const bool begun = attempt("registry move", [&]() -> Result<void> {
-    if (!TRY(begin_move(request)).retired) stage_.open_stores = {0, 1};
+    if (TRY(begin_move(request)).state == Moved::State::moving) stage_.open_stores = {0, 1};
     return {};
   });
   if (!begun) return;
@@ -209,8 +209,8 @@ void Operator::move() {
 }
 
 void Operator::end_move(bool cancel) {
-  const MoveRequest request{console_.access_to(home()),
-                            console_.access_to(*stage_.stores[1 - home_])};
+  MoveRequest request{console_.access_to(home()), console_.access_to(*stage_.stores[1 - home_])};
+  request.force = stage_.calm;
   // Once one of the two commands has changed the old side's record, the other one is refused.
   const Namespace old_side = home().space().value();
   if (stage_.calm) cancel = !old_side.is_retired() && (cancel || old_side.moved_from);

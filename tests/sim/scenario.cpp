@@ -334,6 +334,19 @@ class Scenario {
     spawn(eager, nullptr);
   }
 
+  /// A loss at this moment must not leave a grant above the floor. Few runs go on to use such a
+  /// grant.
+  void check_floor_distance(const Store& store) const {
+    const auto space = store.space();
+    if (!space || stage_.repeats_possible()) return;
+    const Span floor = store.clock_error + floor_distance(*space, store.clock());
+    for (const auto& worker : workers_) {
+      if (!worker->belongs_to(store) || service_->grant_left(*worker) <= floor) continue;
+      throw Violation{"floor", fmt::format("a loss now would set the floor inside the grant of {}",
+                                           worker->name)};
+    }
+  }
+
   void fail_over(Worker& worker) {
     // A second failover often follows while the workers are still dealing with the first.
     if (const Span soon = dice_.up_to(stage_.beat / 2);
@@ -341,6 +354,7 @@ class Scenario {
       world_.after(soon, nullptr, [this, &worker] { fail_over(worker); });
     }
     Store& store = any_store();
+    check_floor_distance(store);
     if (dice_.one_in(4)) {
       world_.count(Tally::dumps);
       store.restore_dump(store.some_past());

@@ -1,5 +1,6 @@
 """The command of release 0.1.0 shares a namespace with the command of this build."""
 
+import sqlite3
 import subprocess
 
 import pytest
@@ -94,6 +95,10 @@ def test_the_older_release_is_safe_through_each_change_or_is_named(box, old):
         ids += box.execute([program, "new", "--registry", where, "-n", 3000]).stdout.split()
         tickets += box.execute([program, *draw, "--registry", where], status=None).stdout.split()
     assert named in box.fails(*move, "--finish") and process.poll() is None
+    box.execute([old, "counter", "init", "d", "--registry", "sqlite:new.db"])
+    assert "not created by the move" in box.fails(*move, "--finish", "--force")
+    with sqlite3.connect(box.folder / "new.db") as database:
+        database.execute("DELETE FROM oncely_records WHERE name = 'counter-d'")
 
     box.run(*move, "--finish", "--force")
     assert "upgrade Oncely" in box.execute([old, *draw, *at], status=1).stderr

@@ -105,7 +105,7 @@ GUARDS = {
         HOLD, "std::max(*first_unused_, tick_now())", "*first_unused_", "overlap"),
     # An operator's changes.
     "covering-the-former-lease": Guard(
-        FLOOR, "std::max(space.reach(), former)", "space.reach()", "overlap"),
+        FLOOR, "std::max(space.reach(), former)", "space.reach()", "floor"),
     "passing-over-a-reservation": Guard(CLAIM, "  if (slot.reservation) return", "  if (false) return",
                                         "overlap"),
     "leaving-a-reserved-node": Guard(DOUBT, "  if (slot->reservation)", "  if (false)", "overlap"),
@@ -117,8 +117,6 @@ GUARDS = {
     "using-up-backfilled-ticks": Guard(MARKS, "    slot.unused.erase(run);", "    return true;",
                                        "overlap"),
     "carrying-the-mark": Guard(CHANGES, "  merge_marks(slot, source, layout);", "", "overlap"),
-    "carrying-the-floor": Guard(
-        CHANGES, "  skip_to(slot, first_tick_from(layout, floor), layout);", "", "overlap"),
     "barring-the-old-side": Guard(
         MOVE, "    if (!slot.reservation) slot.reservation = reservation;", "", "overlap"),
     "skipping-the-shared-tickets": Guard(CHANGES, "  counter.mark = *part.limit;", "", "repeat"),

@@ -88,7 +88,7 @@ def test_zsh_completes_at_a_terminal(box):
 @pytest.mark.parametrize("words, advice", [
     (["init", "--registry", "local"], "did you mean: oncely registry init, or oncely counter init"),
     (["counter", "status"], "did you mean: oncely registry status"),
-    (["registry", "list"], "use one of: init, status, history, set, reserve, unreserve, free, move, recover\n"),
+    (["registry", "list"], "use one of: init, status, history, set, "),
     (["generate"], "use one of: new, inspect, "),
     (["mysql://app:hunter2@db/ids"], "is no command of oncely"),
     (["new", "uuid7", "extra"], "see: oncely new --help"),

@@ -1,8 +1,8 @@
 """`registry move` hands a namespace to another registry while generators use both."""
 
+import contextlib
 import json
 import pathlib
-import shutil
 import sqlite3
 import subprocess
 import time
@@ -64,6 +64,7 @@ def test_both_sides_mint_at_once_and_a_straggler_is_told_where_to_go(box, regist
     assert drawers[1].tickets() and drawers[1].process.poll() is None
     for number, label in ((early, "early"), (straggler.ids[0], "straggler")):
         assert box.json("inspect", number, "--registry", new)["holder"]["label"] == label
+    assert box.json("inspect", early, "--registry", old)["node"] == early >> 1 & 1023
     assert box.json(*move, "--finish")["state"] == box.json(*move)["state"] == "finished"
 
 
@@ -104,10 +105,11 @@ def test_a_cancelled_move_comes_back_above_the_new_side_and_can_be_made_again(bo
     assert "old.db" in worker.wait_for_refusal("namespace_moved")["message"]
     assert box.ids(*OLD, "--node", 7)[0] > max(worker.ids, default=0)
     tickets += box.ids(*DRAW, *OLD)
-    box.run(*MOVE, "--finish")
+    assert "without --finish first" in box.fails(*MOVE, "--finish")
+    box.run(*MOVE, "--finish", "--force")
     assert "has moved to" in box.fails(*MOVE, "--cancel")
     tickets += box.ids(*DRAW, *NEW)
-    box.run("registry", "move", *NEW, "--to", OLD[1], "--finish")
+    box.run("registry", "move", *NEW, "--to", OLD[1], "--finish", "--force")
     tickets += box.ids(*DRAW, *OLD)
     assert tickets == sorted(set(tickets))
 
@@ -173,26 +175,80 @@ def test_a_frozen_counter_stops_a_move_before_it_begins(box):
     assert "moving_to" not in box.json("registry", "status", *OLD)
 
 
-def test_a_new_side_that_is_lost_is_not_created_again(box):
+def wipe(box, name):
+    for path in box.folder.glob(f"{name}.db*"):
+        path.unlink()
+
+
+def copy(box, source, target):
+    with contextlib.closing(sqlite3.connect(box.folder / f"{source}.db")) as one:
+        with contextlib.closing(sqlite3.connect(box.folder / f"{target}.db")) as other:
+            one.backup(other)
+
+
+def test_a_new_side_that_is_gone_gives_its_nodes_back_only_on_the_operators_word(box):
     set_up(box)
     box.run(*MOVE)
-    for path in box.folder.glob("new.db*"):
-        path.unlink()
-    assert "--cancel" in box.fails(*MOVE)
-    box.run(*MOVE, "--cancel")
+    wipe(box, "new")
+    assert "--cancel --lost" in box.fails(*MOVE)
+    box.run("registry", "init", *NEW)
+    assert "--cancel --lost" in box.fails(*MOVE, "--cancel")
+    assert box.json("registry", "status", *OLD)["reserved"] == 4
+    box.run(*MOVE, "--cancel", "--lost")
     assert box.json("registry", "status", *OLD)["quarantined"] == 4
 
 
-def test_running_it_again_mends_an_old_side_that_lost_the_move(box):
+def test_an_old_side_that_is_gone_leaves_its_nodes_above_a_floor_and_its_counters_frozen(box):
     set_up(box)
-    shutil.copy(box.folder / "old.db", box.folder / "backup.db")
+    box.run(*MOVE)
+    wipe(box, "old")
+    assert "--finish --lost" in box.fails(*MOVE, "--finish")
+    for _ in range(2):
+        box.run(*MOVE, "--finish", "--lost")
+    assert box.json("registry", "status", *NEW)["quarantined"] == 4
+    assert "counter raise" in box.fails("new", *DRAW, *NEW)
+    box.run("counter", "raise", "c", "--to", 10**10, *NEW)
+    assert box.ids(*DRAW, *NEW) == [10**10 + 1]
+
+
+@pytest.mark.parametrize("words", [[], ["--finish", "--force"]])
+def test_running_it_again_mends_an_old_side_that_lost_the_move(box, words):
+    set_up(box)
+    copy(box, "old", "backup")
     box.run(*MOVE, "--tickets", 100)
-    theirs = box.ids(*DRAW, *NEW, "-n", 5)
-    with sqlite3.connect(box.folder / "backup.db") as backup:
-        backup.backup(sqlite3.connect(box.folder / "old.db"))
-    assert "the nodes 4-7, which is mended" in box.run(*MOVE, "--tickets", 100).stderr
-    assert box.json("registry", "status", *OLD)["reserved"] == 4
-    assert box.ids(*DRAW, *OLD)[0] > max(theirs + box.ids(*DRAW, *NEW))
+    tickets = box.ids(*DRAW, *NEW, "-n", 5)
+    copy(box, "backup", "old")
+    said = box.run(*MOVE, *words).stderr
+    tickets += box.ids(*DRAW, *NEW)
+    if not words:
+        assert "the nodes 4-7, which is mended" in said
+        assert box.json("registry", "status", *OLD)["reserved"] == 4
+        tickets += box.ids(*DRAW, *OLD)
+    assert tickets == sorted(set(tickets))
+
+
+@pytest.mark.parametrize("backup", ["before", "during"])
+def test_an_old_side_that_a_backup_brings_back_is_retired_again(box, backup):
+    set_up(box)
+    copy(box, "old", "before")
+    box.run(*MOVE)
+    copy(box, "old", "during")
+    box.run(*MOVE, "--finish")
+    tickets = box.ids(*DRAW, *NEW)
+    copy(box, backup, "old")
+    assert "has been finished" in box.fails(*MOVE, "--cancel")
+    assert "retired again" in box.run(*MOVE).stderr
+    assert "has moved to" in box.fails("new", *OLD)
+    assert box.ids(*DRAW, *NEW)[0] > tickets[0]
+
+
+def test_init_refuses_a_new_side_that_an_interrupted_move_has_half_created(box):
+    set_up(box)
+    box.run(*MOVE)
+    with contextlib.closing(sqlite3.connect(box.folder / "new.db")) as database, database:
+        database.execute("DELETE FROM oncely_records WHERE name NOT LIKE 'node-%'")
+    assert "registry move` again" in box.fails("new", *NEW)
+    assert "half created by the move from" in box.fails("registry", "init", *NEW)
 
 
 def test_the_records_of_changes_and_moves_open_whole(box):

@@ -117,6 +117,39 @@ def test_a_parent_gives_each_range_to_one_datacenter_and_is_then_not_needed(box,
     assert not box.json("registry", "init", *east, *parent, "--nodes", "0-31")["created"]
 
 
+def test_a_datacenter_keeps_the_nodes_that_it_has_reserved_for_something_else(box):
+    box.run("registry", "init", *AT)
+    east = ["--registry", "sqlite:east.db"]
+    box.run("registry", "init", *east, *PARENT, "--nodes", "0-7")
+    box.run("registry", "reserve", *east, "--nodes", "5", "--for", "shard")
+    assert 'node 5 for "shard"' in box.fails("registry", "set", *east, "--nodes", "0-3")
+    assert "unreserve --nodes 6-7 " in box.run("registry", "set", *east, "--nodes", "0-5").stderr
+    assert "in its parent" in box.fails("registry", "reserve", *east, "--nodes", "7", "--for", "x",
+                                        status=2)
+
+
+def test_a_reservation_waits_for_the_namespaces_first_tick(box):
+    box.run("registry", "init", *AT, "--not-before", "+30m")
+    assert "not-before time" in box.fails("sql", "postgres", *AT, "--for", "shard")
+    soon = [*AT, "--namespace", "soon"]
+    box.run("registry", "init", *soon, "--not-before", "+1500ms")
+    reserved = box.json("registry", "reserve", *soon, "--nodes", "0", "--for", "legacy")
+    assert -5 < seconds_until(reserved["used_before"]) <= 0
+    assert "a name of its own" in box.fails("sql", "postgres", *soon, "--for", "legacy")
+
+
+@pytest.mark.parametrize("taking, giving", [
+    (["set", "--nodes", "1-2"], ["set", "--nodes", "0-2"]),
+    (["reserve", "--nodes", "0", "--for", "x"], ["unreserve", "--for", "x"])])
+def test_a_command_that_waits_for_a_node_fails_if_another_gives_it_back(box, taking, giving):
+    box.run("registry", "init", *AT, "--nodes", "0-2", "--lease", "3s")
+    box.worker(AT[1]).process.kill()
+    command = box.start([ONCELY, "registry", *taking, *AT], stderr=subprocess.PIPE, text=True)
+    assert "the last grant" in command.stderr.readline()
+    box.run("registry", *giving, *AT)
+    assert command.wait(30) == 1 and "another command" in command.stderr.read()
+
+
 def test_a_datacenter_that_was_wiped_does_not_get_its_old_range_unasked(box):
     box.run("registry", "init", *AT)
     child = ["registry", "init", "--registry", "sqlite:east.db", *PARENT]
@@ -155,6 +188,7 @@ def test_each_sql_shard_gets_the_layout_and_a_node_that_no_generator_gets(box, l
     assert abs(ids[0] - ids[2]) >> 22 < 60_000
     assert reservations(box, at) == [(1, 1, "two"), (2, 2, "one")]
     assert '"one"' in box.fails("sql", "postgres", *at, "--node", "2")
+    assert "a name of its own" in box.fails("sql", "postgres", *at, "--for", "one")
     assert "leave --layout out" in box.fails("sql", "postgres", *at, "--layout", "discord", status=2)
 
 

@@ -89,6 +89,15 @@ TEST_F(LeaseChanges, NoGrantIncludesSpentTicksWhenTheirTimeComes) {
   EXPECT_FALSE(slot(0).spent);
 }
 
+TEST_F(LeaseChanges, ANodeMovesAboveTheOldSidesFloorSinceItsMarkMayBeLost) {
+  Slot barred = slot(0);
+  barred.reservation = {"a move", Reservation::by_move};
+  Slot taken = barred;
+  ASSERT_TRUE(take_over(taken, barred, space.layout, now.wall + 61s, now.wall));
+  EXPECT_EQ(taken.mark, in(61s));
+  EXPECT_FALSE(take_over(taken, barred, space.layout, now.wall + 1h, now.wall));
+}
+
 TEST_F(LeaseChanges, TicksThatRecoverSkipsUnderAHolderDoNotStayUnused) {
   ann.run();
   rewrite(0, [&](Slot& changed) { skip_to(changed, in(2h), space.layout); });
