@@ -12,6 +12,13 @@ def test_the_unit_tests_pass(box):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.long
+def test_the_slow_unit_tests_pass(box):
+    result = box.execute([BIN / "unit_tests", "--gtest_also_run_disabled_tests",
+                          "--gtest_filter=*.DISABLED_*"], timeout=600)
+    assert "[       OK ] Snowflake.DISABLED_TenThousandOpens" in result.stdout
+
+
 def test_the_millisecond_is_exact_without_the_cycle_counter_too(box):
     result = box.execute([BIN / "unit_tests", "--gtest_filter=*ExactMillisecond"],
                          env={"ONCELY_CYCLE_COUNTER": "0"})

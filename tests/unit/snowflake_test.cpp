@@ -90,19 +90,24 @@ TEST(Snowflake, MintingAndRefusingAllocateNothing) {
   EXPECT_GT(before, 0U);
 }
 
-TEST(Snowflake, TenThousandOpensRepeatNothingAndLeakNoNode) {
+void open_in_turn(int generators) {
   NamespaceSettings request;
   request.nodes = {0, 3};
   const TestRegistry registry(request);
   std::set<Id> ids;
-  for (int i = 0; i < 10'000; ++i) {
+  for (int i = 0; i < generators; ++i) {
     SnowflakeOptions options{.start_timeout = 5s};
     // Rewriting a full history takes longer than all the rest of an open, so few opens do it.
-    if (i % 100 != 0) options.history = {};
+    if (i % 10 != 0) options.history = {};
     ASSERT_TRUE(ids.insert(Snowflake::open(registry.url(), options).next()).second);
   }
   EXPECT_EQ(held(registry), 0U);
 }
+
+TEST(Snowflake, AThousandOpensRepeatNothingAndLeakNoNode) { open_in_turn(1000); }
+
+// `./test long` runs this one.
+TEST(Snowflake, DISABLED_TenThousandOpensRepeatNothingAndLeakNoNode) { open_in_turn(10'000); }
 
 TEST(Snowflake, GeneratorsInTwoNamespacesAreBothRenewedAndReleased) {
   NamespaceSettings request;
