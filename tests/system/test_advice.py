@@ -8,8 +8,8 @@ from harness import ROOT
 
 # Each step can repeat IDs under a running fleet, unless the words around it give the condition.
 CONDITIONS = {
-    r"\b(use|move to|mint with|choose|try) (another|a new|a different) (namespace|layout|counter)\b":
-        r"column",
+    r"\b(use|move to|mint with|choose|try) (another|a new|a different) "
+    r"(namespace|layout|counter)\b": r"column",
     r"(use|or) a later epoch": r"column|next_layout",
     r"not-before`? \+70s|\+70s after": r"old lease|the lease plus",
     r"\b(remove|delete) the file|move the file": r"\bstop",

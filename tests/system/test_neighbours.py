@@ -94,7 +94,8 @@ def test_an_etcd_role_for_one_namespace_still_passes_init_and_doctor(box, launch
     etcd = launch(Etcd("--bcrypt-cost=4"))
     init(box, etcd.url, "other")
     for command in ("user add root:root", "user grant-role root root", "user add app:pw",
-                    "role add app", "role grant-permission app --prefix=true readwrite /oncely/own/",
+                    "role add app",
+                    "role grant-permission app --prefix=true readwrite /oncely/own/",
                     "user grant-role app app", "auth enable"):
         etcd.ctl(*command.split())
     url = f"etcd://app:pw@{etcd.endpoint}"

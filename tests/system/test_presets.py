@@ -11,7 +11,7 @@ from first_release import first_release
 from harness import ROOT
 from servers.oncely import Service
 
-# The bits of the node and the sequence, the epoch and the tick, as each generator's source has them.
+# The bits of the node and the sequence, the epoch and the tick, from each generator's source.
 DEFAULTS = {
     "mybatis-plus": (10, 12, 1288834974657, 1), "hutool": (10, 12, 1288834974657, 1),
     "leaf": (10, 12, 1288834974657, 1), "bwmarrin": (10, 12, 1288834974657, 1),
@@ -83,7 +83,7 @@ def test_a_preset_is_varied_in_its_epoch_tick_and_widths(box):
             VARIED: VARIED_SPEC, " Twitter , epoch = 1477958400000": VARIED_SPEC,
             "sonyflake,tick=1ms": "time:39,sequence:8,node:16,epoch=2014-09-01,tick=1ms",
             "instagram,sequence:11,shard:12,tick=2ms,epoch=0":
-                "time:41,node:12,sequence:11,epoch=1970-01-01,tick=2ms"}.items():
+            "time:41,node:12,sequence:11,epoch=1970-01-01,tick=2ms"}.items():
         assert box.json("layout", text)["spec"] == spec
     assert box.json("layout", "leaf,epoch=2024-01-01")["layout"] == "default"
 

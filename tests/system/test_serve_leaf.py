@@ -39,7 +39,8 @@ def test_any_method_gets_one_bare_number_that_may_not_be_cached(box):
     box.run("counter", "init", "leaf-segment-test")
     path = "/api/segment/get/leaf-segment-test"
     replies = [service.request(path, method) for method in ("GET", "POST", "PUT", "DELETE")]
-    replies += [service.request(path + "/"), service.request(path + "?count=5&t=%", "POST", "kind="),
+    replies += [service.request(path + "/"),
+                service.request(path + "?count=5&t=%", "POST", "kind="),
                 service.request(path.replace("-", "%2D"), Accept="text/plain, application/json")]
     assert [reply.text for reply in replies] == list("1234567")
     assert {(reply.status, reply.headers.get_content_type(), reply.headers["Cache-Control"])
@@ -52,8 +53,9 @@ def test_any_method_gets_one_bare_number_that_may_not_be_cached(box):
     assert (counted(service, "segment", 200), counted(service, "snowflake", 200)) == (8, 3)
     assert service.metrics()['oncely_ids_total{kind="ticket"}'] == 8
 
-    replies = service.exchange(f"HEAD {path} HTTP/1.1\r\n\r\nGET /api/segment/get/% HTTP/1.1\r\n\r\n"
-                               f"GET /v1/ids HTTP/1.1\r\n\r\nGET {path} HTTP/1.0\r\n\r\n".encode())
+    replies = service.exchange(
+        f"HEAD {path} HTTP/1.1\r\n\r\nGET /api/segment/get/% HTTP/1.1\r\n\r\n"
+        f"GET /v1/ids HTTP/1.1\r\n\r\nGET {path} HTTP/1.0\r\n\r\n".encode())
     assert re.findall(rb"HTTP/1.1 (\d+)", replies) == [b"200", b"500", b"200", b"200"]
     assert b'{"ids":["' in replies and replies.endswith(b"\r\n\r\n10")
 
@@ -97,8 +99,9 @@ class LeafTable:
         self.server, self.step, self.database = server, step, f"leaf_{uuid.uuid4().hex}"
         server.sql(f"CREATE DATABASE {self.database} CHARACTER SET utf8mb4")
         rows = ", ".join(f"(X'{tag.encode().hex()}', {step})" for tag in tags)
-        self.sql("CREATE TABLE leaf_alloc (biz_tag varchar(128) PRIMARY KEY, max_id bigint NOT NULL "
-                 "DEFAULT 1, step int NOT NULL, description varchar(256), update_time timestamp);"
+        self.sql("CREATE TABLE leaf_alloc (biz_tag varchar(128) PRIMARY KEY, "
+                 "max_id bigint NOT NULL DEFAULT 1, step int NOT NULL, "
+                 "description varchar(256), update_time timestamp);"
                  f"INSERT INTO leaf_alloc (biz_tag, step) VALUES {rows}")
 
     def sql(self, statement):
@@ -110,8 +113,9 @@ class LeafTable:
     def reserve(self, tag):
         """Returns the segment, which is empty if the database refuses it."""
         row = f"WHERE biz_tag = X'{tag.encode().hex()}'"
-        end = self.server.client(f"BEGIN; UPDATE leaf_alloc SET max_id = max_id + step {row};"
-                                 f"SELECT max_id FROM leaf_alloc {row}; COMMIT", self.database).stdout
+        end = self.server.client(
+            f"BEGIN; UPDATE leaf_alloc SET max_id = max_id + step {row};"
+            f"SELECT max_id FROM leaf_alloc {row}; COMMIT", self.database).stdout
         return range(int(end) - self.step, int(end)) if end else range(0)
 
 

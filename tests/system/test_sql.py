@@ -13,8 +13,8 @@ from harness import ROOT, rising
 from servers.postgres import Postgres, program
 from servers.shard import Shard, fixture, script
 
-LAYOUTS = ["default", "twitter", "discord", "instagram", "sonyflake", "sonyflake2", "tsid", "yitter",
-           "time:32,sequence:5,node:3,epoch=2020-02-29T01:02:03.456Z,tick=1s",
+LAYOUTS = ["default", "twitter", "discord", "instagram", "sonyflake", "sonyflake2", "tsid",
+           "yitter", "time:32,sequence:5,node:3,epoch=2020-02-29T01:02:03.456Z,tick=1s",
            "time:48,node:4,sequence:11,epoch=1970-01-01,tick=7ms"]
 
 
