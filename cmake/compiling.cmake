@@ -9,5 +9,7 @@ function(oncely_target target)
     -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wold-style-cast -Wnon-virtual-dtor
     $<$<BOOL:${ONCELY_WERROR}>:-Werror>
     # g++ 12 reports these inside std::string and std::optional (its bugs 105329 and 80635).
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+    # clang reports this inside libstdc++ 12's stable_sort and stable_partition.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
