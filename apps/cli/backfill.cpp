@@ -78,6 +78,9 @@ std::uint64_t read_times(InputFile& file, const Arguments& arguments, Backfill& 
     const auto cell = parse_time_cell(row.text, zone.value_or(std::chrono::milliseconds(0)));
     if (!cell) {
       const bool header = rows == 0 && !named && likeness(row.text) == Likeness::words;
+      if (!arguments.has("column") && row.text.find_first_of("\t,;|") != std::string_view::npos) {
+        refuse_row(reader, row, cell.error().message(), "choose the times' column with --column");
+      }
       refuse_row(reader, row, cell.error().message(),
                  header ? "if that line is a header, name the times' column by --column" : mend);
     }

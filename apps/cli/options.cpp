@@ -130,7 +130,7 @@ ChosenLayout chosen_layout(Arguments& arguments) {
     }
     Error(failure.code(),
           fmt::format("{}\n  to decode without the registry, give the namespace's layout with "
-                      "--layout, such as --layout default",
+                      "--layout; `registry status` shows it while the registry is up",
                       failure.message()))
         .raise();
   }

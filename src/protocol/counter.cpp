@@ -107,12 +107,12 @@ Result<Counter> counter_in(const Snapshot& snapshot, std::string_view name, cons
                            const NamespaceLocation& location) {
   const auto bytes = snapshot.find(counter_key(name));
   if (!bytes) {
-    return Error(
-        ErrorCode::counter_missing,
-        fmt::format("{} does not exist\n"
-                    "  first use:          oncely counter init {} {}\n"
-                    "  after losing data:  add --start N, well above every ticket given out",
-                    describe_counter(name, location), name, flags_for(location)));
+    return Error(ErrorCode::counter_missing,
+                 fmt::format("{} does not exist\n"
+                             "  first use:          oncely counter init {} {}\n"
+                             "  after losing data, or to go on from another counter:  add --start "
+                             "N, well above every ticket given out",
+                             describe_counter(name, location), name, flags_for(location)));
   }
   auto counter = decode_counter(*bytes, name, location);
   if (!counter || counter->identity == space.identity) return counter;

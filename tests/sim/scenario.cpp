@@ -339,9 +339,9 @@ class Scenario {
   void check_floor_distance(const Store& store) const {
     const auto space = store.space();
     if (!space || stage_.repeats_possible()) return;
-    const Span floor = store.clock_error + floor_distance(*space, store.clock());
+    const WallTime floor = store.clock() + floor_distance(*space, store.clock());
     for (const auto& worker : workers_) {
-      if (!worker->belongs_to(store) || service_->grant_left(*worker) <= floor) continue;
+      if (!worker->belongs_to(store) || worker->granted_until() <= floor) continue;
       throw Violation{"floor", fmt::format("a loss now would set the floor inside the grant of {}",
                                            worker->name)};
     }

@@ -89,6 +89,9 @@ class SnowflakeWorker final : public Worker {
   [[nodiscard]] bool belongs_to(const Store& store) const override {
     return lease_.space().identity == store.space()->identity;
   }
+  [[nodiscard]] WallTime granted_until() const override {
+    return grant_ && grant_->until > grant_->from ? grant_end() : World::origin;
+  }
   [[nodiscard]] bool unchecked() const override { return unchecked_; }
 
   [[nodiscard]] std::string trouble() const override {

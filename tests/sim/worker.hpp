@@ -31,6 +31,8 @@ class Worker : public Actor {
   [[nodiscard]] Host& host() const { return host_; }
   /// Returns whether the worker uses the namespace that `store` has now.
   [[nodiscard]] virtual bool belongs_to(const Store& store) const = 0;
+  /// Returns the end of the last tick that the worker has been granted.
+  [[nodiscard]] virtual WallTime granted_until() const { return World::origin; }
   /// Returns whether the worker runs with --no-clock-check.
   [[nodiscard]] virtual bool unchecked() const { return false; }
   [[nodiscard]] bool running() const { return !dead && !closed_; }
