@@ -63,8 +63,9 @@ def test_no_id_repeats_through_lossy_promotions(box, launch, capsys, kind, promo
     drill = FailoverDrill(box, primary, replicas, lease, batch)
     waited = drill.run()
     report = audit(box, [minter.log for minter in drill.minters()])
-    tickets = [ticket for some in drill.tickets() for ticket in some]
-    assert report["duplicates"] == 0 and len(set(tickets)) == len(tickets) and all(drill.tickets())
+    tickets = [ticket for some in drill.drawers.tickets() for ticket in some]
+    assert report["duplicates"] == 0 and len(set(tickets)) == len(tickets)
+    assert all(drill.drawers.tickets())
     assert [minter.refusals() for minter in drill.minters()] == [[]] * len(drill.minters())
     assert all(holder.times()[-1] > drill.ended - 2 for holder in drill.holders)
     assert waited < lease + 35
@@ -85,9 +86,9 @@ def test_no_id_repeats_while_the_lease_changes_and_the_namespace_moves(box, laun
                         batch, SEED)
     drill.run()
     report = audit(box, drill.logs)
-    tickets = [ticket for some in drill.tickets() for ticket in some]
+    tickets = [ticket for some in drill.drawers.tickets() for ticket in some]
     assert (report["count"], report["duplicates"]) == (sum(drill.ids.values()), 0)
-    assert len(set(tickets)) == len(tickets) and all(drill.tickets())
+    assert len(set(tickets)) == len(tickets) and all(drill.drawers.tickets())
     assert {"kill -9", "SIGSTOP", "clock step"} <= {what for what, _, _ in drill.faults}
     assert max(drill.holders) > 12 and any(len(logs) > 1 for logs in drill.holders.values())
     if batch > 20:

@@ -168,6 +168,14 @@ def test_a_new_side_that_is_in_use_or_is_no_other_registry_is_refused(box):
     assert parts(box.ids(*NEW, "--namespace", "unused")[0])[1] == 4
 
 
+def test_the_two_sides_of_a_move_within_one_registry_are_no_overlapping_neighbours(box):
+    set_up(box)
+    move = ["registry", "move", *OLD, "--to", OLD[1], "--to-namespace", "renamed"]
+    for words in (move, [*move, "--finish"]):
+        box.run(*words)
+        assert "neighbours" not in diagnosis(box, *OLD, "--namespace", "renamed")
+
+
 def test_a_frozen_counter_stops_a_move_before_it_begins(box):
     set_up(box)
     box.run("registry", "recover", *OLD)

@@ -1,10 +1,10 @@
 """A drill of failovers: lagging replicas are promoted under load, and nobody runs `recover`."""
 
-import subprocess
 import time
 
-from harness import BIN, ONCELY, wait_until
+from harness import BIN, wait_until
 
+from .drawers import Drawers
 from .drill import boot_time
 
 HOLDERS = 3
@@ -41,19 +41,8 @@ class FailoverDrill:
         self.lease, self.batch = lease, batch
         endpoints = ",".join(server.endpoint for server in (primary, *replicas))
         self.url = primary.url.replace(primary.endpoint, endpoints)
-        self.newcomers, self.drawers = [], []
-
-    def draw_tickets(self):
-        output = self.box.folder / f"tickets-{len(self.drawers)}"
-        with output.open("w") as out:
-            process = self.box.start(
-                [ONCELY, "new", "ticket", "--counter", "c", "--registry", self.url, "-n", 10**9,
-                 "--rate", 200, "--max-block", 1000], stdout=out, stderr=subprocess.DEVNULL)
-        self.drawers.append((process, output))
-
-    def tickets(self):
-        """Those of each generator."""
-        return [output.read_text().split("\n")[:-1] for _, output in self.drawers]
+        self.newcomers = []
+        self.drawers = Drawers(box, "--rate", 200, "--max-block", 1000)
 
     def run(self):
         """Returns how long after the last promotion every newcomer had minted."""
@@ -64,22 +53,22 @@ class FailoverDrill:
             replica.catch_up()
             replica.lag()
         self.holders = [Minter(self.box, self.url, self.batch) for _ in range(HOLDERS)]
-        self.draw_tickets()
+        self.drawers.add(self.url)
         for holder in self.holders:
             holder.await_id(30)
-        wait_until(lambda: all(self.tickets()))
+        wait_until(lambda: all(self.drawers.tickets()))
 
         for replica in self.replicas:
             self.primary.kill()
             replica.promote()
             self.primary, promoted = replica, boot_time()
             self.newcomers.append(Minter(self.box, self.url, self.batch))
-            self.draw_tickets()
+            self.drawers.add(self.url)
             # The next failover comes as soon as there is a renewal to lose.
             wait_until(lambda: self.box.json("registry", "status", *at)["held"], self.lease)
         waited = max(newcomer.await_id(self.lease + 90) for newcomer in self.newcomers) - promoted
         time.sleep(1)  # all mint side by side
-        for process in (*(one.process for one in self.minters()), *(p for p, _ in self.drawers)):
+        for process in (*(one.process for one in self.minters()), *self.drawers.processes):
             assert process.poll() is None, "a generator gave up"
             process.kill()
             process.wait()

@@ -4,6 +4,7 @@ import subprocess
 
 from harness import ONCELY, wait_until
 
+from .drawers import Drawers
 from .drill import LEASE, WORKERS, Drill, Seat
 
 
@@ -11,7 +12,7 @@ class MovingDrill(Drill):
     def __init__(self, box, old, new, batch, seed):
         super().__init__(box, "move", [old], old.url, None, batch, seed)
         self.old, self.new = old, new
-        self.drawers = []
+        self.drawers = Drawers(box, "--rate", 1000, "--max-block", 100)
         self.interruptions = 0
 
     def run(self):
@@ -20,16 +21,16 @@ class MovingDrill(Drill):
         self.box.run("registry", "init", *at, "--lease", f"{LEASE}s", "--nodes", "0-23")
         self.box.run("counter", "init", "c", *at)
         self.seats = [Seat(self) for _ in range(WORKERS)]
-        self.draw_tickets()
+        self.drawers.add(self.url)
         self.settle()
         self.operate("registry", "set", *at, "--lease", f"{LEASE * 2}s")
         self.hurt_workers(LEASE / 2)
         self.operate("registry", "set", *at, "--lease", f"{LEASE}s", "--nodes", "2-23",
                      crashing=self.old)
         self.operate(*move, crashing=self.new)
-        self.draw_tickets()
+        self.drawers.add(self.url)
         self.url = self.new.url  # From now on, a worker that is killed comes back on the new side.
-        self.draw_tickets()
+        self.drawers.add(self.url)
         self.hurt_workers(LEASE * 1.5)
         self.operate(*move, "--finish", crashing=self.old)
         self.hurt_workers(LEASE * 1.5)
@@ -37,10 +38,10 @@ class MovingDrill(Drill):
         for seat in self.seats:
             seat.kill()
             seat.start()
-        self.draw_tickets()
+        self.drawers.add(self.url)
         self.settle()
-        wait_until(lambda: self.tickets()[-1])
-        for process in (*(seat.process for seat in self.seats), *(p for p, _ in self.drawers)):
+        wait_until(lambda: self.drawers.tickets()[-1])
+        for process in (*(seat.process for seat in self.seats), *self.drawers.processes):
             process.kill()
             process.wait()
         self.tally()
@@ -67,15 +68,3 @@ class MovingDrill(Drill):
                 return
             command = start()
         raise AssertionError(f"{words} keeps failing")
-
-    def draw_tickets(self):
-        output = self.box.folder / f"tickets-{len(self.drawers)}"
-        with output.open("w") as out:
-            process = self.box.start(
-                [ONCELY, "new", "ticket", "--counter", "c", "--registry", self.url, "-n", 10**9,
-                 "--rate", 1000, "--max-block", 100], stdout=out, stderr=subprocess.DEVNULL)
-        self.drawers.append((process, output))
-
-    def tickets(self):
-        """Those of each generator."""
-        return [output.read_text().split("\n")[:-1] for _, output in self.drawers]
