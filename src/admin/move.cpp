@@ -8,6 +8,7 @@
 #include "admin/move_target.hpp"
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
+#include "protocol/changes.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
@@ -50,7 +51,7 @@ Result<Nodes> bar_old_nodes(Editor& from, const Editor& to, const MoveRequest& r
   }
   const auto written = TRY(from.change_slots(nodes, [&](std::uint32_t node, Slot& slot) {
     if (from.live(slot) && !std::ranges::binary_search(open_on_both, node)) return false;
-    if (!slot.reservation) slot.reservation = reservation;
+    if (!slot.reservation) reserve_slot(slot, reservation, from.now());
     return true;
   }));
   if (!open_on_both.empty()) {

@@ -50,7 +50,7 @@ Result<void> retire(Editor& from, Editor& to) {
     return !from.slot(node) && taker && !taker->reserved_by(Reservation::by_move);
   });
   TRY(from.change_slots(nodes, [&](std::uint32_t /*node*/, Slot& slot) {
-    if (!slot.reservation) slot.reservation = given_to(to.location());
+    if (!slot.reservation) reserve_slot(slot, given_to(to.location()), from.now());
     return true;
   }));
   // If a backup has brought `from` back, `to` has had everything before.

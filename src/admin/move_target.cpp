@@ -95,7 +95,8 @@ Result<void> check_vacant(const Editor& from, const Target& target) {
 /// Bars each node that has no slot of the new namespace yet.
 Result<void> bar_nodes(const Editor& from, Target& target, const Access& access,
                        const std::string& identity) {
-  Slot barred{identity, {}, 1, {}, {}};
+  Slot barred = new_slot(from.space());
+  barred.identity = identity;
   barred.reservation = {"the move from " + from.location().registry, Reservation::by_move};
   const auto bar = [&](Registry& registry, std::uint32_t node) -> Result<void> {
     const std::string key = slot_key(node);

@@ -93,9 +93,9 @@ Result<void> change_nodes(Editor& editor, NodeRange wanted, const NewSettings& r
   TRY(open_new_nodes(editor, wanted, request.parent));
   const Nodes leaving = nodes_in(both, wanted);
   if (both != old) {
-    TRY(editor.change_slots(leaving, [old](std::uint32_t node, Slot& slot) {
+    TRY(editor.change_slots(leaving, [&](std::uint32_t node, Slot& slot) {
       if (contains(old, node) || slot.reservation) return false;
-      slot.reservation = outside_the_range();
+      reserve_slot(slot, outside_the_range(), editor.now());
       return true;
     }));
     TRY(editor.change_namespace([both](Namespace& space) { space.nodes = both; }));

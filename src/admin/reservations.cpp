@@ -63,7 +63,7 @@ class SpareNodes {
 
 /// Says why a holder cannot be made to move, or nothing if it can.
 std::optional<std::string_view> obstacle(const Holder& holder, SpareNodes& spare) {
-  // Release 0.1.0 would stop for good at a slot that it cannot read, and not claim another node.
+  // Release 0.1.0 does not record which nodes it may use, so it may have nowhere to go.
   if (!holder.knows_floor) return "runs release 0.1.0";
   if (spare.take_one_for(holder)) return std::nullopt;
   return holder.pinned ? "was given its nodes with --node or --nodes" : "has no free node to go to";
@@ -92,7 +92,7 @@ Result<std::vector<std::string>> reserve_once(Editor& editor, const Nodes& all, 
       return true;
     }
     if (editor.live(slot) && !movable.contains(claim_of(slot.holder.value()))) return false;
-    slot.reservation = reservation;
+    reserve_slot(slot, reservation, editor.now());
     return true;
   };
   const Editor::Slots written = TRY(editor.change_slots(pending, change));

@@ -36,6 +36,11 @@ void close_former_reach(Namespace& space, WallTime now) {
   space.former_until = now + space.former_reach;
 }
 
+void reserve_slot(Slot& slot, Reservation reservation, WallTime now) {
+  slot.reservation = std::move(reservation);
+  stamp(slot, now);
+}
+
 void reopen(Slot& slot, const Layout& layout, WallTime time, WallTime now) {
   slot.reservation.reset();
   const Tick first = first_tick_from(layout, time);
@@ -74,9 +79,8 @@ bool take_over(Slot& slot, const Slot& source, const Layout& layout, WallTime fl
   skip_to(slot, first_tick_from(layout, floor), layout);
   // The stamp makes an earlier holder on this side claim another node. The last holder is kept, so
   // that its IDs can still be traced.
-  const std::optional<Holder> last = source.holder ? source.holder : slot.holder;
-  erase_holder(slot, now);
-  slot.holder = last;
+  stamp(slot, now);
+  slot.holder = source.holder;
   return true;
 }
 

@@ -18,6 +18,9 @@ void set_reach(Namespace& space, std::chrono::milliseconds lease,
 /// Lets the former sum run out. Every slot must have been rewritten since `set_reach`, by `now`.
 void close_former_reach(Namespace& space, WallTime now);
 
+/// Reserves the node. Its holder is kept, so that its IDs can still be traced.
+void reserve_slot(Slot& slot, Reservation reservation, WallTime now);
+
 /// Gives a node to the namespace's generators, from `time` on. Something else may have used any of
 /// its earlier ticks.
 void reopen(Slot& slot, const Layout& layout, WallTime time, WallTime now);

@@ -81,9 +81,13 @@ bool take_ticks(Slot& slot, TickSpan ticks, const Layout& layout, WallTime now) 
   return true;
 }
 
-void erase_holder(Slot& slot, WallTime now) {
+void stamp(Slot& slot, WallTime now) {
   // The stamp must rise, because a holder reacts only to a later stamp than the one it knows.
   slot.recovered = std::max(now, slot.recovered + std::chrono::milliseconds(1));
+}
+
+void erase_holder(Slot& slot, WallTime now) {
+  stamp(slot, now);
   slot.holder.reset();
 }
 

@@ -25,8 +25,11 @@ void merge_marks(Slot& slot, const Slot& other, const Layout& layout);
 /// has no holder. Returns false, and changes nothing, if any of them may have been promised.
 [[nodiscard]] bool take_ticks(Slot& slot, TickSpan ticks, const Layout& layout, WallTime now);
 
-/// Erases the holder and stamps the slot. A holder that sees the stamp claims another node, and
-/// does not take the missing holder for a loss.
+/// Stamps the slot. A holder of any release that sees the stamp claims another node, and does not
+/// take the change for a loss.
+void stamp(Slot& slot, WallTime now);
+
+/// Erases the holder, and stamps the slot.
 void erase_holder(Slot& slot, WallTime now);
 
 }  // namespace oncely

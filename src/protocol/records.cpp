@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "diagnostics/invariant.hpp"
 #include "diagnostics/try.hpp"
 #include "protocol/advice.hpp"
 #include "protocol/record_reader.hpp"
@@ -19,9 +20,9 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr std::string_view slot_prefix = "node-";
-/// A retired namespace, a reserved slot and a slot with spent ticks are stored in this format.
-/// Release 0.1.0 cannot read it, which is intended: that release would go on using them.
-constexpr std::int64_t barred_format = 2;
+/// A retired namespace is stored in this format. Release 0.1.0 cannot read it, which is intended:
+/// that release would go on using it.
+constexpr std::int64_t retired_format = 2;
 constexpr std::int64_t largest_tick = std::int64_t{1} << 56;
 
 Tick read_tick(RecordReader& record, std::string_view member) {
@@ -73,10 +74,17 @@ NodeRange read_nodes(RecordReader& record, std::uint32_t max_node) {
           static_cast<std::uint32_t>(record.number("last_node", first, max_node))};
 }
 
-Holder read_holder(RecordReader& record) {
+/// Returns the names of the members that hold the holder's token and host.
+std::pair<const char*, const char*> holder_members(const Slot& slot) {
+  return slot.reservation ? std::pair("last_token", "last_host") : std::pair("token", "host");
+}
+
+std::optional<Holder> read_holder(RecordReader& record, const Slot& slot) {
+  const auto [token, host] = holder_members(slot);
+  if (!record.has(token) && !record.has(host)) return std::nullopt;
   Holder holder;
-  if (record.has("token")) holder.token = record.text("token");
-  holder.host = record.text("host");
+  if (record.has(token)) holder.token = record.text(token);
+  holder.host = record.text(host);
   holder.pid = record.number("pid");
   if (record.has("label")) holder.label = record.text("label");
   holder.from = read_tick(record, "from");
@@ -120,7 +128,7 @@ std::optional<std::uint32_t> node_of(std::string_view key) {
 
 std::string encode(const Namespace& space) {
   JsonWriter json;
-  json.number("format", space.is_retired() ? barred_format : first_format);
+  json.number("format", space.is_retired() ? retired_format : first_format);
   json.text("identity", space.identity).text("layout", space.layout.spec());
   json.number("first_node", space.nodes.first).number("last_node", space.nodes.last);
   json.number("lease_ms", space.lease.count()).number("max_drift_ms", space.max_drift.count());
@@ -144,13 +152,23 @@ std::string encode(const Namespace& space) {
 
 std::string encode(const Slot& slot) {
   JsonWriter json;
-  json.number("format", slot.reservation || slot.spent ? barred_format : first_format);
-  json.text("identity", slot.identity);
-  json.number("mark", slot.mark.count).number("writes", slot.writes);
+  json.number("format", first_format).text("identity", slot.identity);
+  // Release 0.1.0 knows nothing of reservations and spent ticks, and a newer format would stop its
+  // search for a free node. So it is shown a mark beyond them. A reserved slot also hides its
+  // holder, which would otherwise renew up to that mark.
+  if (slot.reservation || slot.spent) {
+    INVARIANT(!slot.reservation || slot.end > Tick());
+    json.number("mark", slot.reservation ? slot.end.count : slot.spent->until.count);
+    json.number("true_mark", slot.mark.count);
+  } else {
+    json.number("mark", slot.mark.count);
+  }
+  json.number("writes", slot.writes);
   write_unless_zero(json, "recovered_ms", slot.recovered);
   if (const auto& holder = slot.holder) {
-    if (!holder->token.empty()) json.text("token", holder->token);
-    json.text("host", holder->host).number("pid", holder->pid);
+    const auto [token, host] = holder_members(slot);
+    if (!holder->token.empty()) json.text(token, holder->token);
+    json.text(host, holder->host).number("pid", holder->pid);
     if (!holder->label.empty()) json.text("label", holder->label);
     json.number("from", holder->from.count).number("clock_ms", unix_ms(holder->clock));
     if (holder->clock_offset) json.number("offset_ms", holder->clock_offset->count());
@@ -192,7 +210,7 @@ Result<Namespace> any_namespace_in(const Snapshot& snapshot, const NamespaceLoca
                     location.name, location.registry, flags_for(location),
                     advice::init_after_loss));
   }
-  RecordReader record(*bytes, barred_format);
+  RecordReader record(*bytes, retired_format);
   Namespace space;
   space.identity = record.text("identity");
   if (const auto layout = Layout::parse(record.text("layout")); layout && layout->mintable()) {
@@ -221,7 +239,7 @@ Result<Namespace> any_namespace_in(const Snapshot& snapshot, const NamespaceLoca
                    record.text(std::string(member) + "_identity")};
   }
   space.retired = time_or_zero(record, "retired_ms");
-  if (record.format() == barred_format && !record.has("retired_ms")) record.reject_as_newer();
+  if (record.format() == retired_format && !record.has("retired_ms")) record.reject_as_newer();
   if (space.is_retired() && !space.moved_to) record.reject("moved_to");
   space.unsure_before = time_or_zero(record, "unsure_before_ms");
   if (!record.failed()) return space;
@@ -233,35 +251,44 @@ Result<Namespace> any_namespace_in(const Snapshot& snapshot, const NamespaceLoca
 
 Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node,
                          const NamespaceLocation& location) {
-  RecordReader record(bytes, barred_format);
+  RecordReader record(bytes);
   Slot slot;
   slot.identity = record.text("identity");
   slot.mark = read_tick(record, "mark");
   slot.writes = record.number("writes");
   slot.recovered = time_or_zero(record, "recovered_ms");
-  if (record.has("host") || record.has("token")) slot.holder = read_holder(record);
   if (record.has("reserved_for")) {
     slot.reservation = {record.text("reserved_for"),
                         record.has("reserved_by") ? record.text("reserved_by") : ""};
   }
   for (const TickSpan span : read_spans(record, "spent", 1)) slot.spent = span;
-  if (slot.spent && slot.spent->from < slot.mark) record.reject("spent");
-  if (record.format() == barred_format && !slot.reservation && !record.has("spent")) {
-    record.reject_as_newer();
+  if (slot.reservation || slot.spent) {
+    slot.end = std::exchange(slot.mark, read_tick(record, "true_mark"));
+    if (slot.end == Tick() || (!slot.reservation && slot.end != slot.spent->until))
+      record.reject("mark");
   }
+  if (slot.spent && slot.spent->from < slot.mark) record.reject("spent");
+  slot.holder = read_holder(record, slot);
   slot.unused = read_spans(record, "unused", Slot::most_unused);
   if (!slot.unused.empty() && slot.unused.back().until > slot.mark) record.reject("unused");
   if (!record.failed()) return slot;
   return record.error(slot_key(node), location, recover_advice(location));
 }
 
+Slot new_slot(const Namespace& space) {
+  Slot slot;
+  slot.identity = space.identity;
+  slot.end = end_tick(space.layout);
+  return slot;
+}
+
 Result<Slot> slot_in(const Snapshot& snapshot, std::uint32_t node, const Namespace& space,
                      const NamespaceLocation& location) {
   const auto row = snapshot.rows.find(slot_key(node));
-  if (row == snapshot.rows.end()) return Slot{space.identity, {}, 0, {}, {}};
+  if (row == snapshot.rows.end()) return new_slot(space);
   auto slot = decode_slot(row->second, node, location);
   if (!slot) return slot;
-  const Tick end = end_tick(space.layout);
+  const Tick end = slot->end = end_tick(space.layout);
   const bool foreign = slot->identity != space.identity;
   const Tick highest = std::max({slot->mark, slot->holder ? slot->holder->from : Tick(),
                                  slot->spent ? slot->spent->until : Tick()});

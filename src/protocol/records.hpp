@@ -122,7 +122,7 @@ struct Slot {
   std::string identity;  ///< The identity of the namespace that the slot belongs to.
   Tick mark;             ///< Every tick below the mark has been promised to some generator.
   std::int64_t writes = 0;
-  /// The time at which an operator's command last erased the holder, or zero if none has.
+  /// The time at which an operator's command last took the node from its holder, or zero.
   WallTime recovered;
   /// A release keeps the holder and clears its token, so an ID can still be traced to its host.
   std::optional<Holder> holder;
@@ -133,6 +133,7 @@ struct Slot {
   /// The longest runs of ticks below the mark that no grant has included, in ascending order.
   std::vector<TickSpan> unused{};
   static constexpr std::size_t most_unused = 3;
+  Tick end{};  ///< The layout's end. A reserved slot shows it to release 0.1.0 as its mark.
 
   [[nodiscard]] bool held() const { return holder && !holder->token.empty() && !reservation; }
   [[nodiscard]] bool reserved_by(std::string_view owner) const {
@@ -159,6 +160,9 @@ Result<Namespace> any_namespace_in(const Snapshot& snapshot, const NamespaceLoca
 /// Fails for a corrupt record. Taking it for a mark of zero would repeat IDs.
 Result<Slot> decode_slot(std::string_view bytes, std::uint32_t node,
                          const NamespaceLocation& location);
+
+/// Returns the slot of a node that has never been used.
+Slot new_slot(const Namespace& space);
 
 /// Returns the node's slot, which must belong to `space`. A missing slot has a mark of zero.
 Result<Slot> slot_in(const Snapshot& snapshot, std::uint32_t node, const Namespace& space,

@@ -15,15 +15,16 @@ using std::chrono::milliseconds;
 /// Returns what can be believed of a slot that is corrupt or left from an earlier namespace. A mark
 /// too far ahead is dropped, since it may count another layout's ticks and bar the node for years.
 Slot salvage(std::string_view bytes, const Namespace& space, WallTime now) {
-  RecordReader record(bytes, INT64_MAX);
+  RecordReader record(bytes);
   const WallTime furthest =
       now + Namespace::longest_lease + Namespace::largest_drift + 3 * clock_tolerance;
   const auto most = static_cast<std::int64_t>(tick_from(space.layout, furthest).count);
-  Slot slot{space.identity,
-            Tick{static_cast<std::uint64_t>(record.number("mark", 0, most))},
-            record.number("writes", 0, RecordReader::largest - 1),
-            WallTime(milliseconds(record.number("recovered_ms", 0, RecordReader::largest - 1))),
-            {}};
+  Slot slot = new_slot(space);
+  const char* mark = record.has("true_mark") ? "true_mark" : "mark";
+  slot.mark = {static_cast<std::uint64_t>(record.number(mark, 0, most))};
+  slot.writes = record.number("writes", 0, RecordReader::largest - 1);
+  slot.recovered =
+      WallTime(milliseconds(record.number("recovered_ms", 0, RecordReader::largest - 1)));
   if (record.has("reserved_for")) {
     slot.reservation = {record.text("reserved_for"), record.text("reserved_by")};
   } else if (space.is_moving()) {
@@ -72,7 +73,7 @@ Result<Counter> recovered_counter(const Snapshot& seen, std::string_view name,
 }
 
 Result<Slot> recovered_slot(const Snapshot& seen, std::uint32_t node, const Namespace& space,
-                            const NamespaceLocation& location, WallTime now, bool stamp) {
+                            const NamespaceLocation& location, WallTime now, bool stamping) {
   const auto old = slot_in(seen, node, space, location);
   if (!old && old.error().code() == ErrorCode::format_too_new) return old.error();
   Slot slot = old ? *old : salvage(seen.find(slot_key(node)).value(), space, now);
@@ -80,7 +81,7 @@ Result<Slot> recovered_slot(const Snapshot& seen, std::uint32_t node, const Name
       std::min(tick_from(space.layout, now + floor_distance(space, now)), end_tick(space.layout));
   // Nothing is known of the ticks that a corrupt slot had promised, so none counts as unused.
   old ? skip_to(slot, safe, space.layout) : raise_mark(slot, safe);
-  if (stamp) erase_holder(slot, now);
+  if (stamping) erase_holder(slot, now);
   ++slot.writes;
   return slot;
 }

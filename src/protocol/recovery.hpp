@@ -39,6 +39,6 @@ Result<Counter> recovered_counter(const Snapshot& seen, std::string_view name,
 /// Raises the node's mark beyond every lost grant, and mends a corrupt slot. `now` must be read
 /// afresh for each write, because a holder may have renewed since the recovery began.
 Result<Slot> recovered_slot(const Snapshot& seen, std::uint32_t node, const Namespace& space,
-                            const NamespaceLocation& location, WallTime now, bool stamp);
+                            const NamespaceLocation& location, WallTime now, bool stamping);
 
 }  // namespace oncely

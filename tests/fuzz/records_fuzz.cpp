@@ -22,7 +22,7 @@ void check_record(std::string_view bytes, Decode decode) {
   const auto again = decode(written);
   require(again && encode(*again) == written, "a record reads back from its own bytes");
   for (const char* member : {"mark", "lease_ms", "not_before_ms", "floor_ms", "ceiling", "max_rate",
-                             "limit", "former_reach_ms"}) {
+                             "limit", "true_mark", "former_reach_ms"}) {
     const auto kept = JsonFields::parse(written).value().number(member);
     require(!kept || kept == JsonFields::parse(bytes).value().number(member),
             "a mark or a limit is never made up");
@@ -69,7 +69,7 @@ const std::string held = R"({"format":1,"identity":"a1","mark":9,"writes":2,"rec
                          R"("token":"t","host":"h\u00e9","pid":7,"label":"l","from":4,)"
                          R"("clock_ms":8,"offset_ms":-1})";
 const std::string reserved =
-    R"({"format":2,"identity":"a1","mark":90,"writes":2,"reserved_for":"old","reserved_by":"o",)"
+    R"({"format":1,"identity":"a1","mark":900,"true_mark":90,"writes":2,"reserved_for":"old","reserved_by":"o",)"
     R"("spent":"100-200","unused":"1-5,7-90"})";
 const std::string limited = encode(Counter{.identity = "a1", .mark = 5, .limit = 9});
 const std::string retired = encode(Namespace{.identity = "a1",

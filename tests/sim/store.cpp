@@ -102,7 +102,8 @@ std::optional<std::int64_t> number_in(const Write& write, std::string_view membe
 }
 
 std::uint64_t mark_in(const Write& write) {
-  return static_cast<std::uint64_t>(number_in(write, "mark").value_or(0));
+  return static_cast<std::uint64_t>(
+      number_in(write, "true_mark").value_or(number_in(write, "mark").value_or(0)));
 }
 
 }  // namespace oncely::sim

@@ -1,12 +1,14 @@
 """The command of release 0.1.0 shares a namespace with the command of this build."""
 
+import datetime
+import signal
 import sqlite3
 import subprocess
 
 import pytest
 
 from first_release import first_release
-from harness import ONCELY, wait_until
+from harness import ONCELY, parts, wait_until
 from servers.postgres import Postgres
 from test_doctor import diagnosis
 
@@ -106,3 +108,26 @@ def test_the_older_release_is_safe_through_each_change_or_is_named(box, old):
     tickets += box.execute([old, *draw, "--registry", "sqlite:new.db"]).stdout.split()
     ids += veteran.read_text().split("\n")[:-1]
     assert len(set(ids)) == len(ids) > 27000 and len(set(tickets)) == len(tickets) == 5
+
+
+def test_the_older_release_wakes_to_find_its_node_reserved_and_passes_over_a_freed_one(box, old):
+    url = "sqlite:ids.db"
+    at = ["--registry", url]
+    box.run("registry", "init", *at, "--nodes", "0-2", "--lease", "1s", "--max-drift", "0ms")
+    output = mint_for_ever(box, old, url, "paused")
+    process = box.processes[-1]
+    clock = box.clock()
+    clock.set(365 * 86400)
+    box.ids(*at, "--node", 1, "--no-clock-check", env=clock.env)
+    box.run("registry", "free", *at)
+    process.send_signal(signal.SIGSTOP)
+    used = box.json("registry", "reserve", *at, "--nodes", "0", "--for", "legacy")["used_before"]
+    process.send_signal(signal.SIGCONT)
+
+    def minted():
+        return [parts(line) for line in output.read_text().split("\n")[:-1]]
+
+    wait_until(lambda: minted()[-1][1] == 2)
+    last = max(ms for ms, node, _ in minted() if node == 0)
+    assert last < datetime.datetime.fromisoformat(used).timestamp() * 1000
+    assert box.json("registry", "status", *at)["reservations"][0]["for"] == "legacy"

@@ -106,8 +106,8 @@ GUARDS = {
     # An operator's changes.
     "covering-the-former-lease": Guard(
         FLOOR, "std::max(space.reach(), former)", "space.reach()", "floor"),
-    "passing-over-a-reservation": Guard(CLAIM, "  if (slot.reservation) return", "  if (false) return",
-                                        "overlap"),
+    "passing-over-a-reservation": Guard(
+        CLAIM, "  if (slot.reservation) return", "  if (false) return", "overlap"),
     "leaving-a-reserved-node": Guard(DOUBT, "  if (slot->reservation)", "  if (false)", "overlap"),
     "waiting-for-the-last-grant": Guard(
         RESERVE, "if (mark <= furthest) latest = std::max(latest, mark);", "", "overlap"),
@@ -118,7 +118,8 @@ GUARDS = {
                                        "overlap"),
     "carrying-the-mark": Guard(CHANGES, "  merge_marks(slot, source, layout);", "", "overlap"),
     "barring-the-old-side": Guard(
-        MOVE, "    if (!slot.reservation) slot.reservation = reservation;", "", "overlap"),
+        MOVE, "    if (!slot.reservation) reserve_slot(slot, reservation, from.now());", "",
+        "overlap"),
     "skipping-the-shared-tickets": Guard(CHANGES, "  counter.mark = *part.limit;", "", "repeat"),
     "staying-under-the-limit": Guard(
         COUNTER, "room_under(limit.value_or(largest_ticket))", "room_under(largest_ticket)",

@@ -35,7 +35,8 @@ def test_both_sides_mint_at_once_and_a_straggler_is_told_where_to_go(box, regist
     box.run("counter", "init", "c", "--registry", old)
     move = ["registry", "move", "--registry", old, "--to", new]
     straggler = box.worker(old, label="straggler")
-    drawers = [Drawer(box, *DRAW, "--registry", old, "-n", 10**9, "--rate", 2000, "--max-block", 50)]
+    drawers = [Drawer(box, *DRAW, "--registry", old, "-n", 10**9, "--rate", 2000,
+                      "--max-block", 50)]
     ids = straggler.mint(1500) + box.ids("--registry", old, "-n", 1500, "--label", "early")
     early = ids[-1]
     ids += box.ids("--registry", old, "--node", 1)

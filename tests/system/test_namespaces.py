@@ -18,7 +18,7 @@ TWITTER_EPOCH_MS = 1288834974657
     ["--not-before", "+70s"]])
 def test_init_refuses_to_change_what_is_pinned(box, change):
     first = box.json("registry", "init")
-    assert "cannot change" in box.fails("registry", "init", *change)
+    assert "init changes nothing" in box.fails("registry", "init", *change)
     assert box.json("registry", "init") == {**first, "created": False}
 
 

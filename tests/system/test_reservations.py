@@ -189,7 +189,8 @@ def test_each_sql_shard_gets_the_layout_and_a_node_that_no_generator_gets(box, l
     assert reservations(box, at) == [(1, 1, "two"), (2, 2, "one")]
     assert '"one"' in box.fails("sql", "postgres", *at, "--node", "2")
     assert "a name of its own" in box.fails("sql", "postgres", *at, "--for", "one")
-    assert "leave --layout out" in box.fails("sql", "postgres", *at, "--layout", "discord", status=2)
+    assert "leave --layout out" in box.fails("sql", "postgres", *at, "--layout", "discord",
+                                             status=2)
 
 
 def test_shards_that_are_made_at_once_get_different_nodes_and_a_variable_reserves_none(box):

@@ -11,9 +11,9 @@ from ._errors import (
     CounterMismatchError, CounterMissingError, EntropyFailedError, Error, ExhaustedError,
     FormatTooNewError, InputError, InvalidArgumentError, InvalidIdError, LeaseError,
     LeaseExpiredError, NamespaceMismatchError, NamespaceMissingError, NamespaceMovedError,
-    NoFreeNodeError, NotBuiltError, NotReadyError, OperatingSystemError, RegistryCorruptError, RegistryDeniedError,
-    RegistryError, RegistryFullError, RegistryReadOnlyError, RegistryRolledBackError,
-    RegistryUnavailableError)
+    NoFreeNodeError, NotBuiltError, NotReadyError, OperatingSystemError, RegistryCorruptError,
+    RegistryDeniedError, RegistryError, RegistryFullError, RegistryReadOnlyError,
+    RegistryRolledBackError, RegistryUnavailableError)
 from ._generators import Snowflake, SnowflakeStats, Tickets, TicketsStats
 from ._layout import Layout, Parts, partition
 from ._mask import Masker
@@ -32,12 +32,12 @@ __all__ = [
     "EntropyFailedError", "Error", "ExhaustedError", "FleetStatus", "FormatTooNewError",
     "InputError", "InvalidArgumentError", "InvalidIdError", "Layout", "LeaseError",
     "LeaseExpiredError", "Masker", "NamespaceMismatchError", "NamespaceMissingError",
-    "NamespaceMovedError", "NoFreeNodeError", "NodeStatus", "NotBuiltError", "NotReadyError", "OperatingSystemError",
-    "Parts", "RegistryCorruptError", "RegistryDeniedError", "RegistryError", "RegistryFullError",
-    "RegistryReadOnlyError", "RegistryRolledBackError", "RegistryUnavailableError", "Snowflake",
-    "SnowflakeStats", "Tickets", "TicketsStats", "ksuid", "ksuid_at", "ksuid_at_batch",
-    "ksuid_batch", "ksuid_range", "ksuid_time", "monotonic_ulid", "monotonic_ulid_batch",
-    "partition", "reseed", "ulid", "ulid_at", "ulid_at_batch", "ulid_batch", "ulid_range",
-    "ulid_time", "uuid4", "uuid4_batch", "uuid7", "uuid7_at", "uuid7_at_batch", "uuid7_batch",
-    "uuid7_precise", "uuid7_precise_batch", "uuid7_range", "uuid_time",
+    "NamespaceMovedError", "NoFreeNodeError", "NodeStatus", "NotBuiltError", "NotReadyError",
+    "OperatingSystemError", "Parts", "RegistryCorruptError", "RegistryDeniedError", "RegistryError",
+    "RegistryFullError", "RegistryReadOnlyError", "RegistryRolledBackError",
+    "RegistryUnavailableError", "Snowflake", "SnowflakeStats", "Tickets", "TicketsStats", "ksuid",
+    "ksuid_at", "ksuid_at_batch", "ksuid_batch", "ksuid_range", "ksuid_time", "monotonic_ulid",
+    "monotonic_ulid_batch", "partition", "reseed", "ulid", "ulid_at", "ulid_at_batch", "ulid_batch",
+    "ulid_range", "ulid_time", "uuid4", "uuid4_batch", "uuid7", "uuid7_at", "uuid7_at_batch",
+    "uuid7_batch", "uuid7_precise", "uuid7_precise_batch", "uuid7_range", "uuid_time",
 ]

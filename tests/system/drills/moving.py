@@ -47,7 +47,7 @@ class MovingDrill(Drill):
         self.tally()
 
     def operate(self, *words, crashing=None):
-        """Kills a command part of the way, crashes a registry under its next run, and repeats it."""
+        """Kills a command midway, crashes a registry under its next run, and repeats it."""
         def start():
             return self.box.start([ONCELY, *words], stdout=subprocess.DEVNULL)
 
