@@ -36,9 +36,9 @@ void note_new_backup(const NamespaceLocation& location);
 
 /// Returns the result's value, or throws its error with the advice to run the command again.
 template <typename T>
-T completed(Result<T> result) {
+T completed(const Result<T>& result) {
   if (!result) incomplete(result.error()).raise();
-  return std::move(result).value();
+  return result.value();
 }
 
 }  // namespace oncely::cli

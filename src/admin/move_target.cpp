@@ -12,6 +12,7 @@
 #include "protocol/advice.hpp"
 #include "protocol/counter.hpp"
 #include "protocol/history.hpp"
+#include "protocol/record_reader.hpp"
 
 namespace oncely {
 namespace {
@@ -48,10 +49,14 @@ Result<Target> read_target(const Access& access) {
 }
 
 /// Returns whether the target has a counter, or a slot other than one that a move has only barred.
-bool has_been_used(const Target& target) {
+/// A namespace that came from `from` may lie among the records of the one that it replaced.
+bool has_been_used(const Target& target, const Editor& from) {
   return std::ranges::any_of(target.records.rows, [&](const auto& row) {
     const auto node = node_of(row.first);
-    if (!node) return counter_of(row.first).has_value();
+    if (!node && !counter_of(row.first)) return false;
+    const std::string identity = RecordReader(row.second).text("identity");
+    if (target.comes_from(from) && identity != target.space.value().identity) return false;
+    if (!node) return true;
     const auto slot = decode_slot(row.second, *node, target.location());
     return !slot || slot->mark != Tick() || !slot->reserved_by(Reservation::by_move);
   });
@@ -78,7 +83,7 @@ Result<void> check_vacant(const Editor& from, const Target& target) {
     return changed_meanwhile(target.location());
   // A namespace that was retired in favour of this one has handed over all that it knew.
   if (target.space && target.space->is_retired() && names(target.space->moved_to, from)) return {};
-  if (has_been_used(target) ||
+  if (has_been_used(target, from) ||
       (target.space && target.space->is_moving() && !target.comes_from(from))) {
     return mismatch(
         fmt::format("{} has been used, so its IDs may equal those of {}\n  move to a "
@@ -140,7 +145,8 @@ Link link_to(const Editor& editor) {
 
 std::optional<Editor> successor_of(const Editor& from, const Access& access) {
   auto to = Editor::open(access);
-  const bool succeeded = to && names(to->space().predecessor, from);
+  const bool succeeded =
+      to && names(to->space().predecessor, from) && !names(to->space().moved_to, from);
   return succeeded ? std::optional(std::move(*to)) : std::nullopt;
 }
 
@@ -166,10 +172,14 @@ Result<Editor> open_target(Editor& from, const Access& access) {
       from.location().registry.size() > Link::longest_url) {
     return bad_argument("a move needs registry URLs of at most 1,000 bytes");
   }
-  // A namespace that the link does not name is the late write of a move that has been cancelled.
+  // A namespace that the link does not name, or that was given up, is the late write of a move that
+  // has been cancelled.
   const std::optional<Link>& link = from.space().moved_to;
+  const auto is_target = [&](const std::optional<Link>& some) {
+    return some && some->identity == target.space.value().identity;
+  };
   const bool exists =
-      target.comes_from(from) && (!link || link->identity == target.space.value().identity);
+      target.comes_from(from) && (link ? is_target(link) : !is_target(from.space().predecessor));
   if (!exists) TRY(check_vacant(from, target));
   const std::string identity = exists ? target.space.value().identity
                                : link ? link->identity

@@ -87,9 +87,9 @@ Result<std::vector<std::string>> reserve_once(Editor& editor, const Nodes& all, 
     }
   }
   const auto change = [&](std::uint32_t node, Slot& slot) -> Result<bool> {
+    if (slot.reservation && !exclusive) return true;
     if (reserved_for_other(slot, reservation)) {
-      if (exclusive) return overlap(editor, {node}, slot.reservation.value(), reservation);
-      return true;
+      return overlap(editor, {node}, slot.reservation.value(), reservation);
     }
     if (editor.live(slot) && !movable.contains(claim_of(slot.holder.value()))) return false;
     reserve_slot(slot, reservation, editor.now());

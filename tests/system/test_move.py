@@ -129,6 +129,13 @@ def test_running_it_again_hands_over_more_tickets_and_chosen_nodes(box):
     assert box.ids(*DRAW, *NEW) == [1008]
 
 
+def test_a_node_that_the_namespace_has_begun_to_give_up_stays_out_of_use(box):
+    set_up(box)
+    box.worker(OLD[1], node=7)
+    box.fails("registry", "set", *OLD, "--nodes", "0-5", "--wait", 0)
+    assert flat(box.json(*MOVE, "--nodes", "5-6")["new_nodes"]) == [5]
+
+
 def test_tickets_that_fit_32_bits_go_on_fitting(box):
     set_up(box, counter=["--start", 2_000_000_000, "--max-rate", 1000])
     box.run(*MOVE)

@@ -6,7 +6,8 @@
  * @typedef {{host: string, pid: number, label: string, clock_offset_ms?: number}} Holder
  * @typedef {{node: number, state: string, frees_in_ms: number, holder?: Holder}} Slot
  * @typedef {{namespace: string, registry: string, layout: string, lifetime_used: number,
- *            held: number, quarantined: number, free: number, slots: Slot[]}} Fleet
+ *            held: number, quarantined: number, free: number, reserved: number,
+ *            slots: Slot[]}} Fleet
  * @typedef {{ready: boolean, version: string, generators: {node?: number, trouble?: string}[],
  *            fleet?: Fleet, fleet_error?: string}} Status
  */
@@ -146,7 +147,8 @@ async function refresh() {
                ready && !trouble);
     part("summary").textContent = fleet ?
       `Namespace ${fleet.namespace} on ${fleet.registry}: ${fleet.held} held, ` +
-      `${fleet.quarantined} quarantined, ${fleet.free} free. Layout ${fleet.layout}, ` +
+      `${fleet.quarantined} quarantined, ${fleet.free} free` +
+      `${fleet.reserved ? `, ${fleet.reserved} reserved` : ""}. Layout ${fleet.layout}, ` +
       `${(fleet.lifetime_used * 100).toFixed(1)}% of its lifetime used.` : fleetError ?? "";
     const ours = generators.map((generator) => generator.node);
     // Held nodes come first. The rows are limited so that the browser can redraw them quickly.
