@@ -19,8 +19,8 @@ constexpr Span worst_clock_with_restores = 8s;
 /// other.
 constexpr Span worst_server_clock = 5s;
 
-Stage any_stage(World& world) {
-  if (world.dice.one_in(4)) {
+Stage any_stage(World& world, bool operated) {
+  if (operated) {
     const Span beat = world.dice.pick(std::array<Span, 3>{3s, 12s, 30s});
     return {world, beat, world.dice.one_in(2) ? Restores::shown : Restores::never, true};
   }
@@ -34,10 +34,10 @@ Stage any_stage(World& world) {
 
 class Scenario {
  public:
-  explicit Scenario(World& world)
+  Scenario(World& world, bool operated)
       : world_(world),
         dice_(world.dice),
-        stage_(any_stage(world)),
+        stage_(any_stage(world, operated)),
         storm_ends_(dice_.between(stage_.beat * 2, stage_.beat * (stage_.operated ? 12 : 5))),
         tickets_(dice_.one_in(4)),
         service_(tickets_ ? ticket_service(stage_) : snowflake_service(stage_)) {}
@@ -442,7 +442,7 @@ class Scenario {
 std::optional<Violation> simulate(std::uint64_t seed, bool tracing, Totals& totals) {
   World world(seed, tracing, totals);
   try {
-    Scenario(world).run();
+    Scenario(world, has_operator(seed)).run();
   } catch (const Violation& violation) {
     return violation;
   } catch (const std::logic_error& error) {

@@ -103,7 +103,9 @@ GUARDS = {
         "overlap"),
     "releasing-at-the-clock": Guard(
         HOLD, "std::max(*first_unused_, tick_now())", "*first_unused_", "overlap"),
-    # An operator's changes.
+}
+# Only the runs with an operator can catch these.
+OPERATORS_GUARDS = {
     "covering-the-former-lease": Guard(
         FLOOR, "std::max(space.reach(), former)", "space.reach()", "floor"),
     "passing-over-a-reservation": Guard(
@@ -125,6 +127,7 @@ GUARDS = {
         COUNTER, "room_under(limit.value_or(largest_ticket))", "room_under(largest_ticket)",
         "repeat"),
 }
+GUARDS.update(OPERATORS_GUARDS)
 # Those run with the invariants switched off. With them on, these mistakes never reach the word.
 GUARDS.update({
     f"{name}-by-an-invariant": GUARDS[name]._replace(check="invariant")
@@ -173,8 +176,9 @@ def build_without(guard, commands, box):
 @pytest.mark.parametrize("name", GUARDS)
 def test_the_simulator_catches_the_removal_of(name, commands, box, capsys):
     program = build_without(GUARDS[name], commands, box)
-    report = box.execute([program, "--seeds", MOST_SEEDS, "--find", GUARDS[name].check], status=1,
-                         timeout=1800).stdout
+    report = box.execute([program, "--seeds", MOST_SEEDS, "--find", GUARDS[name].check,
+                          "--operator", "yes" if name in OPERATORS_GUARDS else "no"],
+                         status=1, timeout=1800).stdout
     seed, check = re.match(r"seed (\d+) FAILED: ([^:]+):", report).groups()
     with capsys.disabled():
         print(f"\nwithout {name}: {report.splitlines()[0]}")
