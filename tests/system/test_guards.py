@@ -73,7 +73,7 @@ GUARDS = {
         "differs(&Incarnation::table)) return !lossless;", "overlap"),
     "the-incarnation-of-a-write": Guard(LEASE, COVERED, "written.applied;", "overlap"),
     "the-server-of-a-write": Guard(FLOOR, " && reply.server == checked_.server;", ";", "repeat"),
-    "the-cap": Guard(HOLD, "std::min(written_.slot.mark, cap)", "written_.slot.mark", "overlap"),
+    "the-cap": Guard(HOLD, "std::min(written_.slot.mark, cap)", "written_.slot.mark", "floor"),
     "waiting-for-the-floor": Guard(CLAIM, " || wait_for_floor())", ")", "repeat"),
     "the-stores-clock-at-a-takeover": Guard(
         CLAIM, "slot.held() ? until_both_clocks_reach(slot.mark) : ", "", "overlap"),
