@@ -2,6 +2,7 @@
 
 #include "cli/options.hpp"
 #include "cli/signals.hpp"
+#include "options/values.hpp"
 #include "os/files.hpp"
 #include "server/limits.hpp"
 #include "server/server.hpp"
@@ -80,6 +81,10 @@ server::Config read_config(Arguments& arguments) {
   config.registry = arguments.text("registry");
   config.snowflake = snowflake_options(arguments);
   require_nodes_for(config.threads, config.snowflake);
+  config.client_nodes = arguments.get("client-nodes", parse_nodes);
+  config.max_nodes_per_client = arguments.number("max-nodes-per-client", 0, UINT32_MAX);
+  config.grant_connections =
+      arguments.number("grant-connections", 2, 64).value_or(config.grant_connections);
   config.stop_requested = stop_requested;
   return config;
 }
@@ -120,8 +125,13 @@ Command serve_command() {
       {"tls-cert", "FILE", "Serve every protocol over TLS with this PEM certificate chain", true},
       {"tls-key", "FILE", "Its key", true},
       {"max-connections", "N", "Turn away connections beyond this many (default: 10,000)", true},
-      {"idle-timeout", "D", "Close a connection that is silent for this long (default: 5m)", true}};
-  return {"serve", "Serve IDs over HTTP and the Redis protocol",
+      {"idle-timeout", "D", "Close a connection that is silent for this long (default: 5m)", true},
+      {"client-nodes", "A-B", "Grant only these nodes (default: all but the lowest 1/64)", true},
+      {"max-nodes-per-client", "N", "Grant one process at most this many nodes (default: 64)",
+       true},
+      {"grant-connections", "N", "Connections to the registry for grants and blocks (default: 2)",
+       true}};
+  return {"serve", "Serve IDs and grants over HTTP, and IDs over the Redis protocol",
           address_flags + flags + snowflake_flags(),
           "With neither " + join(names, " nor ") + ", it serves every protocol, on " +
               word_list(addresses, "and") + R"(.

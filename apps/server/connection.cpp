@@ -1,5 +1,7 @@
 #include "server/connection.hpp"
 
+#include <poll.h>
+
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
@@ -29,6 +31,10 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
         stream_(std::forward<Arguments>(stream)...),
         timer_(loop.context.get_executor()) {
     loop_.connections.insert(this);
+    session_->client_left = [this] {
+      pollfd watched{socket().native_handle(), POLLRDHUP, 0};
+      return poll(&watched, 1, 0) > 0;
+    };
   }
 
   ~Link() override {
@@ -131,7 +137,7 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
       deadline_ = loop_.now + limits::linger;
       return linger();
     }
-    timer_.expires_after(std::chrono::milliseconds(1));
+    timer_.expires_after(session_->pause());
     timer_.async_wait(then<&Link::answer>());
   }
 

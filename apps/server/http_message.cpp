@@ -14,20 +14,6 @@
 namespace oncely::server {
 namespace {
 
-std::string_view reason(int status) {
-  switch (status) {
-    case 200: return "OK";
-    case 400: return "Bad Request";
-    case 401: return "Unauthorized";
-    case 404: return "Not Found";
-    case 405: return "Method Not Allowed";
-    case 413: return "Content Too Large";
-    case 431: return "Request Header Fields Too Large";
-    case 500: return "Internal Server Error";
-    default: return "Service Unavailable";
-  }
-}
-
 std::string_view date_header() {
   static thread_local std::time_t cached = 0;
   static thread_local std::array<char, 64> text{};
@@ -43,9 +29,25 @@ std::string_view date_header() {
 
 }  // namespace
 
+std::string_view reason_phrase(int status) {
+  switch (status) {
+    case 200: return "OK";
+    case 400: return "Bad Request";
+    case 401: return "Unauthorized";
+    case 404: return "Not Found";
+    case 405: return "Method Not Allowed";
+    case 409: return "Conflict";
+    case 413: return "Content Too Large";
+    case 429: return "Too Many Requests";
+    case 431: return "Request Header Fields Too Large";
+    case 500: return "Internal Server Error";
+    default: return "Service Unavailable";
+  }
+}
+
 HttpReply problem(int status, std::string_view code, std::string_view detail, std::string headers) {
   JsonWriter json;
-  json.text("title", reason(status))
+  json.text("title", reason_phrase(status))
       .number("status", status)
       .text("code", code)
       .text("detail", detail);
@@ -55,7 +57,7 @@ HttpReply problem(int status, std::string_view code, std::string_view detail, st
 void write_head(std::string& output, const HttpReply& reply, std::size_t length,
                 const HttpRequest& request) {
   output.append("HTTP/1.1 ").append(std::to_string(reply.status)).append(1, ' ');
-  output.append(reason(reply.status)).append(date_header());
+  output.append(reason_phrase(reply.status)).append(date_header());
   output.append("\r\nContent-Type: ").append(reply.type);
   output.append("\r\nContent-Length: ").append(std::to_string(length));
   // A cache that stored a reply would hand its IDs out twice.

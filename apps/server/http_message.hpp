@@ -31,6 +31,9 @@ struct HttpReply {
   std::string headers{};  ///< More header lines, each of which ends in CRLF.
 };
 
+/// Returns the name of a status, such as "Not Found".
+std::string_view reason_phrase(int status);
+
 /// Makes an error reply in the form of RFC 9457. Callers may rely on its `code`.
 HttpReply problem(int status, std::string_view code, std::string_view detail,
                   std::string headers = {});

@@ -9,6 +9,7 @@
 #include "kinds/inspection.hpp"
 #include "options/values.hpp"
 #include "server/assets.hpp"
+#include "server/grant_routes.hpp"
 #include "server/http_message.hpp"
 #include "server/leaf_routes.hpp"
 #include "server/limits.hpp"
@@ -116,8 +117,15 @@ class HttpSession final : public Session {
 
   [[nodiscard]] bool mid_request() const override { return reader_.mid_request(); }
 
+  /// A whole fleet can wait for grants at once, so a long wait is checked less often.
+  [[nodiscard]] std::chrono::microseconds pause() const override {
+    if (pending_ != Pending::grant) return Session::pause();
+    return std::chrono::ceil<std::chrono::microseconds>(
+        std::clamp<Clock::duration>(waited() / 4, 500us, 50ms));
+  }
+
  private:
-  enum class Pending : std::uint8_t { none, ids, leaf, status, holder };
+  enum class Pending : std::uint8_t { none, ids, leaf, grant, status, holder };
 
   /// An inspection that waits for its holder.
   struct Tracing {
@@ -133,9 +141,14 @@ class HttpSession final : public Session {
     const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
     const bool minting = path == "/v1/ids";
     const bool leaf = !minting && LeafRoutes::has(path);
-    if (!leaf && request.method != "GET" && request.method != (minting ? "POST" : "HEAD")) {
+    const bool granting = !minting && GrantRoutes::has(path);
+    if (granting
+            ? request.method != "POST"
+            : !leaf && request.method != "GET" && request.method != (minting ? "POST" : "HEAD")) {
       return problem(405, "method_not_allowed", "the Allow header lists this route's methods",
-                     minting ? "Allow: GET, POST\r\n" : "Allow: GET, HEAD\r\n");
+                     granting  ? "Allow: POST\r\n"
+                     : minting ? "Allow: GET, POST\r\n"
+                               : "Allow: GET, HEAD\r\n");
     }
     if (auto reply = minting ? std::nullopt : open_route(path)) return reply;
     if (!authorised(request.authorization)) {
@@ -151,6 +164,16 @@ class HttpSession final : public Session {
     if (leaf) {
       pending_ = Pending::leaf;
       return leaf_.start(path);
+    }
+    if (granting) {
+      grants_.start(path, request.body);
+      pending_ = Pending::grant;
+      return std::nullopt;
+    }
+    if (path == namespace_route) {
+      return HttpReply{
+          200, "application/json",
+          oncely::to_json(service_.grant_threads.granting().describe_namespace()) + '\n'};
     }
     if (path == "/v1/status") {
       pending_ = Pending::status;
@@ -260,6 +283,10 @@ class HttpSession final : public Session {
 
   Next resume(std::string& output, Clock::duration so_far) {
     if (pending_ == Pending::holder) return resume_inspection(output);
+    if (pending_ == Pending::grant) {
+      const auto reply = grants_.advance(client_left());
+      return reply ? send(*reply, output) : Next::wait;
+    }
     if (pending_ == Pending::status) {
       auto fleet = service_.registry_thread.fleet();
       if (!fleet && so_far < limits::pending) return Next::wait;
@@ -301,6 +328,7 @@ class HttpSession final : public Session {
   HttpReader reader_;
   MintRequest minting_{service_, thread_};
   LeafRoutes leaf_{minting_, thread_.tally};
+  GrantRoutes grants_{service_, thread_.tally};
   std::unique_ptr<Tracing> tracing_;
   Pending pending_ = Pending::none;
 };

@@ -18,6 +18,10 @@ inline constexpr std::size_t unread_replies = std::size_t{64} * 1024;
 inline constexpr std::size_t open_counters = 64;
 inline constexpr std::size_t counters_opening = 16;
 inline constexpr std::size_t nodes_awaiting_trace = 128;
+/// The most nodes that one process is granted by default.
+inline constexpr std::size_t nodes_per_client = 64;
+/// The length of each of the two queues of requests for grants and blocks.
+inline constexpr std::size_t grants_waiting = 10'000;
 
 /// The time allowed for a TLS handshake, for sending a request, and for reading a reply.
 inline constexpr std::chrono::seconds transfer{10};

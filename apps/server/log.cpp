@@ -62,10 +62,10 @@ void log(Severity severity, std::string_view event, std::string_view message, st
   logger->log(spdlog::level::info, spdlog::string_view_t(line.str() + '\n'));
 }
 
-void log_event(const Event& event) {
+void log_event(const Event& event, std::string_view prefix) {
   if (event.severity == Severity::debug) return;
-  log(event.severity, to_string(event.kind), event.message, event.node ? "node" : "",
-      std::to_string(event.node.value_or(0)));
+  log(event.severity, std::string(prefix) + to_string(event.kind), event.message,
+      event.node ? "node" : "", std::to_string(event.node.value_or(0)));
 }
 
 }  // namespace oncely::server

@@ -22,6 +22,7 @@ class Log {
 void log(Severity severity, std::string_view event, std::string_view message,
          std::string_view key = "", std::string_view json_value = "");
 
-void log_event(const Event& event);
+/// The line's `event` is `prefix` and then the name of the event's kind.
+void log_event(const Event& event, std::string_view prefix = "");
 
 }  // namespace oncely::server

@@ -106,6 +106,18 @@ void add_leaf_requests(Metrics& metrics) {
   }
 }
 
+void add_grants(Metrics& metrics) {
+  metrics.family("grant_replies_total", "Replies to clients that mint in their own process.");
+  for (const auto& outcome :
+       {std::pair{"claimed", &GrantCounts::claimed},
+        std::pair{"continued", &GrantCounts::continued},
+        std::pair{"released", &GrantCounts::released}, std::pair{"block", &GrantCounts::blocks},
+        std::pair{"refused", &GrantCounts::refused}}) {
+    metrics.value(metrics.sum([&](const Tally& t) -> auto& { return t.grants.*outcome.second; }),
+                  {{"outcome", outcome.first}});
+  }
+}
+
 void add_generators(Metrics& metrics, const Service& service) {
   std::vector<SnowflakeStats> all;
   all.reserve(service.threads.size());
@@ -158,6 +170,7 @@ std::string metrics_text(const Service& service) {
   Metrics metrics(service);
   add_requests(metrics, service);
   add_leaf_requests(metrics);
+  add_grants(metrics);
   add_generators(metrics, service);
   add_tickets(metrics, service);
   return metrics.text();

@@ -92,7 +92,7 @@ void RegistryThread::open_counter(const std::string& name, std::unique_lock<std:
     TicketsOptions options;
     options.namespace_name = config_.snowflake.namespace_name;
     options.registry_timeout = config_.snowflake.registry_timeout;
-    options.on_event = log_event;
+    options.on_event = [](const Event& event) { log_event(event); };
     options.cancelled = [this] { return stopping_.load(); };
     lock.unlock();
     tickets = Tickets::try_open(url_, name, options);

@@ -46,7 +46,8 @@ std::size_t connection_limit(const Config& config) {
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
   getrlimit(RLIMIT_NOFILE, &files);
-  const rlim_t reserve = 32 + 10 * config.threads + 4 * limits::open_counters;
+  const rlim_t reserve =
+      32 + 10 * (config.threads + config.grant_connections) + 4 * limits::open_counters;
   const std::size_t room = files.rlim_cur - std::min(reserve, files.rlim_cur * 3 / 4);
   if (room < config.max_connections) {
     log(Severity::warning, "few_descriptors",

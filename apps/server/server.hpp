@@ -24,6 +24,9 @@ struct Config {
   std::string tls_key;
   std::optional<std::string> registry;  ///< If unset, it is `local` and addresses must be loopback.
   SnowflakeOptions snowflake;
+  std::optional<NodeRange> client_nodes;  ///< The nodes that grants may use.
+  std::optional<std::uint64_t> max_nodes_per_client;
+  std::size_t grant_connections = 2;
   std::function<bool()> stop_requested;
 };
 

@@ -36,18 +36,21 @@ Service::Service(const Config& settings)
       registry_thread(settings, settings.registry.value_or("local")),
       tracing_thread(
           open_registry(settings.registry.value_or("local"), settings.snowflake.namespace_name)
-              .value()) {
+              .value()),
+      grant_threads(settings, [this](const Event& event) { hear(event, "client_"); }) {
   SnowflakeOptions options = config.snowflake;
-  options.on_event = [this](const Event& event) {
-    if (event.kind == EventKind::rolled_back && event.severity == Severity::error) {
-      hidden_loss_at = os::boot_now();
-    }
-    log_event(event);
-  };
+  options.on_event = [this](const Event& event) { hear(event, ""); };
   options.cancelled = config.stop_requested;
   for (std::size_t i = 0; i < config.threads; ++i) {
     threads.emplace_back(Snowflake::open(config.registry.value_or("local"), options));
   }
+}
+
+void Service::hear(const Event& event, std::string_view prefix) {
+  if (event.kind == EventKind::rolled_back && event.severity == Severity::error) {
+    hidden_loss_at = os::boot_now();
+  }
+  log_event(event, prefix);
 }
 
 Service::~Service() { close_together(threads, &ThreadState::generator); }

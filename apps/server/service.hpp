@@ -6,6 +6,7 @@
 #include <deque>
 #include <string_view>
 
+#include "server/grant_threads.hpp"
 #include "server/registry_thread.hpp"
 #include "server/server.hpp"
 #include "server/tally.hpp"
@@ -39,11 +40,15 @@ struct Service {
   /// Whether a generator has, within the last hour, found a loss that its registry did not show.
   [[nodiscard]] bool saw_hidden_loss() const;
 
+  /// Logs an event of one of the service's own generators, or of a client's lease.
+  void hear(const Event& event, std::string_view prefix);
+
   const Config& config;
   std::atomic<BootTime> hidden_loss_at{BootTime::min()};
   std::deque<ThreadState> threads;
   RegistryThread registry_thread;
   TracingThread tracing_thread;
+  GrantThreads grant_threads;
   std::atomic<bool> draining{false};
   std::atomic<std::size_t> connections{0};
 };

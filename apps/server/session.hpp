@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -21,7 +22,7 @@ class Session {
   enum class Next : std::uint8_t {
     more,        ///< A reply was added to the output. Call again.
     need_input,  ///< Nothing more can be done with the input so far.
-    wait,        ///< A request is pending. Call again in a millisecond.
+    wait,        ///< A request is pending. Call again after `pause()`.
     close,       ///< Send the output, then close.
   };
 
@@ -39,6 +40,14 @@ class Session {
 
   /// Whether the session has consumed a part of a request and awaits the rest.
   [[nodiscard]] virtual bool mid_request() const { return false; }
+
+  /// Returns how long to wait after `Next::wait`.
+  [[nodiscard]] virtual std::chrono::microseconds pause() const {
+    return std::chrono::milliseconds(1);
+  }
+
+  /// The connection sets this. It returns whether the client has closed its side.
+  std::function<bool()> client_left;
 
  protected:
   using Clock = std::chrono::steady_clock;

@@ -46,6 +46,15 @@ struct LeafCounts {
   Count failed;
 };
 
+/// The replies to requests for grants and blocks.
+struct GrantCounts {
+  Count claimed;
+  Count continued;
+  Count released;
+  Count blocks;
+  Count refused;
+};
+
 /// The counts of one I/O thread, for the metrics.
 struct Tally {
   std::vector<Count> ids = std::vector<Count>(kinds().size());  ///< In the order of `kinds()`.
@@ -55,6 +64,7 @@ struct Tally {
   Count unauthorised;
   LeafCounts leaf_segment;
   LeafCounts leaf_snowflake;
+  GrantCounts grants;
 };
 
 }  // namespace oncely::server

@@ -139,11 +139,12 @@ class MarksFile {
 
 class HostMarks final : public Registry {
  public:
-  HostMarks(std::unique_ptr<Registry> inner, std::string path, const Layout& layout)
+  HostMarks(std::unique_ptr<Registry> inner, std::string path, const Layout& layout, MarksOf whose)
       : Registry(inner->location()),
         inner_(std::move(inner)),
         path_(std::move(path)),
-        layout_(layout) {}
+        layout_(layout),
+        whose_(whose) {}
 
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     auto snapshot = inner_->read(request, deadline);
@@ -153,7 +154,9 @@ class HostMarks final : public Registry {
     for (const std::string& key : request.keys) {
       const auto node = node_of(key);
       const WallTime mark = node ? TRY(file.mark(*node)) : WallTime();
-      if (mark != WallTime() && !is_ours(*node, mark)) snapshot->reserved[*node] = mark;
+      if (mark == WallTime()) continue;
+      adopt(*node, snapshot->find(key));
+      if (!is_ours(*node, mark)) snapshot->reserved[*node] = mark;
     }
     return snapshot;
   }
@@ -164,7 +167,9 @@ class HostMarks final : public Registry {
     const Slot slot = TRY(decode_slot(request.desired, *node, location()));
     // The write that confirms a rollback may name an earlier holder. That write grants nothing, so
     // it needs no mark in the file.
-    if (!slot.holder || slot.holder->pid != getpid()) return inner_->cas(request, deadline);
+    if (!slot.holder || (whose_ == MarksOf::this_process && slot.holder->pid != getpid()))
+      return inner_->cas(request, deadline);
+    adopt(*node, request.expected);
     const WallTime before = our_node_ == node ? our_mark_ : WallTime();
     const WallTime from = start_of(layout_, slot.holder->from);
     const auto replaced = TRY(exchange(*node, from, start_of(layout_, slot.mark), deadline));
@@ -181,6 +186,17 @@ class HostMarks final : public Registry {
   Result<void> prepare(const Deadline& deadline) override { return inner_->prepare(deadline); }
 
  private:
+  /// For clients, takes the mark in a slot's `bytes` as the last one that this object set.
+  void adopt(std::uint32_t node, const std::optional<std::string>& bytes) {
+    if (whose_ != MarksOf::clients) return;
+    our_node_.reset();
+    if (!bytes) return;
+    const auto slot = decode_slot(*bytes, node, location());
+    if (!slot || !slot->held()) return;
+    our_node_ = node;
+    our_mark_ = start_of(layout_, slot->mark);
+  }
+
   [[nodiscard]] bool is_ours(std::uint32_t node, WallTime mark) const {
     return our_node_ == node && our_mark_ == mark;
   }
@@ -203,6 +219,7 @@ class HostMarks final : public Registry {
   std::unique_ptr<Registry> inner_;
   std::string path_;
   Layout layout_;
+  MarksOf whose_;
   std::optional<std::uint32_t> our_node_;  // The node whose mark this object set last.
   WallTime our_mark_;
 };
@@ -266,8 +283,8 @@ Result<bool> raise_host_mark(const std::string& path, std::uint32_t node, WallTi
 }
 
 std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
-                                          const Layout& layout) {
-  return std::make_unique<HostMarks>(std::move(registry), std::move(path), layout);
+                                          const Layout& layout, MarksOf whose) {
+  return std::make_unique<HostMarks>(std::move(registry), std::move(path), layout, whose);
 }
 
 }  // namespace oncely

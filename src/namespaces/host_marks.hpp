@@ -37,8 +37,13 @@ std::optional<Finding> examine_host_marks(std::string_view namespace_name);
 Result<bool> raise_host_mark(const std::string& path, std::uint32_t node, WallTime from,
                              WallTime until, const Deadline& deadline);
 
+/// Says whose slots a connection writes. The service writes those of many clients, and remembers
+/// none. So there, a mark in the file counts as its own if it equals the mark of the node's slot.
+enum class MarksOf : std::uint8_t { this_process, clients };
+
 /// Wraps `registry`, so that a write of a slot must first set the node's mark in the file `path`.
 std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
-                                          const Layout& layout);
+                                          const Layout& layout,
+                                          MarksOf whose = MarksOf::this_process);
 
 }  // namespace oncely

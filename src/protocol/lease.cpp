@@ -78,7 +78,10 @@ void Lease::on_snapshot(const Snapshot& snapshot) {
     retry_later(moved ? EventKind::registry_failed : EventKind::rolled_back, same.error());
   } else if (phase_ == Phase::asking_witnesses) {
     on_witnesses(snapshot);
-  } else if (first_unused_ || floor_in_order(snapshot)) {
+  } else if (const bool resumed = tenure_ && tenure_->resumed;
+             (first_unused_ && !resumed) || floor_in_order(snapshot)) {
+    // A client's clock is checked at each request, so spare it the witnesses where possible.
+    if (resumed && registry_agrees(snapshot.store, sent_, now_)) clock_.pass_check(now_);
     const auto searched = nodes();
     follow_settings();
     if (tenure_) return on_own_slot(*tenure_, snapshot);
@@ -185,6 +188,7 @@ void Lease::report(EventKind kind, Severity severity, std::string message) {
 
 /// Stops minting at once, because someone else may be using the grant's ticks.
 void Lease::fence() {
+  actions_.fenced = true;
   if (grant_.deadline <= now_.boot) return;
   grant_.deadline = now_.boot;
   actions_.extend = grant_;
@@ -267,7 +271,7 @@ std::chrono::milliseconds Lease::max_drift() const {
 }
 
 std::optional<NodeRange> Lease::nodes() const {
-  const NodeRange owned = config_.space.nodes;
+  const NodeRange owned = config_.share ? config_.share(config_.space.nodes) : config_.space.nodes;
   const NodeRange own = config_.self.pinned.value_or(owned);
   const NodeRange both{std::max(own.first, owned.first), std::min(own.last, owned.last)};
   return both.first <= both.last ? std::optional(both) : std::nullopt;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The lease protocol is a state machine with no I/O, thread or clock read. Its driver, the keeper
-// or the simulator, tells `step` what happened, applies the grant, and does what `next` says.
+// The lease protocol is a state machine with no I/O, thread or clock read. Its driver, such as the
+// keeper, tells `step` what happened, applies the grant, and does what `next` says.
 //
 // A grant comes only from an acknowledged CAS that raised the node's mark, in an incarnation of the
 // store whose floor has been checked. No other evidence is safe: a write that timed out may land
@@ -12,6 +12,7 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,6 +22,7 @@
 #include "protocol/floor.hpp"
 #include "protocol/jitter.hpp"
 #include "protocol/messages.hpp"
+#include "protocol/receipt.hpp"
 #include "protocol/records.hpp"
 #include "protocol/store_clock.hpp"
 
@@ -49,6 +51,9 @@ class Lease {
     FreshToken fresh_token;
     /// True if `Snapshot::reserved` survives any loss, so that no claim need wait for the floor.
     bool reserved_is_complete = false;
+    /// If this is set, it gives the part of the namespace's nodes that the lease may use.
+    std::function<NodeRange(NodeRange)> share{};
+    Tick above{};  ///< A claim starts at this tick or later, unless it lies beyond the new mark.
   };
 
   /// Tells the lease that the word is closed for good, with no ID at or above `first_unused`.
@@ -67,6 +72,7 @@ class Lease {
     std::optional<Slot> replaced;
     std::variant<Sleep, Read, Write, Stop> next;
     std::vector<Event> events;
+    bool fenced = false;  ///< Someone else may be using the ticks of the last grant.
   };
 
   struct Status {
@@ -90,9 +96,17 @@ class Lease {
   /// cannot tell whether that is safe, so the driver must. Call it only during a Sleep.
   void join(Namespace space);
 
+  /// Takes up a client's node where another Lease left it. Call it before the first step. `asked`
+  /// is when the client asked for its last grant.
+  void resume(const Holding& held, BootTime asked);
+  /// Returns what `resume` needs, or nothing if no node is held.
+  [[nodiscard]] std::optional<Holding> holding() const;
+
   [[nodiscard]] const Status& status() const { return status_; }
   /// Returns the namespace with the settings that were last read.
   [[nodiscard]] const Namespace& space() const { return config_.space; }
+  /// Returns the nodes that both the namespace and the generator's options allow, if there are any.
+  [[nodiscard]] std::optional<NodeRange> nodes() const;
 
  private:
   /// The phase says what the pending request is for.
@@ -126,6 +140,9 @@ class Lease {
     Now store_time;
     bool lapsed = false;       ///< The wall clock has reached the grant's end since that write.
     bool sent_lapsed = false;  ///< The value of `lapsed` when the pending write was made.
+    /// It comes from a client's receipt. The request may be late or doubled, and an earlier reply
+    /// may be lost, so later writes can have followed that the tenure knows nothing of.
+    bool resumed = false;
   };
 
   /// A node that cannot be claimed yet.
@@ -165,8 +182,6 @@ class Lease {
   [[nodiscard]] Holder reporting(Holder holder) const;
   [[nodiscard]] Tick wanted_mark() const;
   [[nodiscard]] std::chrono::milliseconds max_drift() const;
-  /// Returns the nodes that both the namespace and the generator's options allow, if there are any.
-  [[nodiscard]] std::optional<NodeRange> nodes() const;
   [[nodiscard]] Tick tick_now() const { return tick_at(config_.space.layout, now_.wall); }
 
   // lease_claim.cpp finds a free node and takes it.

@@ -118,7 +118,7 @@ void Lease::claim(std::uint32_t node, const Version& free) {
   self.token = config_.fresh_token();
   // A grant never includes tick 0, so that no ID is 0 and an open word is never 0.
   self.from = std::max({free.slot.mark, tick_from(config_.space.layout, config_.space.not_before),
-                        tick_now(), Tick{1}});
+                        tick_now(), std::min(config_.above, wanted_mark()), Tick{1}});
   Slot desired = free.slot;
   if (desired.spent && std::max(self.from, wanted_mark()) > desired.spent->from) {
     self.from = std::max(self.from, desired.spent->until);

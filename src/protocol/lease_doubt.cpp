@@ -51,14 +51,20 @@ bool Lease::written_by_twin(const Tenure& tenure, const Slot& slot) const {
   if (!has_rival(slot, ours, tenure.self)) return false;
   // A twin that released the node lowered the mark, and left our `from` in the slot. Others may
   // have claimed the node since then, but a loss would look the same. While our grant lasts, we
-  // blame a loss, which is the more careful guess.
-  return slot.holder->from == tenure.self.from || (tenure.lapsed && slot.writes > ours.writes + 1);
+  // blame a loss, which is the more careful guess. A client's request is the exception, because it
+  // may arrive after the client's own release.
+  return slot.holder->from == tenure.self.from ||
+         ((tenure.lapsed || tenure.resumed) && slot.writes > ours.writes + 1);
 }
 
 void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
   const auto slot = slot_in(snapshot, grant_.node, config_.space, config_.location);
   if (!slot) return lose(slot.error().what());
   const Slot& ours = tenure.acknowledged;
+  if (tenure.resumed && written_by_twin(tenure, *slot) && under_claim(*slot, tenure.self)) {
+    // A lost reply is far likelier than a twin, and it leaves the client's last grant good.
+    return lose("its slot is ahead of the client's receipt, as after a lost reply");
+  }
   if (written_by_twin(tenure, *slot)) {
     fence();
     return lose("a copy of this process wrote to it, as when a snapshot is resumed");
@@ -70,6 +76,8 @@ void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
     return lose("`registry recover` or another command quarantined it");
   }
   if (!contains(config_.space.nodes, grant_.node)) return lose("the namespace no longer owns it");
+  if (const auto usable = nodes(); !first_unused_ && !(usable && contains(*usable, grant_.node)))
+    return lose("this instance of the service does not give it to clients");
   const bool intact = descends(*slot, ours, tenure.self);
   if (intact && !under_claim(*slot, tenure.self)) {
     return lose(describe(slot->holder.value()) + " took it after the lease ran out");

@@ -21,23 +21,31 @@ Refill::Refill(Config config)
       surveying_(sources_.size() > 1),
       size_(config_.block) {
   config_.pins.resize(sources_.size());
+  config_.services.resize(sources_.size());
+  sources_.at(0).acknowledged = config_.acknowledged;
 }
 
 Refill::Actions Refill::step(const Input& input, Now now) {
   now_ = now;
+  const auto* answer = std::get_if<Result<ServiceReply>>(&input);
+  const bool answered = answer != nullptr && *answer && (*answer)->nonce == nonce_;
   if (const auto* demand = std::get_if<Demand>(&input)) {
     on_demand(*demand);
   } else if (const auto* snapshot = std::get_if<Result<Snapshot>>(&input)) {
     *snapshot ? on_snapshot(**snapshot) : fail(snapshot->error());
+  } else if (answer != nullptr) {
+    *answer ? on_service_reply(**answer) : fail(answer->error());
   } else {
     // After an error the write's outcome is unknown, so the pending block is never used.
     const auto& written = std::get<Result<Written>>(input);
     written ? on_written(*written) : fail(written.error());
   }
-  // A block comes only from a write that is acknowledged where the floor has been checked.
+  // A block comes only from a write that is acknowledged where the floor has been checked, or
+  // from the service's reply to the pending request.
   const auto* reply = std::get_if<Result<Written>>(&input);
-  INVARIANT(!actions_.block || (reply != nullptr && *reply && (*reply)->applied &&
-                                sources_[current_].floor.covers((*reply)->store)));
+  INVARIANT(!actions_.block || answered ||
+            (reply != nullptr && *reply && (*reply)->applied &&
+             sources_[current_].floor.covers((*reply)->store)));
   actions_.registry = current_;
   return std::exchange(actions_, {});
 }
@@ -134,6 +142,10 @@ void Refill::wait_for_ceiling(const Counter& counter, WallTime clock, std::uint6
       "--max-rate N {}",
       subject(), grouped(ceiling.rate), format_duration(wait), config_.counter,
       flags_for(location()));
+  rest_at_ceiling(why, wait);
+}
+
+void Refill::rest_at_ceiling(const std::string& why, std::chrono::milliseconds wait) {
   if (!warned_of_ceiling_ || now_.boot - *warned_of_ceiling_ > 1min) {
     warned_of_ceiling_ = now_.boot;
     actions_.events.push_back({EventKind::waiting, Severity::warning, why, {}});
@@ -159,8 +171,13 @@ void Refill::on_written(const Written& written) {
     return fail(rolled_back());
   }
   if (purpose_ != Purpose::block) return read();
-  // The pending write is durable. This is the only place where a block is made.
-  const Block block = actions_.block.emplace(pending_);
+  give(pending_);
+}
+
+/// This is the only place where a block is given out. The write that reserved it must be durable.
+void Refill::give(const Block& block) {
+  Source& source = sources_[current_];
+  actions_.block = block;
   source.acknowledged = block.at(block.count - 1);
   ++status_.blocks;
   status_.block_size = block.count;
@@ -251,6 +268,7 @@ Error Refill::rolled_back() const {
 }
 
 void Refill::read() {
+  if (config_.services[current_]) return ask_service();
   read_sent_ = now_.boot;
   actions_.next = Read{{counter_key(config_.counter), std::string(Namespace::key),
                         std::string(Floor::key), thawed_key(config_.counter)},

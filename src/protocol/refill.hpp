@@ -19,6 +19,7 @@
 #include "protocol/counter.hpp"
 #include "protocol/jitter.hpp"
 #include "protocol/messages.hpp"
+#include "protocol/wire.hpp"
 
 namespace oncely {
 
@@ -30,7 +31,7 @@ class Refill {
 
   /// A pin holds what a registry showed on first contact. Every later read must show the same.
   struct Pin {
-    std::string identity;
+    std::string identity;  ///< The namespace's identity, or the first receipt from the service.
     std::uint64_t stride = 0;
     std::uint64_t offset = 0;
   };
@@ -43,6 +44,8 @@ class Refill {
     std::uint64_t seed = 0;
     FreshToken fresh_token{};
     std::vector<std::optional<Pin>> pins{};  ///< In a forked child, the pins of its parent.
+    std::vector<bool> services{};            ///< For each location, whether it is the service.
+    std::uint64_t acknowledged = 0;  ///< In the service, the end of the client's last block.
   };
 
   /// Tells the machine what the generator needs now. It takes the place of the lease's Wake.
@@ -53,12 +56,12 @@ class Refill {
 
   /// An input answers the last `Actions::next`. A Demand starts the machine and ends each Sleep. If
   /// a Sleep lasts until `BootTime::max()`, the driver ends it as soon as a block is wanted.
-  using Input = std::variant<Demand, Result<Snapshot>, Result<Written>>;
+  using Input = std::variant<Demand, Result<Snapshot>, Result<Written>, Result<ServiceReply>>;
 
   struct Actions {
     std::optional<Block> block;
-    std::size_t registry = 0;  ///< Which of `Config::locations` a Read or Write is for.
-    std::variant<Sleep, Read, Write, Stop> next;
+    std::size_t registry = 0;  ///< Which of `Config::locations` a call is for.
+    std::variant<Sleep, Read, Write, BlockRequest, Stop> next;
     std::vector<Event> events;
   };
 
@@ -90,6 +93,7 @@ class Refill {
     FloorCheck floor;
     /// Reads must ask for the store's clock. Some stores tell it only at the cost of a write.
     bool needs_clock = false;
+    std::string receipt;  ///< The last receipt, if the source is the service.
   };
 
   /// The purpose says what the pending write is for.
@@ -104,10 +108,14 @@ class Refill {
   void on_snapshot(const Snapshot& snapshot);
   void on_counter(const Snapshot& snapshot, const Counter& counter);
   void on_written(const Written& written);
+  void give(const Block& block);
+  void ask_service();
+  void on_service_reply(const ServiceReply& reply);
   void read();
   void write(Purpose purpose, Write request);
   void write(Purpose purpose, const Snapshot& base, Counter desired);
   void wait_for_ceiling(const Counter& counter, WallTime clock, std::uint64_t least);
+  void rest_at_ceiling(const std::string& why, std::chrono::milliseconds wait);
   void rest(std::chrono::nanoseconds span);
   void succeed();
   void fail(const Error& why);
@@ -142,6 +150,7 @@ class Refill {
   BootTime read_sent_{};
   Purpose purpose_ = Purpose::block;
   Block pending_;
+  std::string nonce_;  // The nonce of the pending request to the service.
   std::optional<BootTime> warned_of_ceiling_;
 
   Now now_{};  // The time of the step in progress.

@@ -7,17 +7,30 @@ if(ONCELY_INSTALL)
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/oncely)
 endif()
 
+function(oncely_leave_out files)
+  get_target_property(sources oncely SOURCES)
+  list(FILTER sources EXCLUDE REGEX "/registry/(${files})[^/]*$")
+  set_property(TARGET oncely PROPERTY SOURCES ${sources})
+endfunction()
+
 # FILES is a pattern for the sources. The client is a CMake PACKAGE with its TARGET, or else a
-# LIBRARY with a HEADER. PKG_CONFIG names its module, if it has one, and DEBIAN its package.
+# LIBRARY with a HEADER. PKG_CONFIG names its module, if it has one, and DEBIAN its package. The
+# option is on unless DEFAULT says otherwise.
 function(oncely_backend name description)
-  cmake_parse_arguments(PARSE_ARGV 2 row "" "FILES;TARGET;LIBRARY;HEADER;PKG_CONFIG;DEBIAN" PACKAGE)
-  option(ONCELY_WITH_${name} "Build the ${description}" ON)
+  cmake_parse_arguments(PARSE_ARGV 2 row ""
+    "FILES;TARGET;LIBRARY;HEADER;PKG_CONFIG;DEBIAN;DEFAULT" PACKAGE)
+  if(NOT DEFINED row_DEFAULT)
+    set(row_DEFAULT ON)
+  endif()
+  option(ONCELY_WITH_${name} "Build the ${description}" ${row_DEFAULT})
   set_property(SOURCE registry/backends.cpp APPEND PROPERTY
     COMPILE_DEFINITIONS ONCELY_WITH_${name}=$<BOOL:${ONCELY_WITH_${name}}>)
   if(NOT ONCELY_WITH_${name})
-    get_target_property(sources oncely SOURCES)
-    list(FILTER sources EXCLUDE REGEX "/registry/(${row_FILES})[^/]*$")
-    set_property(TARGET oncely PROPERTY SOURCES ${sources})
+    oncely_leave_out(${row_FILES})
+    return()
+  endif()
+  get_target_property(linked oncely LINK_LIBRARIES)
+  if(row_TARGET IN_LIST linked)
     return()
   endif()
   if(row_PACKAGE)
@@ -46,9 +59,15 @@ function(oncely_backend name description)
   endif()
 endfunction()
 
-oncely_backend(ETCD "etcd registry (libcurl)" FILES "etcd|http_client"
-  PACKAGE CURL 7.87 TARGET CURL::libcurl
+set(curl PACKAGE CURL 7.87 TARGET CURL::libcurl
   PKG_CONFIG libcurl DEBIAN "libcurl4-openssl-dev | libcurl-dev")
+oncely_backend(ETCD "etcd registry (libcurl)" FILES etcd ${curl})
+# A build that leaves out etcd may have no libcurl.
+oncely_backend(SERVICE_CLIENT "oncely:// registry (libcurl)" FILES service_client ${curl}
+  DEFAULT ${ONCELY_WITH_ETCD})
+if(NOT ONCELY_WITH_ETCD AND NOT ONCELY_WITH_SERVICE_CLIENT)
+  oncely_leave_out(http_client)
+endif()
 oncely_backend(POSTGRESQL "PostgreSQL registry (libpq)" FILES postgres
   PACKAGE PostgreSQL TARGET PostgreSQL::PostgreSQL PKG_CONFIG libpq DEBIAN libpq-dev)
 oncely_backend(ZOOKEEPER "ZooKeeper registry (libzookeeper_mt)" FILES zookeeper

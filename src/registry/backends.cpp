@@ -10,7 +10,7 @@
 
 namespace oncely {
 
-OpenBackend open_sqlite, open_etcd, open_zookeeper, open_postgres, open_mysql;
+OpenBackend open_sqlite, open_etcd, open_zookeeper, open_postgres, open_mysql, open_service;
 LocateBackend locate_local, locate_sqlite;
 
 namespace {
@@ -53,6 +53,12 @@ std::vector<Backend> built_in() {
        .file_parameters = {"password_file", "ca", "cert", "key"},
        .cmake_option = "ONCELY_WITH_MYSQL",
        .open = ONCELY_WITH_MYSQL ? open_mysql : nullptr},
+      {.prefixes = {"oncely://", "oncelys://"},
+       .form = "oncely://HOST:PORT[,HOST:PORT]          (`oncely serve`; oncelys:// for TLS)",
+       .file_parameters = {"password_file", "ca"},
+       .cmake_option = "ONCELY_WITH_SERVICE_CLIENT",
+       .open = ONCELY_WITH_SERVICE_CLIENT ? open_service : nullptr,
+       .traits = {.service = true}},
   };
 }
 

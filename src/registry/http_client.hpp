@@ -16,8 +16,8 @@ class HttpClient {
   /// Holds the paths of PEM files. If `ca` is empty, the system's authorities are trusted.
   struct Tls {
     std::string ca;
-    std::string certificate;
-    std::string key;
+    std::string certificate{};
+    std::string key{};
   };
 
   struct Reply {

@@ -23,6 +23,8 @@ struct detail::RegistryTraits {
   bool creates_namespaces = false;
   /// Each user of the host has a store of their own, and the host's marks keep the users apart.
   bool per_user = false;
+  /// The URL names the service, and opens a ServiceClient.
+  bool service = false;
   os::ClockSource clock{};
 };
 

@@ -5,7 +5,6 @@
 #include "diagnostics/invariant.hpp"
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
-#include "namespaces/host_marks.hpp"
 #include "os/fork.hpp"
 #include "time/times.hpp"
 
@@ -15,8 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto release_time = 2500ms;
-constexpr auto recording_time = 1000ms;
-constexpr std::uint64_t writes_between_space_checks = 30;
 
 bool may_pass(const Error& error) {
   return error.code() == ErrorCode::registry_unavailable || error.code() == ErrorCode::no_free_node;
@@ -43,11 +40,10 @@ Keeper::Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry
       parents_word_(parents_word),
       clock_(config.clock()),
       created_(clock_.boot()),
-      registry_(config.host_marks.empty()
-                    ? std::move(registry)
-                    : with_host_marks(std::move(registry), config.host_marks, format.layout())),
-      lease_(lease_config(config)),
-      predecessors_(config.options.history),
+      source_((traits_of(config.address.location).service ? service_source : registry_source)(
+          {config_, [this] { return os::boot_now() >= give_up_at_.load(); },
+           [this] { return format_.first_unused(word_.last()); }},
+          std::move(registry))),
       thread_(clock_) {}
 
 Result<void> Keeper::await_first_node() {
@@ -108,7 +104,7 @@ bool Keeper::close() noexcept {
 
 void Keeper::run() noexcept {
   const auto outcome = without_throwing([this] { return drive(); });
-  registry_.reset();
+  source_.reset();
   const auto lock = thread_.lock();
   // The word needs no closing here, because without renewals it is fenced at its deadline.
   if (!outcome) status_.lease.trouble = status_.refusal = outcome.error();
@@ -116,44 +112,33 @@ void Keeper::run() noexcept {
 
 Result<void> Keeper::drive() {
   if (const auto lock = thread_.lock(); !sealed_) word_.continue_from(parents_word_);
-  Lease::Input input = Wake{};
-  for (;;) {
-    Lease::Actions actions = lease_.step(input, clock_.now());
+  for (GrantSource::Actions actions = source_->wake();; actions = perform(actions.next)) {
     apply_grant(actions);
-    if (std::holds_alternative<Sleep>(actions.next)) follow_namespace(actions.events);
+    if (std::holds_alternative<Sleep>(actions.next)) source_->follow_namespace(actions.events);
     watch_minting(actions.events);
     publish(actions.events);
-    if (actions.open && actions.replaced) {
-      predecessors_.add(actions.open->node, std::move(*actions.replaced));
-    }
-    record_predecessors(actions.next);
+    publish(source_->do_chores(closing()));
     if (std::holds_alternative<Stop>(actions.next)) return {};
-    watch_space();
-    input = perform(actions.next);
   }
 }
 
-Lease::Input Keeper::perform(const decltype(Lease::Actions::next)& next) {
-  {
-    auto lock = thread_.lock();
-    if (const auto* sleep = std::get_if<Sleep>(&next)) {
-      thread_.sleep(lock, sleep->until, [this] { return sealed_ && !releasing_; });
-    }
-    if (sealed_ && !std::exchange(releasing_, true)) return *sealed_;
-  }
-  // Once a node is held, a call that hangs must leave time for another before the lease ends.
-  auto timeout = config_.options.registry_timeout;
-  if (lease_.status().claims > 0) timeout = std::min(timeout, lease_.space().lease / 3);
-  if (const auto* read = std::get_if<Read>(&next)) {
-    return without_throwing([&] { return registry_->read(*read, deadline(timeout)); });
-  }
-  if (const auto* write = std::get_if<Write>(&next)) {
-    return without_throwing([&] { return registry_->cas(*write, deadline(timeout)); });
-  }
-  return Wake{};
+bool Keeper::closing() const {
+  const auto lock = thread_.lock();
+  return sealed_.has_value();
 }
 
-void Keeper::apply_grant(const Lease::Actions& actions) {
+GrantSource::Actions Keeper::perform(const decltype(GrantSource::Actions::next)& next) {
+  auto lock = thread_.lock();
+  if (const auto* sleep = std::get_if<Sleep>(&next)) {
+    thread_.sleep(lock, sleep->until, [this] { return sealed_ && !releasing_; });
+  }
+  const std::optional<Lease::Sealed> sealed = sealed_;
+  lock.unlock();
+  if (sealed && !std::exchange(releasing_, true)) return source_->seal(*sealed);
+  return std::holds_alternative<GrantSource::Call>(next) ? source_->call() : source_->wake();
+}
+
+void Keeper::apply_grant(const GrantSource::Actions& actions) {
   // A fork saves the word's last value for the child, and must not do so during `Word::open`.
   const os::DelayFork delay;
   const auto lock = thread_.lock();
@@ -165,28 +150,12 @@ void Keeper::apply_grant(const Lease::Actions& actions) {
   if (actions.extend) word_.extend(*actions.extend);
 }
 
-void Keeper::follow_namespace(std::vector<Event>& events) {
-  const auto& trouble = lease_.status().trouble;
-  if (config_.host_marks.empty() || !trouble ||
-      (trouble->code() != ErrorCode::namespace_missing &&
-       trouble->code() != ErrorCode::namespace_mismatch)) {
-    return;
-  }
-  const auto space = without_throwing([this] { return successor_namespace(*registry_, config_); });
-  if (!space) return;
-  lease_.join(*space);
-  events = {{EventKind::node_lost,
-             Severity::warning,
-             config_.address.location.describe() + " was deleted; claiming a node in the new one",
-             {}}};
-}
-
 void Keeper::watch_minting(std::vector<Event>& events) {
   const Word::View view = word_.look();
   const Word::Refusal refusal = Word::plan(format_, view, clock_.now(), 1).refusal;
   if (refusal == Word::Refusal::closed) return;
   const bool stopped = refusal == Word::Refusal::fenced || refusal == Word::Refusal::past_grant;
-  const auto& trouble = lease_.status().trouble;
+  const auto& trouble = source_->status().trouble;
   if (stopped == said_stopped_ || (stopped && !trouble)) return;
   said_stopped_ = stopped;
   const std::uint32_t node = format_.node(view.word);
@@ -203,59 +172,14 @@ void Keeper::publish(const std::vector<Event>& events) {
   for (const Event& event : events) {
     if (!muted_) deliver(config_.options.on_event, event);
   }
-  const Lease::Status& lease = lease_.status();
+  const Lease::Status& lease = source_->status();
   const auto refusal =
       lease.trouble ? std::optional(refusal_for(lease, clock_.boot())) : std::nullopt;
   const auto lock = thread_.lock();
-  status_.lease = lease_.status();
+  status_.lease = source_->status();
   status_.refusal = refusal;
+  status_.space_used = source_->space_used();
   thread_.announce();
-}
-
-void Keeper::watch_space() {
-  const std::uint64_t writes = lease_.status().claims + lease_.status().renewals;
-  if (writes < next_space_check_) return;
-  next_space_check_ = writes + writes_between_space_checks;
-  // This call only serves operators, so its failure must not end the renewals.
-  const auto answer = without_throwing([this]() -> Result<std::optional<Usage>> {
-    return registry_->usage(
-        deadline(std::min<std::chrono::milliseconds>(lease_.space().lease / 3, 1s)));
-  });
-  const std::optional<Usage> usage = answer ? *answer : std::nullopt;
-  if (!usage) return;
-  if (usage->finding.severity >= Severity::warning && !muted_) {
-    deliver(config_.options.on_event, {EventKind::registry_filling,
-                                       Severity::warning,
-                                       usage->finding.message + "; " + usage->finding.advice,
-                                       {}});
-  }
-  const auto lock = thread_.lock();
-  status_.space_used = usage->share;
-}
-
-/// The history gets only time that the lease does not need: half of the pause after an acknowledged
-/// write, or what is left of `close`'s time after the release.
-void Keeper::record_predecessors(const decltype(Lease::Actions::next)& next) {
-  if (predecessors_.empty()) return;
-  const bool stopping = std::holds_alternative<Stop>(next);
-  std::chrono::milliseconds span = recording_time;
-  if (!stopping) {
-    const auto* sleep = std::get_if<Sleep>(&next);
-    const Lease::Status& lease = lease_.status();
-    const std::uint64_t writes = lease.claims + lease.renewals;
-    if (sleep == nullptr || lease.trouble || writes < next_recording_) return;
-    if (const auto lock = thread_.lock(); sealed_) return;
-    next_recording_ = writes + 1;
-    span = std::min(span, std::chrono::floor<decltype(span)>(sleep->until - clock_.boot()) / 2);
-  }
-  for (const Event& event :
-       predecessors_.record(*registry_, lease_.space(), deadline(span), stopping)) {
-    if (!muted_) deliver(config_.options.on_event, event);
-  }
-}
-
-Deadline Keeper::deadline(std::chrono::milliseconds span) const {
-  return Deadline(span, [this] { return os::boot_now() >= give_up_at_.load(); });
 }
 
 }  // namespace oncely

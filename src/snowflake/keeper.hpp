@@ -8,12 +8,12 @@
 #include "protocol/lease.hpp"
 #include "registry/registry.hpp"
 #include "snowflake/config.hpp"
-#include "snowflake/predecessors.hpp"
+#include "snowflake/grant_source.hpp"
 #include "snowflake/word.hpp"
 
 namespace oncely {
 
-/// A keeper's thread drives a Lease against a real registry, and applies its grants to a Word. A
+/// A keeper's thread drives a GrantSource, and applies its grants to a Word. A
 /// keeper belongs to one process: a forked child abandons it without running its destructor.
 class Keeper {
  public:
@@ -44,15 +44,12 @@ class Keeper {
  private:
   void run() noexcept;
   Result<void> drive();
-  Lease::Input perform(const decltype(Lease::Actions::next)& next);
-  void apply_grant(const Lease::Actions& actions);
-  void follow_namespace(std::vector<Event>& events);
+  GrantSource::Actions perform(const decltype(GrantSource::Actions::next)& next);
+  void apply_grant(const GrantSource::Actions& actions);
   void watch_minting(std::vector<Event>& events);
   void publish(const std::vector<Event>& events);
-  void watch_space();
-  void record_predecessors(const decltype(Lease::Actions::next)& next);
+  [[nodiscard]] bool closing() const;
   [[nodiscard]] BootTime start_deadline() const;
-  [[nodiscard]] Deadline deadline(std::chrono::milliseconds span) const;
 
   const SnowflakeConfig config_;
   const WordFormat format_;
@@ -62,13 +59,9 @@ class Keeper {
   const BootTime created_;
 
   // Only the keeper's thread uses these members.
-  std::unique_ptr<Registry> registry_;
-  Lease lease_;
+  std::unique_ptr<GrantSource> source_;
   bool releasing_ = false;
   bool said_stopped_ = false;
-  std::uint64_t next_space_check_ = 1;  // It is counted in acknowledged writes.
-  std::uint64_t next_recording_ = 1;    // So is this.
-  Predecessors predecessors_;
 
   std::atomic<BootTime> give_up_at_{BootTime::max()};
   std::atomic<bool> muted_{false};

@@ -28,7 +28,7 @@ class TopLevelCollector final : public json::json_sax_t {
   explicit TopLevelCollector(JsonFields::Members& members) : members_(members) {}
 
   bool null() override { return keep({}); }
-  bool boolean(bool /*value*/) override { return keep({}); }
+  bool boolean(bool value) override { return keep(value); }
   bool number_integer(std::int64_t value) override { return keep(value); }
   bool number_unsigned(std::uint64_t value) override {
     if (value > std::numeric_limits<std::int64_t>::max()) return keep({});
@@ -121,6 +121,11 @@ std::optional<std::string> JsonFields::text(std::string_view key) const {
 std::optional<std::int64_t> JsonFields::number(std::string_view key) const {
   const auto* value = std::get_if<std::int64_t>(find(key));
   return value != nullptr ? std::optional(*value) : std::nullopt;
+}
+
+bool JsonFields::is_true(std::string_view key) const {
+  const auto* value = std::get_if<bool>(find(key));
+  return value != nullptr && *value;
 }
 
 }  // namespace oncely

@@ -47,10 +47,11 @@ class JsonWriter {
   std::string text_;
 };
 
-/// The strings and integers at the top level of a JSON object. Other members are passed over.
+/// The strings, integers and booleans at the top level of a JSON object. Other members are passed
+/// over.
 class JsonFields {
  public:
-  using Value = std::variant<std::monostate, std::string, std::int64_t>;
+  using Value = std::variant<std::monostate, std::string, std::int64_t, bool>;
   using Members = std::vector<std::pair<std::string, Value>>;
 
   /// Returns nothing if `json` is not one object, names a member twice, has over 100 members, or
@@ -60,6 +61,7 @@ class JsonFields {
   [[nodiscard]] bool has(std::string_view key) const { return find(key) != nullptr; }
   [[nodiscard]] std::optional<std::string> text(std::string_view key) const;
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view key) const;
+  [[nodiscard]] bool is_true(std::string_view key) const;
 
  private:
   [[nodiscard]] const Value* find(std::string_view key) const;

@@ -6,6 +6,7 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
+#include "registry/service_client.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
@@ -24,6 +25,7 @@ Refill::Config refill_config(const TicketsConfig& config,
                         os::random_token};
   for (std::size_t i = 0; i < registries.size(); ++i) {
     refill.locations.push_back(registries[i]->location());
+    refill.services.push_back(traits_of(registries[i]->location()).service);
     const Refill::Pin* pin = config.pins[i].pin;
     refill.pins.push_back(pin != nullptr ? std::optional(*pin) : std::nullopt);
   }
@@ -172,6 +174,15 @@ Refill::Input TicketKeeper::perform(const Refill::Actions& actions) {
   if (const auto* read = std::get_if<Read>(&actions.next)) {
     return without_throwing([&] { return registry.read(*read, deadline); });
   }
+  if (const auto* asked = std::get_if<BlockRequest>(&actions.next)) {
+    auto& service = dynamic_cast<ServiceClient&>(registry);
+    // The service's instances share the time too. The next request goes to the next instance.
+    const Deadline one = deadline.share(service.instances() > 1 ? 2 : 1);
+    BlockRequest request = *asked;
+    request.envelope.wait = std::min(one.left(), Envelope::longest_wait);
+    return without_throwing(
+        [&] { return service.ask(blocks_route, to_json(request), request.envelope.nonce, one); });
+  }
   return without_throwing([&] { return registry.cas(std::get<Write>(actions.next), deadline); });
 }
 
@@ -192,9 +203,11 @@ Refill::Demand TicketKeeper::demand() {
 
 void TicketKeeper::apply(const Refill::Actions& actions) {
   if (const auto& block = actions.block) {
-    // Each block from a registry lies above the one before it.
+    // Each block from a registry lies above the one before it. The service is the exception, since
+    // its instances can be on the two sides of a move.
     std::uint64_t& last_ticket = last_tickets_[actions.registry];
-    INVARIANT(block->first > last_ticket);
+    INVARIANT(block->first > last_ticket ||
+              traits_of(config_->addresses[actions.registry].location).service);
     last_ticket = block->at(block->count - 1);
   }
   for (std::size_t i = 0; i < registries_.size(); ++i) {

@@ -1,0 +1,234 @@
+#include "server/granting.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
+#include "namespaces/host_marks.hpp"
+#include "os/clocks.hpp"
+#include "os/entropy.hpp"
+#include "server/limits.hpp"
+#include "server/log.hpp"
+#include "server/receipt_seal.hpp"
+#include "text/strings.hpp"
+
+namespace oncely::server {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+SnowflakeConfig open_namespace(const Config& config) {
+  SnowflakeOptions options = config.snowflake;
+  // The warnings about `local` are left to the service's own generators, which repeat them.
+  options.on_event = [](const Event& event) {
+    if (event.kind == EventKind::registry_created) log_event(event);
+  };
+  options.cancelled = config.stop_requested;
+  auto address = locate_registry(config.registry.value_or("local"), options.namespace_name).value();
+  const auto registry = open_registry(address).value();
+  return resolve_config(*registry, std::move(address), std::move(options)).value();
+}
+
+ServiceReply refusal(const Error& why) { return {.refusal = Refusal{why}}; }
+
+}  // namespace
+
+Granting::Granting(const Config& config, EventHandler on_event)
+    : config_(config),
+      opened_(open_namespace(config)),
+      on_event_(std::move(on_event)),
+      next_probe_(os::random_number() / 2),
+      space_(opened_.space) {}
+
+Granting::Line Granting::open_line() const {
+  auto registry = open_registry(opened_.address).value();
+  if (!opened_.host_marks.empty()) {
+    registry = with_host_marks(std::move(registry), opened_.host_marks, opened_.space.layout,
+                               MarksOf::clients);
+  }
+  return {std::move(registry), Predecessors(opened_.options.history)};
+}
+
+ServiceReply Granting::answer(const ClientRequest& request, Line& line,
+                              const std::function<bool()>& give_up) {
+  const Envelope& envelope = request.envelope();
+  const NamespaceLocation& location = opened_.address.location;
+  const auto left = std::chrono::floor<milliseconds>(request.after(90) - os::boot_now());
+  const Job job{request, line,
+                Deadline(std::clamp(left, 0ms, opened_.options.registry_timeout), give_up)};
+  if (!envelope.namespace_name.empty() && envelope.namespace_name != location.name) {
+    return refusal(Error(ErrorCode::namespace_mismatch,
+                         fmt::format("this service serves namespace \"{}\", not {}; name that "
+                                     "namespace, or use another service",
+                                     location.name, in_quotes(envelope.namespace_name))));
+  }
+  auto receipt = unseal(envelope.receipt, space());
+  if (!receipt) {
+    // The receipt may come from the new side of a move that this instance has not heard of yet.
+    if (const auto read = refresh_namespace(job); !read) return refusal(read.error());
+    receipt = unseal(envelope.receipt, space());
+  }
+  if (!receipt) {
+    // A namespace that was created again knows nothing of the client's grant, so the grant ends.
+    const Error foreign(ErrorCode::namespace_mismatch,
+                        fmt::format("the client's receipt is not from {}; list only instances of "
+                                    "one namespace, or restart the client if it was created anew",
+                                    location.describe()));
+    return {.refusal = Refusal{.error = foreign, .revoked = true}};
+  }
+  if (const auto* grant = std::get_if<GrantRequest>(&request.body))
+    return answer_for_node(job, *grant, *receipt);
+  const auto& block = std::get<BlockRequest>(request.body);
+  if (const auto valid = check_name("counter", block.counter); !valid)
+    return refusal(valid.error());
+  BlockGrantor grantor(grantor_config(), block, *receipt);
+  return drive(job, grantor, [] { return std::nullopt; });
+}
+
+Result<void> Granting::refresh_namespace(const Job& job) {
+  const Snapshot snapshot =
+      TRY(job.line.registry->read({{std::string(Namespace::key)}}, job.deadline));
+  follow(TRY(namespace_in(snapshot, opened_.address.location)));
+  return {};
+}
+
+ServiceReply Granting::answer_for_node(const Job& job, const GrantRequest& request,
+                                       const Receipt& receipt) {
+  NodeGrantor grantor(grantor_config(), request, receipt, job.request.arrived);
+  bool counted = false;
+  ServiceReply reply = drive(job, grantor, [&]() -> std::optional<ServiceReply> {
+    if (!grantor.claiming() || std::exchange(counted, true)) return std::nullopt;
+    return limit_nodes(job, request, grantor);
+  });
+  follow(grantor.space());
+  if (const auto& grant = reply.grant) {
+    census_.note(grant->node, request.self, start_of(grant->layout, grant->until));
+    // The node after the last one that was found free is the likeliest to be free too.
+    const NodeRange nodes = nodes_for_clients(grantor.space().nodes, config_.client_nodes);
+    if (!grant->continued) next_probe_ = grant->node + 1 - nodes.first;
+  }
+  if (reply.released.value_or(false)) census_.forget(receipt.holding.value().node);
+  return reply;
+}
+
+/// Returns a refusal if the client's process may have no further node.
+std::optional<ServiceReply> Granting::limit_nodes(const Job& job, const GrantRequest& request,
+                                                  const NodeGrantor& grantor) {
+  const NodeRange nodes = nodes_for_clients(grantor.space().nodes, config_.client_nodes);
+  const std::uint64_t half = nodes.first <= nodes.last ? size_of(nodes) / 2 : 0;
+  const std::uint64_t limit = config_.max_nodes_per_client.value_or(
+      std::clamp<std::uint64_t>(half, 1, limits::nodes_per_client));
+  const auto held =
+      census_.count(request.self, limit, *job.line.registry, grantor.space(), job.deadline);
+  if (!held) return grantor.refuse(held.error());
+  if (*held < limit) return std::nullopt;
+  const Error why(
+      ErrorCode::no_free_node,
+      fmt::format("{} has {} held or quarantined, and this service allows one process {}\n"
+                  "  open one generator and share it; if these are different processes, give each "
+                  "its own label; or raise --max-nodes-per-client",
+                  describe(request.self), *held == 1 ? "1 node" : fmt::format("{} nodes", *held),
+                  limit));
+  report({EventKind::waiting, Severity::warning, why.what(), {}});
+  ServiceReply reply = grantor.refuse(why);
+  reply.refusal.value().too_many_nodes = true;
+  reply.refusal.value().retry = 200ms;
+  return reply;
+}
+
+/// `before_call` may end the work by returning a reply.
+ServiceReply Granting::drive(const Job& job, Grantor& grantor,
+                             const std::function<std::optional<ServiceReply>()>& before_call) {
+  Registry& registry = *job.line.registry;
+  std::optional<ServiceReply> reply;
+  for (Grantor::Input input = Wake{}; !reply;) {
+    Grantor::Actions actions = grantor.step(input, opened_.clock().now());
+    for (const Event& event : actions.events) report(event);
+    if (auto* done = std::get_if<ServiceReply>(&actions.next)) {
+      if (done->grant && actions.replaced)
+        job.line.predecessors.add(done->grant->node, std::move(*actions.replaced));
+      reply = std::move(*done);
+    } else if (os::boot_now() > job.request.after(75) || job.deadline.passed()) {
+      // A write that starts now could end after the client has given up, and so waste a node.
+      reply = grantor.refuse(Error(ErrorCode::registry_unavailable,
+                                   registry.location().registry + " is too slow; ask again"));
+    } else if (reply = before_call(); reply) {
+      break;
+    } else if (const auto* read = std::get_if<Read>(&actions.next)) {
+      input = without_throwing([&] { return registry.read(*read, job.deadline); });
+    } else if (const auto* write = std::get_if<Write>(&actions.next)) {
+      input = without_throwing([&] { return registry.cas(*write, job.deadline); });
+    } else {
+      std::this_thread::sleep_for(std::get<Sleep>(actions.next).until - os::boot_now());
+      input = Wake{};
+    }
+  }
+  reply->receipt = seal(grantor.receipt(), opened_.space);
+  return std::move(*reply);
+}
+
+void Granting::record_predecessors(Line& line, const std::function<bool()>& give_up) {
+  if (line.predecessors.empty()) return;
+  for (const Event& event :
+       line.predecessors.record(*line.registry, space(), Deadline(1s, give_up), give_up())) {
+    on_event_(event);
+  }
+}
+
+/// Every change of a node's holder is logged. Trouble is logged once in 10 s for each kind, because
+/// all clients meet it at once.
+void Granting::report(const Event& event) {
+  if (event.severity == Severity::debug) return;
+  const bool about_holder = event.kind == EventKind::claimed || event.kind == EventKind::released ||
+                            event.kind == EventKind::node_lost;
+  const bool hidden_loss =
+      event.kind == EventKind::rolled_back && event.severity == Severity::error;
+  if (!about_holder && !hidden_loss) {
+    const std::lock_guard lock(mutex_);
+    BootTime& quiet_until = quiet_until_.at(static_cast<std::size_t>(event.kind));
+    if (os::boot_now() < quiet_until) return;
+    quiet_until = os::boot_now() + 10s;
+  }
+  on_event_(event);
+}
+
+bool Granting::needs_search(const ClientRequest& request) const {
+  const auto* grant = std::get_if<GrantRequest>(&request.body);
+  if (grant == nullptr || grant->release) return false;
+  return !unseal(grant->envelope.receipt, opened_.space).value_or(Receipt()).holding;
+}
+
+NamespaceReply Granting::describe_namespace() const {
+  NamespaceReply reply{opened_.address.location.name, space()};
+  reply.space.identity = seal({}, reply.space);
+  return reply;
+}
+
+void Granting::follow(const Namespace& read) {
+  const std::lock_guard lock(mutex_);
+  if (read.identity != space_.identity || read.changed < space_.changed) return;
+  space_ = read;
+  space_.not_before = opened_.space.not_before;
+}
+
+Namespace Granting::space() const {
+  const std::lock_guard lock(mutex_);
+  return space_;
+}
+
+Grantor::Config Granting::grantor_config() const {
+  return {opened_.address.location,
+          space(),
+          config_.client_nodes,
+          next_probe_,
+          opened_.options.check_clock,
+          os::random_number(),
+          os::random_token,
+          !opened_.host_marks.empty()};
+}
+
+}  // namespace oncely::server
