@@ -61,8 +61,9 @@ void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
   const auto slot = slot_in(snapshot, grant_.node, config_.space, config_.location);
   if (!slot) return lose(slot.error().what());
   const Slot& ours = tenure.acknowledged;
-  if (tenure.resumed && written_by_twin(tenure, *slot) && under_claim(*slot, tenure.self)) {
+  if (tenure.resumed && written_by_twin(tenure, *slot)) {
     // A lost reply is far likelier than a twin, and it leaves the client's last grant good.
+    if (!under_claim(*slot, tenure.self)) fence();
     return lose("its slot is ahead of the client's receipt, as after a lost reply");
   }
   if (written_by_twin(tenure, *slot)) {

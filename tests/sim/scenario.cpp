@@ -34,13 +34,15 @@ Stage any_stage(World& world, bool operated) {
 
 class Scenario {
  public:
-  Scenario(World& world, bool operated)
+  Scenario(World& world, bool operated, bool with_clients)
       : world_(world),
         dice_(world.dice),
         stage_(any_stage(world, operated)),
         storm_ends_(dice_.between(stage_.beat * 2, stage_.beat * (stage_.operated ? 12 : 5))),
         tickets_(dice_.one_in(4)),
-        service_(tickets_ ? ticket_service(stage_) : snowflake_service(stage_)) {}
+        service_(tickets_ ? ticket_service(stage_) : snowflake_service(stage_)) {
+    stage_.has_clients = with_clients;
+  }
 
   void run() {
     if (stage_.restores == Restores::shown) choose_failovers();
@@ -442,7 +444,7 @@ class Scenario {
 std::optional<Violation> simulate(std::uint64_t seed, bool tracing, Totals& totals) {
   World world(seed, tracing, totals);
   try {
-    Scenario(world, has_operator(seed)).run();
+    Scenario(world, has_operator(seed), has_clients(seed)).run();
   } catch (const Violation& violation) {
     return violation;
   } catch (const std::logic_error& error) {

@@ -1,9 +1,11 @@
-// Workers that drive the production Lease and Word, in the place of the keeper and the minter.
+// Workers that drive the production Word and a Lease or a ClientLease, in the place of the keeper
+// and the minter.
 
 #include <cstring>
 
-#include "protocol/clock_check.hpp"
+#include "protocol/client_lease.hpp"
 #include "protocol/lease.hpp"
+#include "sim/fleet.hpp"
 #include "sim/service.hpp"
 #include "snowflake/word.hpp"
 
@@ -12,11 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
-
-/// No mark may lie further ahead of true time than this. A wall clock that drifts or leaps together
-/// with the boot clock passes the clock check, but is wrong by minutes at most. The clocks that the
-/// check must catch are wrong by an hour or more.
-constexpr auto furthest_mark = 50min;
 
 Layout any_layout(Dice& dice) {
   // Long ticks and short sequences make overlapping grants show as repeats.
@@ -33,13 +30,6 @@ Layout any_layout(Dice& dice) {
   return dice.pick(layouts);
 }
 
-struct Fleet {
-  Namespace space;
-  WallTime highest_mark = World::origin;  ///< The highest mark that any worker has sent.
-  bool reported_ahead = false;  ///< Some worker has written with a clock that is far ahead.
-  bool has_twins = false;
-};
-
 class SnowflakeWorker final : public Worker {
  public:
   SnowflakeWorker(Stage& stage, Host& host, std::string process_name, Fleet& fleet)
@@ -50,7 +40,13 @@ class SnowflakeWorker final : public Worker {
         unchecked_(host.unchecked),
         own_drift_(world_.dice.one_in(4) ? std::optional(fleet.space.max_drift / 2) : std::nullopt),
         format_(layout_),
-        lease_(config()) {}
+        lease_(config()) {
+    if (unchecked_ || !stage.next_is_client()) return;
+    const Holder self{"", "sim", 1, name, {}, {}, {}};
+    client_.emplace(ClientLease::Config{store_.location(), layout_, "", self, own_drift_, 5s,
+                                        1 + static_cast<int>(world_.dice.below(2)),
+                                        world_.dice.next(), world_.kernel()});
+  }
 
   /// A snapshot of `original`. Its minting threads are between two calls.
   SnowflakeWorker(const SnowflakeWorker& original, Host& host, std::string process_name, bool early)
@@ -63,6 +59,8 @@ class SnowflakeWorker final : public Worker {
         max_drift_(original.max_drift_),
         format_(original.format_),
         lease_(original.lease_),
+        client_(original.client_),
+        asked_(original.asked_),
         grant_(original.grant_),
         unanswered_(original.unanswered_),
         resumed_(true),
@@ -95,7 +93,7 @@ class SnowflakeWorker final : public Worker {
   [[nodiscard]] bool unchecked() const override { return unchecked_; }
 
   [[nodiscard]] std::string trouble() const override {
-    return lease_.status().trouble ? lease_.status().trouble->what() : "nothing";
+    return status().trouble ? status().trouble->what() : "nothing";
   }
 
  private:
@@ -105,6 +103,10 @@ class SnowflakeWorker final : public Worker {
     Now now;
     Run run;
   };
+
+  [[nodiscard]] const Lease::Status& status() const {
+    return client_ ? client_->status() : lease_.status();
+  }
 
   Lease::Config config() {
     const std::uint64_t first_probe = world_.dice.below(4);
@@ -124,46 +126,33 @@ class SnowflakeWorker final : public Worker {
   }
 
   void on_wake() override {
-    if (std::exchange(resumed_, false) && unanswered_) return resume_call();
-    if (!begin_release()) step(Wake{});
+    if (std::exchange(resumed_, false) && (unanswered_ || asked_)) return resume_call();
+    if (begin_release()) return;
+    client_ ? step_client(Wake{}) : step(Wake{});
   }
 
   /// Continues the call that was under way at the snapshot. Either the request had not gone out yet
   /// and is sent now, or it had and its connection is dead.
   void resume_call() {
     const Error broken = Error::fixed(ErrorCode::registry_unavailable, "the connection is dead");
-    if (world_.dice.one_in(2)) return call(*unanswered_);
+    if (world_.dice.one_in(2)) return asked_ ? ask(*asked_) : call(*unanswered_);
+    if (asked_) return step_client(Result<ServiceReply>(broken));
     step(std::holds_alternative<Read>(*unanswered_) ? Lease::Input(Result<Snapshot>(broken))
                                                     : Lease::Input(Result<Written>(broken)));
   }
 
   bool begin_release() {
     if (!sealed_ || std::exchange(releasing_, true)) return false;
-    step(*sealed_);
+    client_ ? step_client(*sealed_) : step(*sealed_);
     return true;
   }
 
   void step(const Lease::Input& input) {
     unanswered_.reset();
     Lease::Actions actions = lease_.step(input, host().now());
-    if (actions.open) {
-      world_.count(Tally::claims);
-      word_.open(format_, *actions.open);
-      start_minting();
-    }
-    if (actions.extend) word_.extend(*actions.extend);
-    if (const auto& grant = actions.open ? actions.open : actions.extend) {
-      world_.note(name, "has node {}, ticks {} until {}", grant->node, grant->from.count,
-                  grant->until.count);
-      note_grant(*grant, actions.open.has_value());
-      // Only an acknowledged write moves the deadline. A read can only fence the worker.
-      if (std::holds_alternative<Result<Written>>(input)) {
-        const Namespace& space = lease_.space();
-        deadline_ =
-            std::max(stage_.operated ? deadline_ : BootTime(), sent_ + Span(space.lease) * 9 / 10);
-        max_drift_ = std::max(max_drift_, std::min(own_drift_.value_or(1h), space.max_drift));
-        served_ = sent_in_calm_;
-      }
+    // Only an acknowledged write moves the deadline. A read can only fence the worker.
+    if (apply(actions.open, actions.extend) && std::holds_alternative<Result<Written>>(input)) {
+      note_terms(lease_.space().lease, lease_.space().max_drift);
     }
     for (const Event& event : actions.events) {
       if (event.message.find("a copy of this process") == std::string::npos) continue;
@@ -185,10 +174,72 @@ class SnowflakeWorker final : public Worker {
     } else if (auto* read = std::get_if<Read>(&actions.next)) {
       send(std::move(*read));
     } else {
-      check_mark(std::get<Write>(actions.next));
-      check_vote(std::get<Write>(actions.next));
+      if (!unchecked_) fleet_.check_mark(*this, std::get<Write>(actions.next));
+      fleet_.check_vote(*this, std::get<Write>(actions.next), host().error());
       send(std::get<Write>(std::move(actions.next)));
     }
+  }
+
+  void step_client(const ClientLease::Input& input) {
+    asked_.reset();
+    ClientLease::Actions actions =
+        client_->step(input, host().now(), format_.first_unused(word_.last()));
+    for (const Event& event : actions.events) world_.note(name, "says: {}", event.message);
+    const auto* reply = std::get_if<Result<ServiceReply>>(&input);
+    if (apply(actions.open, actions.extend) && reply != nullptr && (*reply)->grant) {
+      // An operator may have changed the drift, so there the reply is the only source of it.
+      const auto drift = layout_.tick() * static_cast<std::int64_t>((*reply)->grant->drift_ticks);
+      note_terms(std::chrono::ceil<milliseconds>(stage_.longest_lease),
+                 stage_.operated ? drift : fleet_.space.max_drift);
+    }
+    if (std::holds_alternative<Stop>(actions.next) || begin_release()) return;
+    if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
+      return sleep_until(sleep->until, status().trouble.has_value());
+    }
+    sent_ = host().now().boot;
+    sent_in_calm_ = stage_.calm;
+    ask(asked_.emplace(std::get<GrantRequest>(actions.next)));
+  }
+
+  void ask(const GrantRequest& request) {
+    const Span error = request.self.clock - world_.true_time();
+    stage_.instances.ask(
+        {*this, store_, lease_.space(), request,
+         [this](Result<ServiceReply> reply) { step_client(std::move(reply)); },
+         [this, error](const Write& write) {
+           fleet_.check_mark(*this, write);
+           fleet_.check_vote(*this, write, error);
+         },
+         [this](const std::vector<Event>& events) {
+           // A move can make the namespace look replaced, but must never look like a loss.
+           const auto tells_of_loss = [](const Event& event) {
+             return event.message.find("lost acknowledged writes") != std::string::npos;
+           };
+           hear(events, stage_.repeats_possible() || stage_.early_twins ||
+                            (stage_.operated && std::ranges::none_of(events, tells_of_loss)));
+         }});
+  }
+
+  /// Returns whether there was a grant to apply.
+  bool apply(const std::optional<Grant>& open, const std::optional<Grant>& extend) {
+    if (open) {
+      world_.count(Tally::claims);
+      word_.open(format_, *open);
+      start_minting();
+    }
+    if (extend) word_.extend(*extend);
+    const auto& grant = open ? open : extend;
+    if (!grant) return false;
+    world_.note(name, "has node {}, ticks {} until {}", grant->node, grant->from.count,
+                grant->until.count);
+    note_grant(*grant, open.has_value());
+    return true;
+  }
+
+  void note_terms(milliseconds lease, milliseconds max_drift) {
+    deadline_ = std::max(stage_.operated ? deadline_ : BootTime(), sent_ + Span(lease) * 9 / 10);
+    max_drift_ = std::max(max_drift_, std::min(own_drift_.value_or(1h), max_drift));
+    served_ = sent_in_calm_;
   }
 
   void note_grant(const Grant& grant, bool opens) {
@@ -212,29 +263,6 @@ class SnowflakeWorker final : public Worker {
     stage_.network.call(*this, store_, request, [this](Network::Reply reply) {
       std::visit([this](auto& result) { step(std::move(result)); }, reply);
     });
-  }
-
-  /// Checks a worker that trusts its own clock over the registry's. In runs that lose writes the
-  /// registry's clock is right, so only holders whose clocks are far ahead can outvote it.
-  void check_vote(const Write& write) {
-    if (stage_.restores == Restores::never) return;
-    if (number_in(write, "unbounded")) {
-      if (!fleet_.reported_ahead) throw Violation{"false witness", name + " goes by its own clock"};
-      if (!std::exchange(stage_.outvoted, true)) world_.count(Tally::outvoted);
-    }
-    // The registry's clock may be behind by half the tolerance.
-    if (host().error() > clock_tolerance / 2) fleet_.reported_ahead = true;
-  }
-
-  void check_mark(const Write& write) {
-    // A write that confirms a loss keeps the mark that it finds, which may be a wrong clock's.
-    if (unchecked_ || mark_in(write) == mark_in({write.key, {}, write.expected.value_or("")}))
-      return;
-    const WallTime mark = start_of(layout_, Tick{mark_in(write)});
-    fleet_.highest_mark = std::max(fleet_.highest_mark, mark);
-    if (mark <= world_.true_time() + furthest_mark) return;
-    throw Violation{"burnt node", fmt::format("{} asked for {} for the next {:.0f} s", name,
-                                              write.key, seconds(mark - world_.true_time()))};
   }
 
   void look(std::size_t thread) override { attempts_[thread].view = word_.look(); }
@@ -268,7 +296,7 @@ class SnowflakeWorker final : public Worker {
   }
 
   void poke() {
-    if (!lease_.status().trouble) wake();
+    if (!status().trouble) wake();
   }
 
   bool refused(Tally tally, std::string_view limit) {
@@ -317,7 +345,9 @@ class SnowflakeWorker final : public Worker {
   std::optional<milliseconds> own_drift_;
   milliseconds max_drift_{};  // The largest drift that any of its grants has allowed.
   WordFormat format_;
-  Lease lease_;
+  Lease lease_;  // A client uses it only for the namespace that the service knows.
+  std::optional<ClientLease> client_;
+  std::optional<GrantRequest> asked_;
   std::optional<Grant> grant_;
   std::size_t grant_number_ = 0;
   std::optional<Network::Request> unanswered_;
@@ -383,7 +413,7 @@ class SnowflakeService final : public Service {
     for (std::uint32_t node = space.nodes.first; node <= space.nodes.last; ++node) {
       const Tick mark = slot_in(snapshot, node, space, store.location())->mark;
       const WallTime end = start_of(space.layout, mark);
-      if (end > now + furthest_mark)
+      if (end > now + Fleet::furthest_mark)
         throw Violation{"burnt node", slot_key(node) + " was not freed"};
       all_free = std::max(all_free, end);
     }
@@ -396,7 +426,7 @@ class SnowflakeService final : public Service {
 
  private:
   Stage& stage_;
-  Fleet fleet_;
+  Fleet fleet_{stage_};
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/grants.hpp"
+#include "sim/instances.hpp"
 #include "sim/ledger.hpp"
 #include "sim/network.hpp"
 
@@ -25,8 +26,10 @@ struct Stage {
   Span beat;  ///< The lease, and the scale of pauses, outages and delays.
   Restores restores;
   bool operated = false;      ///< An operator changes and moves the namespace during the run.
+  bool has_clients = false;   ///< Most workers get their grants or blocks from the service.
   Span longest_lease = beat;  ///< The longest lease that the operator has asked for.
   Network network{world, beat};
+  Instances instances{world, network, beat, restores == Restores::never};
   std::vector<std::unique_ptr<Store>> stores{};
   /// In an operated run, each new worker uses one of these stores.
   std::vector<std::size_t> open_stores{0};
@@ -40,6 +43,9 @@ struct Stage {
   Store& store_for_worker() {
     return *stores[operated ? open_stores[world.dice.below(open_stores.size())] : 0];
   }
+
+  /// Decides whether a new worker is a client of the service.
+  bool next_is_client() { return has_clients && !world.dice.one_in(4); }
 
   [[nodiscard]] bool repeats_possible() const {
     return restores == Restores::recovered_late || (restores != Restores::never && outvoted);

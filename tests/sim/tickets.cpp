@@ -27,7 +27,8 @@ class TicketWorker final : public Worker {
       : Worker(stage, host, std::move(process_name)),
         counters_(counters),
         own_store_(parent != nullptr ? parent->own_store_ : &stage.store_for_worker()),
-        identity_(parent != nullptr ? parent->identity_ : own_store_->space()->identity),
+        space_(parent != nullptr ? parent->space_ : own_store_->space().value()),
+        client_(parent != nullptr ? parent->client_ : stage.next_is_client()),
         refill_(config(parent)) {
     start_minting();
   }
@@ -35,7 +36,7 @@ class TicketWorker final : public Worker {
   [[nodiscard]] bool belongs_to(const Store& store) const override {
     // A stale read can pin a worker to the namespace that a move has replaced.
     const auto& pin = refill_.pin(0);
-    return (pin ? pin->identity : identity_) == store.space()->identity;
+    return (pin && !client_ ? pin->identity : space_.identity) == store.space()->identity;
   }
 
   [[nodiscard]] std::string trouble() const override {
@@ -52,6 +53,7 @@ class TicketWorker final : public Worker {
   Refill::Config config(const TicketWorker* parent) {
     Refill::Config config = counters_.config;
     if (stage_.operated) config.locations = {own_store_->location()};
+    config.services.assign(config.locations.size(), client_);
     config.seed = world_.dice.next();
     config.fresh_token = world_.kernel();
     for (std::size_t i = 0; parent != nullptr && i < config.locations.size(); ++i) {
@@ -98,7 +100,26 @@ class TicketWorker final : public Worker {
     } else if (auto* write = std::get_if<Write>(&actions.next)) {
       stage_.highest_ticket = std::max(stage_.highest_ticket, mark_in(*write));
       send(actions.registry, std::move(*write));
+    } else if (auto* request = std::get_if<BlockRequest>(&actions.next)) {
+      ask(actions.registry, std::move(*request));
     }
+  }
+
+  void ask(std::size_t registry, BlockRequest request) {
+    sent_in_calm_ = stage_.calm;
+    request.envelope.wait = std::chrono::ceil<std::chrono::milliseconds>(stage_.beat / 3);
+    stage_.instances.ask({*this, store_at(registry), space_, std::move(request),
+                          [this](Result<ServiceReply> reply) { step(std::move(reply)); },
+                          [this](const Write& write) {
+                            stage_.highest_ticket = std::max(stage_.highest_ticket, mark_in(write));
+                          },
+                          [this](const std::vector<Event>& events) {
+                            hear(events, stage_.restores != Restores::never || stage_.operated);
+                          }});
+  }
+
+  Store& store_at(std::size_t registry) {
+    return stage_.operated ? *own_store_ : *stage_.stores[registry];
   }
 
   void ask_for_block() {
@@ -109,8 +130,8 @@ class TicketWorker final : public Worker {
 
   void send(std::size_t registry, Network::Request request) {
     sent_in_calm_ = stage_.calm;
-    stage_.network.call(*this, stage_.operated ? *own_store_ : *stage_.stores[registry],
-                        std::move(request), [this](Network::Reply reply) {
+    stage_.network.call(*this, store_at(registry), std::move(request),
+                        [this](Network::Reply reply) {
                           std::visit([this](auto& result) { step(std::move(result)); }, reply);
                         });
   }
@@ -158,7 +179,8 @@ class TicketWorker final : public Worker {
   TicketStock stock_{word_};
   Counters& counters_;
   Store* own_store_;  // In an operated run, the worker uses only this store.
-  std::string identity_;
+  Namespace space_;
+  bool client_;
   Refill refill_;
   std::array<Attempt, threads> attempts_{};
   bool awaits_demand_ = false;

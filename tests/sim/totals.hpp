@@ -61,6 +61,14 @@ enum class Tally : std::uint8_t {
   moves_finished,
   moves_cancelled,
   interruptions,
+  grants_claimed,
+  grants_continued,
+  asks_late,
+  asks_repeated,
+  answers_lost,
+  answers_late,
+  answers_doubled,
+  instances_stopped,
   outvoted,
 };
 
@@ -117,6 +125,14 @@ inline constexpr auto tally_names = std::to_array<std::string_view>({
     "moves finished",
     "moves cancelled",
     "interrupted commands",
+    "nodes that the service claimed for clients",
+    "nodes that the service continued",
+    "late requests to the service",
+    "repeated requests to the service",
+    "lost replies of the service",
+    "late replies of the service",
+    "doubled replies of the service",
+    "instances that died, paused or gave up in a request",
     "runs in which the fleet outvoted the registry's clock",
 });
 static_assert(tally_names.size() == static_cast<std::size_t>(Tally::outvoted) + 1);
