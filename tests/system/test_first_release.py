@@ -9,6 +9,7 @@ import pytest
 
 from first_release import first_release
 from harness import ONCELY, parts, wait_until
+from servers.oncely import Service
 from servers.postgres import Postgres
 from test_doctor import diagnosis
 
@@ -131,3 +132,17 @@ def test_the_older_release_wakes_to_find_its_node_reserved_and_passes_over_a_fre
     last = max(ms for ms, node, _ in minted() if node == 0)
     assert last < datetime.datetime.fromisoformat(used).timestamp() * 1000
     assert box.json("registry", "status", *at)["reservations"][0]["for"] == "legacy"
+
+
+def test_the_older_release_reads_the_slots_of_clients_and_shares_their_nodes(box, old):
+    at = ["--registry", "sqlite:ids.db"]
+    box.execute([old, "registry", "init", *at, *NARROW, "--nodes", "0-2", "--lease", "2s"])
+    remote = f"oncely://127.0.0.1:{Service(box, *at, '--max-nodes-per-client', 9).http_port}"
+    output = mint_for_ever(box, ONCELY, remote, "client")
+    assert '"client"' in box.execute([old, "registry", "status", *at]).stdout
+    ids = []
+    for _ in range(3):  # They hand the one free node back and forth.
+        ids += box.execute([old, "new", *at, "-n", 2000]).stdout.split()
+        ids += box.run("new", "--registry", remote, "-n", 2000).stdout.split()
+    ids += output.read_text().split("\n")[:-1]
+    assert len(set(ids)) == len(ids) > 12000

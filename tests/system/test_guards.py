@@ -11,7 +11,7 @@ import pytest
 from harness import BIN, ROOT
 
 BUILD = BIN.parent
-MOST_SEEDS = 200_000
+MOST_SEEDS = 300_000
 
 # `check` must catch it. `user` is the simulator's one file that includes a header.
 Guard = collections.namedtuple("Guard", "file text without check user", defaults=[None])
@@ -127,7 +127,31 @@ OPERATORS_GUARDS = {
         COUNTER, "room_under(limit.value_or(largest_ticket))", "room_under(largest_ticket)",
         "repeat"),
 }
+# Only the runs with clients of the service can catch these.
+CLIENT, GRANTOR = "src/protocol/client_lease.cpp", "src/protocol/grantor.cpp"
+CLIENTS_GUARDS = {
+    "the-nonce-of-a-grant": Guard(CLIENT, "if (reply.nonce != nonce_)", "if (false)", "repeat"),
+    "the-nonce-of-a-block": Guard(
+        "src/protocol/refill_client.cpp", "reply.nonce != nonce_ || ", "", "repeat"),
+    "continuing-only-the-last-write": Guard(
+        DOUBT, "    return lose(\"its slot is ahead of the client's receipt, as after a lost reply\");",
+        "    tenure.current = Version{*slot, snapshot.find(slot_key(grant_.node))};\n"
+        "    if (under_claim(*slot, tenure.self) && slot->held()) return hold(tenure);", "replies"),
+    "replying-with-new-ticks-only": Guard(
+        GRANTOR, "continued ? last_until_ : grant.from", "grant.from", "replies"),
+    "merging-only-a-continued-grant": Guard(
+        CLIENT, "terms.continued && grant_ && terms.node == grant_->node && terms.from == grant_->until",
+        "grant_ && terms.node == grant_->node", "overlap"),
+    "a-deadline-from-the-request": Guard(
+        CLIENT, "sent_ + terms.valid", "now_.boot + terms.valid", "deadline"),
+    "the-first-unused-tick": Guard(
+        GRANTOR, "Lease::Sealed{request_.first_unused}", "Lease::Sealed{}", "repeat"),
+    "allowing-for-a-late-request": Guard(
+        DOUBT, "(tenure.lapsed || tenure.resumed)", "tenure.lapsed", "false alarm"),
+    "the-age-of-a-receipt": Guard(GRANTOR, "arrived - request_.age", "arrived", "overlap"),
+}
 GUARDS.update(OPERATORS_GUARDS)
+GUARDS.update(CLIENTS_GUARDS)
 # Those run with the invariants switched off. With them on, these mistakes never reach the word.
 GUARDS.update({
     f"{name}-by-an-invariant": GUARDS[name]._replace(check="invariant")
@@ -177,7 +201,8 @@ def build_without(guard, commands, box):
 def test_the_simulator_catches_the_removal_of(name, commands, box, capsys):
     program = build_without(GUARDS[name], commands, box)
     report = box.execute([program, "--seeds", MOST_SEEDS, "--find", GUARDS[name].check,
-                          "--operator", "yes" if name in OPERATORS_GUARDS else "no"],
+                          "--operator", "yes" if name in OPERATORS_GUARDS else "no",
+                          "--clients", "yes" if name in CLIENTS_GUARDS else "no"],
                          status=1, timeout=1800).stdout
     seed, check = re.match(r"seed (\d+) FAILED: ([^:]+):", report).groups()
     with capsys.disabled():

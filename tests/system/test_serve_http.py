@@ -1,5 +1,8 @@
+import contextlib
 import http.client
+import json
 import re
+import sqlite3
 import time
 import urllib.parse
 
@@ -163,13 +166,13 @@ def test_each_thread_has_a_node_of_its_own(box):
 def test_real_replies_fit_the_openapi_document(box):
     (box.folder / "token").write_text("t")
     clock = box.clock()
-    service = Service(box, "--token-file", "token", env=clock.env)
+    service = Service(box, "--token-file", "token", "--max-nodes-per-client", 1, env=clock.env)
     token = {"Authorization": "Bearer t"}
     spec = service.request("/openapi.json", **token).json()
     seen = set()
 
-    def call(route, path, method="GET", **headers):
-        reply = service.request(path, method, **headers)
+    def call(route, path, method="GET", body=None, **headers):
+        reply = service.request(path, method, body, **headers)
         check_against_spec(spec, route, method, reply)
         seen.add((route, method.lower(), str(reply.status)))
         return reply
@@ -188,6 +191,21 @@ def test_real_replies_fit_the_openapi_document(box):
     box.run("counter", "init", "orders")
     for accepted in ("*/*", "application/json"):
         call("/api/segment/get/{key}", "/api/segment/get/orders", Accept=accepted, **token)
+
+    def post(route, **members):
+        body = {"nonce": "n", "clock_ms": int(time.time() * 1000), "host": "h", "pid": 1,
+                "counter": "orders", "count": 1, "first_unused": 0, **members}
+        return call(route, route, "POST", json.dumps(body), **token).json()
+    receipt = post("/v1/grants")["receipt"]
+    post("/v1/grants")
+    for route in ("/v1/grants", "/v1/grants/release", "/v1/blocks"):
+        post(route, receipt=receipt)
+        post(route, receipt=receipt, namespace="other")
+    receipt = post("/v1/grants", pid=2)["receipt"]
+    with contextlib.closing(sqlite3.connect(box.local_file)) as writer:
+        writer.execute("BEGIN IMMEDIATE")  # Every write must now wait.
+        for route in ("/v1/grants", "/v1/grants/release", "/v1/blocks"):
+            post(route, receipt=receipt, pid=2, wait_ms=100)
     clock.set(-60)
     time.sleep(0.01)
     call("/api/snowflake/get/{key}", "/api/snowflake/get/orders", **token)
