@@ -15,6 +15,7 @@ from ._errors import (
     RegistryDeniedError, RegistryError, RegistryFullError, RegistryReadOnlyError,
     RegistryRolledBackError, RegistryUnavailableError)
 from ._generators import Snowflake, SnowflakeStats, Tickets, TicketsStats
+from ._id import Id
 from ._layout import Layout, Parts, partition
 from ._mask import Masker
 from ._native import (
@@ -29,7 +30,7 @@ __version__ = _version
 __all__ = [
     "Admin", "CancelledError", "ClockDriftError", "ClockUntrustedError", "ClosedError",
     "CounterFrozenError", "CounterMismatchError", "CounterMissingError", "CounterStatus",
-    "EntropyFailedError", "Error", "ExhaustedError", "FleetStatus", "FormatTooNewError",
+    "EntropyFailedError", "Error", "ExhaustedError", "FleetStatus", "FormatTooNewError", "Id",
     "InputError", "InvalidArgumentError", "InvalidIdError", "Layout", "LeaseError",
     "LeaseExpiredError", "Masker", "NamespaceMismatchError", "NamespaceMissingError",
     "NamespaceMovedError", "NoFreeNodeError", "NodeStatus", "NotBuiltError", "NotReadyError",

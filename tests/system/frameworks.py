@@ -1,0 +1,68 @@
+"""What the tests of Django and SQLAlchemy share: a database, the manual's files and two Pythons."""
+
+import fcntl
+import os
+import pathlib
+import re
+import subprocess
+import sys
+import textwrap
+import uuid
+
+import pytest
+
+from harness import BIN, ROOT
+from test_python import PRELUDE
+
+VERSIONS = ["debian", pytest.param("newest", marks=pytest.mark.long)]
+NEWEST = ["django=5.2", "djangorestframework", "sqlalchemy=2.1", "alembic", "psycopg", "psycopg2"]
+
+
+def newest_python():
+    """Returns a Python of the native module's version, with the frameworks from conda-forge."""
+    version = "{}.{}".format(*sys.version_info)
+    prefix = pathlib.Path(f"/var/tmp/oncely-frameworks-{version}-{os.geteuid()}")
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "complete").exists():
+            subprocess.run(["micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge",
+                            f"python={version}", *NEWEST], check=True, timeout=1200)
+            (prefix / "complete").touch()
+    return prefix / "bin" / "python"
+
+
+class Project:
+    """A program's folder, with a database of its own and a namespace in `registry`."""
+
+    def __init__(self, box, postgres, versions):
+        self.box, self.postgres = box, postgres
+        self.python = newest_python() if versions == "newest" else sys.executable
+        self.database = f"app_{uuid.uuid4().hex}"
+        postgres.sql(f"CREATE DATABASE {self.database}")
+        self.registry = f"sqlite:{box.folder}/ids.db"
+        box.run("registry", "init", "--registry", self.registry)
+        box.env.update(PYTHONPATH=f"{BIN.parent}/python:{box.folder}", PYTHONDONTWRITEBYTECODE="1")
+
+    def append(self, name, text):
+        path = self.box.folder / name
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a") as file:
+            file.write(text)
+
+    def add_examples(self, *names):
+        """Adds the manual's examples to the files that their first lines name."""
+        page = (ROOT / "docs" / "frameworks.md").read_text()
+        examples = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.S))
+        for name in names:
+            self.append(name, examples[name].replace("etcd://db1:2379", self.registry))
+
+    def run(self, *programs, **options):
+        source = "".join(map(textwrap.dedent, [PRELUDE, *programs]))
+        return self.box.execute([self.python, "-c", source], **options).stdout
+
+    def sql(self, statement):
+        return self.postgres.sql(statement, self.database)
+
+    def holders(self):
+        status = self.box.json("registry", "status", "--registry", self.registry)
+        return [slot for slot in status["slots"] if slot["state"] == "held"]

@@ -1,0 +1,340 @@
+"""oncely.django in a real project on PostgreSQL, and under gunicorn and uWSGI."""
+
+import concurrent.futures
+import json
+import shutil
+import socket
+import sys
+import urllib.request
+
+import pytest
+
+from frameworks import VERSIONS, Project
+from harness import parts, wait_until
+from servers.oncely import Service
+from test_python import USERS
+
+pytestmark = pytest.mark.server
+
+SETUP = """
+import django, io, json
+django.setup()
+from django.core.exceptions import ImproperlyConfigured, ValidationError
+from django.core.management import call_command
+from django.db import IntegrityError, connection, models
+from django.http import JsonResponse
+from django.test import Client, override_settings
+from catalog.models import Book, Product
+from reviews.models import Mention, Review
+from shop.models import Order
+"""
+MIGRATE = """
+call_command("makemigrations", "shop", "catalog", "reviews", verbosity=0)
+call_command("migrate", verbosity=0)
+"""
+NO_MORE_MIGRATIONS = 'call_command("makemigrations", check=True, dry_run=True, verbosity=0)'
+GUNICORN = [sys.executable, "-m", "gunicorn", "--workers", "3", "--bind", "fd://{}", "wsgi"]
+UWSGI = ["uwsgi", "--plugin", "python3", "--master", "--processes", "3", "--die-on-term",
+         "--need-app", "--disable-logging", "--http-socket", "fd://{}", "--module", "wsgi"]
+
+
+def django_project(box, postgres, versions):
+    project = Project(box, postgres, versions)
+    shutil.copytree(USERS / "django_site", box.folder, dirs_exist_ok=True)
+    project.add_examples("shop/models.py", "shop/views.py", "shop/tests.py")
+    for app in "shop", "catalog", "reviews":
+        project.append(f"{app}/__init__.py", "")
+    database = {"ENGINE": "django.db.backends.postgresql", "NAME": project.database,
+                "HOST": "127.0.0.1", "PORT": postgres.port, "USER": "postgres"}
+    project.append("settings.py", f"DATABASES = {dict(default=database)}\n")
+    box.env["DJANGO_SETTINGS_MODULE"] = "settings"
+    return project
+
+
+@pytest.fixture(params=VERSIONS)
+def site(request, box, shared_server):
+    """A project that names no registry yet."""
+    return django_project(box, shared_server("postgresql"), request.param)
+
+
+@pytest.fixture
+def shop(site):
+    """A project with the manual's setting."""
+    site.add_examples("settings.py")
+    return site
+
+
+def test_all_but_a_new_id_works_without_a_registry(site):
+    site.run(SETUP, MIGRATE, """
+        from django.forms import modelform_factory
+        call_command("check", fail_level="WARNING")
+        assert "note" in str(modelform_factory(Order, fields="__all__")())
+        Order().full_clean()
+        Order(id=7).save()
+        Order.objects.get().save()
+        with raises(ImproperlyConfigured, "set ONCELY_REGISTRY, or add ONCELY ="):
+            Order.objects.create()
+    """)
+    site.run(SETUP, NO_MORE_MIGRATIONS)
+    written = (site.box.folder / "shop/migrations/0001_initial.py").read_text()
+    assert "oncely.django.SnowflakeField(primary_key=True, serialize=False)" in written
+    assert site.sql("""SELECT data_type, column_default, is_identity FROM information_schema.columns
+                       WHERE table_name = 'shop_order' AND column_name LIKE '%id'"""
+                    ).split() == ["bigint||NO"] * 2
+    assert not site.box.local_file.exists()
+
+
+def test_the_setting_and_the_variables_choose_the_generator(site):
+    site.run(SETUP, """
+        from oncely.django import SnowflakeField, next_id
+        def node(**setting):
+            with override_settings(ONCELY=setting):
+                return oncely.Layout().decompose(next_id()).node
+        assert node(NODE=3) == 9
+        assert node(REGISTRY=os.environ["ONCELY_REGISTRY"], NODE=3) == 3
+        with raises(ImproperlyConfigured, "nodez"):
+            node(NODEZ=3)
+        with override_settings(ONCELY="local"), raises(ImproperlyConfigured, "must be a dict"):
+            next_id()
+        with override_settings(ONCELY={"NAMESPACE": "late"}):
+            with raises(oncely.NamespaceMissingError):
+                next_id()
+            oncely.Admin(os.environ["ONCELY_REGISTRY"], namespace="late").create_namespace()
+            next_id()
+        for wrong in {"primary_key": False}, {"default": next_id}:
+            with raises(TypeError, "always a primary key"):
+                SnowflakeField(**wrong)
+        assert SnowflakeField(editable=True).clone().editable
+        next_id()
+    """, env={"ONCELY_REGISTRY": site.registry, "ONCELY_NODE": "9"})
+    assert site.holders() == []
+
+
+def test_a_create_never_overwrites_a_row(shop):
+    shop.run(SETUP, MIGRATE, """
+        from unittest import mock
+        first, copied = Order.objects.create(note="first"), Order.objects.create(note="second")
+        product = Product.objects.create(name="first")
+        copied.id = None
+        with mock.patch("oncely.django.next_id", lambda: first.id):
+            for new in Order(), Order(id=first.id), copied:
+                with raises(IntegrityError):
+                    new.save()
+        with mock.patch("oncely.django.next_id", lambda: product.id), raises(IntegrityError):
+            Book().save()
+        copied.id = None
+        copied.save()
+        copied.note = "third"
+        copied.save()
+        assert [row.note for row in Order.objects.order_by("id")] == ["first", "second", "third"]
+        assert Product.objects.get().name == "first"
+    """)
+
+
+def test_relations_queries_fixtures_and_pickles(shop):
+    shop.run(SETUP, MIGRATE, """
+        a, b, c = Order.objects.bulk_create(Order() for _ in range(3))
+        assert a.id < b.id < c.id
+        book = Book.objects.create()
+        for _ in range(2):
+            book.orders.add(a, int(b.id), str(c.id))
+        book.orders.set([int(a.id), b.id])
+        b.parent = c.parent = a
+        Order.objects.bulk_update([b, c], ["parent"])
+        Mention.objects.create(subject=Product.objects.get())
+        Review.objects.create(book=book)
+
+        def check_rows():
+            product = Product.objects.prefetch_related("orders__parent", "mentions").get()
+            assert {order: order.parent for order in product.orders.all()} == {a: None, b: a}
+            assert len(product.mentions.all()) == 1
+            assert Mention.objects.prefetch_related("subject").get().subject == product
+            assert Review.objects.select_related("book").get(book=int(book.id)).book == book
+        check_rows()
+        assert Order.objects.in_bulk([int(a.id)]) == {a.id: a}
+        assert Order.objects.filter(id__range=(int(a.id), b.id), id__gt=a.id).get() == b
+        assert Order.objects.get(id__in=Order.objects.values("parent")) == a
+        assert Order.objects.filter(id__gt=models.F("parent_id")).count() == 2
+        assert not Order.objects.filter(id=2**63).exists()
+        with raises(TypeError, "float"):
+            Order.objects.get(id=float(a.id))
+        with raises(ValueError, "digits"):
+            Order.objects.get(id="1e5")
+        with raises(ValidationError, "not an ID"):
+            Order(id="x").full_clean()
+        twin = pickle.loads(pickle.dumps(b))
+        assert twin == b and type(twin.id) is type(twin.parent_id) is oncely.Id
+        assert list(pickle.loads(pickle.dumps(Order.objects.filter(id=a.id)))) == [a]
+
+        for name in "rows.json", "rows.xml":
+            call_command("dumpdata", "shop", "catalog", "reviews", output=name, format=name[5:])
+            Order.objects.all().delete(), Product.objects.all().delete()
+            call_command("loaddata", name)
+            check_rows()
+        with open("new.json", "w") as file:
+            json.dump([{"model": "shop.order", "fields": {"note": "new"}}], file)
+        call_command("loaddata", "new.json")
+        assert Order.objects.get(note="new").id > book.id
+    """)
+
+
+def test_ids_reach_javascript_unchanged(shop, javascript):
+    replies = shop.run(SETUP, MIGRATE, """
+        from django.core.serializers import serialize
+        from django.urls import reverse
+        from rest_framework import renderers, serializers
+        class Serializer(serializers.ModelSerializer):
+            class Meta:
+                model, fields = Order, ["id", "parent"]
+        def show(rows):
+            print(JsonResponse(list(rows), safe=False).content.decode())
+
+        first, *others = Order.objects.bulk_create(Order() for _ in range(120))
+        placed = Client().get(reverse("place", args=[others[0].id])).json()
+        posted = Serializer(data={"parent": str(others[1].id)})
+        posted.is_valid(raise_exception=True)
+        posted.save()
+        show([*({"id": new.id, "parent": None} for new in [first, *others]), placed, posted.data])
+        orders = Order.objects.order_by("id")
+        show({"id": order.id, "parent": order.parent_id} for order in orders.only("note"))
+        show(orders.values("id", "parent"))
+        show({"id": row["pk"], **row["fields"]} for row in json.loads(serialize("json", orders)))
+        print(renderers.JSONRenderer().render(Serializer(orders, many=True).data).decode())
+
+        book = Book.objects.create()
+        book.orders.add(first)
+        for value in [Order(id=5).id, Review(book_id=5).book_id, book.pk,
+                      Product.orders.through(order_id=5).order_id,
+                      Review.objects.create(book=book).book_id,
+                      *Review.objects.values_list("book", "book__orders").get(),
+                      *orders.aggregate(models.Max("id")).values()]:
+            assert type(value) is oncely.Id, value
+        assert type(Review(id=5).id) is type(Mention(content_type_id=5).content_type_id) is int
+    """).splitlines()
+    parsed = javascript("""console.log(JSON.stringify(input.map(reply =>
+        JSON.parse(reply).map(row => `${row.id}|${row.parent ?? ""}`))))""", replies)
+    stored = shop.sql("SELECT id, parent_id FROM shop_order ORDER BY id").split()
+    assert len(stored) == 122 and parsed == [stored] * 5
+
+
+def test_the_admin_adds_lists_changes_and_deletes(shop):
+    shop.run(SETUP, MIGRATE, """
+        from django.contrib.auth.models import User
+        client, orders = Client(), "/admin/shop/order/"
+        client.force_login(User.objects.create_superuser("admin"))
+        def post(path, **fields):
+            inline = {"order_set-TOTAL_FORMS": 1, "order_set-INITIAL_FORMS": 0}
+            inline.update({name.replace("child_", "order_set-0-"): fields[name] for name in fields})
+            if "child_id" in fields:
+                inline["order_set-INITIAL_FORMS"] = 1
+            assert client.post(orders + path, inline).status_code == 302
+
+        assert client.get(orders + "add/").status_code == 200
+        post("add/", note="parent", child_note="child")
+        parent, child = Order.objects.order_by("id")
+        assert child.parent == parent
+        assert f">{child.id}</a>" in client.get(orders, {"q": child.id}).content.decode()
+        assert f'value="{child.id}"' in client.get(f"{orders}{parent.id}/change/").content.decode()
+        post(f"{parent.id}/change/", note="a", child_id=child.id, child_note="b")
+        assert dict(Order.objects.values_list("id", "note")) == {parent.id: "a", child.id: "b"}
+        assert client.get(orders + "junk/change/").status_code == 302
+        post(f"{parent.id}/delete/", post="yes")
+        assert not Order.objects.exists()
+    """)
+
+
+def test_the_field_replaces_a_big_auto_field(shop):
+    path = shop.box.folder / "shop/models.py"
+    source = path.read_text()
+    path.write_text(source.replace("id = SnowflakeField(primary_key=True)", ""))
+    shop.run(SETUP, MIGRATE, """
+        Product.objects.create().orders.add(Order.objects.create(parent=Order.objects.create()))
+    """)
+    path.write_text(source)
+    if shop.run("import django; print(django.__version__)").startswith("3.2"):
+        shop.add_examples("shop/migrations/0002_snowflake.py")
+    shop.run(SETUP, """
+        assert Order.objects.create(parent_id=2).id > 2**53  # the code may come before the migration
+    """, MIGRATE, """
+        new = Order.objects.create(parent_id=1)
+        assert list(Order.objects.order_by("id").values_list("parent", flat=True)) == [
+            None, "1", "2", "1"]
+        assert Product.objects.get().orders.get().id == "2" < new.id
+        for orphan in Order(parent_id=99), Product.orders.through(product_id=1, order_id=99):
+            with raises(IntegrityError):
+                orphan.save()
+        with raises(IntegrityError, "null"):
+            connection.cursor().execute("INSERT INTO shop_order (note) VALUES ('')")
+    """, NO_MORE_MIGRATIONS)
+    assert shop.sql("SELECT count(*) FROM pg_constraint WHERE confrelid = 'shop_order'::regclass"
+                    ) == "2"
+
+
+def test_the_manuals_test_passes_without_a_registry(site):
+    site.run(SETUP, MIGRATE)
+    assert "Ran 1 test" in site.box.execute([site.python, "-m", "django", "test", "shop"]).stderr
+
+
+class WebServer:
+    """Runs the project under gunicorn or uWSGI until the end of a `with` block."""
+
+    def __init__(self, box, command, env):
+        self.log = box.folder / "web.log"
+        with socket.create_server(("127.0.0.1", 0)) as listener, self.log.open("w") as log:
+            self.master = box.start([word.format(listener.fileno()) for word in command], env,
+                                    pass_fds=[listener.fileno()], stdout=log, stderr=log)
+            self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/many"
+        self.answers = []
+
+    def ask(self, _):
+        client = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return json.load(client.open(self.url, timeout=60))
+
+    def use_workers(self, count):
+        """Sends requests until `count` workers have answered, and returns all the IDs so far."""
+        def enough():
+            self.answers += pool.map(self.ask, range(6))
+            return len({answer["pid"] for answer in self.answers}) >= count
+        with concurrent.futures.ThreadPoolExecutor(6) as pool:
+            wait_until(enough, 120, f"answers from {count} workers")
+        return [number for answer in self.answers for number in answer["ids"]]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.master.terminate()
+        status = self.master.wait(90)
+        print(self.log.read_text())
+        assert status == 0
+
+
+@pytest.fixture
+def migrated(box, shared_server):
+    project = django_project(box, shared_server("postgresql"), "debian")
+    project.run(SETUP, MIGRATE)
+    return project
+
+
+@pytest.mark.parametrize("command, mint_at_import", [
+    pytest.param(GUNICORN, False, id="gunicorn"),
+    pytest.param([*GUNICORN, "--preload"], True, id="gunicorn-preload"),
+    pytest.param(UWSGI, False, id="uwsgi"),
+    pytest.param(UWSGI, True, id="uwsgi-open-in-master"),
+    pytest.param([*UWSGI, "--enable-threads"], True, id="uwsgi-threads-open-in-master"),
+    pytest.param([*UWSGI, "--lazy-apps"], True, id="uwsgi-lazy"),
+    pytest.param([*UWSGI, "--lazy-apps", "--threads", "4"], False, id="uwsgi-lazy-threads"),
+])
+def test_each_worker_claims_one_node_logs_it_and_releases_it(migrated, command, mint_at_import):
+    env = {"ONCELY_REGISTRY": migrated.registry, "MINT_AT_IMPORT": "1" * mint_at_import}
+    with WebServer(migrated.box, command, env) as web:
+        web.use_workers(3)
+        nodes = {(answer["pid"], parts(number)[1])
+                 for answer in web.answers for number in answer["ids"]}
+        assert len(nodes) == len({node for _, node in nodes}) == 3
+        assert nodes <= {(holder["pid"], holder["node"]) for holder in migrated.holders()}
+        wait_until(lambda: web.use_workers(3) and all(
+            f"claimed node {node} " in web.log.read_text() for _, node in nodes), what="the logs")
+        ids = web.use_workers(3)
+    assert migrated.sql("SELECT count(*) FROM shop_order") == str(len(set(ids))) == str(len(ids))
+    assert migrated.holders() == []
