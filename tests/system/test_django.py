@@ -2,7 +2,10 @@
 
 import concurrent.futures
 import json
+import os
+import re
 import shutil
+import signal
 import socket
 import sys
 import urllib.request
@@ -34,8 +37,9 @@ call_command("migrate", verbosity=0)
 """
 NO_MORE_MIGRATIONS = 'call_command("makemigrations", check=True, dry_run=True, verbosity=0)'
 GUNICORN = [sys.executable, "-m", "gunicorn", "--workers", "3", "--bind", "fd://{}", "wsgi"]
-UWSGI = ["uwsgi", "--plugin", "python3", "--master", "--processes", "3", "--die-on-term",
-         "--need-app", "--disable-logging", "--http-socket", "fd://{}", "--module", "wsgi"]
+UWSGI = ["uwsgi", "--plugin", "python3", "--master", "--processes", "3", "--need-app",
+         "--hook-master-start", "unix_signal:15 gracefully_kill_them_all",
+         "--disable-logging", "--http-socket", "fd://{}", "--module", "wsgi"]
 
 
 def django_project(box, postgres, versions):
@@ -282,7 +286,8 @@ class WebServer:
         self.log = box.folder / "web.log"
         with socket.create_server(("127.0.0.1", 0)) as listener, self.log.open("w") as log:
             self.master = box.start([word.format(listener.fileno()) for word in command], env,
-                                    pass_fds=[listener.fileno()], stdout=log, stderr=log)
+                                    pass_fds=[listener.fileno()], stdout=log, stderr=log,
+                                    start_new_session=True)
             self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/many"
         self.answers = []
 
@@ -304,9 +309,16 @@ class WebServer:
 
     def __exit__(self, *exception):
         self.master.terminate()
-        status = self.master.wait(90)
-        print(self.log.read_text())
-        assert status == 0
+        try:
+            assert self.master.wait(90) == 0
+        finally:
+            print(self.log.read_text())
+            if self.master.poll() is None:  # the sandbox would kill the master, but no worker
+                os.killpg(self.master.pid, signal.SIGKILL)
+
+
+def holders(project):
+    return [slot["holder"]["pid"] for slot in project.holders()]
 
 
 @pytest.fixture
@@ -332,9 +344,53 @@ def test_each_worker_claims_one_node_logs_it_and_releases_it(migrated, command, 
         nodes = {(answer["pid"], parts(number)[1])
                  for answer in web.answers for number in answer["ids"]}
         assert len(nodes) == len({node for _, node in nodes}) == 3
-        assert nodes <= {(holder["pid"], holder["node"]) for holder in migrated.holders()}
+        assert nodes <= {(slot["holder"]["pid"], slot["node"]) for slot in migrated.holders()}
         wait_until(lambda: web.use_workers(3) and all(
             f"claimed node {node} " in web.log.read_text() for _, node in nodes), what="the logs")
         ids = web.use_workers(3)
     assert migrated.sql("SELECT count(*) FROM shop_order") == str(len(set(ids))) == str(len(ids))
-    assert migrated.holders() == []
+    # uWSGI's master runs none of Python's exit handlers.
+    master_minted = mint_at_import and command[0] == "uwsgi" and "--lazy-apps" not in command
+    assert holders(migrated) == [web.master.pid] * master_minted
+
+
+def test_uwsgi_replaces_workers_while_its_master_holds_a_generator(migrated):
+    command = [*UWSGI, "--max-requests", "2", "--min-worker-lifetime", "0"]
+    env = {"ONCELY_REGISTRY": migrated.registry, "MINT_AT_IMPORT": "1"}
+    with WebServer(migrated.box, command, env) as web:
+        ids = web.use_workers(4)
+        first = {answer["pid"] for answer in web.answers[:6]}
+        wait_until(lambda: first - set(holders(migrated)), 20, "a replaced worker's release")
+    assert len(set(ids)) == len(ids)
+
+
+def test_an_idle_uwsgi_worker_renews_its_lease_without_threads(migrated):
+    migrated.box.env["ONCELY_NAMESPACE"] = "brief"
+    migrated.box.run("registry", "init", "--registry", migrated.registry, "--lease", "5s")
+
+    def marks():
+        return {slot["node"]: slot["mark"] for slot in migrated.holders()}
+    with WebServer(migrated.box, UWSGI, {"ONCELY_REGISTRY": migrated.registry}) as web:
+        web.ask(0)
+        (node, until), = marks().items()
+        wait_until(lambda: marks().get(node, until) > until, what="a renewal")
+
+
+def test_workers_on_the_service_hold_no_connection_to_its_database(migrated):
+    box, postgres = migrated.box, migrated.postgres
+    box.env["ONCELY_NAMESPACE"] = migrated.database
+    postgres.sql(f"CREATE DATABASE ids_{migrated.database} OWNER oncely")
+    migrated.registry = f"{postgres.url}_{migrated.database}"
+    box.run("registry", "init", "--registry", migrated.registry)
+    service = Service(box, "--registry", migrated.registry)
+    env = {"ONCELY_REGISTRY": f"oncely://127.0.0.1:{service.http_port}", "MINT_AT_IMPORT": "1"}
+    with WebServer(box, [*GUNICORN, "--preload"], env) as web:
+        ids = web.use_workers(3)
+        workers = {answer["pid"] for answer in web.answers}
+        assert workers < set(holders(migrated))
+        ports = postgres.sql("SELECT client_port FROM pg_stat_activity "
+                             f"WHERE datname = 'ids_{migrated.database}'").split()
+        owners = box.execute(["ss", "-Htnp", "dst", postgres.endpoint]).stdout
+        assert {int(pid) for port, pid in re.findall(r":(\d+) .*pid=(\d+)", owners)
+                if port in ports} == {service.process.pid}
+    assert len(set(ids)) == len(ids) and not workers & set(holders(migrated))

@@ -39,15 +39,25 @@ class _Reporter(threading.Thread):
             log_events()
 
 
-_reporters: dict[str, _Reporter] = {}  # setdefault is atomic, and a lock could be inherited held
+# setdefault is atomic, and a lock could be inherited held. The key is the pid, because uWSGI forks
+# without running Python's fork hooks, so a worker can still find its parent's entry here.
+_reporters: dict[int, _Reporter] = {}
+
+
+def _is_uwsgi_master() -> bool:
+    """The master forks without regard to the GIL. If a thread of ours held the GIL or waited for it
+    at that moment, the new worker would wait for that thread for ever.
+    """
+    worker_id = getattr(sys.modules.get("uwsgi"), "worker_id", None)
+    return worker_id is not None and worker_id() == 0
 
 
 def attend() -> None:
     """Starts the logging thread, once in each process. Call it before a node may be claimed."""
-    if _reporters:
+    if os.getpid() in _reporters or _is_uwsgi_master():
         return
     reporter = _Reporter()
-    if _reporters.setdefault("only", reporter) is not reporter:
+    if _reporters.setdefault(os.getpid(), reporter) is not reporter:
         return
     reporter.start()
     if "multiprocessing.util" in sys.modules:
@@ -90,7 +100,7 @@ def _finish() -> None:
     with contextlib.suppress(KeyError):  # daemon threads may be opening and dropping generators
         for _ in range(len(generators)):
             generators.pop()._close()
-    for reporter in _reporters.values():
+    if reporter := _reporters.get(os.getpid()):
         reporter.ending.set()
         if reporter.is_alive():
             reporter.join(3)  # it must not be writing to stderr when the interpreter ends
