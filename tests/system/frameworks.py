@@ -1,4 +1,4 @@
-"""What the tests of Django and SQLAlchemy share: a database, the manual's files and two Pythons."""
+"""What the tests of Django and SQLAlchemy share: a schema, the manual's files and two Pythons."""
 
 import fcntl
 import os
@@ -32,13 +32,14 @@ def newest_python():
 
 
 class Project:
-    """A program's folder, with a database of its own and a namespace in `registry`."""
+    """A program's folder, with a schema of its own in PostgreSQL and a namespace in `registry`."""
 
     def __init__(self, box, postgres, versions):
         self.box, self.postgres = box, postgres
         self.python = newest_python() if versions == "newest" else sys.executable
-        self.database = f"app_{uuid.uuid4().hex}"
-        postgres.sql(f"CREATE DATABASE {self.database}")
+        self.schema = f"app_{uuid.uuid4().hex}"
+        self.options = f"-csearch_path={self.schema},public"
+        self.sql(f"CREATE SCHEMA {self.schema}")
         self.registry = f"sqlite:{box.folder}/ids.db"
         box.run("registry", "init", "--registry", self.registry)
         box.env.update(PYTHONPATH=f"{BIN.parent}/python:{box.folder}", PYTHONDONTWRITEBYTECODE="1")
@@ -61,7 +62,14 @@ class Project:
         return self.box.execute([self.python, "-c", source], **options).stdout
 
     def sql(self, statement):
-        return self.postgres.sql(statement, self.database)
+        return self.postgres.sql(f"SET search_path = {self.schema}; {statement}", "postgres")
+
+    def id_columns(self):
+        """Returns the distinct definitions of `id` and `parent_id` in the table of orders."""
+        return self.sql("""
+            SELECT DISTINCT data_type, column_default, is_identity FROM information_schema.columns
+            WHERE table_schema = current_schema AND table_name IN ('orders', 'shop_order')
+                AND column_name LIKE '%id'""")
 
     def holders(self):
         status = self.box.json("registry", "status", "--registry", self.registry)

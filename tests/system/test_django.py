@@ -48,8 +48,9 @@ def django_project(box, postgres, versions):
     project.add_examples("shop/models.py", "shop/views.py", "shop/tests.py")
     for app in "shop", "catalog", "reviews":
         project.append(f"{app}/__init__.py", "")
-    database = {"ENGINE": "django.db.backends.postgresql", "NAME": project.database,
-                "HOST": "127.0.0.1", "PORT": postgres.port, "USER": "postgres"}
+    database = {"ENGINE": "django.db.backends.postgresql", "NAME": "postgres", "USER": "postgres",
+                "HOST": "127.0.0.1", "PORT": postgres.port, "OPTIONS": {"options": project.options},
+                "TEST": {"NAME": project.schema}}
     project.append("settings.py", f"DATABASES = {dict(default=database)}\n")
     box.env["DJANGO_SETTINGS_MODULE"] = "settings"
     return project
@@ -82,9 +83,7 @@ def test_all_but_a_new_id_works_without_a_registry(site):
     site.run(SETUP, NO_MORE_MIGRATIONS)
     written = (site.box.folder / "shop/migrations/0001_initial.py").read_text()
     assert "oncely.django.SnowflakeField(primary_key=True, serialize=False)" in written
-    assert site.sql("""SELECT data_type, column_default, is_identity FROM information_schema.columns
-                       WHERE table_name = 'shop_order' AND column_name LIKE '%id'"""
-                    ).split() == ["bigint||NO"] * 2
+    assert site.id_columns() == "bigint||NO"
     assert not site.box.local_file.exists()
 
 
@@ -258,7 +257,7 @@ def test_the_field_replaces_a_big_auto_field(shop):
     if shop.run("import django; print(django.__version__)").startswith("3.2"):
         shop.add_examples("shop/migrations/0002_snowflake.py")
     shop.run(SETUP, """
-        assert Order.objects.create(parent_id=2).id > 2**53  # the code may come before the migration
+        assert Order.objects.create(parent_id=2).id > 2**53  # before the migration
     """, MIGRATE, """
         new = Order.objects.create(parent_id=1)
         assert list(Order.objects.order_by("id").values_list("parent", flat=True)) == [
@@ -276,7 +275,8 @@ def test_the_field_replaces_a_big_auto_field(shop):
 
 def test_the_manuals_test_passes_without_a_registry(site):
     site.run(SETUP, MIGRATE)
-    assert "Ran 1 test" in site.box.execute([site.python, "-m", "django", "test", "shop"]).stderr
+    result = site.box.execute([site.python, "-m", "django", "test", "--keepdb", "shop"])
+    assert "Ran 1 test" in result.stderr
 
 
 class WebServer:
@@ -378,9 +378,8 @@ def test_an_idle_uwsgi_worker_renews_its_lease_without_threads(migrated):
 
 def test_workers_on_the_service_hold_no_connection_to_its_database(migrated):
     box, postgres = migrated.box, migrated.postgres
-    box.env["ONCELY_NAMESPACE"] = migrated.database
-    postgres.sql(f"CREATE DATABASE ids_{migrated.database} OWNER oncely")
-    migrated.registry = f"{postgres.url}_{migrated.database}"
+    postgres.sql(f"CREATE DATABASE ids_{migrated.schema} OWNER oncely")
+    migrated.registry = f"{postgres.url}_{migrated.schema}"
     box.run("registry", "init", "--registry", migrated.registry)
     service = Service(box, "--registry", migrated.registry)
     env = {"ONCELY_REGISTRY": f"oncely://127.0.0.1:{service.http_port}", "MINT_AT_IMPORT": "1"}
@@ -389,7 +388,7 @@ def test_workers_on_the_service_hold_no_connection_to_its_database(migrated):
         workers = {answer["pid"] for answer in web.answers}
         assert workers < set(holders(migrated))
         ports = postgres.sql("SELECT client_port FROM pg_stat_activity "
-                             f"WHERE datname = 'ids_{migrated.database}'").split()
+                             f"WHERE datname = 'ids_{migrated.schema}'").split()
         owners = box.execute(["ss", "-Htnp", "dst", postgres.endpoint]).stdout
         assert {int(pid) for port, pid in re.findall(r":(\d+) .*pid=(\d+)", owners)
                 if port in ports} == {service.process.pid}

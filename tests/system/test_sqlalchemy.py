@@ -15,15 +15,14 @@ from tables import Base, Order, events
 warnings.simplefilter("error", sa.exc.SAWarning)  # such as the one for a type that is not cacheable
 engine = sa.create_engine(os.environ["DATABASE"], future=True)
 """
-DEFAULTS = """SELECT DISTINCT data_type, column_default, is_identity FROM information_schema.columns
-              WHERE table_schema = 'public' AND column_name LIKE '%id'"""
 
 
 @pytest.fixture(params=VERSIONS)
 def project(request, box, shared_server):
     project = Project(box, shared_server("postgresql"), request.param)
     project.add_examples("tables.py", "start.py", "values.py")
-    box.env["DATABASE"] = f"postgresql://postgres@{project.postgres.endpoint}/{project.database}"
+    box.env["DATABASE"] = (f"postgresql://postgres@{project.postgres.endpoint}/postgres"
+                           f"?options={project.options}")
     return project
 
 
@@ -49,7 +48,7 @@ def test_the_orm_and_core_insert_and_query(project, javascript):
             assert len(ids) == 7 and ids[0] == first and {type(id) for id in ids} == {oncely.Id}
             query = sa.select(sa.func.max(events.c.id)).where(
                 events.c.id.in_([int(first), ids[1]]), events.c.id.between(0, ids[-1]))
-            assert connection.scalar(query) is not None and connection.scalar(query) == ids[1]
+            assert connection.scalar(query) == ids[1]
             assert f"IN ({first}, " in str(query.compile(compile_kwargs={"literal_binds": True}))
             for wrong in float(first), "1 OR true":
                 with raises(sa.exc.StatementError, "digits"):
@@ -58,7 +57,7 @@ def test_the_orm_and_core_insert_and_query(project, javascript):
     parsed = javascript('console.log(JSON.stringify(JSON.parse(input).map(row => row.join("|"))))',
                         reply)
     assert parsed == project.sql("SELECT id, parent_id FROM orders ORDER BY id").split()
-    assert project.sql(DEFAULTS) == "bigint||NO" and project.holders() == []
+    assert project.id_columns() == "bigint||NO" and project.holders() == []
 
 
 def test_only_a_new_id_needs_a_registry(project):
@@ -101,7 +100,7 @@ with engine.begin() as connection:
     alembic("revision", "--autogenerate", "--rev-id", "second", "-m", "nothing")
     first, second = (path.read_text() for path in sorted(folder.glob("versions/*.py")))
     assert "sa.Column('id', oncely.sqlalchemy.SnowflakeType(), nullable=False)" in first
-    assert "op." not in second and project.sql(DEFAULTS) == "bigint||NO"
+    assert "op." not in second and project.id_columns() == "bigint||NO"
 
 
 def test_threads_share_one_opening_and_a_child_does_not_wait_for_it(project):
