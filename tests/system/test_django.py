@@ -210,6 +210,8 @@ def test_ids_reach_javascript_unchanged(shop, javascript):
                       Product.orders.through(order_id=5).order_id,
                       Review.objects.create(book=book).book_id,
                       *Review.objects.values_list("book", "book__orders").get(),
+                      Book.objects.annotate(
+                          reviewed=models.Subquery(Review.objects.values("book"))).get().reviewed,
                       *orders.aggregate(models.Max("id")).values()]:
             assert type(value) is oncely.Id, value
         assert type(Review(id=5).id) is type(Mention(content_type_id=5).content_type_id) is int

@@ -53,6 +53,8 @@ def convert_foreign_keys(target_type: type[models.Field]) -> None:
             lazy_related_operation(when_loaded, last.model, last.remote_field.model)
         elif isinstance(last, target_type) and key.descriptor_class is ForeignKeyDeferredAttribute:
             setattr(key.model, key.attname, _ForeignIdAttribute(key))
+            # A Subquery that selects the key asks only the key to convert, and not its target.
+            key.from_db_value = last.from_db_value
 
     def convert(sender: type[models.Model], **details: object) -> None:
         if sender._meta.apps is apps:  # the models of a migration may refer to absent ones
