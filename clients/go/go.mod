@@ -1,0 +1,3 @@
+module oncely
+
+go 1.19

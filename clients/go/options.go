@@ -1,0 +1,39 @@
+package oncely
+
+import (
+	"crypto/tls"
+	"log"
+	"time"
+)
+
+// An Option changes a default of Open or OpenTickets.
+type Option func(*settings)
+
+type settings struct {
+	token, label, namespace string
+	tls                     *tls.Config
+	maxWait, startTimeout   time.Duration
+	logger                  *log.Logger
+}
+
+// WithToken gives the service's token.
+func WithToken(token string) Option { return func(s *settings) { s.token = token } }
+
+// WithTLS configures https URLs. By default they trust the system's authorities.
+func WithTLS(config *tls.Config) Option { return func(s *settings) { s.tls = config.Clone() } }
+
+// WithLabel gives a name of up to 100 bytes, which operators see beside a Snowflake's node.
+func WithLabel(label string) Option { return func(s *settings) { s.label = label } }
+
+// WithNamespace makes an instance refuse unless it serves the namespace of that name.
+func WithNamespace(name string) Option { return func(s *settings) { s.namespace = name } }
+
+// WithMaxWait bounds the wait for one ID. The default is 1 s, and 5 s for tickets.
+func WithMaxWait(wait time.Duration) Option { return func(s *settings) { s.maxWait = wait } }
+
+// WithStartTimeout bounds the opening, as its context also does. The default is 90 s.
+func WithStartTimeout(wait time.Duration) Option { return func(s *settings) { s.startTimeout = wait } }
+
+// WithLogger names the logger that hears when requests start to fail and when they work again.
+// The default is log.Default(). With nil, nothing is logged.
+func WithLogger(logger *log.Logger) Option { return func(s *settings) { s.logger = logger } }
