@@ -190,7 +190,8 @@ func TestMintingStartsARenewalAfterAFreeze(t *testing.T) {
 		return 200
 	}).url)
 	stepClock(t, 201*time.Second)
-	wantRefusal(t, s, "none")
+	_, err := s.Next()
+	wantCode(t, err, "none")
 	eventually(t, func() bool { return s.Node() == 1 })
 }
 
