@@ -18,16 +18,17 @@ from servers.postgres import Postgres, program
 pytestmark = pytest.mark.server
 
 COUNT_CONNECTIONS = r"""SELECT count(*) FROM pg_stat_activity
-    WHERE backend_type = 'client backend' AND pid <> pg_backend_pid() \watch 0.02
+    WHERE backend_type = 'client backend' AND application_name <> 'probe' \watch 0.02
 """
 
 
 def watch_connections(box, postgres):
-    """Starts a probe, which writes the number of other connections to a file every 20 ms."""
+    """Starts a probe, which writes the number of Oncely's connections to a file every 20 ms."""
     script, counts = box.folder / "probe.sql", box.folder / "connections"
     script.write_text(COUNT_CONNECTIONS)
     with counts.open("w") as output:
-        probe = box.start([program("psql"), *postgres.admin, "-XqAt", "-f", script], stdout=output)
+        probe = box.start([program("psql"), *postgres.admin, "-XqAt", "-f", script],
+                          {"PGAPPNAME": "probe"}, stdout=output)
     wait_until(counts.read_text, what="the probe's first count")
     return probe, counts
 
@@ -38,14 +39,28 @@ def requests_under_way(service):
     return sum(row[1].endswith(f":{service.http_port:04X}") and row[3] == "01" for row in rows)
 
 
-def kill_amid_renewals(service, seconds):
-    """Returns how many requests were under way. A request is too brief for wait_until's pauses."""
-    deadline = time.monotonic() + seconds
-    while not (count := requests_under_way(service)):
+def kill_amid_renewals(box, postgres, service, seconds):
+    """Kills an instance while renewals are under way, and returns their number.
+
+    A renewal is brief, so a lock holds up the registry's writes for 0.3 s. Requests then pile up,
+    and the instance's last write can land with nobody left to answer its client.
+    """
+    session = box.start([program("psql"), *postgres.admin, "-Xq", "-d", "ids", "-v",
+                         "ON_ERROR_STOP=1"], {"PGAPPNAME": "probe"}, stdin=subprocess.PIPE,
+                        bufsize=0)
+    deadline, count = time.monotonic() + seconds, 0
+    while not count:
         assert time.monotonic() < deadline, f"no renewal was seen within {seconds} s"
         time.sleep(0.001)
-    service.process.kill()
-    service.process.wait()
+        if requests_under_way(service):
+            session.stdin.write(b"BEGIN; LOCK TABLE oncely_records IN EXCLUSIVE MODE;\n")
+            time.sleep(0.3)
+            if count := requests_under_way(service):
+                service.process.kill()
+                service.process.wait()
+            session.stdin.write(b"COMMIT;\n")
+    session.communicate(timeout=30)
+    assert session.returncode == 0
     return count
 
 
@@ -68,7 +83,7 @@ def test_no_id_is_refused_or_repeated_when_an_instance_is_killed(box, launch, pr
     for process in crowds:
         assert read_line(process.stdout, 120) == "opened\n"
     opening = time.monotonic() - start
-    interrupted = kill_amid_renewals(doomed, 3 * lease)
+    interrupted = kill_amid_renewals(box, postgres, doomed, 3 * lease)
     time.sleep(lease * 4 / 3)  # Every grant from before the kill runs out in this time.
 
     summaries = [json.loads(process.communicate(timeout=60)[0]) for process in crowds]
