@@ -1,0 +1,252 @@
+package oncely;
+
+import static oncely.Checks.eventually;
+import static oncely.Checks.fails;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertNotEquals;
+import static org.junit.Assert.assertNull;
+import static org.junit.Assert.assertTrue;
+
+import java.io.IOException;
+import java.lang.ref.WeakReference;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.After;
+import org.junit.Before;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.Timeout;
+
+public class SnowflakeTest {
+  @Rule public final Timeout timeout = Timeout.seconds(60);
+  private final FakeClock clock = new FakeClock();
+  private final Options options = new Options().maxWait(Duration.ofHours(1));
+  private FakeService service;
+  private Snowflake ids;
+
+  @Before
+  public void start() throws IOException {
+    service = new FakeService();
+    options.clock = clock;
+  }
+
+  @After
+  public void stop() {
+    if (ids != null) ids.close();
+    service.close();
+  }
+
+  private void open() {
+    ids = Snowflake.open(service.url, options);
+  }
+
+  private boolean mints() {
+    try {
+      return ids.next() > 0;
+    } catch (OncelyException e) {
+      return false;
+    }
+  }
+
+  private static List<Thread> clientThreads() {
+    return Thread.getAllStackTraces()
+        .keySet()
+        .stream()
+        .filter(thread -> thread.getName().startsWith("oncely-"))
+        .toList();
+  }
+
+  @Test
+  public void waitsForTheRenewalAfterAPause() {
+    open();
+    ids.next();
+    clock.pass(60_000);
+    assertEquals(61_000, ids.next() >> 22);
+    Json renewal = service.requests.get(1);
+    assertEquals("r0", renewal.string("receipt"));
+    assertEquals(60_000, renewal.number("age_ms", 0, 1 << 30));
+    assertEquals(1_001, renewal.number("first_unused", 0, 1 << 30));
+    assertNotEquals(service.requests.get(0).string("nonce"), renewal.string("nonce"));
+  }
+
+  @Test
+  public void renewsAfterAFreezeThatStoppedTheMonotonicClock() {
+    open();
+    clock.monotonicMs += 100;
+    clock.wallMs += 60_000;
+    assertEquals(61_000, ids.next() >> 22);
+  }
+
+  @Test
+  public void doesNotSpinOnGrantsThatAreUseless() {
+    service.edit = reply -> reply.putAll(Map.of("from", 0, "until", 0));
+    options.clock = new Clock();
+    options.maxWait(Duration.ofMillis(5));
+    long start = System.nanoTime();
+    open();
+    while (System.nanoTime() - start < 700e6) fails("lease_expired", ids::next);
+    assertTrue(service.requests.size() <= 8 + (System.nanoTime() - start) / 1e9);
+  }
+
+  @Test
+  public void revocationStopsMintingAndTheRefusalsReceiptIsKept() {
+    open();
+    service.refuse(503, "no_free_node", Map.of("revoked", true, "receipt", "kept"));
+    clock.pass(10_000);
+    eventually(() -> !mints());
+    assertTrue(fails("no_free_node", ids::next).contains("the test says so"));
+    service.mend();
+    eventually(this::mints);
+    assertEquals("kept", service.requests.get(2).string("receipt"));
+  }
+
+  @Test
+  public void mintsThroughAnOutageUntilTheDeadline() {
+    open();
+    service.refuse(503, "registry_unavailable", Map.of());
+    clock.pass(29_999);
+    ids.next();
+    eventually(() -> service.requests.size() > 2);
+    ids.next();
+    clock.pass(1);
+    assertTrue(fails("lease_expired", ids::next).contains("registry_unavailable"));
+  }
+
+  @Test
+  public void discardsRepliesWithAnotherNonceOrNoneOrABadNumber() {
+    open();
+    List<Map<String, Object>> faults = List.of(Map.of("nonce", "stale"), Map.of("node", 1_024),
+        Map.of("node_shift", 11), Map.of("until", "soon"));
+    for (Map<String, Object> fault : faults) {
+      service.edit = reply -> reply.putAll(fault);
+      clock.pass(60_000);
+      assertTrue(fails("lease_expired", ids::next).contains("not Oncely's"));
+    }
+    service.edit = reply -> reply.remove("nonce");
+    clock.pass(60_000);
+    assertTrue(fails("lease_expired", ids::next).contains("nonce"));
+    assertEquals("r0", service.requests.get(2).string("receipt"));
+  }
+
+  @Test
+  public void failsOverAndLeavesABusyInstanceAlone() throws IOException {
+    try (FakeService busy = new FakeService()) {
+      busy.refuse(503, "not_ready", Map.of("retry_ms", 50_000));
+      ids = Snowflake.open(busy.url + ", " + service.url + "/", options);
+      service.refuse(503, "not_ready", Map.of());
+      clock.pass(10_000);
+      ids.next();
+      eventually(() -> service.requests.size() > 3);
+      assertEquals(1, busy.requests.size());
+      service.mend();
+    }
+  }
+
+  @Test
+  public void openingWaitsOutA503ButNotA409() {
+    service.refuse(409, "clock_untrusted", Map.of());
+    fails("clock_untrusted", this::open);
+    service.refuse(503, "no_free_node", Map.of());
+    service.edit = service.edit.andThen(reply -> clock.pass(20_000));
+    fails("no_free_node", this::open);
+    assertTrue(service.requests.size() >= 6);
+    eventually(() -> clientThreads().isEmpty());
+  }
+
+  @Test
+  public void clockDriftFailsAtOnceIfItCannotClearInTime() {
+    open();
+    ids.next();
+    clock.wallMs -= 7_200_000;
+    assertTrue(fails("clock_drift", ids::next).contains("7199990 ms"));
+  }
+
+  @Test
+  public void interruptEndsOpeningButNeitherMintingNorReleasing() {
+    service.refuse(503, "not_ready", Map.of());
+    Thread.currentThread().interrupt();
+    fails("cancelled", this::open);
+    assertTrue(Thread.interrupted());
+    service.mend();
+    open();
+    clientThreads().forEach(Thread::interrupt);
+    Thread.currentThread().interrupt();
+    clock.pass(60_000);
+    assertEquals(61_000, ids.next() >> 22);
+    ids.close();
+    assertTrue(Thread.interrupted());
+    assertEquals(1, service.releases.size());
+  }
+
+  @Test
+  public void closingEndsAWaitAndReleasesOnceAboveEveryId() {
+    open();
+    AtomicLong last = new AtomicLong();
+    CompletableFuture<String> minting = CompletableFuture.supplyAsync(() -> fails("closed", () -> {
+      while (true) last.set(ids.next());
+    }));
+    eventually(() -> last.get() >> 22 == 1_010);
+    ids.close();
+    ids.close();
+    minting.join();
+    assertEquals(1, service.releases.size());
+    assertEquals(1_011, service.releases.get(0).number("first_unused", 0, 1 << 30));
+    fails("closed", () -> ids.batch(1));
+  }
+
+  @Test
+  public void batchesRiseAcrossTicks() {
+    open();
+    long[] batch = ids.batch(10_000);
+    Checks.assertRising(batch);
+    assertEquals(batch[9_999] + 1, ids.next());
+    assertEquals(0, ids.batch(0).length);
+    fails("invalid_argument", () -> ids.batch(-1));
+    fails("invalid_argument", () -> ids.batch(1_000_001));
+  }
+
+  @Test
+  public void badSettingsAreRefusedWithoutShowingSecrets() {
+    for (String url : new String[] {null, "", "127.0.0.1:1", "http://me:s3cret@127.0.0.1:1",
+             "http://127.0.0.1:1/?token=s3cret", "http://127.0.0.1:99999", service.url + ","}) {
+      assertFalse(fails("invalid_argument", () -> Snowflake.open(url)).contains("s3cret"));
+    }
+    assertFalse(
+        fails("invalid_argument", () -> options.token("s3cret\r\nX: y")).contains("s3cret"));
+    fails("invalid_argument", () -> options.label("\u00e9".repeat(51)));
+    fails("invalid_argument", () -> options.maxWait(Duration.ofMillis(-1)));
+    fails("invalid_argument", () -> options.startTimeout(Duration.ZERO));
+  }
+
+  @Test
+  public void closedGeneratorLetsAnUndeployedApplicationBeCollected() throws Exception {
+    WeakReference<ClassLoader> application = deployAndUndeploy();
+    eventually(() -> {
+      System.gc();
+      return application.get() == null && clientThreads().isEmpty();
+    });
+    assertNull(application.get());
+  }
+
+  private WeakReference<ClassLoader> deployAndUndeploy() throws Exception {
+    URL[] classes = {Snowflake.class.getProtectionDomain().getCodeSource().getLocation()};
+    ClassLoader before = Thread.currentThread().getContextClassLoader();
+    try (URLClassLoader loader = new URLClassLoader(classes, null)) {
+      Thread.currentThread().setContextClassLoader(loader);
+      Class<?> type = loader.loadClass("oncely.Snowflake");
+      try (AutoCloseable opened =
+               (AutoCloseable) type.getMethod("open", String.class).invoke(null, service.url)) {
+        assertTrue((long) type.getMethod("next").invoke(opened) > 0);
+      }
+      return new WeakReference<>(loader);
+    } finally {
+      Thread.currentThread().setContextClassLoader(before);
+    }
+  }
+}
