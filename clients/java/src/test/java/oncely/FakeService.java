@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
-/** A service on loopback that continues node 7 and counts tickets. A test can alter its replies. */
+/** A service on loopback that gives grants and blocks. A test can alter its replies. */
 final class FakeService implements AutoCloseable {
   final List<Json> requests = new CopyOnWriteArrayList<>();
   final List<Json> releases = new CopyOnWriteArrayList<>();
@@ -20,6 +20,8 @@ final class FakeService implements AutoCloseable {
   /** Edits each reply. The member "status" sets the HTTP status. */
   volatile Consumer<Map<String, Object>> edit = reply -> {};
   private final HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+  private Object receipt = "";
+  private int node;
   private long mark;
   private long ticket = 1;
 
@@ -58,6 +60,7 @@ final class FakeService implements AutoCloseable {
       ticket += 2 * count;
     }
     edit.accept(reply);
+    receipt = reply.get("receipt");
     if (reply.get("status").equals(200) && reply.get("until") instanceof Long until) mark = until;
     (path.equals("/v1/grants/release") ? releases : requests).add(request);
     // The length 0 makes the reply chunked, as a proxy may. The real service sends a length.
@@ -68,7 +71,9 @@ final class FakeService implements AutoCloseable {
 
   private void grant(Json request, Map<String, Object> reply) {
     long clock = Layout.DEFAULT.tickAt(request.number("clock_ms", 0, Long.MAX_VALUE));
-    reply.putAll(Map.of("node", 7, "continued", mark > 0, "from", mark > 0 ? mark : clock));
+    boolean continued = receipt.equals(request.string("receipt"));
+    if (!continued) node++;
+    reply.putAll(Map.of("node", node, "continued", continued, "from", continued ? mark : clock));
     reply.put("until", Math.max(mark, clock + 30_000));
     reply.putAll(Map.of("valid_ms", 30_000, "renew_ms", 10_000, "drift_ticks", 10));
     reply.putAll(Map.of("epoch_ms", Layout.DEFAULT.epochMs(), "tick_ms", 1, "time_bits", 41,

@@ -201,6 +201,14 @@ public class SnowflakeTest {
   }
 
   @Test
+  public void closingStopsMintingInTheMiddleOfATick() {
+    open();
+    ids.next();
+    ids.close();
+    fails("closed", ids::next);
+  }
+
+  @Test
   public void batchesRiseAcrossTicks() {
     open();
     long[] batch = ids.batch(10_000);
