@@ -1,5 +1,4 @@
-import http from "node:http";
-import https from "node:https";
+import type * as Https from "node:https";
 
 export type Json = Record<string, unknown>;
 
@@ -14,7 +13,7 @@ export function post(
   const { token, ca, timeoutMs, signal } = options;
   return new Promise((resolve, reject) => {
     // Each request has its own connection, because one that was kept may be dead after a freeze.
-    const request = (url.startsWith("https:") ? https : http).request(url, {
+    const request = transport(url).request(url, {
       method: "POST",
       agent: false,
       headers: {
@@ -58,4 +57,10 @@ function parse(text: string): Json {
   } catch {
     return {};
   }
+}
+
+/** Loads the module on first use, because loading it fails while a startup snapshot is built. */
+function transport(url: string): typeof Https {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return (url.startsWith("https:") ? require("node:https") : require("node:http")) as typeof Https;
 }
