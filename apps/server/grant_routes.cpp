@@ -19,6 +19,7 @@ void GrantRoutes::start(std::string_view path, std::string_view body) {
     request_ = {parse_grant_request(body, path == release_route).value(), os::boot_now()};
   }
   nonce_ = request_->envelope().nonce;
+  start_by_ = request_->after(50);
 }
 
 std::optional<HttpReply> GrantRoutes::advance(bool client_left) {
@@ -28,7 +29,7 @@ std::optional<HttpReply> GrantRoutes::advance(bool client_left) {
     return turn_away("the client closed its connection before the reply; keep it open");
   if (!job_) job_ = service_.grant_threads.submit(std::exchange(request_, std::nullopt).value());
   if (job_ && job_->reply() != nullptr) return finish(*job_->reply());
-  if (!job_ || (os::boot_now() > job_->request.after(50) && job_->withdraw()))
+  if (!job_ || (os::boot_now() > start_by_ && job_->withdraw()))
     return turn_away("too many requests wait for the registry, which is slow or down; ask again");
   return std::nullopt;
 }

@@ -34,6 +34,7 @@ class GrantRoutes {
   Tally& tally_;
   std::optional<ClientRequest> request_;  // It is set until the request is queued.
   std::string nonce_;
+  BootTime start_by_;
   std::shared_ptr<GrantThreads::Job> job_;
 };
 

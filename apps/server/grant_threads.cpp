@@ -6,8 +6,8 @@
 
 namespace oncely::server {
 
-GrantThreads::GrantThreads(const Config& config, EventHandler on_event)
-    : granting_(config, std::move(on_event)) {
+GrantThreads::GrantThreads(const Config& config, bool exposed, EventHandler on_event)
+    : granting_(config, exposed, std::move(on_event)) {
   try {
     threads_.reserve(config.grant_connections);
     for (std::size_t i = 0; i < config.grant_connections; ++i) {
@@ -42,7 +42,6 @@ std::shared_ptr<GrantThreads::Job> GrantThreads::submit(ClientRequest request) {
 }
 
 void GrantThreads::run(Granting::Line& line) {
-  const auto give_up = [this] { return stopping_.load(); };
   const auto may_search = [this] { return !searching_ && !searches_.empty(); };
   std::unique_lock lock(mutex_);
   for (;;) {
@@ -54,16 +53,27 @@ void GrantThreads::run(Granting::Line& line) {
     const std::shared_ptr<Job> job = std::move(queue.front());
     queue.pop_front();
     lock.unlock();
-    if (job->leave_queue(Job::State::running)) {
-      const auto reply = without_throwing(
-          [&]() -> Result<ServiceReply> { return granting_.answer(job->request, line, give_up); });
-      job->reply_ = reply ? *reply : ServiceReply{.refusal = Refusal{reply.error()}};
-      job->state_ = Job::State::answered;
-      granting_.record_predecessors(line, give_up);
-    }
+    job->leave_queue(Job::State::running);
+    const bool done = job->state_ == Job::State::withdrawn || answer(*job, line, search);
     lock.lock();
     if (search) searching_ = false;
+    // A client that has lost its node goes first, because its grant is running out.
+    if (!done) searches_.push_front(job);
   }
+}
+
+/// Returns false if the job has yet to search for a node, and so waits in a queue again.
+bool GrantThreads::answer(Job& job, Granting::Line& line, bool may_search) {
+  const auto give_up = [this] { return stopping_.load(); };
+  const auto outcome = without_throwing([&]() -> Result<std::optional<ServiceReply>> {
+    return granting_.answer(job.request_, line, may_search, give_up);
+  });
+  const std::optional<ServiceReply> reply = outcome ? *outcome : refusal_for(outcome.error());
+  if (!reply) return false;
+  job.reply_ = *reply;
+  job.state_ = Job::State::answered;
+  granting_.record_predecessors(line, give_up);
+  return true;
 }
 
 }  // namespace oncely::server

@@ -21,7 +21,7 @@ class GrantThreads {
   /// An I/O thread keeps a job while it waits for the reply.
   class Job {
    public:
-    explicit Job(ClientRequest asked) : request(std::move(asked)) {}
+    explicit Job(ClientRequest request) : request_(std::move(request)) {}
 
     /// Returns null until the reply is there.
     [[nodiscard]] const ServiceReply* reply() const {
@@ -30,8 +30,6 @@ class GrantThreads {
 
     /// Makes sure that the job is never started. It returns false if it is too late for that.
     bool withdraw() { return leave_queue(State::withdrawn); }
-
-    const ClientRequest request;
 
    private:
     friend class GrantThreads;
@@ -42,11 +40,12 @@ class GrantThreads {
       return state_.compare_exchange_strong(queued, to);
     }
 
+    ClientRequest request_;
     std::atomic<State> state_{State::queued};
     ServiceReply reply_;
   };
 
-  GrantThreads(const Config& config, EventHandler on_event);
+  GrantThreads(const Config& config, bool exposed, EventHandler on_event);
   ~GrantThreads();
 
   /// Returns null if the queue is full.
@@ -56,6 +55,7 @@ class GrantThreads {
 
  private:
   void run(Granting::Line& line);
+  bool answer(Job& job, Granting::Line& line, bool may_search);
   void stop();
 
   Granting granting_;

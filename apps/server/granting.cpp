@@ -10,6 +10,7 @@
 #include "namespaces/host_marks.hpp"
 #include "os/clocks.hpp"
 #include "os/entropy.hpp"
+#include "protocol/clock_check.hpp"
 #include "server/limits.hpp"
 #include "server/log.hpp"
 #include "server/receipt_seal.hpp"
@@ -21,7 +22,7 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-SnowflakeConfig open_namespace(const Config& config) {
+SnowflakeConfig open_namespace(const Config& config, bool exposed) {
   SnowflakeOptions options = config.snowflake;
   // The warnings about `local` are left to the service's own generators, which repeat them.
   options.on_event = [](const Event& event) {
@@ -30,18 +31,25 @@ SnowflakeConfig open_namespace(const Config& config) {
   options.cancelled = config.stop_requested;
   auto address = locate_registry(config.registry.value_or("local"), options.namespace_name).value();
   const auto registry = open_registry(address).value();
-  return resolve_config(*registry, std::move(address), std::move(options)).value();
+  SnowflakeConfig opened =
+      resolve_config(*registry, std::move(address), std::move(options)).value();
+  if (exposed && traits_of(registry->location()).per_user) {
+    // A restart of the host or container can erase all that `local` knows, and ends every embedded
+    // generator with it. But clients on other hosts live on, so wait until their grants have ended.
+    const auto marks = find_host_marks(registry->location().name).value();
+    const WallTime safe = os::wall_now() + longest_grant(opened.space) - (marks ? marks->age : 0ms);
+    opened.space.not_before = std::max(opened.space.not_before, safe);
+  }
+  return opened;
 }
-
-ServiceReply refusal(const Error& why) { return {.refusal = Refusal{why}}; }
 
 }  // namespace
 
-Granting::Granting(const Config& config, EventHandler on_event)
+Granting::Granting(const Config& config, bool exposed, EventHandler on_event)
     : config_(config),
-      opened_(open_namespace(config)),
+      opened_(open_namespace(config, exposed)),
       on_event_(std::move(on_event)),
-      next_probe_(os::random_number() / 2),
+      next_probe_(os::random_number()),
       space_(opened_.space) {}
 
 Granting::Line Granting::open_line() const {
@@ -53,65 +61,89 @@ Granting::Line Granting::open_line() const {
   return {std::move(registry), Predecessors(opened_.options.history)};
 }
 
-ServiceReply Granting::answer(const ClientRequest& request, Line& line,
-                              const std::function<bool()>& give_up) {
-  const Envelope& envelope = request.envelope();
+std::optional<ServiceReply> Granting::answer(ClientRequest& request, Line& line, bool may_search,
+                                             const std::function<bool()>& give_up) {
   const NamespaceLocation& location = opened_.address.location;
+  if (traits_of(location).service) {
+    return refusal_for(Error(ErrorCode::registry_read_only,
+                             "this service is itself a client of " + location.registry +
+                                 "; send clients there, or give this service a real registry"));
+  }
+  if (const std::string& name = request.envelope().namespace_name;
+      !name.empty() && name != location.name) {
+    return refusal_for(Error(ErrorCode::namespace_mismatch,
+                             fmt::format("this service serves namespace \"{}\", not {}; name that "
+                                         "namespace, or use another service",
+                                         location.name, in_quotes(name))));
+  }
   const auto left = std::chrono::floor<milliseconds>(request.after(90) - os::boot_now());
-  const Job job{request, line,
-                Deadline(std::clamp(left, 0ms, opened_.options.registry_timeout), give_up)};
-  if (!envelope.namespace_name.empty() && envelope.namespace_name != location.name) {
-    return refusal(Error(ErrorCode::namespace_mismatch,
-                         fmt::format("this service serves namespace \"{}\", not {}; name that "
-                                     "namespace, or use another service",
-                                     location.name, in_quotes(envelope.namespace_name))));
-  }
-  auto receipt = unseal(envelope.receipt, space());
-  if (!receipt) {
-    // The receipt may come from the new side of a move that this instance has not heard of yet.
-    if (const auto read = refresh_namespace(job); !read) return refusal(read.error());
-    receipt = unseal(envelope.receipt, space());
-  }
-  if (!receipt) {
+  const milliseconds timeout = std::clamp(left, 0ms, opened_.options.registry_timeout);
+  Job job{request, line, Deadline(timeout, give_up), space()};
+  const auto receipt = open_receipt(job);
+  if (!receipt) return refusal_for(receipt.error());
+  if (!*receipt) {
     // A namespace that was created again knows nothing of the client's grant, so the grant ends.
     const Error foreign(ErrorCode::namespace_mismatch,
                         fmt::format("the client's receipt is not from {}; list only instances of "
                                     "one namespace, or restart the client if it was created anew",
                                     location.describe()));
-    return {.refusal = Refusal{.error = foreign, .revoked = true}};
+    return ServiceReply{.refusal = Refusal{.error = foreign, .revoked = true}};
   }
-  if (const auto* grant = std::get_if<GrantRequest>(&request.body))
-    return answer_for_node(job, *grant, *receipt);
-  const auto& block = std::get<BlockRequest>(request.body);
-  if (const auto valid = check_name("counter", block.counter); !valid)
-    return refusal(valid.error());
-  BlockGrantor grantor(grantor_config(), block, *receipt);
-  return drive(job, grantor, [] { return std::nullopt; });
+  std::optional<ServiceReply> reply;
+  if (const auto* block = std::get_if<BlockRequest>(&request.body)) {
+    if (const auto valid = check_name("counter", block->counter); !valid)
+      return refusal_for(valid.error());
+    BlockGrantor grantor(grantor_config(job), *block, receipt->value());
+    reply = drive(job, grantor, [] { return std::nullopt; });
+  } else {
+    reply = answer_for_node(job, receipt->value(), may_search);
+  }
+  if (reply && follow_successor(job, *reply)) {
+    reply = refusal_for(Error(ErrorCode::registry_unavailable,
+                              location.describe() + " was deleted, and is now new; ask again"));
+  }
+  return reply;
 }
 
-Result<void> Granting::refresh_namespace(const Job& job) {
+/// Returns nothing if the receipt belongs to another namespace.
+Result<std::optional<Receipt>> Granting::open_receipt(Job& job) {
+  const std::string& sealed = job.request.envelope().receipt;
+  if (auto receipt = unseal(sealed, job.space)) return receipt;
+  if (const std::lock_guard lock(mutex_); deleted_ &&
+                                          std::holds_alternative<GrantRequest>(job.request.body) &&
+                                          unseal(sealed, *deleted_)) {
+    return std::optional(Receipt());
+  }
+  // The receipt may come from the new side of a move that this instance has not heard of yet.
   const Snapshot snapshot =
       TRY(job.line.registry->read({{std::string(Namespace::key)}}, job.deadline));
   follow(TRY(namespace_in(snapshot, opened_.address.location)));
-  return {};
+  job.space = space();
+  return unseal(sealed, job.space);
 }
 
-ServiceReply Granting::answer_for_node(const Job& job, const GrantRequest& request,
-                                       const Receipt& receipt) {
-  NodeGrantor grantor(grantor_config(), request, receipt, job.request.arrived);
-  bool counted = false;
+std::optional<ServiceReply> Granting::answer_for_node(const Job& job, const Receipt& receipt,
+                                                      bool may_search) {
+  auto& request = std::get<GrantRequest>(job.request.body);
+  NodeGrantor grantor(grantor_config(job), request, receipt, job.request.arrived);
+  bool searched = false;
   ServiceReply reply = drive(job, grantor, [&]() -> std::optional<ServiceReply> {
-    if (!grantor.claiming() || std::exchange(counted, true)) return std::nullopt;
-    return limit_nodes(job, request, grantor);
+    if (!grantor.claiming() || std::exchange(searched, true)) return std::nullopt;
+    return may_search ? limit_nodes(job, request, grantor) : grantor.refuse(cancelled_error());
   });
   follow(grantor.space());
-  if (const auto& grant = reply.grant) {
-    census_.note(grant->node, request.self, start_of(grant->layout, grant->until));
-    // The node after the last one that was found free is the likeliest to be free too.
-    const NodeRange nodes = nodes_for_clients(grantor.space().nodes, config_.client_nodes);
-    if (!grant->continued) next_probe_ = grant->node + 1 - nodes.first;
+  if (reply.refusal) reply.refusal->revoked = job.request.revoked |= reply.refusal->revoked;
+  if (searched && !may_search) {
+    request.envelope.receipt = reply.receipt;
+    return std::nullopt;
   }
+  if (reply.grant) census_.note(*reply.grant, request.self);
   if (reply.released.value_or(false)) census_.forget(receipt.holding.value().node);
+  // The node after the last one that was found free is the likeliest to be free too. A search that
+  // found none may have run out of time, so the next one must start elsewhere.
+  const NodeRange nodes = nodes_for_clients(grantor.space().nodes, config_.client_nodes);
+  if (searched)
+    next_probe_ = reply.grant ? reply.grant->node + 1 - nodes.first : os::random_number();
   return reply;
 }
 
@@ -167,7 +199,7 @@ ServiceReply Granting::drive(const Job& job, Grantor& grantor,
       input = Wake{};
     }
   }
-  reply->receipt = seal(grantor.receipt(), opened_.space);
+  reply->receipt = seal(grantor.receipt(), job.space);
   return std::move(*reply);
 }
 
@@ -199,7 +231,7 @@ void Granting::report(const Event& event) {
 bool Granting::needs_search(const ClientRequest& request) const {
   const auto* grant = std::get_if<GrantRequest>(&request.body);
   if (grant == nullptr || grant->release) return false;
-  return !unseal(grant->envelope.receipt, opened_.space).value_or(Receipt()).holding;
+  return !unseal(grant->envelope.receipt, space()).value_or(Receipt()).holding;
 }
 
 NamespaceReply Granting::describe_namespace() const {
@@ -215,14 +247,28 @@ void Granting::follow(const Namespace& read) {
   space_.not_before = opened_.space.not_before;
 }
 
+/// On `local`, moves to a new namespace if `reply` shows that the old one was deleted. The host's
+/// marks make that safe for grants, as they do for an embedded generator.
+bool Granting::follow_successor(const Job& job, const ServiceReply& reply) {
+  if (opened_.host_marks.empty() || !reply.refusal) return false;
+  const ErrorCode code = reply.refusal->error.code();
+  if (code != ErrorCode::namespace_missing && code != ErrorCode::namespace_mismatch) return false;
+  const auto successor = successor_namespace(*job.line.registry, opened_);
+  if (!successor || successor->identity == job.space.identity) return false;
+  const std::lock_guard lock(mutex_);
+  if (successor->identity != space_.identity) deleted_ = std::exchange(space_, *successor);
+  space_.not_before = opened_.space.not_before;
+  return true;
+}
+
 Namespace Granting::space() const {
   const std::lock_guard lock(mutex_);
   return space_;
 }
 
-Grantor::Config Granting::grantor_config() const {
+Grantor::Config Granting::grantor_config(const Job& job) const {
   return {opened_.address.location,
-          space(),
+          job.space,
           config_.client_nodes,
           next_probe_,
           opened_.options.check_clock,

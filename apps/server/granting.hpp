@@ -19,6 +19,7 @@ namespace oncely::server {
 struct ClientRequest {
   std::variant<GrantRequest, BlockRequest> body;
   BootTime arrived;
+  bool revoked = false;  ///< An earlier part of the work on this request has revoked the grant.
 
   [[nodiscard]] const Envelope& envelope() const {
     return std::visit([](const auto& one) -> const Envelope& { return one.envelope; }, body);
@@ -39,15 +40,17 @@ class Granting {
     Predecessors predecessors;
   };
 
-  /// `on_event` gets the events that the log should show.
-  Granting(const Config& config, EventHandler on_event);
+  /// `exposed` says that other hosts can reach the service. `on_event` gets the events for the log.
+  Granting(const Config& config, bool exposed, EventHandler on_event);
 
   /// It connects to nothing yet.
   [[nodiscard]] Line open_line() const;
 
   /// The reply comes within nine tenths of the client's wait, or soon after `give_up` returns true.
-  ServiceReply answer(const ClientRequest& request, Line& line,
-                      const std::function<bool()>& give_up);
+  /// If the request needs a search and `may_search` is false, it returns nothing. Then `request`
+  /// has been changed, so that a later call begins with the search.
+  std::optional<ServiceReply> answer(ClientRequest& request, Line& line, bool may_search,
+                                     const std::function<bool()>& give_up);
 
   /// Adds to the history. Call it once the reply has been handed over.
   void record_predecessors(Line& line, const std::function<bool()>& give_up);
@@ -60,21 +63,24 @@ class Granting {
 
  private:
   struct Job {
-    const ClientRequest& request;
+    ClientRequest& request;
     Line& line;
     Deadline deadline;
+    Namespace space;
   };
 
-  Result<void> refresh_namespace(const Job& job);
-  ServiceReply answer_for_node(const Job& job, const GrantRequest& request, const Receipt& receipt);
+  Result<std::optional<Receipt>> open_receipt(Job& job);
+  std::optional<ServiceReply> answer_for_node(const Job& job, const Receipt& receipt,
+                                              bool may_search);
   ServiceReply drive(const Job& job, Grantor& grantor,
                      const std::function<std::optional<ServiceReply>()>& before_call);
   std::optional<ServiceReply> limit_nodes(const Job& job, const GrantRequest& request,
                                           const NodeGrantor& grantor);
   void report(const Event& event);
   void follow(const Namespace& read);
+  bool follow_successor(const Job& job, const ServiceReply& reply);
   [[nodiscard]] Namespace space() const;
-  [[nodiscard]] Grantor::Config grantor_config() const;
+  [[nodiscard]] Grantor::Config grantor_config(const Job& job) const;
 
   const Config& config_;
   const SnowflakeConfig opened_;
@@ -84,6 +90,7 @@ class Granting {
 
   mutable std::mutex mutex_;  // It guards the members below.
   Namespace space_;           // The namespace with the latest settings that any request has read.
+  std::optional<Namespace> deleted_;        // On `local`, the namespace that `space_` has replaced.
   std::array<BootTime, 32> quiet_until_{};  // For each EventKind, when it may be logged again.
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "protocol/wire.hpp"
 #include "registry/registry.hpp"
 
 namespace oncely::server {
@@ -15,11 +16,11 @@ namespace oncely::server {
 class NodeCensus {
  public:
   /// Records a grant that this instance has made.
-  void note(std::uint32_t node, const Holder& holder, WallTime until);
+  void note(const GrantTerms& grant, const Holder& holder);
   void forget(std::uint32_t node);
 
-  /// Returns how many nodes the holder's process has, with those in quarantine. If the process has
-  /// several, the count comes from a read of all slots that is at most about a second old.
+  /// Returns how many nodes the holder's process has, with those in quarantine. To learn of other
+  /// instances' grants, it reads all slots whenever the process has claimed an eighth of `limit`.
   Result<std::uint64_t> count(const Holder& holder, std::uint64_t limit, Registry& registry,
                               const Namespace& space, const Deadline& deadline);
 
@@ -27,9 +28,10 @@ class NodeCensus {
   struct Entry {
     std::string process;
     WallTime until;
+    bool claimed_since_read = false;
   };
 
-  [[nodiscard]] std::uint64_t known(const Holder& holder) const;
+  [[nodiscard]] std::uint64_t known(const Holder& holder, bool only_since_read) const;
 
   std::mutex mutex_;
   std::map<std::uint32_t, Entry> nodes_;

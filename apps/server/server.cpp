@@ -109,7 +109,10 @@ class Server {
           "the registry is local: IDs are unique among the processes of this host; other "
           "hosts and containers need a shared --registry, or each a distinct --node");
     }
-    service_.emplace(config);
+    const bool exposed = std::ranges::any_of(ports_, [](const Port& port) {
+      return port.name() == "http" && !port.acceptor.local_endpoint().address().is_loopback();
+    });
+    service_.emplace(config, exposed);
     for (ThreadState& thread : service_->threads) loops_.emplace_back(*service_, thread);
   }
 

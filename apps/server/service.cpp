@@ -31,13 +31,13 @@ std::string to_json(const SnowflakeStats& stats) {
 
 }  // namespace
 
-Service::Service(const Config& settings)
+Service::Service(const Config& settings, bool exposed)
     : config(settings),
       registry_thread(settings, settings.registry.value_or("local")),
       tracing_thread(
           open_registry(settings.registry.value_or("local"), settings.snowflake.namespace_name)
               .value()),
-      grant_threads(settings, [this](const Event& event) { hear(event, "client_"); }) {
+      grant_threads(settings, exposed, [this](const Event& event) { hear(event, "client_"); }) {
   SnowflakeOptions options = config.snowflake;
   options.on_event = [this](const Event& event) { hear(event, ""); };
   options.cancelled = config.stop_requested;

@@ -27,8 +27,8 @@ struct ThreadState {
 
 /// The state that all I/O threads share.
 struct Service {
-  /// Claims a node for each thread.
-  explicit Service(const Config& settings);
+  /// Claims a node for each thread. `exposed` says that HTTP is served beyond loopback.
+  Service(const Config& settings, bool exposed);
   ~Service();
 
   /// Returns a stable code for why the service should get no traffic, or "" if it is ready.

@@ -128,7 +128,9 @@ void ClientLease::ask() {
     return;
   }
   // Once a node is held, a request that hangs must leave time for another before the deadline.
-  const milliseconds wait = grant_ ? std::min(config_.timeout, valid_ / 3) : config_.timeout;
+  milliseconds wait = grant_ ? std::min(config_.timeout, valid_ / 3) : config_.timeout;
+  // Closing takes 3 s at most, in which a second instance must get its turn.
+  if (sealed_ && config_.instances > 1) wait = std::min<milliseconds>(wait, 1s);
   nonce_ = config_.fresh_token();
   sent_ = now_.boot;
   ++status_.writes;

@@ -163,7 +163,19 @@ const Namespace& FloorCheck::with_longest_grants(const Namespace& stored, WallTi
 }
 
 bool FloorCheck::covers(const StoreState& reply) const {
-  return known_ && reply.incarnation == checked_.incarnation && reply.server == checked_.server;
+  return checked_ && reply.incarnation == checked_->incarnation && reply.server == checked_->server;
+}
+
+std::optional<FloorCheck::Memory> FloorCheck::memory() const {
+  if (!known_ || !newest_) return std::nullopt;
+  return Memory{known_->loss, known_->order, newest_->changed, newest_->reach()};
+}
+
+void FloorCheck::recall(const Memory& memory, const Namespace& space) {
+  known_ = Floor{.identity = space.identity, .loss = memory.loss, .order = memory.order};
+  Namespace& newest = newest_.emplace();
+  newest.changed = memory.changed;
+  newest.lease = memory.reach - newest.max_drift;
 }
 
 }  // namespace oncely

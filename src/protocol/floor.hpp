@@ -67,6 +67,20 @@ class FloorCheck {
     bool needs_clock = false;  ///< `write` should be based on a reading of the store's clock.
   };
 
+  /// Holds what a check has learnt that a loss can erase from the store. A client's receipt keeps
+  /// it.
+  struct Memory {
+    std::string loss;  ///< The last loss that it saw, and that loss's order.
+    std::int64_t order = 0;
+    WallTime changed;  ///< The last change of the namespace that it saw, and the reach since then.
+    std::chrono::milliseconds reach{};
+  };
+
+  /// Returns nothing before the first check that needed no write.
+  [[nodiscard]] std::optional<Memory> memory() const;
+  /// Continues where another FloorCheck of `space` left off. Call it before the first check.
+  void recall(const Memory& memory, const Namespace& space);
+
   /// Checks the floor against a reply. `snapshot` must come from a read of the namespace and then
   /// the floor. `host_clock` is used in place of the store's clock if the store does not tell it.
   Result<Verdict> check(const Snapshot& snapshot, const NamespaceLocation& location,
@@ -89,7 +103,7 @@ class FloorCheck {
 
   std::optional<Namespace> newest_;  // The namespace with the latest change that any check saw.
   std::optional<Floor> known_;
-  StoreState checked_;
+  std::optional<StoreState> checked_;
   bool witnessed_ = false;
 };
 

@@ -66,6 +66,16 @@ Error contended(const NamespaceLocation& location) {
 
 }  // namespace
 
+ServiceReply refusal_for(const Error& why) {
+  std::string message(why.message());
+  if (why.code() == ErrorCode::namespace_moved) {
+    message += "\n  that advice is for the service; its clients need no change";
+  } else if (message.ends_with("restart the program")) {
+    message += "\n  restart the service first, and then its clients";
+  }
+  return {.refusal = Refusal{Error(why.code(), std::move(message))}};
+}
+
 NodeRange nodes_for_clients(NodeRange owned, std::optional<NodeRange> chosen) {
   if (chosen) return {std::max(owned.first, chosen->first), std::min(owned.last, chosen->last)};
   return {owned.first + static_cast<std::uint32_t>((size_of(owned) + 63) / 64), owned.last};
@@ -78,7 +88,7 @@ NodeGrantor::NodeGrantor(const Config& config, GrantRequest request, const Recei
       last_until_(receipt.holding ? receipt.holding->until : Tick()),
       arrived_(arrived),
       lease_(lease_config(config, request_)) {
-  if (receipt.holding) lease_.resume(*receipt.holding, arrived - request_.age);
+  lease_.resume(receipt, arrived - request_.age);
 }
 
 /// The client mints by its own wall clock, so the lease goes by that clock too.
@@ -150,7 +160,9 @@ GrantTerms NodeGrantor::terms(const Grant& grant, bool continued, BootTime renew
 }
 
 ServiceReply NodeGrantor::refuse(const Error& why) const {
-  return {.refusal = Refusal{.error = why, .revoked = revoked_}};
+  ServiceReply reply = refusal_for(why);
+  reply.refusal.value().revoked = revoked_;
+  return reply;
 }
 
 ServiceReply NodeGrantor::refuse_for_now(BootTime retry_at, Now now) const {
@@ -193,9 +205,9 @@ Grantor::Actions BlockGrantor::step(const Input& input, Now now) {
   const auto& pin = refill_.pin(0);
   const auto* sleep = std::get_if<Sleep>(&done.next);
   if (pin && pin->identity != config_.space.identity) {
-    actions.next = refuse(Error(
-        ErrorCode::namespace_mismatch,
-        config_.location.describe() + " was created anew after the service started; restart it"));
+    actions.next =
+        refuse(Error(ErrorCode::namespace_mismatch,
+                     config_.location.describe() + " was created anew; restart the program"));
   } else if (status.trouble) {
     ServiceReply reply = refuse(*status.trouble);
     if (sleep != nullptr) reply.refusal.value().retry = time_until(sleep->until, now.boot);

@@ -16,6 +16,9 @@
 
 namespace oncely {
 
+/// Makes a refusal. Where the advice in `why` is meant for the service, the refusal says so.
+ServiceReply refusal_for(const Error& why);
+
 class Grantor {
  public:
   /// Holds what the service contributes to each request.
@@ -49,9 +52,7 @@ class Grantor {
   virtual Actions step(const Input& input, Now now) = 0;
 
   /// Makes a refusal. The driver may also call this in place of doing what `next` says.
-  [[nodiscard]] virtual ServiceReply refuse(const Error& why) const {
-    return {.refusal = Refusal{why}};
-  }
+  [[nodiscard]] virtual ServiceReply refuse(const Error& why) const { return refusal_for(why); }
 
   /// Returns the receipt that goes with the reply.
   [[nodiscard]] virtual Receipt receipt() const = 0;
@@ -69,10 +70,10 @@ class NodeGrantor final : public Grantor {
 
   Actions step(const Input& input, Now now) override;
   [[nodiscard]] ServiceReply refuse(const Error& why) const override;
-  [[nodiscard]] Receipt receipt() const override { return {lease_.holding()}; }
+  [[nodiscard]] Receipt receipt() const override { return lease_.receipt(); }
 
   /// Returns whether the next call is part of a search for a new node.
-  [[nodiscard]] bool claiming() const { return !request_.release && !lease_.holding(); }
+  [[nodiscard]] bool claiming() const { return !request_.release && !lease_.holds_node(); }
   [[nodiscard]] const Namespace& space() const { return lease_.space(); }
 
  private:
@@ -97,7 +98,7 @@ class BlockGrantor final : public Grantor {
   BlockGrantor(const Config& config, const BlockRequest& request, const Receipt& receipt);
 
   Actions step(const Input& input, Now now) override;
-  [[nodiscard]] Receipt receipt() const override { return {{}, drawing_}; }
+  [[nodiscard]] Receipt receipt() const override { return {.drawing = drawing_}; }
 
  private:
   const Config config_;

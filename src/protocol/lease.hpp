@@ -96,11 +96,12 @@ class Lease {
   /// cannot tell whether that is safe, so the driver must. Call it only during a Sleep.
   void join(Namespace space);
 
-  /// Takes up a client's node where another Lease left it. Call it before the first step. `asked`
+  /// Takes up a client's lease where another Lease left it. Call it before the first step. `asked`
   /// is when the client asked for its last grant.
-  void resume(const Holding& held, BootTime asked);
-  /// Returns what `resume` needs, or nothing if no node is held.
-  [[nodiscard]] std::optional<Holding> holding() const;
+  void resume(const Receipt& receipt, BootTime asked);
+  /// Returns what `resume` needs.
+  [[nodiscard]] Receipt receipt() const;
+  [[nodiscard]] bool holds_node() const { return tenure_.has_value(); }
 
   [[nodiscard]] const Status& status() const { return status_; }
   /// Returns the namespace with the settings that were last read.

@@ -64,7 +64,7 @@ void Lease::on_own_slot(Tenure& tenure, const Snapshot& snapshot) {
   if (tenure.resumed && written_by_twin(tenure, *slot)) {
     // A lost reply is far likelier than a twin, and it leaves the client's last grant good.
     if (!under_claim(*slot, tenure.self)) fence();
-    return lose("its slot is ahead of the client's receipt, as after a lost reply");
+    return lose("its slot has changed since the client's receipt, as after a lost reply");
   }
   if (written_by_twin(tenure, *slot)) {
     fence();

@@ -7,7 +7,10 @@
 
 namespace oncely {
 
-void Lease::resume(const Holding& held, BootTime asked) {
+void Lease::resume(const Receipt& receipt, BootTime asked) {
+  if (receipt.floor) floor_.recall(*receipt.floor, config_.space);
+  if (!receipt.holding) return;
+  const Holding& held = *receipt.holding;
   Tenure& tenure = tenure_.emplace(Tenure{});
   tenure.resumed = true;
   Holder& last = tenure.acknowledged.holder.emplace(config_.self);
@@ -25,22 +28,23 @@ void Lease::resume(const Holding& held, BootTime asked) {
   grant_ = {held.node, held.from, held.until, {}};
 }
 
-std::optional<Holding> Lease::holding() const {
-  if (!tenure_) return std::nullopt;
+Receipt Lease::receipt() const {
+  if (!tenure_) return {std::nullopt, floor_.memory()};
   const Slot& slot = tenure_->acknowledged;
   const Holder& last = slot.holder.value();
   const auto kept = static_cast<std::ptrdiff_t>(std::min(tenure_->sent.size(), Holding::most_sent));
-  return Holding{.node = grant_.node,
-                 .from = grant_.from,
-                 .until = grant_.until,
-                 .mark = slot.mark,
-                 .writes = slot.writes,
-                 .recovered = slot.recovered,
-                 .clock = last.clock,
-                 .token = last.token,
-                 .sent = {tenure_->sent.end() - kept, tenure_->sent.end()},
-                 .last_loss = tenure_->last_loss,
-                 .store_clock = tenure_->store_time.wall};
+  const Holding held{.node = grant_.node,
+                     .from = grant_.from,
+                     .until = grant_.until,
+                     .mark = slot.mark,
+                     .writes = slot.writes,
+                     .recovered = slot.recovered,
+                     .clock = last.clock,
+                     .token = last.token,
+                     .sent = {tenure_->sent.end() - kept, tenure_->sent.end()},
+                     .last_loss = tenure_->last_loss,
+                     .store_clock = tenure_->store_time.wall};
+  return {held, floor_.memory()};
 }
 
 }  // namespace oncely

@@ -17,6 +17,10 @@ std::string encode(const Receipt& receipt) {
     json.text("token", held->token).text("loss", held->last_loss);
     if (!held->sent.empty()) json.text("sent", join(held->sent, ","));
   }
+  if (const auto& floor = receipt.floor) {
+    json.text("seen_loss", floor->loss).number("order", floor->order);
+    json.number("changed", unix_ms(floor->changed)).number("reach", floor->reach.count());
+  }
   if (const auto& drawn = receipt.drawing) {
     json.text("counter", drawn->counter).number("ticket", drawn->mark);
     json.number("stride", drawn->stride).number("offset", drawn->offset);
@@ -46,6 +50,10 @@ std::optional<Receipt> decode_receipt(std::string_view text) {
       const std::string tokens = record.text("sent");
       for (const std::string_view token : split(tokens, ',')) held.sent.emplace_back(token);
     }
+  }
+  if (record.has("order")) {
+    receipt.floor = {record.text("seen_loss"), record.number("order"), record.time("changed"),
+                     std::chrono::milliseconds(record.number("reach"))};
   }
   if (record.has("counter")) {
     receipt.drawing = {record.text("counter"), count("ticket", Counter::largest_ticket),

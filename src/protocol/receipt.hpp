@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "layout/tick.hpp"
+#include "protocol/floor.hpp"
 
 namespace oncely {
 
@@ -44,6 +45,7 @@ struct Drawing {
 
 struct Receipt {
   std::optional<Holding> holding{};
+  std::optional<FloorCheck::Memory> floor{};
   std::optional<Drawing> drawing{};
 };
 

@@ -21,7 +21,7 @@ Refill::Refill(Config config)
       surveying_(sources_.size() > 1),
       size_(config_.block) {
   config_.pins.resize(sources_.size());
-  config_.services.resize(sources_.size());
+  config_.instances.resize(sources_.size());
   sources_.at(0).acknowledged = config_.acknowledged;
 }
 
@@ -34,7 +34,7 @@ Refill::Actions Refill::step(const Input& input, Now now) {
   } else if (const auto* snapshot = std::get_if<Result<Snapshot>>(&input)) {
     *snapshot ? on_snapshot(**snapshot) : fail(snapshot->error());
   } else if (answer != nullptr) {
-    *answer ? on_service_reply(**answer) : fail(answer->error());
+    *answer ? on_service_reply(**answer) : fail_at_instance(answer->error());
   } else {
     // After an error the write's outcome is unknown, so the pending block is never used.
     const auto& written = std::get<Result<Written>>(input);
@@ -268,7 +268,7 @@ Error Refill::rolled_back() const {
 }
 
 void Refill::read() {
-  if (config_.services[current_]) return ask_service();
+  if (config_.instances[current_] > 0) return ask_service();
   read_sent_ = now_.boot;
   actions_.next = Read{{counter_key(config_.counter), std::string(Namespace::key),
                         std::string(Floor::key), thawed_key(config_.counter)},

@@ -44,7 +44,8 @@ class Refill {
     std::uint64_t seed = 0;
     FreshToken fresh_token{};
     std::vector<std::optional<Pin>> pins{};  ///< In a forked child, the pins of its parent.
-    std::vector<bool> services{};            ///< For each location, whether it is the service.
+    /// For each location, the number of the service's instances there, or 0 if it is a registry.
+    std::vector<int> instances{};
     std::uint64_t acknowledged = 0;  ///< In the service, the end of the client's last block.
   };
 
@@ -110,6 +111,7 @@ class Refill {
   void on_written(const Written& written);
   void give(const Block& block);
   void ask_service();
+  void fail_at_instance(const Error& why);
   void on_service_reply(const ServiceReply& reply);
   void read();
   void write(Purpose purpose, Write request);
@@ -150,7 +152,8 @@ class Refill {
   BootTime read_sent_{};
   Purpose purpose_ = Purpose::block;
   Block pending_;
-  std::string nonce_;  // The nonce of the pending request to the service.
+  std::string nonce_;                     // The nonce of the pending request to the service.
+  std::vector<Error> instance_failures_;  // Why each instance has failed in this round of them.
   std::optional<BootTime> warned_of_ceiling_;
 
   Now now_{};  // The time of the step in progress.

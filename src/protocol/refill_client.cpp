@@ -2,6 +2,7 @@
 // The service runs the rest of the protocol for each request.
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/refill.hpp"
 
@@ -21,18 +22,31 @@ void Refill::ask_service() {
       surveying_ || wanted_ == 0 ? 0 : std::min(std::max(size_, wanted_), config_.max_block)};
 }
 
+/// Tries the next instance at once. The source fails only when all its instances have.
+void Refill::fail_at_instance(const Error& why) {
+  instance_failures_.push_back(why);
+  if (std::ssize(instance_failures_) < config_.instances[current_]) return ask_service();
+  const std::vector<Error> all = std::exchange(instance_failures_, {});
+  const auto telling = std::ranges::find_if(
+      all, [](const Error& one) { return one.code() != ErrorCode::registry_unavailable; });
+  fail(telling != all.end() ? *telling : why);
+}
+
 void Refill::on_service_reply(const ServiceReply& reply) {
-  if (reply.nonce.empty() && reply.refusal) return fail(reply.refusal->error);
+  if (reply.nonce.empty() && reply.refusal) return fail_at_instance(reply.refusal->error);
   if (reply.nonce != nonce_ || (!reply.refusal && !reply.block)) {
-    return fail(Error(ErrorCode::registry_unavailable,
-                      location().registry +
-                          " answered another request; no proxy may cache or replay its replies"));
+    return fail_at_instance(
+        Error(ErrorCode::registry_unavailable,
+              location().registry +
+                  " answered another request; no proxy may cache or replay its replies"));
   }
   if (!reply.receipt.empty()) sources_[current_].receipt = reply.receipt;
   if (const auto& refusal = reply.refusal) {
-    if (refusal->error.code() != ErrorCode::not_ready) return fail(refusal->error);
+    if (refusal->error.code() != ErrorCode::not_ready) return fail_at_instance(refusal->error);
+    instance_failures_.clear();
     return rest_at_ceiling(refusal->error.what(), refusal->retry);
   }
+  instance_failures_.clear();
   const auto& [block, offset] = reply.block.value();
   Counter counter;
   counter.stride = block.stride;

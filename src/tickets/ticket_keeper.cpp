@@ -25,7 +25,8 @@ Refill::Config refill_config(const TicketsConfig& config,
                         os::random_token};
   for (std::size_t i = 0; i < registries.size(); ++i) {
     refill.locations.push_back(registries[i]->location());
-    refill.services.push_back(traits_of(registries[i]->location()).service);
+    const auto* service = dynamic_cast<const ServiceClient*>(registries[i].get());
+    refill.instances.push_back(service != nullptr ? service->instances() : 0);
     const Refill::Pin* pin = config.pins[i].pin;
     refill.pins.push_back(pin != nullptr ? std::optional(*pin) : std::nullopt);
   }
@@ -176,7 +177,7 @@ Refill::Input TicketKeeper::perform(const Refill::Actions& actions) {
   }
   if (const auto* asked = std::get_if<BlockRequest>(&actions.next)) {
     auto& service = dynamic_cast<ServiceClient&>(registry);
-    // The service's instances share the time too. The next request goes to the next instance.
+    // An instance that hangs must leave time for the next one too.
     const Deadline one = deadline.share(service.instances() > 1 ? 2 : 1);
     BlockRequest request = *asked;
     request.envelope.wait = std::min(one.left(), Envelope::longest_wait);

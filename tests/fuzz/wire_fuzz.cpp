@@ -44,7 +44,7 @@ const Target target(
      R"({"nonce":"a","first":"9223372036854775800","stride":2,"offset":1,"count":3})",
      R"({"code":"no_free_node","detail":"a\nb","revoked":true,"retry_ms":5,"floor_ms":9})",
      encode(Receipt{Holding{1, {2}, {3}, {3}, 4, {}, {}, "a.b", {"a.c", "a.d"}, "l", {}},
-                    Drawing{"orders", 5, 1, 1}})});
+                    FloorCheck::Memory{"l", 1, {}, {}}, Drawing{"orders", 5, 1, 1}})});
 
 }  // namespace
 }  // namespace oncely::fuzz

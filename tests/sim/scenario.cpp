@@ -41,7 +41,7 @@ class Scenario {
         storm_ends_(dice_.between(stage_.beat * 2, stage_.beat * (stage_.operated ? 12 : 5))),
         tickets_(dice_.one_in(4)),
         service_(tickets_ ? ticket_service(stage_) : snowflake_service(stage_)) {
-    stage_.has_clients = with_clients;
+    if (with_clients) stage_.client_percent = dice_.one_in(2) ? 100 : 60;
   }
 
   void run() {

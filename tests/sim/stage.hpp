@@ -26,7 +26,7 @@ struct Stage {
   Span beat;  ///< The lease, and the scale of pauses, outages and delays.
   Restores restores;
   bool operated = false;      ///< An operator changes and moves the namespace during the run.
-  bool has_clients = false;   ///< Most workers get their grants or blocks from the service.
+  int client_percent = 0;     ///< How many workers get their grants or blocks from the service.
   Span longest_lease = beat;  ///< The longest lease that the operator has asked for.
   Network network{world, beat};
   Instances instances{world, network, beat, restores == Restores::never};
@@ -45,7 +45,7 @@ struct Stage {
   }
 
   /// Decides whether a new worker is a client of the service.
-  bool next_is_client() { return has_clients && !world.dice.one_in(4); }
+  bool next_is_client() { return world.dice.percent(client_percent); }
 
   [[nodiscard]] bool repeats_possible() const {
     return restores == Restores::recovered_late || (restores != Restores::never && outvoted);

@@ -53,7 +53,7 @@ class TicketWorker final : public Worker {
   Refill::Config config(const TicketWorker* parent) {
     Refill::Config config = counters_.config;
     if (stage_.operated) config.locations = {own_store_->location()};
-    config.services.assign(config.locations.size(), client_);
+    if (client_) config.instances.assign(config.locations.size(), world_.dice.one_in(2) ? 1 : 2);
     config.seed = world_.dice.next();
     config.fresh_token = world_.kernel();
     for (std::size_t i = 0; parent != nullptr && i < config.locations.size(); ++i) {

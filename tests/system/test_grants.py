@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import secrets
+import shutil
 import signal
 import time
 
@@ -104,8 +105,9 @@ def test_a_caller_in_a_loop_is_stopped_and_others_still_get_nodes(box):
     assert (refusal["status"], refusal["code"]) == (429, "too_many_nodes")
     assert "share it" in refusal["detail"] and "--max-nodes-per-client" in refusal["detail"]
     assert ask(one, grants[0])["continued"] and ask(one, grants[0])["status"] == 429
-    assert [ask(two)["status"] for _ in range(6)].count(429) >= 2
     assert ask(one, pid=813)["status"] == 200
+    turns = [ask(service, pid=814)["status"] for service in [one, two] * 50]
+    assert 64 <= turns.count(200) <= 64 + 2 * 8
 
 
 def test_callers_that_lie_cannot_take_the_lowest_nodes(box):
@@ -174,6 +176,49 @@ def test_a_hidden_loss_is_noticed_from_a_receipt_and_a_rival_revokes_the_grant(b
     refusal = ask(service, victim, pid=2)
     assert refusal["revoked"] and refusal["code"] == "no_free_node" and refusal["floor_ms"] > 50_000
     assert service.metrics()['oncely_registry_rolled_back{thread="0"}'] == 1
+
+
+def test_a_receipt_shows_a_restore_to_before_the_last_loss_to_a_new_instance(box):
+    service = serve(box)
+    box.local_file = box.folder / "ids.db"
+    grant, backup = ask(service), records(box)
+    put(box, "floor", {**json.loads(backup["floor"]), "loss": "x", "order": 5})
+    grant = ask(service, grant)
+    service.process.kill()
+    put(box, "floor", backup["floor"])
+    service = Service(box, "--registry", DB)
+    assert ask(service, grant)["continued"]
+    assert ask(service, pid=2)["floor_ms"] > 50_000
+
+
+def test_a_receipt_makes_the_floor_cover_a_longer_lease_that_a_loss_undid(box):
+    service = serve(box, init=["--lease", "1m"])
+    box.local_file = box.folder / "ids.db"
+    backup = records(box)
+    box.run("registry", "set", "--registry", DB, "--lease", "10m")
+    grant = ask(service)
+    put(box, "namespace", backup["namespace"])
+    put(box, "floor", {**json.loads(backup["floor"]), "table": "another"})
+    assert ask(service, grant)["continued"]
+    assert ask(service, pid=2)["floor_ms"] > 600_000
+
+
+def test_clients_get_new_nodes_after_local_is_deleted(box):
+    service = Service(box, "--client-nodes", "7-8")
+    before = reply = ask(service)
+    shutil.rmtree(box.local_file.parent)
+    for _ in range(10):
+        if (reply := ask(service, before))["status"] == 200:
+            break
+        assert reply["status"] == 503
+    assert not reply["continued"] and not overlap([before, reply])
+    assert ask(service, reply)["continued"]
+
+
+def test_a_service_that_is_itself_a_client_says_where_to_go(box):
+    url = f"oncely://127.0.0.1:{Service(box).http_port}"
+    refusal = ask(Service(box, "--registry", url))
+    assert refusal["status"] == 409 and url in refusal["detail"]
 
 
 def test_grants_on_local_keep_the_hosts_other_users_off_the_node(box):

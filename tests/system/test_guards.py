@@ -72,7 +72,7 @@ GUARDS = {
         FLOOR, "differs(&Incarnation::table)) return true;",
         "differs(&Incarnation::table)) return !lossless;", "overlap"),
     "the-incarnation-of-a-write": Guard(LEASE, COVERED, "written.applied;", "overlap"),
-    "the-server-of-a-write": Guard(FLOOR, " && reply.server == checked_.server;", ";", "repeat"),
+    "the-server-of-a-write": Guard(FLOOR, " && reply.server == checked_->server;", ";", "repeat"),
     "the-cap": Guard(HOLD, "std::min(written_.slot.mark, cap)", "written_.slot.mark", "floor"),
     "waiting-for-the-floor": Guard(CLAIM, " || wait_for_floor())", ")", "repeat"),
     "the-stores-clock-at-a-takeover": Guard(
@@ -134,13 +134,14 @@ CLIENTS_GUARDS = {
     "the-nonce-of-a-block": Guard(
         "src/protocol/refill_client.cpp", "reply.nonce != nonce_ || ", "", "repeat"),
     "continuing-only-the-last-write": Guard(
-        DOUBT, "    return lose(\"its slot is ahead of the client's receipt, as after a lost reply\");",
-        "    tenure.current = Version{*slot, snapshot.find(slot_key(grant_.node))};\n"
-        "    if (under_claim(*slot, tenure.self) && slot->held()) return hold(tenure);", "replies"),
+        DOUBT, "if (!under_claim(*slot, tenure.self)) fence();",
+        "tenure.current = Version{*slot, snapshot.find(slot_key(grant_.node))};"
+        "if (under_claim(*slot, tenure.self) && slot->held()) return hold(tenure);", "replies"),
     "replying-with-new-ticks-only": Guard(
         GRANTOR, "continued ? last_until_ : grant.from", "grant.from", "replies"),
     "merging-only-a-continued-grant": Guard(
-        CLIENT, "terms.continued && grant_ && terms.node == grant_->node && terms.from == grant_->until",
+        CLIENT,
+        "terms.continued && grant_ && terms.node == grant_->node && terms.from == grant_->until",
         "grant_ && terms.node == grant_->node", "overlap"),
     "a-deadline-from-the-request": Guard(
         CLIENT, "sent_ + terms.valid", "now_.boot + terms.valid", "deadline"),

@@ -80,6 +80,18 @@ def test_tickets_fail_over_between_instances(box):
     assert len(tickets) == 3000 and rising(tickets)
 
 
+def test_ids_and_tickets_pass_over_an_instance_on_a_retired_registry(box):
+    old = serve(box, init=["--nodes", "0-7", "--lease", "1s"])
+    box.run("counter", "init", "c", "--registry", DB)
+    move = ["registry", "move", "--registry", DB, "--to", "sqlite:new.db"]
+    box.run(*move)
+    box.run(*move, "--finish")
+    both = url_of(old, Service(box, "--registry", "sqlite:new.db"))
+    for kind in ([], ["ticket", "--counter", "c"]):
+        assert box.ids(*kind, "--registry", both)
+        assert "that advice is for the service" in box.fails("new", *kind, "--registry", url_of(old))
+
+
 def test_a_token_and_tls_are_checked_and_the_token_is_never_shown(box):
     files, wrong = Certificates(box.folder / "tls"), Certificates(box.folder / "wrong")
     (box.folder / "token").write_bytes(b"\xef\xbb\xbfs3cret \r\n")
