@@ -30,11 +30,20 @@ SETTINGS = {
     "shorten/lease": "",
     "move/nodes": "",
     "move/tickets": "TICKETS",
+    "grants/doubled": "CALLS=2 WRITES=2 UNKNOWN",
+    "grants/twin": "CALLS=1 WRITES=3 UNKNOWN TWIN",
+    "grants/nodes": "CALLS=1 WRITES=3 NODES=2 CLIENTS=1",
+    "grants/pair": "CALLS=1 WRITES=3",
+    "grants/crowd": "CALLS=2 WRITES=3 UNKNOWN",
+    "grants/doubled-twin": "CALLS=2 WRITES=3 TWIN",
+    "grants/deep": "CALLS=1 WRITES=4 NODES=2",
 }
+LONG = {"grants/crowd", "grants/doubled-twin", "grants/deep"}
 
 # A search must reach these outcomes, so that it cannot pass by doing nothing.
 THROUGH_A_LOSS = {"a_holder_goes_on_through_a_loss", "a_newcomer_claims_after_the_floor"}
 THROUGH_A_MOVE = {"both_sides_are_used", "the_new_side_goes_on", "the_old_side_goes_on"}
+THROUGH_THE_SERVICE = {"a_grant_is_continued", "a_released_tick_is_minted"}
 OUTCOMES = {
     "failover/once": THROUGH_A_LOSS,
     "failover/twice": THROUGH_A_LOSS,
@@ -52,6 +61,13 @@ OUTCOMES = {
     "shorten/lease": {"the_floor_gets_shorter"},
     "move/nodes": THROUGH_A_MOVE,
     "move/tickets": THROUGH_A_MOVE,
+    "grants/doubled": THROUGH_THE_SERVICE | {"an_unknown_write_is_continued"},
+    "grants/twin": THROUGH_THE_SERVICE | {"the_copy_keeps_the_node"},
+    "grants/nodes": THROUGH_THE_SERVICE | {"a_client_changes_its_node"},
+    "grants/pair": THROUGH_THE_SERVICE,
+    "grants/crowd": THROUGH_THE_SERVICE | {"an_unknown_write_is_continued"},
+    "grants/doubled-twin": THROUGH_THE_SERVICE | {"the_copy_keeps_the_node"},
+    "grants/deep": THROUGH_THE_SERVICE | {"a_client_changes_its_node"},
 }
 
 # The switch, a setting that needs the guard, and what fails without it.
@@ -105,6 +121,18 @@ GUARDS = [
     ("WITHOUT_REWRITING_AFTER_RETIRING", "move/tickets", "no_id_repeats"),
     ("WITHOUT_JUMPING_PAST_SHARE", "move/tickets", "no_id_repeats"),
     ("WITHOUT_LIMIT", "move/tickets", "no_id_repeats"),
+    ("WITHOUT_CONTINUATION_CHECK", "grants/doubled", "no_id_repeats"),
+    ("WITHOUT_CAS_IN_SERVICE", "grants/doubled", "no_id_repeats"),
+    ("WITHOUT_WAITING_FOR_ACKNOWLEDGEMENT", "grants/doubled", "no_id_repeats"),
+    ("WITHOUT_NONCE", "grants/doubled", "no_id_repeats"),
+    ("WITHOUT_COMPARING_FROM", "grants/doubled", "no_id_repeats"),
+    ("WITHOUT_SEALING", "grants/doubled", "no_id_repeats"),
+    ("WITHOUT_TOKEN_CHECK_IN_RELEASE", "grants/pair", "no_id_repeats"),
+    ("WITHOUT_RELEASE_ABOVE_FROM", "grants/pair", "no_id_repeats"),
+    ("WITHOUT_FRESH_REPLIES", "grants/twin", "no_id_repeats"),
+    ("WITHOUT_TOKEN_FOR_EACH_WRITE", "grants/twin", "no_id_repeats"),
+    ("WITHOUT_RELEASE_AT_CLIENT_CLOCK", "grants/twin", "no_id_repeats"),
+    ("WITHOUT_WAKING_AFTER_COPIED_REPLY", "grants/twin", "no_id_repeats"),
 ]
 
 MODELS = sorted((ROOT / "model").glob("*.pml"))
@@ -119,10 +147,13 @@ def search(box, setting, flags, more=""):
     return box.execute(["./pan", "-n", "-w22"], status=None, timeout=1800).stdout
 
 
-@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("setting", [
+    pytest.param(setting, marks=[pytest.mark.long] if setting in LONG else [])
+    for setting in SETTINGS])
 def test_the_protocol_holds_in_every_state(box, setting):
     # A small search takes less time than optimising it would.
-    report = search(box, setting, "-O1" if setting.startswith(("lease", "failover")) else "-O0")
+    large = setting.startswith(("lease", "failover")) or setting in LONG
+    report = search(box, setting, "-O1" if large else "-O0")
     print(report)
     assert "errors: 0" in report
     assert not re.search("Search not completed|depth too small|out of memory", report)
