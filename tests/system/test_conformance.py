@@ -316,7 +316,8 @@ def test_garbage_gives_no_grant_and_the_client_goes_on(stage):
 
     def forged(call, without=None, **members):
         reply = {**foreign, "nonce": call.request["nonce"], **members}
-        return json.dumps({name: value for name, value in reply.items() if name != without}).encode()
+        reply.pop(without, None)
+        return json.dumps(reply).encode()
 
     client.run()
     for garbage in [
