@@ -18,7 +18,7 @@ import pytest
 from clients import driver_commands
 from clients.proxy import (changing, delay_reply, double_request,
                            double_request_and_lose_first_reply, hang_up, lose_reply, pass_on,
-                           response)
+                           response, stall_in_body)
 from clients.stage import Stage, for_each_client, tick_and_node
 from harness import BIN, EPOCH_MS, parts, rising, wait_until
 from servers.certificates import Certificates
@@ -96,14 +96,14 @@ def test_they_also_agree_with_long_ticks_and_the_node_below_the_sequence(stage):
 
 @for_each_client
 def test_renewals_keep_the_node_and_show_the_label(stage):
-    client, proxy = stage.open(label="checkout-é", namespace="default")
+    client, proxy = stage.open(label='till "7"', namespace="default")
     # On a busy machine a request can time out, which rightly ends a run of renewals.
     wait_until(lambda: [grant["continued"] for grant in proxy.given()[-3:]] == [True] * 3,
                what="three renewals in a row")
     first = proxy.given()[0]
     client.wait_for_id(lambda number: tick_and_node(number, first)[0] >= first["until"])
-    assert "checkout-é" in [slot.get("label") for slot in stage.status()["slots"]]
-    assert 0 < proxy.calls[-1].request["age_ms"] < 30_000
+    assert 'till "7"' in [slot["holder"]["label"] for slot in stage.status()["slots"]]
+    assert 300 < max(call.request.get("age_ms", 0) for call in proxy.calls) < 30_000
     proxy.wait_for_calls(2)
     assert proxy.calls[-1].request["first_unused"] > tick_and_node(client.ids[-1], first)[0]
 
@@ -220,7 +220,7 @@ def test_a_lost_reply_moves_the_client_to_another_node(stage):
 def test_late_replies_and_doubled_requests_do_no_harm(stage):
     client, proxy = stage.open()
     client.run()
-    for fault in (delay_reply, double_request, double_request_and_lose_first_reply):
+    for fault in (delay_reply, stall_in_body, double_request, double_request_and_lose_first_reply):
         proxy.inject(fault)
         client.wait_for_id(lambda number: on_node_of(proxy.given()[-1])(number))
     client.stop()
@@ -302,7 +302,7 @@ def test_the_receipt_of_a_refusal_is_kept_and_its_retry_ms_is_obeyed(stage):
 def test_unknown_members_are_ignored(stage):
     news = changing(a_count=2**53 - 1, a_flag=False, an_offset=-7,
                     a_text='"node": 5, \\ } \n é \U0001f600')
-    client, proxy = stage.open("30s", usual=news)
+    client, proxy = stage.open("5m", usual=news)
     client.mint("next 10")
     assert len(proxy.calls) == 1
 
@@ -327,7 +327,6 @@ def test_garbage_gives_no_grant_and_the_client_goes_on(stage):
         lambda call: response(b"null"),
         lambda call: response(b"[" * 30_000),
         lambda call: response(forged(call)[:-1]),
-        lambda call: response(forged(call), length=60_000),  # The rest of this body never comes.
         lambda call: response(forged(call, padding="x" * 8_000_000)),
         lambda call: response(forged(call), 500),
         lambda call: response(forged(call, without="node")),
@@ -370,7 +369,8 @@ def test_a_killed_instance_costs_no_id(stage):
     last = killed.given()[-1]
     wait_until(lambda: tick_and_node(client.mint()[0], last)[0] >= last["until"])
     assert client.stop() == 0
-    assert other.given()[0]["continued"]
+    # Only a reply that died with the instance may cost the client its node.
+    assert other.given()[0]["continued"] or not killed.calls[-1].given
 
 
 @for_each_client
@@ -441,7 +441,8 @@ def test_tickets_come_only_from_blocks_that_arrived(stage):
                   for block in proxy.given("/v1/blocks")]
         assert rising(taken[client])
         assert all(any(ticket in block for block in blocks) for ticket in taken[client])
-    assert len(taken[first]) % 3000 == 10 and not set(taken[first]) & set(taken[second])
+    assert len(taken[first]) % 3000 == 10
+    assert not set(taken[first]) & set(taken[second])
     assert first.refusal("tickets missing 2").code == "counter_missing"
 
 

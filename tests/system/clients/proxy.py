@@ -14,19 +14,19 @@ import threading
 from harness import wait_until
 
 
-def response(body, status=200, headers="", length=None):
+def response(body, status=200, headers=""):
     """Returns the bytes of a reply. `body` is bytes, or a value to send as JSON."""
     body = body if isinstance(body, bytes) else json.dumps(body).encode()
     kind = "application/json" if status == 200 else "application/problem+json"
     return (f"HTTP/1.1 {status} {http.client.responses[status]}\r\nContent-Type: {kind}\r\n"
-            f"Content-Length: {length or len(body)}\r\n{headers}\r\n").encode() + body
+            f"Content-Length: {len(body)}\r\n{headers}\r\n").encode() + body
 
 
 class Call:
     """One request of the client."""
 
-    def __init__(self, proxy, path, body):
-        self.proxy, self.path, self.body = proxy, path, body
+    def __init__(self, proxy, path, body, output):
+        self.proxy, self.path, self.body, self.output = proxy, path, body, output
         self.request = json.loads(body)
         self.given = None  # This is the 200 that the client may use, if it was sent one.
 
@@ -39,6 +39,11 @@ class Call:
         """Returns the bytes of a reply that the client is right to use."""
         self.given = reply if status == 200 else None
         return response(reply, status)
+
+    def wait_for_next(self):
+        """Waits until the client has given up on this request and sent the proxy another."""
+        while self.proxy.calls[-1] is self and not self.proxy.closed.wait(0.02):
+            pass
 
 
 def pass_on(call):
@@ -66,11 +71,14 @@ def double_request_and_lose_first_reply(call):
 
 
 def delay_reply(call):
-    """Holds the reply back until the client has given up on it and asked again."""
     reply = call.forward()
-    while call.proxy.calls[-1] is call and not call.proxy.closed.wait(0.02):
-        pass
+    call.wait_for_next()
     return response(*reply)
+
+
+def stall_in_body(call):
+    call.output.write(response(*call.forward())[:-20])
+    call.wait_for_next()
 
 
 def changing(**members):
@@ -90,13 +98,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
         with contextlib.suppress(OSError, http.client.HTTPException):
             super().handle()
 
+    def do_GET(self):
+        reply = self.server.service.request(self.path)
+        self.wfile.write(response(reply.json(), reply.status))
+
     def do_POST(self):
         proxy = self.server
         length = int(self.headers["Content-Length"])
         body = self.rfile.read(length)
         answer = None
         if len(body) == length:
-            call = Call(proxy, self.path, body)
+            call = Call(proxy, self.path, body, self.wfile)
             with proxy.lock:
                 proxy.calls.append(call)
                 fault = proxy.queue.popleft() if proxy.queue else proxy.usual
