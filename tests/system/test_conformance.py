@@ -487,9 +487,11 @@ def test_all_clients_and_embedded_generators_share_few_nodes(box, shared_server,
             for client in clients:
                 client.ask(f"step {dice.randint(-1500, 1500)}")
             for proxy in stage.proxies:
-                proxy.queue.append(dice.choice([lose_reply, delay_reply, double_request,
-                                                double_request_and_lose_first_reply]))
-            time.sleep(1.5)
+                # Each of these faults costs the client its node.
+                loss = dice.choice([lose_reply, delay_reply, double_request_and_lose_first_reply])
+                proxy.queue.clear()
+                proxy.queue.extend([loss, double_request])
+            time.sleep(2)
             sleepers = [dice.choice(clients).process, dice.choice(embedded).process]
             for sleeper in sleepers:
                 sleeper.send_signal(signal.SIGSTOP)
