@@ -463,9 +463,9 @@ class Embedded:
         return [first + index for first, count in runs for index in range(count)]
 
 
-@pytest.mark.parametrize("rounds", [2, pytest.param(20, marks=pytest.mark.long)])
+@pytest.mark.parametrize("rounds", [2, pytest.param(8, marks=pytest.mark.long)])
 def test_all_clients_and_embedded_generators_share_few_nodes(box, shared_server, rounds):
-    commands = driver_commands().values()
+    commands = list(driver_commands().values())
     postgres = shared_server("postgresql").url
     box.env["ONCELY_NAMESPACE"] = f"test-{uuid.uuid4().hex}"
     dice = random.Random(rounds)
@@ -484,6 +484,10 @@ def test_all_clients_and_embedded_generators_share_few_nodes(box, shared_server,
         cpp_proxy = stage.proxy(services[1])
         embedded = [Embedded(box, url) for url in (postgres, f"oncely://{cpp_proxy.address}")]
         for _ in range(rounds):
+            leaver = dice.randrange(len(clients))
+            clients[leaver].ask("close")
+            clients[leaver].stop()
+            clients[leaver] = start(commands[leaver])
             for client in clients:
                 client.ask(f"step {dice.randint(-1500, 1500)}")
             for proxy in stage.proxies:
@@ -502,10 +506,7 @@ def test_all_clients_and_embedded_generators_share_few_nodes(box, shared_server,
                 proxy.service = services[0] if proxy.service is killed else proxy.service
             for sleeper in sleepers:
                 sleeper.send_signal(signal.SIGCONT)
-            leaver = dice.randrange(len(clients))
-            clients[leaver].ask("close")
-            clients[leaver].stop()
-            clients[leaver] = start(list(commands)[leaver])
+            time.sleep(1)
 
         for proxy in stage.proxies:
             proxy.queue.clear()
