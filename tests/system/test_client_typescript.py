@@ -20,7 +20,7 @@ from servers.oncely import Service
 EXAMPLES = re.findall(r"```ts\n(.*?)```", (typescript.SOURCE / "README.md").read_text(), re.S)
 REGISTRY = "--registry=sqlite:ids.db"
 PRELUDE = """import assert from "node:assert/strict";
-import { Layout, Snowflake, Tickets } from "oncely";
+import { Snowflake } from "oncely";
 const url = process.env.ONCELY_URL;
 """
 
@@ -153,8 +153,8 @@ HANDLER = """
     }"""
 
 
-def start_handler(box, command, env=None):
-    process = box.start(command, env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+def start_handler(box, command):
+    process = box.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
 
     def call():
         process.stdin.write(b"\n")
@@ -176,7 +176,7 @@ def test_a_frozen_process_never_mints_in_the_node_that_another_has_taken(box, mo
 
 def test_minting_starts_the_renewal_when_the_monotonic_clock_stood_still(box, module):
     """To the client, a freeze that only the wall clock saw is a forward step. The renewal's own
-    timer is set for 200 s, which is beyond this test's timeout."""
+    timer is set for about 200 s, which is beyond this test's timeout."""
     serve(box, "--lease", "10m")
     result = box.execute(module("""
         import { subscribe } from "node:diagnostics_channel";
@@ -188,7 +188,7 @@ def test_minting_starts_the_renewal_when_the_monotonic_clock_stood_still(box, mo
         await delay(100);
         console.log(requests);
         const clock = Date.now;
-        Date.now = () => clock() + 210000;
+        Date.now = () => clock() + 300000;
         ids.next();
         while (requests === 0) await delay(5);
         console.log("renewing");"""), timeout=60)
@@ -242,7 +242,7 @@ def test_a_token_and_an_authority_reach_the_service(box, module):
         const secure = url.replace("http:", "https:");
         const [ca, token] = [readFileSync("tls/ca.pem"), readFileSync("token", "utf8")];
         await assert.rejects(Snowflake.open(secure, { ca }), { code: "unauthorized" });
-        await assert.rejects(Snowflake.open(secure, { token, startTimeoutMs: 2000 }),
+        await assert.rejects(Snowflake.open(secure, { token }),
                              { code: "registry_unavailable", message: /certificate/ });
         console.log(typeof (await Snowflake.open(secure, { ca, token })).next());""")).stdout
     assert printed == "bigint\n"
