@@ -144,6 +144,17 @@ def test_with_no_flags_it_is_on_loopback_and_elsewhere_it_warns_of_no_token(box)
     assert "no_token" in exposed.stderr
 
 
+def test_clients_on_other_hosts_wait_until_grants_of_an_erased_local_registry_have_ended(box):
+    (box.shared / "oncely-default.marks").unlink()
+    script = f"""ip link set lo up
+        {ONCELY} serve --registry local "$@" & trap 'kill $!; wait' EXIT
+        curl -sf --retry 60 --retry-delay 1 --retry-connrefused http://127.0.0.1:8080/readyz
+        {ONCELY} new --registry oncely://127.0.0.1 --start-timeout 0"""
+    isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", script, "-"]
+    assert "mints nothing before" in box.execute([*isolated, "--http", "0.0.0.0:8080"], 1).stderr
+    box.execute(isolated)
+
+
 @pytest.mark.server
 def test_promtool_accepts_the_metrics_and_the_alerts_fire_when_they_should(box, launch):
     etcd = launch(Etcd())
