@@ -89,7 +89,8 @@ def test_ids_and_tickets_pass_over_an_instance_on_a_retired_registry(box):
     both = url_of(old, Service(box, "--registry", "sqlite:new.db"))
     for kind in ([], ["ticket", "--counter", "c"]):
         assert box.ids(*kind, "--registry", both)
-        assert "that advice is for the service" in box.fails("new", *kind, "--registry", url_of(old))
+        said = box.fails("new", *kind, "--registry", url_of(old))
+        assert "that advice is for the service" in said
 
 
 def test_a_token_and_tls_are_checked_and_the_token_is_never_shown(box):
