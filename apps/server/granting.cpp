@@ -87,6 +87,7 @@ std::optional<ServiceReply> Granting::answer(ClientRequest& request, Line& line,
                         fmt::format("the client's receipt is not from {}; list only instances of "
                                     "one namespace, or restart the client if it was created anew",
                                     location.describe()));
+    report({EventKind::registry_failed, Severity::error, foreign.what(), {}});
     return ServiceReply{.refusal = Refusal{.error = foreign, .revoked = true}};
   }
   std::optional<ServiceReply> reply;

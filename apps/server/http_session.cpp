@@ -45,6 +45,28 @@ std::optional<HttpReply> page_file(std::string_view path) {
   return std::nullopt;
 }
 
+HttpReply not_found() {
+  return problem(404, "not_found", "there is no such route; /openapi.json lists them");
+}
+
+/// Returns a refusal unless the method is one that the path may have.
+std::optional<HttpReply> check_method(std::string_view method, std::string_view path) {
+  const auto allow = [](const char* methods) {
+    return problem(405, "method_not_allowed", "the Allow header lists this route's methods",
+                   fmt::format("Allow: {}\r\n", methods));
+  };
+  if (path == "/v1/ids") {
+    return method == "GET" || method == "POST" ? std::nullopt : std::optional(allow("GET, POST"));
+  }
+  if (GrantRoutes::has(path)) return method == "POST" ? std::nullopt : std::optional(allow("POST"));
+  if (method == "GET" || method == "HEAD") return std::nullopt;
+  // A client whose URL has a wrong prefix would learn nothing from a list of methods.
+  for (const std::string_view route : {grants_route, release_route, blocks_route}) {
+    if (path.ends_with(route)) return not_found();
+  }
+  return allow("GET, HEAD");
+}
+
 /// A + in a time may be an encoded space or the sign of an offset. It is read as a space only
 /// directly after the date and directly before "UTC".
 WallTime time_parameter(const Query& query, std::string_view name, WallTime now) {
@@ -142,18 +164,14 @@ class HttpSession final : public Session {
     const bool minting = path == "/v1/ids";
     const bool leaf = !minting && LeafRoutes::has(path);
     const bool granting = !minting && GrantRoutes::has(path);
-    if (granting
-            ? request.method != "POST"
-            : !leaf && request.method != "GET" && request.method != (minting ? "POST" : "HEAD")) {
-      return problem(405, "method_not_allowed", "the Allow header lists this route's methods",
-                     granting  ? "Allow: POST\r\n"
-                     : minting ? "Allow: GET, POST\r\n"
-                               : "Allow: GET, HEAD\r\n");
-    }
+    if (auto refusal = leaf ? std::nullopt : check_method(request.method, path)) return refusal;
     if (auto reply = minting ? std::nullopt : open_route(path)) return reply;
     if (!authorised(request.authorization)) {
       thread_.tally.unauthorised.add();
-      return problem(401, "unauthorized", "send the token as: Authorization: Bearer TOKEN",
+      return problem(401, "unauthorized",
+                     request.authorization.empty()
+                         ? "this service needs a token; send it as: Authorization: Bearer TOKEN"
+                         : "the token is wrong; send the right one as: Authorization: Bearer TOKEN",
                      "WWW-Authenticate: Bearer\r\n");
     }
     if (minting) {
@@ -190,7 +208,7 @@ class HttpSession final : public Session {
       static const std::string description = filled_asset("openapi.json");
       return HttpReply{200, "application/json", description};
     }
-    return problem(404, "not_found", "there is no such route; /openapi.json lists them");
+    return not_found();
   }
 
   /// Answers the routes that need no token. They reveal nothing about the registry or the fleet.

@@ -112,6 +112,7 @@ void ClientLease::on_grant(const GrantTerms& terms) {
 }
 
 void ClientLease::on_refusal(const Refusal& refusal) {
+  status_.too_many_nodes = refusal.too_many_nodes;
   if (refusal.revoked && grant_ && grant_->deadline > now_.boot) {
     grant_->deadline = now_.boot;
     actions_.extend = grant_;

@@ -101,6 +101,11 @@ Grantor::Actions NodeGrantor::step(const Input& input, Now now) {
   if (snapshot != nullptr && *snapshot && !std::exchange(clock_checked_, true)) {
     const auto agreed = check_client_clock((*snapshot)->store, now);
     if (!agreed) return {refuse(agreed.error())};
+    const WallTime furthest = request_.self.clock + 2 * Namespace::longest_lease;
+    if (!request_.release && request_.first_unused > tick_at(space().layout, furthest)) {
+      return {refuse(Error(ErrorCode::invalid_argument,
+                           "\"first_unused\" lies days ahead; give a tick, and not a Unix time"))};
+    }
   }
   const bool sealing = !std::exchange(started_, true) && request_.release;
   Lease::Actions done =

@@ -77,6 +77,7 @@ class Lease {
 
   struct Status {
     std::optional<Error> trouble;  ///< Why the last attempt to claim or renew failed.
+    bool too_many_nodes = false;   ///< The trouble is that the service allows this process no more.
     std::optional<std::chrono::milliseconds> clock_offset;
     std::chrono::microseconds write_latency{};
     /// The time at which the floor that last held up a claim is due to pass.

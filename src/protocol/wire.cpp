@@ -30,7 +30,9 @@ class Members {
     }
   }
 
-  [[nodiscard]] bool has(std::string_view member) const { return fields_.has(member); }
+  [[nodiscard]] bool has(std::string_view member) const {
+    return fields_.has(member) && !fields_.is_null(member);
+  }
   [[nodiscard]] bool flag(std::string_view member) const { return fields_.is_true(member); }
 
   /// A text that may be empty may also be left out.

@@ -75,9 +75,14 @@ class HttpServiceClient final : public ServiceClient {
     HttpClient::Reply answer = http_.send(address, headers_, body, deadline);
     if (answer.status == 401) {
       return Error(ErrorCode::registry_denied,
-                   instance() +
-                       " needs the right token; add ?password_file=FILE to the URL, or "
-                       "write oncely://:TOKEN@HOST:PORT");
+                   instance() + (url_.password.empty()
+                                     ? " needs a token; add ?password_file=FILE to the URL"
+                                     : " refused the token; give the one in its --token-file"));
+    }
+    if (answer.status == 404) {
+      return bad_argument(instance() +
+                          " has no route for grants; check the URL's path, and that the service is "
+                          "later than release 0.1.0");
     }
     if (answer.status != 0) return answer;
     if (answer.tls_refused) {
@@ -87,23 +92,23 @@ class HttpServiceClient final : public ServiceClient {
                                instance(), printable(answer.failure)));
     }
     return Error(ErrorCode::registry_unavailable,
-                 fmt::format("cannot reach {}: {}; is `oncely serve` there, and does it use TLS "
-                             "only if the URL begins with oncelys://?",
+                 fmt::format("cannot reach {}: {}; is that the HTTP port of `oncely serve`, and "
+                             "does the URL begin with oncelys:// exactly if it uses TLS?",
                              instance(), printable(answer.failure)));
   }
 
   [[nodiscard]] Result<ServiceReply> understand(const HttpClient::Reply& answer) const {
     auto reply = parse_reply(answer.body);
-    if (!reply || answer.status == 404 || reply->refusal.has_value() == (answer.status == 200))
+    if (!reply || reply->refusal.has_value() == (answer.status == 200))
       return unintelligible(answer);
     return std::move(*reply);
   }
 
   [[nodiscard]] Error unintelligible(const HttpClient::Reply& answer) const {
     return {ErrorCode::registry_unavailable,
-            fmt::format("{} answered with status {} and no grant; it must be the HTTP port of an "
-                        "`oncely serve` later than release 0.1.0",
-                        instance(), answer.status)};
+            fmt::format(
+                "{} answered with status {} and no grant; is that the HTTP port of `oncely serve`?",
+                instance(), answer.status)};
   }
 
   [[nodiscard]] Error no_records() const {

@@ -55,7 +55,7 @@ Result<void> Keeper::await_first_node() {
     const BootTime timeout = start_deadline();
     if (sealed_) return closed_error();
     const auto& trouble = status_.lease.trouble;
-    if (trouble && !may_pass(*trouble)) return *trouble;
+    if (trouble && (!may_pass(*trouble) || status_.lease.too_many_nodes)) return *trouble;
     const BootTime deadline = trouble ? timeout : timeout + config_.options.registry_timeout;
     if (clock_.boot() >= deadline) {
       return Error(

@@ -27,7 +27,7 @@ class TopLevelCollector final : public json::json_sax_t {
  public:
   explicit TopLevelCollector(JsonFields::Members& members) : members_(members) {}
 
-  bool null() override { return keep({}); }
+  bool null() override { return keep(nullptr); }
   bool boolean(bool value) override { return keep(value); }
   bool number_integer(std::int64_t value) override { return keep(value); }
   bool number_unsigned(std::uint64_t value) override {
@@ -121,6 +121,10 @@ std::optional<std::string> JsonFields::text(std::string_view key) const {
 std::optional<std::int64_t> JsonFields::number(std::string_view key) const {
   const auto* value = std::get_if<std::int64_t>(find(key));
   return value != nullptr ? std::optional(*value) : std::nullopt;
+}
+
+bool JsonFields::is_null(std::string_view key) const {
+  return std::get_if<std::nullptr_t>(find(key)) != nullptr;
 }
 
 bool JsonFields::is_true(std::string_view key) const {

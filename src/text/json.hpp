@@ -51,7 +51,7 @@ class JsonWriter {
 /// over.
 class JsonFields {
  public:
-  using Value = std::variant<std::monostate, std::string, std::int64_t, bool>;
+  using Value = std::variant<std::monostate, std::string, std::int64_t, bool, std::nullptr_t>;
   using Members = std::vector<std::pair<std::string, Value>>;
 
   /// Returns nothing if `json` is not one object, names a member twice, has over 100 members, or
@@ -61,6 +61,7 @@ class JsonFields {
   [[nodiscard]] bool has(std::string_view key) const { return find(key) != nullptr; }
   [[nodiscard]] std::optional<std::string> text(std::string_view key) const;
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view key) const;
+  [[nodiscard]] bool is_null(std::string_view key) const;
   [[nodiscard]] bool is_true(std::string_view key) const;
 
  private:

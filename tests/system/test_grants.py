@@ -129,7 +129,8 @@ def test_no_clock_or_tick_that_a_client_names_uses_up_a_node(box, flags):
         assert (refusal["status"], refusal["code"]) == (409, "clock_untrusted")
         assert ("ahead of" if ahead > 0 else "behind") in refusal["detail"]
     assert ask(service, refusal)["continued"]
-    assert ask(service, first_unused=2**53 - 1)["until"] < held["until"] + 60_000
+    assert ask(service, first_unused=held["until"] + 3_600_000)["until"] < held["until"] + 60_000
+    assert "not a Unix time" in ask(service, first_unused=int(time.time() * 1000))["detail"]
 
 
 def test_a_receipt_is_tied_to_its_namespace_and_cannot_be_edited(box):
@@ -139,6 +140,7 @@ def test_a_receipt_is_tied_to_its_namespace_and_cannot_be_edited(box):
     for refusal in (ask(other, grant), ask(service, {"receipt": edited}),
                     ask(service, {"receipt": "x"})):
         assert refusal["code"] == "namespace_mismatch" and refusal["revoked"]
+    wait_until(lambda: "is not from" in other.log.read_text())
     refusal = ask(service, grant, namespace="orders")
     assert '"default", not "orders"' in refusal["detail"] and "revoked" not in refusal
     assert ask(service, grant, namespace="default")["continued"]
@@ -293,9 +295,11 @@ def test_a_wrong_request_names_its_fault_and_takes_no_node(box):
     assert "no counter name" in post(service, "/v1/blocks", counter="a/b", count=1)["detail"]
     assert "JSON object" in service.request("/v1/grants", "POST", "nonce=a").json()["detail"]
     assert service.request("/v1/grants").headers["Allow"] == "POST"
+    assert service.request("/v1/v1/grants", "POST", "{}").status == 404
     assert box.json("registry", "status")["held"] == 1
 
-    assert ask(service, host="a\x1b[31m\n", later_member={"a": [1]})["status"] == 200
+    assert ask(service, host="a\x1b[31m\n", later_member={"a": [1]}, receipt=None,
+               label=None)["status"] == 200
     assert "\x1b" not in box.run("registry", "status").stdout
 
 

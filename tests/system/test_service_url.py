@@ -101,7 +101,9 @@ def test_a_token_and_tls_are_checked_and_the_token_is_never_shown(box):
     host = f"127.0.0.1:{service.http_port}"
     assert box.ids("--registry", f"oncelys://{host}?ca={files.ca}&password_file=token")
     assert box.ids("--registry", f"oncelys://:s3cret@{host}?ca={files.ca}")
-    for url, cause in ((f"oncelys://:s3crets@{host}?ca={files.ca}", "the right token"),
+    for url, cause in ((f"oncelys://:s3crets@{host}?ca={files.ca}", "refused the token"),
+                       (f"oncelys://{host}?ca={files.ca}", "needs a token"),
+                       (f"oncelys://:s3cret@{host}/v1?ca={files.ca}", "check the URL's path"),
                        (f"oncelys://:s3cret@{host}?ca={wrong.ca}", "private issuer"),
                        (f"oncelys://s3cret@{host}", ":TOKEN@"),
                        (f"oncely://:s3cret@{host}?ca={files.ca}", "needs TLS"),
@@ -138,6 +140,12 @@ def test_python_and_its_forked_child_each_get_a_node_and_tickets(box):
     child, parent = ([int(word) for word in line.split()] for line in said.splitlines())
     assert child[1] > child[0] and parts(child[1])[1] != parts(parent[1])[1]
     assert child[2] > 1000 and parent[2] == 1
+
+
+def test_opening_generators_in_a_loop_fails_at_once_at_the_limit(box):
+    service = Service(box, "--max-nodes-per-client", 3)
+    said = box.fails("new", "--registry", url_of(service), "--generators", 4, "-n", 4)
+    assert "allows one process 3" in said and "start-timeout" not in said
 
 
 def test_a_c_program_mints_through_the_service(box):
