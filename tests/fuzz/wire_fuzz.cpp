@@ -34,13 +34,16 @@ void check(std::string_view input) {
   }
 }
 
+const std::string asking =
+    R"({"nonce":"a1","clock_ms":5,"host":"h","pid":7,"label":"l","receipt":"ff","age_ms":3,)"
+    R"("first_unused":9,"wait_ms":200,"max_drift_ms":0,"first_node":1,"last_node":2})";
+const std::string granting =
+    R"({"nonce":"a","node":1,"from":5,"until":9,"continued":true,"valid_ms":9,"renew_ms":3,)"
+    R"("drift_ticks":1,"offset_ms":-1,"layout":"default"})";
+
 const Target target(
     "wire", check,
-    {R"({"nonce":"a1","clock_ms":5,"host":"h","pid":7,"label":"l","receipt":"ff","age_ms":3,)"
-     R"("first_unused":9,"wait_ms":200,"max_drift_ms":0,"first_node":1,"last_node":2})",
-     R"({"nonce":"a1","counter":"orders","count":1000,"namespace":"default"})",
-     R"({"nonce":"a","node":1,"from":5,"until":9,"continued":true,"valid_ms":9,"renew_ms":3,)"
-     R"("drift_ticks":1,"offset_ms":-1,"layout":"default"})",
+    {asking, granting, R"({"nonce":"a1","counter":"orders","count":1000,"namespace":"default"})",
      R"({"nonce":"a","first":"9223372036854775800","stride":2,"offset":1,"count":3})",
      R"({"code":"no_free_node","detail":"a\nb","revoked":true,"retry_ms":5,"floor_ms":9})",
      encode(Receipt{Holding{1, {2}, {3}, {3}, 4, {}, {}, "a.b", {"a.c", "a.d"}, "l", {}},

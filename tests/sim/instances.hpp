@@ -32,7 +32,7 @@ class Instances {
   Instances(World& world, Network& network, Span beat, bool replies_must_differ)
       : world_(world), network_(network), beat_(beat), replies_must_differ_(replies_must_differ) {}
 
-  void ask(Request request);
+  void ask(Request asked);
 
  private:
   /// One instance's work on one copy of a request.

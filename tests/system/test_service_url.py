@@ -10,7 +10,8 @@ from servers.certificates import Certificates
 from servers.oncely import Service
 from servers.postgres import Postgres
 from test_failover import pair
-from test_grants import DB, serve
+from test_grants import DB, ask, serve
+from test_recover import put, records
 from test_tickets import Drawer
 
 
@@ -122,6 +123,20 @@ def test_a_wrong_clock_is_refused_and_minting_resumes_when_it_is_right(box):
     clock.set(0)
     worker.wait_for_ids()
     assert len(nodes_of(worker)) == 1 and rising(worker.ids)
+
+
+def test_a_generator_stops_at_once_when_a_hidden_loss_gives_its_ticks_to_another(box):
+    service = serve(box, "--client-nodes", 7, init=["--lease", "9s"])
+    box.local_file = box.folder / "ids.db"
+    box.ids("--registry", url_of(service))
+    backup = records(box)["node-7"]
+    victim = box.worker(url_of(service))
+    victim.process.send_signal(signal.SIGSTOP)
+    put(box, "node-7", backup)
+    assert ask(service)["node"] == 7
+    victim.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: "may have lost writes" in victim.events())
+    assert not victim.attempt()["ids"]
 
 
 def test_python_and_its_forked_child_each_get_a_node_and_tickets(box):
