@@ -12,6 +12,7 @@ import pytest
 
 from clients.java import CLIENT, QUICK_JVM
 from harness import ROOT, parts, rising
+from servers.certificates import Certificates
 from servers.oncely import Service
 
 README = (CLIENT / "README.md").read_text()
@@ -56,6 +57,7 @@ def test_the_jar_passes_its_unit_tests_and_runs_the_readme_in_an_empty_project(b
     sources = project / "src" / "main" / "java"
     sources.mkdir(parents=True)
     (sources / "Example.java").write_text(blocks("java")[0])
+    (sources / "Secure.java").write_text(blocks("java")[1])
     (project / "pom.xml").write_text(EMPTY_PROJECT.format(blocks("xml")[0]))
     maven(project, repository, "compile")
 
@@ -63,8 +65,9 @@ def test_the_jar_passes_its_unit_tests_and_runs_the_readme_in_an_empty_project(b
     box.run("counter", "init", "invoices", "--start", "5000")
     service = Service(box, "--token-file", box.folder / "token")
     jar = repository / "oncely" / "oncely" / version() / f"oncely-{version()}.jar"
-    command = ["java", *QUICK_JVM, "--module-path", jar, "--add-modules", "oncely",
-               "-cp", project / "target" / "classes", "Example", service.url]
+    java = ["java", *QUICK_JVM, "--module-path", jar, "--add-modules", "oncely",
+            "-cp", project / "target" / "classes"]
+    command = [*java, "Example", service.url]
     result = box.execute(command, env={"ONCELY_TOKEN": "java-s3cret"})
     ids, decomposed, bounds, ticket = result.stdout.splitlines()
     first, last = map(int, ids.split(" to "))
@@ -74,13 +77,19 @@ def test_the_jar_passes_its_unit_tests_and_runs_the_readme_in_an_empty_project(b
     assert (ticket, result.stderr) == ("invoice 5000", "")
 
     refused = box.execute(command, status=1, env={"ONCELY_TOKEN": "wrong-s3cret"}).stderr
-    assert "unauthorized" in refused and "s3cret" not in refused
+    assert "the token is wrong" in refused and "s3cret" not in refused
+
+    files = Certificates(box.folder / "tls")
+    secure = Service(box, "--token-file", box.folder / "token",
+                     "--tls-cert", files.server, "--tls-key", files.server_key)
+    url = secure.url.replace("http:", "https:")
+    assert int(box.execute([*java, "Secure", url, box.folder / "token", files.ca]).stdout) > last
 
 
 @pytest.mark.server
 def test_jpa_stores_the_ids_and_jackson_writes_them_as_strings(box, shared_server):
     shop = CLIENT / "examples" / "shop"
-    assert blocks("java")[1] in (shop / "Purchase.java").read_text()
+    assert blocks("java")[2] in (shop / "Purchase.java").read_text()
     postgres, database = shared_server("postgresql"), f"shop_{uuid.uuid4().hex}"
     postgres.sql(f"CREATE DATABASE {database} OWNER oncely")
     jars = ["eclipselink", "eclipselink-jpa-2.1-spec", "org.eclipse.persistence.jpa.jpql",

@@ -29,7 +29,7 @@ public final class Benchmark {
 
   private static void compare(Snowflake ids, Textbook peer) {
     // Each has a loop of its own, so that the compiler sees one kind of call in it.
-    LongSupplier[] loops = {() -> loop(ids), () -> batches(ids), () -> loop(peer)};
+    LongSupplier[] loops = {() -> loop(ids), () -> loop(peer)};
     double[][] nanos = new double[loops.length][ROUNDS];
     for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
       for (int i = 0; i < loops.length; i++) {
@@ -39,11 +39,8 @@ public final class Benchmark {
       }
     }
     System.out.println("| Call | CPU ns an ID | Textbook | Ratio |\n|---|--:|--:|--:|");
-    String[] names = {"next()", "batch(1000)"};
-    for (int i = 0; i < names.length; i++) {
-      System.out.printf("| `%s` | %.1f | %.1f | %.2fx |%n", names[i], median(nanos[i]),
-          median(nanos[2]), median(nanos[i]) / median(nanos[2]));
-    }
+    System.out.printf("| `next()` | %.1f | %.1f | %.2fx |%n", median(nanos[0]), median(nanos[1]),
+        median(nanos[0]) / median(nanos[1]));
   }
 
   private static long loop(Snowflake ids) {
@@ -55,12 +52,6 @@ public final class Benchmark {
   private static long loop(Textbook peer) {
     long sum = 0;
     for (int i = 0; i < CALLS; i++) sum += peer.next();
-    return sum;
-  }
-
-  private static long batches(Snowflake ids) {
-    long sum = 0;
-    for (int i = 0; i < CALLS; i += 1_000) sum += ids.batch(1_000)[999];
     return sum;
   }
 

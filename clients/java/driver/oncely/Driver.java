@@ -174,7 +174,7 @@ public final class Driver {
     Run(Snowflake ids, String path) throws IOException {
       this.ids = ids;
       file = new FileOutputStream(path, true);
-      for (int i = 0; i < 2; i++) threads.add(Instance.daemon("driver-run", this::mint));
+      for (int i = 0; i < 2; i++) threads.add(Http.daemon("driver-run", this::mint));
       threads.forEach(Thread::start);
     }
 

@@ -7,12 +7,10 @@ record Grant(Layout layout, int node, long from, long until, boolean continued, 
 
   /** Checks every number, so that no field of an ID can spill into another. */
   static Grant read(Json reply) {
-    Layout layout =
-        new Layout(reply.number("epoch_ms", 0, LARGEST), reply.number("tick_ms", 1, LARGEST),
-            (int) reply.number("time_bits", 1, 62), (int) reply.number("node_bits", 1, 24),
-            (int) reply.number("sequence_bits", 1, 31), reply.number("node_shift", 0, 31) == 0);
-    reply.number("node_shift", layout.nodeShift(), layout.nodeShift());
-    reply.number("sequence_shift", layout.sequenceShift(), layout.sequenceShift());
+    Layout layout = new Layout(reply.number("epoch_ms", 0, LARGEST),
+        reply.number("tick_ms", 1, LARGEST), (int) reply.number("time_bits", 1, 62),
+        (int) reply.number("node_bits", 1, 24), (int) reply.number("sequence_bits", 1, 31),
+        (int) reply.number("node_shift", 0, 31), (int) reply.number("sequence_shift", 0, 24));
     return new Grant(layout, (int) reply.number("node", 0, (1L << layout.nodeBits()) - 1),
         reply.number("from", 0, LARGEST),
         Math.min(reply.number("until", 0, LARGEST), layout.endTick()), reply.isTrue("continued"),

@@ -16,6 +16,7 @@ final class Json {
       "\"(?:[^\"\\\\\\x00-\\x1f]++|\\\\[\"\\\\/bfnrt]|\\\\u\\p{XDigit}{4})*+\"";
   private static final Pattern MEMBER = Pattern.compile("\\s*+([{,])\\s*+(" + STRING
       + ")\\s*+:\\s*+(" + STRING + "|-?(?:0|[1-9]\\d{0,15})|true|false)");
+  private static final Pattern ESCAPE = Pattern.compile("\\\\(?:u(....)|(.))");
 
   private final Map<String, String> members = new HashMap<>();
 
@@ -78,19 +79,11 @@ final class Json {
   }
 
   private static String unquote(String quoted) {
-    StringBuilder text = new StringBuilder();
-    int at = 1;
-    while (at < quoted.length() - 1) {
-      char c = quoted.charAt(at++);
-      if (c != '\\') {
-        text.append(c);
-      } else if (quoted.charAt(at) == 'u') {
-        text.append((char) Integer.parseInt(quoted, at + 1, at + 5, 16));
-        at += 5;
-      } else {
-        text.append("\"\\/\b\f\n\r\t".charAt("\"\\/bfnrt".indexOf(quoted.charAt(at++))));
-      }
-    }
-    return text.toString();
+    return ESCAPE.matcher(quoted.substring(1, quoted.length() - 1)).replaceAll(escape -> {
+      int c = escape.group(1) != null
+          ? Integer.parseInt(escape.group(1), 16)
+          : "\"\\/\b\f\n\r\t".charAt("\"\\/bfnrt".indexOf(escape.group(2)));
+      return Matcher.quoteReplacement(Character.toString(c));
+    });
   }
 }

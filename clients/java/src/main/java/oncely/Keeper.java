@@ -1,128 +1,79 @@
 package oncely;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static oncely.OncelyException.checkArgument;
+import static oncely.Service.MAX_REQUEST_MS;
 
-import java.io.IOException;
-import java.lang.System.Logger.Level;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import oncely.Clock.Moment;
+import oncely.Service.Failure;
 
 /**
- * The background thread of one generator. It asks the service for grants or blocks, one request at
- * a time, and fails over between the instances. It never sends or logs while it holds the lock.
+ * The background thread of one generator, and the waits for it. The thread makes one request at a
+ * time, and never sends or logs while it holds the lock.
  */
 final class Keeper {
-  static final long MAX_REQUEST_MS = 5_000;
-  private static final int MAX_BATCH = 1_000_000;
-  private static final String UNAVAILABLE = "registry_unavailable";
-  private static final System.Logger LOG = System.getLogger("oncely");
+  /** The last round in which every instance failed. Rounds have failed from {@code since} on. */
+  private record Trouble(List<Failure> failures, Moment since, Moment at, boolean repeated) {}
 
-  /** What a generator asks for. Each method is called with the lock held. */
-  interface Needs {
-    long dueInMs(Moment now);
-
-    /** Adds the generator's members to a request, and returns how long to wait for the reply. */
-    long describe(Map<String, Object> request, Moment now);
-
-    void accept(Json reply, Moment sent);
-
-    default void revoke() {}
-  }
-
-  /** The status is 0 if no proper reply came. */
-  private record Failure(int status, String code, String message, Moment at) {
-    boolean needsAction() {
-      return status / 100 == 4;
-    }
+  private interface Wait {
+    void run() throws InterruptedException;
   }
 
   /** Guards this keeper and its generator. Unlike a monitor, it pins no virtual thread. */
   final ReentrantLock lock = new ReentrantLock();
   private final Condition due = lock.newCondition();
   private final Condition changed = lock.newCondition();
-  private final List<Instance> instances = new ArrayList<>();
-  private final Map<Instance, Long> notBeforeMs = new HashMap<>();
-  private final Thread thread = Instance.daemon("oncely-keeper", this::run);
-  private final String path;
-  private final Needs needs;
-  private final String namespace;
+  private final Thread thread = Http.daemon("oncely-keeper", this::run);
+  private final Service service;
+  private final Service.Needs needs;
   private final Clock clock;
-  private String receipt;
-  private volatile int current;
   private volatile boolean opened;
   private volatile boolean closed;
-  // These describe the time since the last success.
-  private final Map<Instance, Failure> failures = new HashMap<>();
-  private long attempts;
-  private Failure last;
-  private Failure refusal;
-  private Moment failingSince;
+  private Trouble trouble;
 
-  Keeper(String urls, Options options, String path, Needs needs) {
-    checkArgument(urls != null && urls.length() <= 8_192,
-        "give the service's URL, or several with commas, in at most 8,192 characters");
-    for (String url : urls.split(",", -1)) instances.add(new Instance(url.strip(), options));
-    this.path = path;
+  Keeper(String urls, Options options, String path, Service.Needs needs) {
+    service = new Service(urls, options, path, needs, lock);
     this.needs = needs;
-    namespace = options.namespace;
     clock = options.clock;
-  }
-
-  static long[] newBatch(int count) {
-    checkArgument(count >= 0 && count <= MAX_BATCH, "a batch's size must be from 0 to 1,000,000");
-    return new long[count];
   }
 
   /** Starts the thread and waits for its first success. If that fails, it closes the generator. */
   void open(long timeoutMs, Runnable close) {
-    try {
-      awaitFirstReply(timeoutMs);
-    } catch (OncelyException e) {
-      close.run();
-      throw e;
-    }
-  }
-
-  private void awaitFirstReply(long timeoutMs) {
     long start = clock.monotonicMs();
     long reached = start;
+    boolean succeeded = false;
     lock.lock();
     try {
       thread.start();
       while (!opened) {
         long now = clock.monotonicMs();
-        boolean allFailed = failures.size() == instances.size();
-        if (failures.values().stream().anyMatch(failure -> failure.status == 503)) reached = now;
-        if (allFailed && failures.values().stream().allMatch(Failure::needsAction)
-            || allFailed && now - reached >= MAX_REQUEST_MS || now - start >= timeoutMs) {
-          throw error(last == null ? UNAVAILABLE : last.code, "the generator could not be opened");
+        List<Failure> round = trouble == null ? List.of() : trouble.failures;
+        if (round.stream().anyMatch(failure -> failure.status() == 503)) reached = now;
+        boolean refused = round.stream().allMatch(failure -> failure.status() / 100 == 4);
+        boolean hopeless = trouble != null && (refused || now - reached >= MAX_REQUEST_MS);
+        if (hopeless || now - start >= timeoutMs) {
+          throw error(Service.UNAVAILABLE, "the generator could not be opened");
         }
         changed.await(20, MILLISECONDS);
       }
+      succeeded = true;
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new OncelyException("cancelled", "the thread was interrupted while it was opening");
     } finally {
       lock.unlock();
+      if (!succeeded) close.run();
     }
   }
 
-  /**
-   * Runs {@code stopMinting} under the lock, and ends the thread within about 1 s. Returns false if
-   * an earlier call has done so.
-   */
-  boolean stop(Runnable stopMinting) {
+  /** Runs {@code stopMinting} under the lock, and only then ends the thread and frees the node. */
+  void close(Runnable stopMinting, boolean release) {
     lock.lock();
     try {
-      if (closed) return false;
+      if (closed) return;
       stopMinting.run();
       closed = true;
       due.signal();
@@ -131,27 +82,11 @@ final class Keeper {
       lock.unlock();
     }
     // A request under way may still bring the receipt that a release needs.
-    join(1_000);
+    keepingInterrupt(() -> thread.join(1_000));
     thread.interrupt();
-    join(100);
-    return true;
-  }
-
-  /** After {@link #stop}, offers the release to each instance in turn for up to 3 s in all. */
-  void release() {
-    long end = clock.monotonicMs() + 3_000;
-    boolean interrupted = Thread.interrupted();
-    try {
-      for (int tried = 0; tried < instances.size(); tried++) {
-        long leftMs = Math.min(2_000, end - clock.monotonicMs());
-        if (!opened || leftMs <= 0) return;
-        Failure failure = ask(instances.get((current + tried) % instances.size()), true, leftMs);
-        if (failure == null) return;
-        log(Level.WARNING, "The node was not released: " + failure.message);
-      }
-    } finally {
-      if (interrupted) Thread.currentThread().interrupt();
-    }
+    keepingInterrupt(() -> thread.join(100));
+    if (release && opened) keepingInterrupt(service::release);
+    keepingInterrupt(service.http::close);
   }
 
   // A generator calls the next five methods with the lock held.
@@ -165,19 +100,12 @@ final class Keeper {
   }
 
   /**
-   * Waits for news, for at most 50 ms, and returns the nanoseconds to count against the caller's
-   * limit. A pause of the whole JVM counts for only 100 ms, since the keeper could not work in it
-   * either. An interrupt stays set, and does not end the caller's wait.
+   * Waits up to 50 ms for news, and returns the nanoseconds to count against the caller's limit. A
+   * pause of the whole JVM counts for only 100 ms, since the keeper could not work in it either.
    */
   long pause(long nanos) {
     long start = System.nanoTime();
-    boolean interrupted = Thread.interrupted();
-    try {
-      changed.awaitNanos(Math.min(nanos, MILLISECONDS.toNanos(50)));
-    } catch (InterruptedException e) {
-      interrupted = true;
-    }
-    if (interrupted) Thread.currentThread().interrupt();
+    keepingInterrupt(() -> changed.awaitNanos(Math.min(nanos, MILLISECONDS.toNanos(50))));
     return Math.min(System.nanoTime() - start, MILLISECONDS.toNanos(100));
   }
 
@@ -187,15 +115,20 @@ final class Keeper {
    */
   boolean failingFor(long ms) {
     Moment now = clock.now();
-    return failures.size() == instances.size() && (last.status != 0 || attempts > 1)
-        && now.msSince(last.at) < 2 * MAX_REQUEST_MS && now.msSince(failingSince) >= ms;
+    return trouble != null && (trouble.repeated || trouble.failures.get(0).status() != 0)
+        && now.msSince(trouble.at) < 2 * MAX_REQUEST_MS && now.msSince(trouble.since) >= ms;
   }
 
-  /** Describes a failure by the service's last refusal if there is one, and else by this code. */
+  /** Describes the last round, with the code of a refusal in it if there is one, else this code. */
   OncelyException error(String code, String what) {
-    String cause = last == null ? "the service has not answered in time" : last.message;
-    if (refusal != null && refusal != last) cause = refusal.message + "; then " + cause;
-    return new OncelyException(refusal == null ? code : refusal.code, what + ": " + cause);
+    if (trouble == null) return new OncelyException(code, what + ": the service has not answered");
+    String chosen = code;
+    for (Failure failure : trouble.failures) {
+      boolean refusal = failure.status() / 100 == 4 || failure.code().equals("no_free_node");
+      if (refusal && !failure.code().equals(Service.UNAVAILABLE)) chosen = failure.code();
+    }
+    List<String> causes = trouble.failures.stream().map(Failure::message).toList();
+    return new OncelyException(chosen, what + ": " + String.join("; ", causes));
   }
 
   private void run() {
@@ -203,7 +136,9 @@ final class Keeper {
     while (!closed) {
       try {
         sleepUntilDue(failedRounds);
-        failedRounds = askAnyInstance() ? 0 : failedRounds + 1;
+        List<Failure> failures = service.askAny(() -> closed);
+        note(failures);
+        failedRounds = failures.isEmpty() ? 0 : failedRounds + 1;
       } catch (InterruptedException | OutOfMemoryError e) {
         // Only closing may end this thread, or the generator would never resume.
         failedRounds++;
@@ -229,128 +164,27 @@ final class Keeper {
     }
   }
 
-  private boolean askAnyInstance() {
-    for (int tried = 0; tried < instances.size() && !closed; tried++) {
-      Instance instance = instances.get(current);
-      if (clock.monotonicMs() >= notBeforeMs.getOrDefault(instance, Long.MIN_VALUE)) {
-        Failure failure = ask(instance, false, MAX_REQUEST_MS);
-        if (note(instance, failure)) {
-          log(failure == null ? Level.INFO : Level.WARNING,
-              failure == null ? instance.url + " answers again" : failure.message);
-        }
-        if (failure == null) return true;
-      }
-      current = (current + 1) % instances.size();
-    }
-    return false;
-  }
-
-  /** Makes one attempt with a new nonce, and returns null if it succeeds. */
-  private Failure ask(Instance instance, boolean release, long limitMs) {
-    String nonce = UUID.randomUUID().toString().replace("-", "");
-    Map<String, Object> request = new HashMap<>();
-    Moment sent;
-    long timeoutMs;
+  private void note(List<Failure> failures) {
+    Moment now = clock.now();
     lock.lock();
     try {
-      sent = clock.now();
-      timeoutMs = Math.max(100, Math.min(limitMs, needs.describe(request, sent)));
-      request.put("receipt", receipt);
-    } finally {
-      lock.unlock();
-    }
-    request.put("nonce", nonce);
-    request.put("namespace", namespace);
-    request.put("wait_ms", timeoutMs);
-    int status = 0;
-    try {
-      Instance.Reply reply =
-          instance.post(release ? path + "/release" : path, Json.write(request), timeoutMs);
-      status = reply.status();
-      return handle(instance, status, new Json(reply.body()), nonce, release ? null : sent);
-    } catch (IOException e) {
-      return failure(instance, 0, UNAVAILABLE, e.getMessage());
-    } catch (InterruptedException e) {
-      if (release) Thread.currentThread().interrupt();
-      return failure(instance, 0, UNAVAILABLE, "the request was interrupted");
-    } catch (OncelyException e) {
-      return failure(instance, 409, e.code(), e.getMessage());
-    } catch (IllegalArgumentException e) {
-      return failure(instance, status == 200 ? 0 : status, UNAVAILABLE,
-          "the reply with status " + status + " is not Oncely's (" + e.getMessage()
-              + "); check the URL");
-    }
-  }
-
-  /** Applies a reply. For a release, {@code sent} is null and the reply brings nothing. */
-  private Failure handle(Instance instance, int status, Json reply, String nonce, Moment sent) {
-    boolean ours = nonce.equals(reply.string("nonce"));
-    Json.check(ours || status != 200 && !reply.has("nonce"), "it has the wrong nonce");
-    lock.lock();
-    try {
-      if (ours && reply.has("receipt")) receipt = reply.string("receipt");
-      if (status == 200) {
-        if (sent != null) needs.accept(reply, sent);
-        opened = true;
-        return null;
-      }
-      if (reply.isTrue("revoked")) needs.revoke();
-      if (reply.has("retry_ms")) {
-        long retryMs = Math.min(reply.number("retry_ms", 0, Long.MAX_VALUE), 60_000);
-        notBeforeMs.put(instance, clock.monotonicMs() + retryMs);
-      }
-      String code = reply.string("code");
-      Json.check(code != null, "it has no code");
-      return failure(instance, status, code, code + ": " + reply.string("detail"));
-    } finally {
-      lock.unlock();
-    }
-  }
-
-  private Failure failure(Instance instance, int status, String code, String cause) {
-    return new Failure(status, code, instance.url + ": " + cause, clock.now());
-  }
-
-  /** Notes an attempt's outcome, wakes the callers, and tells whether it is news for the log. */
-  private boolean note(Instance instance, Failure failure) {
-    lock.lock();
-    try {
+      Moment since = trouble == null ? now : trouble.since;
+      trouble = failures.isEmpty() ? null : new Trouble(failures, since, now, trouble != null);
+      opened |= failures.isEmpty();
       changed.signalAll();
-      boolean wasFailing = last != null;
-      last = failure;
-      if (failure == null) {
-        failures.clear();
-        refusal = null;
-        attempts = 0;
-        return wasFailing;
-      }
-      if (attempts++ == 0) failingSince = failure.at;
-      if (failure.needsAction() && !failure.code.equals(UNAVAILABLE)
-          || failure.code.equals("no_free_node")) {
-        refusal = failure;
-      }
-      Failure before = failures.put(instance, failure);
-      return !closed && (before == null || !before.code.equals(failure.code));
     } finally {
       lock.unlock();
     }
   }
 
-  private void join(long ms) {
+  /** Waits even on a thread that was interrupted earlier, and leaves any interrupt set. */
+  private static void keepingInterrupt(Wait wait) {
     boolean interrupted = Thread.interrupted();
     try {
-      thread.join(ms);
+      wait.run();
     } catch (InterruptedException e) {
       interrupted = true;
     }
     if (interrupted) Thread.currentThread().interrupt();
-  }
-
-  private static void log(Level level, String message) {
-    try {
-      LOG.log(level, message);
-    } catch (RuntimeException ignored) {
-      // A broken logger must not stop the renewals, and there is nowhere else to report it.
-    }
   }
 }

@@ -37,16 +37,6 @@ final class Minter {
     return taken < open.end ? open.base | taken << open.shift : NONE;
   }
 
-  /** Fills what it can of {@code ids} from index {@code start} on, and returns the next index. */
-  int take(long wallMs, long[] ids, int start) {
-    Window open = window;
-    if (open.wallMs != wallMs) return start;
-    int index = start;
-    long taken = open.sequence.getAndAdd(ids.length - start);
-    while (index < ids.length && taken < open.end) ids[index++] = open.base | taken++ << open.shift;
-    return index;
-  }
-
   /** Checks the deadline, the grant and the drift. Returns an ID and opens a window, or NONE. */
   long mint(Moment now) {
     long id = take(now.wallMs());
@@ -105,9 +95,7 @@ final class Minter {
     return grant.layout().startOf(earliest) - now.wallMs();
   }
 
-  /**
-   * Returns the time until a renewal is due by either clock, or because the grant nears its end.
-   */
+  /** Returns the time until a renewal is due by either clock, or as the grant nears its end. */
   long renewInMs(Moment now) {
     if (expired(now)) return 0;
     long leftMs = grant.layout().startOf(grant.until()) - now.wallMs();
@@ -136,9 +124,7 @@ final class Minter {
     sequence = 0;
   }
 
-  /**
-   * Fills the window's counter, so that a thread that still holds the window gets no ID from it.
-   */
+  /** Fills the window's counter, so that a thread that still holds the window gets no ID. */
   private void retire() {
     Window open = window;
     if (open == RETIRED) return;

@@ -25,7 +25,7 @@ public final class Options {
   /** Sets the service's token. White space around it, such as a file's last newline, is dropped. */
   public Options token(String value) {
     checkArgument(value == null || value.strip().matches("[ -~]{1,4096}"),
-        "the token must be 1 to 4,096 printable ASCII characters");
+        "the token must be 1 to 4,096 printable ASCII characters, or null for none");
     token = value == null ? null : value.strip();
     return this;
   }

@@ -7,7 +7,9 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.Map;
+import java.util.Queue;
 import oncely.Clock.Moment;
 
 /**
@@ -17,6 +19,8 @@ import oncely.Clock.Moment;
  */
 public final class Snowflake implements AutoCloseable {
   private final Minter minter = new Minter();
+  // Each caller in the slow path has a place here for its ID. The keeper's lock guards them.
+  private final Queue<long[]> waiters = new ArrayDeque<>();
   private final Clock clock;
   private final long maxWaitMs;
   private final Keeper keeper;
@@ -48,12 +52,9 @@ public final class Snowflake implements AutoCloseable {
 
   /** Returns up to 1,000,000 rising IDs. The limit on waiting applies anew to each tick. */
   public long[] batch(int count) {
-    long[] ids = Keeper.newBatch(count);
-    int filled = 0;
-    while (filled < count) {
-      ids[filled] = next();
-      filled = minter.take(clock.wallMs(), ids, filled + 1);
-    }
+    checkArgument(count >= 0 && count <= 1_000_000, "a batch holds from 0 to 1,000,000 IDs");
+    long[] ids = new long[count];
+    for (int i = 0; i < count; i++) ids[i] = next();
     return ids;
   }
 
@@ -71,22 +72,31 @@ public final class Snowflake implements AutoCloseable {
   @Override
   public void close() {
     // Stop first: releasing while a thread can still mint would hand its ticks to the next holder.
-    if (keeper.stop(minter::close)) keeper.release();
+    keeper.close(minter::close, true);
   }
 
   private long mintOrWait() {
     long leftNanos = MILLISECONDS.toNanos(maxWaitMs);
+    long[] mine = {Minter.NONE};
     keeper.lock.lock();
     try {
-      while (true) {
+      waiters.add(mine);
+      while (mine[0] == Minter.NONE) {
         keeper.checkOpen();
         Moment now = clock.now();
-        long id = minter.mint(now);
+        // Earlier callers are served first, or the threads that wake soonest could take every tick.
+        while (!waiters.isEmpty()) {
+          waiters.peek()[0] = minter.mint(now);
+          if (waiters.peek()[0] == Minter.NONE) break;
+          waiters.remove();
+        }
         if (minter.renewInMs(now) <= 0) keeper.wake();
-        if (id != Minter.NONE) return id;
+        if (mine[0] != Minter.NONE) break;
         leftNanos -= minter.expired(now) ? awaitGrant(leftNanos) : awaitClock(now, leftNanos);
       }
+      return mine[0];
     } finally {
+      waiters.remove(mine);
       keeper.lock.unlock();
     }
   }
@@ -124,7 +134,7 @@ public final class Snowflake implements AutoCloseable {
     }
   }
 
-  private final class Renewals implements Keeper.Needs {
+  private final class Renewals implements Service.Needs {
     private final String host = hostName();
     private final long pid = ProcessHandle.current().pid();
     private final String label;
@@ -149,7 +159,7 @@ public final class Snowflake implements AutoCloseable {
       request.put("pid", pid);
       request.put("label", label);
       request.put("first_unused", minter.firstUnused());
-      if (minter.grant() == null) return Keeper.MAX_REQUEST_MS;
+      if (minter.grant() == null) return Service.MAX_REQUEST_MS;
       request.put("age_ms", minter.ageMs(now));
       return minter.grant().validMs() / 3;
     }

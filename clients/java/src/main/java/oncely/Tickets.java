@@ -49,17 +49,13 @@ public final class Tickets implements AutoCloseable {
 
   /** Returns a ticket. If none is in stock, it waits up to 5 s for a block. */
   public long next() {
-    keeper.lock.lock();
-    try {
-      return take();
-    } finally {
-      keeper.lock.unlock();
-    }
+    return batch(1)[0];
   }
 
   /** Returns up to 1,000,000 tickets. The limit on waiting applies anew to each block. */
   public long[] batch(int count) {
-    long[] tickets = Keeper.newBatch(count);
+    checkArgument(count >= 0 && count <= 1_000_000, "a batch holds from 0 to 1,000,000 tickets");
+    long[] tickets = new long[count];
     keeper.lock.lock();
     try {
       for (int i = 0; i < count; i++) tickets[i] = take();
@@ -72,7 +68,7 @@ public final class Tickets implements AutoCloseable {
   /** Ends the background thread. The tickets in stock are never used. */
   @Override
   public void close() {
-    keeper.stop(() -> spare = null);
+    keeper.close(() -> spare = null, false);
   }
 
   private long take() {
@@ -89,7 +85,7 @@ public final class Tickets implements AutoCloseable {
   }
 
   private void awaitBlock() {
-    long leftNanos = MILLISECONDS.toNanos(Keeper.MAX_REQUEST_MS);
+    long leftNanos = MILLISECONDS.toNanos(Service.MAX_REQUEST_MS);
     // Another thread may start the new block while this one waits.
     while (used == block.count) {
       if (spare != null) {
@@ -97,9 +93,8 @@ public final class Tickets implements AutoCloseable {
         spare = null;
         used = 0;
         startedMs = clock.monotonicMs();
-      } else if (leftNanos <= 0 || keeper.failingFor(Keeper.MAX_REQUEST_MS)) {
-        throw keeper.error(
-            "registry_unavailable", "counter " + counter + " has no ticket in stock");
+      } else if (leftNanos <= 0 || keeper.failingFor(Service.MAX_REQUEST_MS)) {
+        throw keeper.error(Service.UNAVAILABLE, "counter " + counter + " has no ticket in stock");
       } else {
         leftNanos -= keeper.pause(leftNanos);
         keeper.checkOpen();
@@ -107,7 +102,7 @@ public final class Tickets implements AutoCloseable {
     }
   }
 
-  private final class Refills implements Keeper.Needs {
+  private final class Refills implements Service.Needs {
     @Override
     public long dueInMs(Moment now) {
       return wanted > 0 ? 0 : Long.MAX_VALUE;
@@ -117,7 +112,7 @@ public final class Tickets implements AutoCloseable {
     public long describe(Map<String, Object> request, Moment now) {
       request.put("counter", counter);
       request.put("count", wanted);
-      return Keeper.MAX_REQUEST_MS;
+      return Service.MAX_REQUEST_MS;
     }
 
     @Override

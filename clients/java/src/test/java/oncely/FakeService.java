@@ -53,6 +53,7 @@ final class FakeService implements AutoCloseable {
     Map<String, Object> reply = new HashMap<>();
     reply.putAll(Map.of("status", 200, "nonce", request.string("nonce")));
     reply.put("receipt", "r" + requests.size());
+    if (!path.startsWith("/v1/")) reply.putAll(Map.of("status", 404, "code", "not_found"));
     if (path.equals("/v1/grants")) grant(request, reply);
     if (path.equals("/v1/blocks")) {
       long count = request.number("count", 1, 10_000_000);

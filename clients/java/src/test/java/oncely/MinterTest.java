@@ -160,14 +160,14 @@ public class MinterTest {
   @Test
   public void refusesAnotherLayout() {
     grant(7, 1_000, 4_000, false);
-    layout = new Layout(0, 1, 41, 10, 12, false);
+    layout = new Layout(0, 1, 41, 10, 12, 12, 0);
     Checks.fails("namespace_mismatch", () -> grant(8, 1_000, 4_000, false));
     assertEquals(id(1_000, 7, 0), mint());
   }
 
   @Test
   public void mintsWithLongTicksAndTheNodeLast() {
-    layout = new Layout(layout.epochMs(), 10, 39, 16, 1, true);
+    layout = new Layout(layout.epochMs(), 10, 39, 16, 1, 0, 16);
     drift = 0;
     grant(7, 100, 400, false);
     assertEquals(100L << 17 | 7, mint());
@@ -179,7 +179,7 @@ public class MinterTest {
 
   @Test(timeout = 120_000)
   public void threadsNeverRepeatWhileTheClockAndTheGrantsChange() throws Exception {
-    layout = new Layout(layout.epochMs(), 1, 39, 4, 20, false);
+    layout = new Layout(layout.epochMs(), 1, 39, 4, 20, 20, 0);
     drift = 1_000_000;
     grant(7, 1_000, 1L << 30, false);
     ExecutorService pool = Executors.newCachedThreadPool();
@@ -188,7 +188,7 @@ public class MinterTest {
       for (int round = 0; !done.get(); round++) change(round);
     });
     List<Future<long[]>> threads = new ArrayList<>();
-    for (int run : new int[] {1, 1, 1, 7}) threads.add(pool.submit(() -> mintLikeAGenerator(run)));
+    for (int i = 0; i < 4; i++) threads.add(pool.submit(this::mintLikeAGenerator));
     LongStream all = LongStream.empty();
     for (Future<long[]> thread : threads) {
       Checks.assertRising(thread.get());
@@ -216,21 +216,14 @@ public class MinterTest {
     Thread.yield();
   }
 
-  private long[] mintLikeAGenerator(int run) {
+  private long[] mintLikeAGenerator() {
     long[] ids = new long[700_000];
-    long[] part = new long[run];
-    for (int at = 0; at < ids.length; at += run) {
-      int filled = 0;
-      while (filled < run) {
-        part[filled] = minter.take(clock.wallMs);
-        if (part[filled] == Minter.NONE) {
-          synchronized (minter) {
-            part[filled] = mint();
-          }
-        }
-        filled = minter.take(clock.wallMs, part, filled + 1);
+    for (int at = 0; at < ids.length; at++) {
+      ids[at] = minter.take(clock.wallMs);
+      if (ids[at] != Minter.NONE) continue;
+      synchronized (minter) {
+        ids[at] = mint();
       }
-      System.arraycopy(part, 0, ids, at, run);
     }
     return ids;
   }

@@ -16,7 +16,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import javax.net.ssl.SSLContext;
 import org.junit.After;
 import org.junit.Before;
 import org.junit.Rule;
@@ -118,20 +121,74 @@ public class SnowflakeTest {
     assertTrue(fails("lease_expired", ids::next).contains("registry_unavailable"));
   }
 
+  /** Each fault meets a generator of its own, so that an earlier failure cannot stand in for it. */
+  private void assertDiscarded(String cause, Consumer<Map<String, Object>> fault) {
+    service.mend();
+    open();
+    service.edit = fault;
+    clock.pass(60_000);
+    String message = fails("lease_expired", ids::next);
+    assertTrue(message, message.contains(cause));
+    ids.close();
+  }
+
   @Test
   public void discardsRepliesWithAnotherNonceOrNoneOrABadNumber() {
-    open();
-    List<Map<String, Object>> faults = List.of(Map.of("nonce", "stale"), Map.of("node", 1_024),
-        Map.of("node_shift", 11), Map.of("until", "soon"));
-    for (Map<String, Object> fault : faults) {
-      service.edit = reply -> reply.putAll(fault);
-      clock.pass(60_000);
-      assertTrue(fails("lease_expired", ids::next).contains("not Oncely's"));
-    }
-    service.edit = reply -> reply.remove("nonce");
-    clock.pass(60_000);
-    assertTrue(fails("lease_expired", ids::next).contains("nonce"));
+    assertDiscarded("wrong nonce", reply -> reply.put("nonce", "stale"));
     assertEquals("r0", service.requests.get(2).string("receipt"));
+    assertDiscarded("wrong nonce", reply -> reply.remove("nonce"));
+    assertDiscarded("node is out of range", reply -> reply.put("node", 1_024));
+    assertDiscarded("shift 0", reply -> reply.put("node_shift", 11));
+    assertDiscarded("until is no integer", reply -> reply.put("until", "soon"));
+  }
+
+  @Test
+  public void refusalWithoutTheNonceNeitherRevokesNorDelaysNorGivesAReceipt() {
+    open();
+    service.refuse(503, "not_ready", Map.of("revoked", true, "retry_ms", 50_000, "receipt", "x"));
+    service.edit = service.edit.andThen(reply -> reply.remove("nonce"));
+    clock.pass(10_000);
+    eventually(() -> mints() && service.requests.size() > 2);
+    assertTrue(mints());
+    assertEquals("r0", service.requests.get(2).string("receipt"));
+  }
+
+  @Test
+  public void laterOutageReplacesTheCodeOfARefusal() {
+    open();
+    service.refuse(409, "clock_untrusted", Map.of());
+    clock.pass(60_000);
+    fails("clock_untrusted", ids::next);
+    service.refuse(503, "not_ready", Map.of());
+    int before = service.requests.size();
+    eventually(() -> service.requests.size() > before + 2);
+    fails("lease_expired", ids::next);
+  }
+
+  @Test
+  public void wrongTokenOrPathBringsAdvice() {
+    String wrongPath = fails("not_found", () -> Snowflake.open(service.url + "/ids/"));
+    assertTrue(wrongPath.contains("/ids/v1/grants: the URL's path is wrong"));
+    service.refuse(405, "method_not_allowed", Map.of());
+    assertTrue(fails("method_not_allowed", this::open).contains("the service's release"));
+    service.refuse(401, "unauthorized", Map.of());
+    assertTrue(fails("unauthorized", this::open).matches(".*no token was given.*Options.token"));
+    options.token("t0ken");
+    assertTrue(fails("unauthorized", this::open).matches(".*the token is wrong.*Options.token"));
+  }
+
+  @Test
+  public void waitingThreadGetsItsIdBeforeALaterCaller() throws Exception {
+    open();
+    ids.next();
+    clock.wallMs -= 5_000;
+    FutureTask<Long> earlier = new FutureTask<>(ids::next);
+    Thread waiter = Http.daemon("waiter", earlier);
+    waiter.start();
+    eventually(() -> waiter.getState() == Thread.State.TIMED_WAITING);
+    clock.wallMs += 5_001;
+    long later = ids.next();
+    assertTrue(earlier.get() < later);
   }
 
   @Test
@@ -220,16 +277,35 @@ public class SnowflakeTest {
   }
 
   @Test
-  public void badSettingsAreRefusedWithoutShowingSecrets() {
+  public void badSettingsAreRefusedWithoutShowingSecrets() throws Exception {
     for (String url : new String[] {null, "", "127.0.0.1:1", "http://me:s3cret@127.0.0.1:1",
-             "http://127.0.0.1:1/?token=s3cret", "http://127.0.0.1:99999", service.url + ","}) {
+             "http://127.0.0.1:1/?token=s3cret", "http://127.0.0.1:99999",
+             "http://127.0.0.1:1/a s3cret", service.url + ","}) {
       assertFalse(fails("invalid_argument", () -> Snowflake.open(url)).contains("s3cret"));
     }
     assertFalse(
         fails("invalid_argument", () -> options.token("s3cret\r\nX: y")).contains("s3cret"));
+    assertTrue(
+        fails("invalid_argument", () -> Snowflake.open(service.url + ",oncely://127.0.0.1:1"))
+            .startsWith("URL 2 must start with http://"));
+    options.tls(SSLContext.getDefault());
+    assertTrue(fails("invalid_argument", this::open).contains("Options.tls"));
+    fails("invalid_argument", () -> options.token(" \n"));
     fails("invalid_argument", () -> options.label("\u00e9".repeat(51)));
     fails("invalid_argument", () -> options.maxWait(Duration.ofMillis(-1)));
     fails("invalid_argument", () -> options.startTimeout(Duration.ZERO));
+  }
+
+  @Test
+  public void closedGeneratorThatIsStillReachableKeepsNoThread() {
+    open();
+    ids.close();
+    eventually(() -> {
+      System.gc();
+      return Thread.getAllStackTraces().keySet().stream().noneMatch(
+          thread -> thread.getName().matches("(oncely|HttpClient)-.*"));
+    });
+    fails("closed", ids::next);
   }
 
   @Test
@@ -245,7 +321,8 @@ public class SnowflakeTest {
   private WeakReference<ClassLoader> deployAndUndeploy() throws Exception {
     URL[] classes = {Snowflake.class.getProtectionDomain().getCodeSource().getLocation()};
     ClassLoader before = Thread.currentThread().getContextClassLoader();
-    try (URLClassLoader loader = new URLClassLoader(classes, null)) {
+    try (
+        URLClassLoader loader = new URLClassLoader(classes, ClassLoader.getPlatformClassLoader())) {
       Thread.currentThread().setContextClassLoader(loader);
       Class<?> type = loader.loadClass("oncely.Snowflake");
       try (AutoCloseable opened =

@@ -61,6 +61,18 @@ public class TicketsTest {
   }
 
   @Test
+  public void waitsThroughTheRefusalsOfACounterWithAMaxRate() throws IOException {
+    try (FakeService service = new FakeService(); Tickets tickets = open(service)) {
+      service.edit = reply -> {
+        if (service.requests.size() > 3) return;
+        reply.putAll(Map.of("status", 503, "code", "registry_unavailable", "detail", "max-rate"));
+      };
+      Checks.assertRising(tickets.batch(1_001));
+      assertEquals(5, service.requests.size());
+    }
+  }
+
+  @Test
   public void refusesABlockThatWouldOverflow() throws IOException {
     try (FakeService service = new FakeService()) {
       service.edit = reply -> {
