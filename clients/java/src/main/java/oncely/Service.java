@@ -66,10 +66,12 @@ final class Service {
       if (before == null || clock.monotonicMs() >= before.notBeforeMs) {
         Failure failure = ask(urls.get(current), false, MAX_REQUEST_MS);
         failures[current] = failure;
-        if (failure == null && before != null) log(Level.INFO, urls.get(current) + " works again");
-        if (failure == null) return List.of();
-        if (before == null || !before.code.equals(failure.code))
-          log(Level.WARNING, failure.message);
+        if (failure == null) {
+          if (before != null) log(Level.INFO, urls.get(current) + " answers again");
+          return List.of();
+        }
+        boolean news = before == null || !before.code.equals(failure.code);
+        if (news) log(Level.WARNING, failure.message);
       }
       current = (current + 1) % urls.size();
     }
@@ -119,8 +121,10 @@ final class Service {
         return failure(url, 0, UNAVAILABLE, "the reply has the wrong nonce", 0);
       }
       if (ours && reply.has("receipt")) receipt = reply.string("receipt");
-      if (status == 200 && !release) needs.accept(reply, sent);
-      if (status == 200) return null;
+      if (status == 200) {
+        if (!release) needs.accept(reply, sent);
+        return null;
+      }
       if (ours && reply.isTrue("revoked")) needs.revoke();
       long retryMs = ours && reply.has("retry_ms") ? reply.number("retry_ms", 0, 1L << 53) : 0;
       String code = reply.string("code");

@@ -98,8 +98,9 @@ public class HttpTest {
   public void worksWhileTheApplicationFillsTheCommonPool() throws Exception {
     Semaphore gate = new Semaphore(0);
     int threads = ForkJoinPool.getCommonPoolParallelism();
-    for (int i = 0; i < threads; i++)
+    for (int i = 0; i < threads; i++) {
       ForkJoinPool.commonPool().execute(gate::acquireUninterruptibly);
+    }
     try {
       Checks.eventually(() -> gate.getQueueLength() == threads);
       assertEquals("ab", post("HTTP/1.0 200 OK\r\n\r\nab", null, 30_000).body());
