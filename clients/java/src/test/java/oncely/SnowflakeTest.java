@@ -301,7 +301,7 @@ public class SnowflakeTest {
     open();
     ids.close();
     eventually(() -> {
-      System.gc();
+      if (Runtime.version().feature() < 21) System.gc();
       return Thread.getAllStackTraces().keySet().stream().noneMatch(
           thread -> thread.getName().matches("(oncely|HttpClient)-.*"));
     });
