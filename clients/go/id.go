@@ -14,7 +14,7 @@ type ID int64
 func ParseID(text string) (ID, error) {
 	number, err := strconv.ParseUint(text, 10, 63)
 	if err != nil {
-		return 0, newError("invalid_id", "%.40q is no ID; give only digits, for a number below 2^63", text)
+		return 0, newError(CodeInvalidID, "%.40q is no ID; give only digits, for a number below 2^63", text)
 	}
 	return ID(number), nil
 }
@@ -55,7 +55,7 @@ func (id *ID) Scan(value any) error {
 	switch value := value.(type) {
 	case int64:
 		if value < 0 {
-			return newError("invalid_id", "%d is no ID, because it is negative", value)
+			return newError(CodeInvalidID, "%d is no ID, because it is negative", value)
 		}
 		*id = ID(value)
 		return nil
@@ -64,9 +64,9 @@ func (id *ID) Scan(value any) error {
 	case string:
 		return id.UnmarshalText([]byte(value))
 	case nil:
-		return newError("invalid_id", "NULL is no ID; declare the variable as *oncely.ID")
+		return newError(CodeInvalidID, "NULL is no ID; declare the variable as *oncely.ID")
 	}
-	return newError("invalid_id", "a %T cannot hold an ID exactly; use a bigint column", value)
+	return newError(CodeInvalidID, "a %T cannot hold an ID exactly; use a bigint column", value)
 }
 
 const maxBatch = 1_000_000
@@ -74,7 +74,7 @@ const maxBatch = 1_000_000
 // batch calls next count times.
 func batch(count int, next func() (ID, error)) (ids []ID, err error) {
 	if count < 0 || count > maxBatch {
-		return nil, newError("invalid_argument", "a batch has 0 to %d IDs, not %d", maxBatch, count)
+		return nil, newError(CodeInvalidArgument, "a batch has 0 to %d IDs, not %d", maxBatch, count)
 	}
 	ids = make([]ID, count)
 	for i := range ids {

@@ -10,7 +10,7 @@ import (
 
 // A grant gives this generator the ticks [From, Until) of a node.
 type grant struct {
-	layoutNumbers
+	LayoutNumbers
 	Node       int64 `json:"node"`
 	From       int64 `json:"from"`
 	Until      int64 `json:"until"`
@@ -24,7 +24,7 @@ type grant struct {
 
 func (g *grant) valid() bool {
 	const longestMs = 1 << 40 // A longer time could overflow a Duration.
-	return g.layoutNumbers.valid() && g.Node >= 0 && g.Node < 1<<g.NodeBits &&
+	return g.LayoutNumbers.valid() && g.Node >= 0 && g.Node < 1<<g.NodeBits &&
 		g.From >= 0 && g.From <= g.Until && g.Until <= g.endTick() && g.DriftTicks >= 0 &&
 		g.ValidMs >= 0 && g.ValidMs < longestMs && g.RenewMs >= 0 && g.RenewMs < longestMs
 }
@@ -99,15 +99,15 @@ func (m *minter) nextSlowly() (ID, error) {
 			notify(m.wanted)
 		}
 		if spent {
-			if m.trouble.lasting || patience <= 0 {
-				return 0, m.trouble.explain("lease_expired", "the grant has run out")
+			if now.Wall.Before(m.trouble.lastsUntil) || patience <= 0 {
+				return 0, m.trouble.explain(CodeLeaseExpired, "the grant has run out or was revoked")
 			}
 			m.changed.wait(&m.mu, patience)
 			continue
 		}
 		early := g.earlyBy(tick, now.Wall)
 		if early > 0 && early > patience {
-			return 0, newError("clock_drift", "the next ID is %v beyond the allowed drift, because the "+
+			return 0, newError(CodeClockDrift, "the next ID is %v beyond the allowed drift, because the "+
 				"clock stepped back or IDs are taken too fast; try again after that time", early)
 		}
 

@@ -12,7 +12,7 @@ import (
 var (
 	standard = DefaultLayout().numbers
 	// The tick of this layout is an hour, so a test can stay inside one. Its node is in the low bits.
-	slow = layoutNumbers{EpochMs: time.Now().UnixMilli() - 36_060_000, TickMs: 3_600_000, TimeBits: 20,
+	slow = LayoutNumbers{EpochMs: time.Now().UnixMilli() - 36_060_000, TickMs: 3_600_000, TimeBits: 20,
 		NodeBits: 8, SequenceBits: 2, SequenceShift: 8}
 )
 
@@ -40,7 +40,7 @@ func stepClock(t *testing.T, offset time.Duration) {
 }
 
 func slowGrant(node, from, until int64) *grant {
-	return &grant{layoutNumbers: slow, Node: node, From: from, Until: until, DriftTicks: 100,
+	return &grant{LayoutNumbers: slow, Node: node, From: from, Until: until, DriftTicks: 100,
 		ValidMs: 600_000, RenewMs: 200_000, sent: clock.Now()}
 }
 
@@ -178,7 +178,7 @@ func TestGoroutinesNeverShareAnIDWhileGrantsAndTheClockChange(t *testing.T) {
 	narrow := standard
 	narrow.SequenceBits, narrow.NodeShift = 6, 6
 	newGrant := func(node, from int64) *grant {
-		return &grant{layoutNumbers: narrow, Node: node, From: from, Until: narrow.tickAt(time.Now()) + 600_000,
+		return &grant{LayoutNumbers: narrow, Node: node, From: from, Until: narrow.tickAt(time.Now()) + 600_000,
 			Continued: true, DriftTicks: 5, ValidMs: 600_000, RenewMs: 200_000, sent: clock.Now()}
 	}
 	g := newGrant(0, 0)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"time"
+
+	"oncely/internal/clock"
 )
 
 // An attempt is one request to the current instance.
@@ -14,7 +16,9 @@ type trouble struct {
 	failure    *Error // the last one, unless an earlier one is more specific
 	allRefused bool   // Waiting helps with no instance.
 	anyBusy    bool   // Some instance answered 503.
-	lasting    bool   // The round before failed too. One round can fail only because of a pause.
+	// Before this time on the wall clock, asking is known to fail. It is zero after a single round,
+	// which can fail only because of a pause.
+	lastsUntil time.Time
 }
 
 // explain returns the error for a generator that has nothing left to give.
@@ -56,7 +60,7 @@ func (s *service) round(ctx context.Context, try attempt) trouble {
 		s.current = (s.current + 1) % len(s.instances)
 	}
 	if t.failure == nil {
-		t.failure = newError(unavailable, "the time ran out before a request was sent")
+		t.failure = newError(CodeRegistryUnavailable, "the time ran out before a request was sent")
 	}
 	return t
 }
@@ -64,6 +68,7 @@ func (s *service) round(ctx context.Context, try attempt) trouble {
 // persist repeats rounds until one succeeds, the context ends, or goOn returns false.
 func (s *service) persist(ctx context.Context, try attempt, goOn func(trouble) bool) *Error {
 	var last *Error
+	var overdue time.Time // Unless the process is frozen, the next round ends before this time.
 	logged := ""
 	for failures := 0; ; failures++ {
 		t := s.round(ctx, try)
@@ -77,11 +82,15 @@ func (s *service) persist(ctx context.Context, try attempt, goOn func(trouble) b
 		if last == nil || ctx.Err() == nil {
 			last = t.failure
 		}
-		t.lasting = failures > 0
+		now := clock.Now().Wall
+		lasting := now.Before(overdue)
+		if overdue = now.Add(2*time.Second + s.timeout*time.Duration(len(s.instances))); lasting {
+			t.lastsUntil = overdue
+		}
 		if ctx.Err() != nil || !goOn(t) {
 			return last
 		}
-		if t.lasting && last.Code != logged && s.logger != nil {
+		if failures > 0 && last.Code != logged && s.logger != nil {
 			logged = last.Code
 			s.logger.Printf("%v (still trying)", last)
 		}
@@ -102,7 +111,10 @@ func (s *service) start(ctx context.Context, try attempt) *Error {
 		return !t.allRefused && time.Since(lastBusy) < 5*time.Second
 	})
 	if failure != nil && ctx.Err() != nil {
-		return newError("cancelled", "the context ended the opening: %s", failure.Message).causedBy(ctx.Err())
+		return newError(CodeCancelled, "the context ended the opening: %s", failure.Message).causedBy(ctx.Err())
+	}
+	if failure != nil && failure.cause != nil {
+		failure.Message += "; check that the service runs, that this is its HTTP port, and whether it uses https://"
 	}
 	return failure
 }

@@ -8,10 +8,12 @@ import (
 	"encoding/json"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 )
 
 const (
@@ -22,12 +24,10 @@ const (
 // A service is one generator's link to the instances. One goroutine uses it at a time.
 type service struct {
 	settings
-	transport *http.Transport
 	instances []instance
 	current   int // the index of the instance to ask next
 	timeout   time.Duration
 	receipt   string
-	onRevoked func()
 }
 
 type instance struct {
@@ -35,33 +35,36 @@ type instance struct {
 	notBefore time.Time // from a refusal's retry_ms
 }
 
-func newService(urls string, maxWait time.Duration, options []Option) (*service, *Error) {
-	s := &service{timeout: longestRequest, onRevoked: func() {},
-		settings: settings{maxWait: maxWait, startTimeout: 90 * time.Second, logger: log.Default()}}
+func newService(urls string, options []Option) (*service, *Error) {
+	s := &service{timeout: longestRequest,
+		settings: settings{maxWait: time.Second, startTimeout: 90 * time.Second, logger: log.Default()}}
 	for _, option := range options {
 		option(&s.settings)
 	}
 	if s.maxWait < 0 || s.startTimeout <= 0 {
-		return nil, newError("invalid_argument", "the max wait must be 0 or more, and the start timeout more than 0")
+		return nil, newError(CodeInvalidArgument, "the max wait must be 0 or more, and the start timeout more than 0")
 	}
-	if strings.IndexFunc(s.token, func(c rune) bool { return c < ' ' || c == 0x7f }) >= 0 {
-		return nil, newError("invalid_argument", "the token has a control character; trim its line break")
+	if s.token != nil && (*s.token == "" || strings.IndexFunc(*s.token, unicode.IsControl) >= 0) {
+		return nil, newError(CodeInvalidArgument, "the token is empty or has a control character; "+
+			"give the service's token, or leave WithToken out")
 	}
 	for i, text := range strings.Split(urls, ",") {
 		text = strings.TrimRight(strings.TrimSpace(text), "/")
+		// No message quotes the text, because it may hold a secret.
 		u, err := url.Parse(text)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" ||
-			strings.ContainsAny(text, "@?#") {
-			// The text is not quoted, because it may hold a secret.
-			return nil, newError("invalid_argument", "URL %d is not http://HOST[:PORT][/PATH], or that "+
-				"with https; give a token with WithToken", i+1)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+			return nil, newError(CodeInvalidArgument, "URL %d must be http[s]://HOST[:PORT][/PATH]; "+
+				"each URL needs its scheme, and oncely:// is written http:// here", i+1)
+		}
+		if strings.ContainsAny(text, "@?#") {
+			return nil, newError(CodeInvalidArgument, "URL %d must have no @, ? or #; use WithToken and WithTLS", i+1)
+		}
+		if s.tls != nil && u.Scheme == "http" {
+			return nil, newError(CodeInvalidArgument, "URL %d is http://, which would not use WithTLS; "+
+				"write https://, or leave that option out", i+1)
 		}
 		s.instances = append(s.instances, instance{url: text})
 	}
-	// A bare transport follows no redirect and uses no proxy. Requests are seconds apart, so each
-	// has its own connection, which cannot have died unnoticed during a pause.
-	s.transport = &http.Transport{TLSClientConfig: s.tls, DisableKeepAlives: true,
-		MaxResponseHeaderBytes: longestReply}
 	return s, nil
 }
 
@@ -70,7 +73,7 @@ func (s *service) post(ctx context.Context, path string, members map[string]any,
 	target := &s.instances[s.current]
 	var random [16]byte
 	if _, err := rand.Read(random[:]); err != nil {
-		return newError(unavailable, "the system gives no randomness: %v", err).causedBy(err)
+		return newError(CodeRegistryUnavailable, "the system gives no randomness: %v", err).causedBy(err)
 	}
 	nonce := hex.EncodeToString(random[:])
 	members["nonce"], members["wait_ms"] = nonce, s.timeout.Milliseconds()
@@ -81,7 +84,7 @@ func (s *service) post(ctx context.Context, path string, members map[string]any,
 	}
 	status, body, err := s.exchange(ctx, target.url+path, members)
 	if err != nil {
-		return newError(unavailable, "%s gave no reply: %v", target.url, err).causedBy(err)
+		return newError(CodeRegistryUnavailable, "%s gave no reply: %v", target.url, err).causedBy(err)
 	}
 
 	var reply struct {
@@ -89,16 +92,14 @@ func (s *service) post(ctx context.Context, path string, members map[string]any,
 		Revoked                      bool
 		RetryMs                      int64 `json:"retry_ms"`
 	}
-	readable := json.Unmarshal(body, &reply) == nil
-	if readable && reply.Nonce == nonce {
+	ours := json.Unmarshal(body, &reply) == nil && reply.Nonce == nonce
+	if ours {
 		if reply.Receipt != "" {
 			s.receipt = reply.Receipt
 		}
-		if reply.Revoked {
-			s.onRevoked()
-		}
+		target.notBefore = time.Now().Add(milliseconds(lesser(reply.RetryMs, 60_000)))
 	} else if status == http.StatusOK || reply.Nonce != "" {
-		return newError(unavailable, "%s sent a reply that does not answer the request; "+
+		return newError(CodeRegistryUnavailable, "%s sent a reply that does not answer the request; "+
 			"check that it is an Oncely service, and that no proxy caches its replies", target.url)
 	}
 	if status == http.StatusOK {
@@ -107,12 +108,19 @@ func (s *service) post(ctx context.Context, path string, members map[string]any,
 		}
 		return nil
 	}
-	target.notBefore = time.Now().Add(milliseconds(lesser(reply.RetryMs, 60_000)))
 	if reply.Code == "" {
-		reply.Code, reply.Detail = unavailable, "this is no reply of an Oncely service; check the URL"
+		reply.Code, reply.Detail = CodeRegistryUnavailable, "this is no reply of an Oncely service; check the URL"
+	}
+	switch {
+	case status == http.StatusUnauthorized && s.token == nil:
+		reply.Detail = "it needs a token; give that with WithToken"
+	case status == http.StatusUnauthorized:
+		reply.Detail = "the token that WithToken gave is wrong"
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
+		reply.Detail = "the URL's path is wrong, or the service's release is too old for clients"
 	}
 	refusal := newError(reply.Code, "%s answered %d: %s", target.url, status, reply.Detail)
-	refusal.status = status
+	refusal.status, refusal.revoked = status, ours && reply.Revoked
 	return refusal
 }
 
@@ -128,10 +136,15 @@ func (s *service) exchange(ctx context.Context, url string, members map[string]a
 		return 0, nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if s.token != "" {
-		request.Header.Set("Authorization", "Bearer "+s.token)
+	if s.token != nil {
+		request.Header.Set("Authorization", "Bearer "+*s.token)
 	}
-	response, err := s.transport.RoundTrip(request)
+	// A bare transport follows no redirect and uses no proxy. Each request has its own connection,
+	// which cannot have died unnoticed during a pause. Connecting needs timeouts of its own, because
+	// newer releases of Go let it outlive the request.
+	transport := &http.Transport{TLSClientConfig: s.tls, DisableKeepAlives: true, MaxResponseHeaderBytes: longestReply,
+		DialContext: (&net.Dialer{Timeout: s.timeout}).DialContext, TLSHandshakeTimeout: s.timeout}
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -141,5 +154,5 @@ func (s *service) exchange(ctx context.Context, url string, members map[string]a
 }
 
 func (s *service) malformed() *Error {
-	return newError(unavailable, "%s sent a reply with missing or impossible numbers", s.instances[s.current].url)
+	return newError(CodeRegistryUnavailable, "%s sent a reply with missing or impossible numbers", s.instances[s.current].url)
 }

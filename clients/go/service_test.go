@@ -2,12 +2,16 @@ package oncely
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -25,7 +29,7 @@ type scripted struct {
 func script(t *testing.T, edit func(n int, request, reply object) int) *scripted {
 	s := &scripted{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		request := object{"path": r.URL.Path}
+		request := object{"path": r.URL.Path, "authorization": r.Header.Get("Authorization")}
 		_ = json.NewDecoder(r.Body).Decode(&request)
 		s.mu.Lock()
 		n := len(s.requests)
@@ -121,8 +125,8 @@ func TestOpeningOutwaitsA503AndKeepsItsReceipt(t *testing.T) {
 func TestOpeningEndsWithARefusalOrWithItsContext(t *testing.T) {
 	refusing := script(t, func(_ int, _, reply object) int { reply["code"] = "unauthorized"; return 401 })
 	_, err := Open(context.Background(), refusing.url)
-	if wantCode(t, err, "unauthorized"); len(refusing.seen()) != 1 {
-		t.Fatalf("there were %d requests", len(refusing.seen()))
+	if wantCode(t, err, "unauthorized"); len(refusing.seen()) != 1 || !strings.Contains(err.Error(), "needs a token") {
+		t.Fatalf("there were %d requests, and the error is %v", len(refusing.seen()), err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -138,7 +142,8 @@ func TestBadArgumentsAreRefusedWithoutShowingSecrets(t *testing.T) {
 	for url, option := range map[string]Option{
 		"": WithLabel(""), address: WithLabel(""), "http://me:s3cret@" + address: WithLabel(""),
 		s.url + "?token=s3cret": WithLabel(""), s.url + ",": WithLabel(""),
-		s.url: WithToken("s3cret\n"), s.url + "/": WithMaxWait(-1), s.url + "/a": WithStartTimeout(0),
+		s.url: WithToken("s3cret\nx"), s.url + "/": WithMaxWait(-1), s.url + "/a": WithStartTimeout(0),
+		s.url + "/b": WithToken(""), s.url + "/c": WithToken(" \n"), "https://" + address + "," + s.url: WithTLS(&tls.Config{}),
 	} {
 		_, err := Open(context.Background(), url, option)
 		if wantCode(t, err, "invalid_argument"); strings.Contains(err.Error(), "s3cret") {
@@ -148,6 +153,77 @@ func TestBadArgumentsAreRefusedWithoutShowingSecrets(t *testing.T) {
 	for _, count := range []int{-1, maxBatch + 1} {
 		_, err := open(t, s.url).Batch(count)
 		wantCode(t, err, "invalid_argument")
+	}
+}
+
+func TestATokenIsTrimmedAndARefusalNamesTheFix(t *testing.T) {
+	for status, fix := range map[int]string{401: "WithToken gave is wrong", 404: "path is wrong", 405: "release is too old"} {
+		s := script(t, func(int, object, object) int { return status })
+		_, err := Open(context.Background(), s.url, WithToken(" s3cret\r\n"))
+		if err == nil || !strings.Contains(err.Error(), fix) || s.seen()[0]["authorization"] != "Bearer s3cret" {
+			t.Errorf("a %d gave %v, after the requests %v", status, err, s.seen())
+		}
+	}
+}
+
+func TestAWrongSchemeNamesTheFix(t *testing.T) {
+	hangingUp := script(t, func(int, object, object) int { panic(http.ErrAbortHandler) })
+	for url, fix := range map[string]string{hangingUp.url: "whether it uses https://",
+		strings.Replace(hangingUp.url, "http", "oncely", 1): "is written http://"} {
+		_, err := Open(context.Background(), url, WithStartTimeout(500*time.Millisecond), WithLogger(nil))
+		if err == nil || !strings.Contains(err.Error(), fix) {
+			t.Errorf("%s gave %v", url, err)
+		}
+	}
+}
+
+// With Go 1.19 the request's context ends the handshake, so only a newer Go can fail this test.
+func TestAHungHandshakeLeavesNoConnection(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	s, _ := newService("https://"+listener.Addr().String(), nil)
+	s.timeout = time.Second
+	go s.post(context.Background(), "/", object{}, nil)
+	_ = listener.(*net.TCPListener).SetDeadline(time.Now().Add(30 * time.Second))
+	connection, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer connection.Close()
+	_ = connection.SetDeadline(time.Now().Add(10 * time.Second))
+	if _, err := io.ReadAll(connection); err != nil {
+		t.Fatalf("the client did not hang up: %v", err)
+	}
+}
+
+func TestAFailureFromBeforeAFreezeDoesNotCutTheWaitShort(t *testing.T) {
+	var mended atomic.Bool
+	thawed := make(chan struct{})
+	instance := script(t, func(n int, _, reply object) int {
+		reply["until"], reply["renew_ms"] = 1<<40, 50
+		if n == 0 || mended.Load() {
+			return 200
+		}
+		if reply["revoked"] = true; n == 3 {
+			<-thawed // This request is under way during the freeze, and fails after it.
+			mended.Store(true)
+		}
+		return 503
+	})
+	s := open(t, instance.url)
+	eventually(t, func() bool { return len(instance.seen()) > 3 })
+	start := time.Now()
+	_, refusal := s.Next()
+	waited := time.Since(start)
+	stepClock(t, time.Minute)
+	time.AfterFunc(50*time.Millisecond, func() { close(thawed) })
+	_, err := s.Next()
+	wantCode(t, err, "none")
+	if wantCode(t, refusal, "lease_expired"); waited >= s.minter.maxWait {
+		t.Fatal("before the freeze, the call waited although renewals kept failing")
 	}
 }
 
@@ -221,6 +297,44 @@ func TestClosingReleasesOnceAndNamesTheFirstUnusedTick(t *testing.T) {
 	if len(instance.seen()) != 2 || release["path"] != "/v1/grants/release" || release["receipt"] != "0" ||
 		release["first_unused"] != float64(ids[len(ids)-1]>>22+1) {
 		t.Fatalf("the requests were %v", instance.seen())
+	}
+}
+
+func TestClosingDoesNotWaitOutARetryMs(t *testing.T) {
+	instance := script(t, func(n int, _, reply object) int {
+		if reply["renew_ms"] = 50; n == 1 {
+			reply["retry_ms"] = 60_000
+			return 503
+		}
+		return 200
+	})
+	s := open(t, instance.url)
+	eventually(t, func() bool { return len(instance.seen()) == 2 })
+	if wantCode(t, s.Close(), "none"); instance.seen()[2]["path"] != "/v1/grants/release" {
+		t.Fatalf("the requests were %v", instance.seen())
+	}
+}
+
+func TestGoroutinesNeverShareATicket(t *testing.T) {
+	tickets, err := OpenTickets(context.Background(), script(t, healthy).url, "orders", WithLogger(nil))
+	wantCode(t, err, "none")
+	defer tickets.Close()
+	const goroutines, each = 8, 10_000
+	batches := make(chan []ID, goroutines)
+	for i := 0; i < goroutines; i++ {
+		go func() {
+			ids, _ := tickets.Batch(each) // A failure shows in the count below.
+			batches <- ids
+		}()
+	}
+	seen := map[ID]bool{}
+	for i := 0; i < goroutines; i++ {
+		for _, id := range <-batches {
+			seen[id] = true
+		}
+	}
+	if len(seen) != goroutines*each {
+		t.Fatalf("there were %d different tickets", len(seen))
 	}
 }
 

@@ -29,7 +29,7 @@ type Snowflake struct {
 // Open gets a first grant from the service at url, such as "http://127.0.0.1:8080". Commas
 // separate the URLs of several instances. The context bounds only the opening.
 func Open(ctx context.Context, url string, options ...Option) (*Snowflake, error) {
-	service, failure := newService(url, time.Second, options)
+	service, failure := newService(url, options)
 	if failure != nil {
 		return nil, failure
 	}
@@ -38,7 +38,6 @@ func Open(ctx context.Context, url string, options ...Option) (*Snowflake, error
 	if s.host, _ = os.Hostname(); s.host == "" {
 		s.host = "unknown"
 	}
-	service.onRevoked = func() { s.minter.stop(false) }
 	if failure := service.start(ctx, s.renew); failure != nil {
 		return nil, failure
 	}
@@ -64,7 +63,7 @@ func (s *Snowflake) Batch(count int) ([]ID, error) { return batch(count, s.Next)
 // Layout returns the namespace's layout, which never changes.
 func (s *Snowflake) Layout() Layout {
 	g, _ := s.minter.state()
-	return Layout{g.layoutNumbers}
+	return Layout{g.LayoutNumbers}
 }
 
 // Node returns the node of the last grant. It can change with any renewal.
@@ -88,6 +87,9 @@ func (s *Snowflake) Close() (err error) {
 		ctx, cancel := context.WithTimeout(context.Background(), allowed)
 		defer cancel()
 		s.service.timeout = greater(allowed/time.Duration(len(s.service.instances)), 100*time.Millisecond)
+		for i := range s.service.instances {
+			s.service.instances[i].notBefore = time.Time{} // The release cannot wait out a retry_ms.
+		}
 		release := func(ctx context.Context) *Error {
 			return s.service.post(ctx, "/v1/grants/release", s.members(clock.Now()), &struct{}{})
 		}
@@ -119,13 +121,16 @@ func (s *Snowflake) renew(ctx context.Context) *Error {
 	// A member that the reply lacks stays negative, and so makes the grant invalid.
 	g := &grant{Node: -1, From: -1, Until: -1, ValidMs: -1, RenewMs: -1, DriftTicks: -1, sent: clock.Now()}
 	if failure := s.service.post(ctx, "/v1/grants", s.members(g.sent), g); failure != nil {
+		if failure.revoked {
+			s.minter.stop(false)
+		}
 		return failure
 	}
 	if !g.valid() {
 		return s.service.malformed()
 	}
-	if old, _ := s.minter.state(); old != nil && old.layoutNumbers != g.layoutNumbers {
-		return &Error{Code: "namespace_mismatch", status: 409, Message: s.service.instances[s.service.current].url +
+	if old, _ := s.minter.state(); old != nil && old.LayoutNumbers != g.LayoutNumbers {
+		return &Error{Code: CodeNamespaceMismatch, status: 409, Message: s.service.instances[s.service.current].url +
 			" has another layout than the first grant; list only instances of one namespace"}
 	}
 	s.service.timeout = greater(lesser(milliseconds(g.ValidMs)/3, longestRequest), 100*time.Millisecond)

@@ -12,6 +12,7 @@ import (
 const (
 	smallestBlock = 1000
 	largestBlock  = 10_000_000
+	blockWait     = 5 * time.Second
 	blockLifetime = 10 * time.Second
 )
 
@@ -41,7 +42,7 @@ type Tickets struct {
 // OpenTickets gets a first block of a counter that `oncely counter init` has created.
 // The url and the context are as for Open.
 func OpenTickets(ctx context.Context, url, counter string, options ...Option) (*Tickets, error) {
-	service, failure := newService(url, 5*time.Second, options)
+	service, failure := newService(url, options)
 	if failure != nil {
 		return nil, failure
 	}
@@ -53,7 +54,7 @@ func OpenTickets(ctx context.Context, url, counter string, options ...Option) (*
 	return t, nil
 }
 
-// Next returns a new ticket. With none in hand, it waits up to the max wait for a block.
+// Next returns a new ticket. With none in hand, it waits up to 5 s for a block.
 func (t *Tickets) Next() (ID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -71,6 +72,7 @@ func (t *Tickets) Next() (ID, error) {
 }
 
 // Batch returns count tickets, or none and an error. The count is at most 1,000,000.
+// Nobody gets the tickets that a failed batch had taken.
 func (t *Tickets) Batch(count int) ([]ID, error) { return batch(count, t.Next) }
 
 // Close stops handing out tickets, and nobody gets those that were in hand. It returns nil.
@@ -84,14 +86,14 @@ func (t *Tickets) Close() error {
 
 func (t *Tickets) awaitBlock() *Error {
 	for start := clock.Monotonic(); t.used == t.block.Count; {
-		patience := t.service.maxWait - (clock.Monotonic() - start)
+		patience := blockWait - (clock.Monotonic() - start)
 		switch {
 		case t.ctx.Err() != nil:
 			return closedError()
 		case t.spare.Count > 0:
 			t.block, t.spare, t.used, t.began = t.spare, block{}, 0, clock.Monotonic()
 		case patience <= 0 || t.trouble.allRefused:
-			return t.trouble.explain(unavailable, "the tickets in hand are used up")
+			return t.trouble.explain(CodeRegistryUnavailable, "the tickets in hand are used up")
 		default:
 			t.changed.wait(&t.mu, patience)
 		}

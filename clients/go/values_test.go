@@ -57,12 +57,26 @@ func TestDecomposeFindsTheFieldsAndRefusesOtherNumbers(t *testing.T) {
 	}
 }
 
+func TestALayoutIsBuiltFromItsNumbersAndReadsAllItsBits(t *testing.T) {
+	numbers := DefaultLayout().Numbers()
+	numbers.TimeBits = 42
+	wide, err := NewLayout(numbers)
+	wantCode(t, err, "none")
+	parts, err := wide.Decompose(math.MinInt64 | 5<<12 | 7)
+	if want := (Parts{time.UnixMilli(numbers.EpochMs + 1<<41).UTC(), 5, 7}); err != nil || parts != want {
+		t.Error(parts, err)
+	}
+	numbers.TimeBits = 43
+	_, err = NewLayout(numbers)
+	wantCode(t, err, "invalid_argument")
+}
+
 func TestRangeCoversTheTicksThatOverlap(t *testing.T) {
 	epoch, future := time.UnixMilli(slow.EpochMs), time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 	wide := standard
 	wide.TimeBits = 42
 	for i, c := range []struct {
-		layout      layoutNumbers
+		layout      LayoutNumbers
 		from, to    time.Time
 		first, last ID
 	}{
@@ -72,7 +86,7 @@ func TestRangeCoversTheTicksThatOverlap(t *testing.T) {
 		{wide, time.Time{}, future, 0, math.MaxInt64},
 		{slow, time.Time{}, epoch, 1, 0},
 		{slow, future, epoch, 1, 0},
-		{layoutNumbers{}, time.Time{}, future, 1, 0},
+		{LayoutNumbers{}, time.Time{}, future, 1, 0},
 	} {
 		if first, last := (Layout{c.layout}).Range(c.from, c.to); first != c.first || last != c.last {
 			t.Errorf("case %d gave %d and %d", i, first, last)

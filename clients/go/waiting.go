@@ -2,7 +2,7 @@ package oncely
 
 import (
 	"context"
-	"crypto/rand"
+	"hash/maphash"
 	"sync"
 	"time"
 )
@@ -49,10 +49,9 @@ func notify(wake chan<- struct{}) {
 
 // backoff returns a random pause that grows from 25 ms to 1 s with the number of failures.
 func backoff(failures int) time.Duration {
-	var dice [1]byte
-	_, _ = rand.Read(dice[:]) // Without randomness the pause is only the shortest one.
 	half := lesser(25*time.Millisecond<<lesser(failures, 5), 500*time.Millisecond)
-	return half + half*time.Duration(dice[0])/255
+	// An empty hash is random. In Go 1.19, math/rand would give every process the same pauses.
+	return half + time.Duration(new(maphash.Hash).Sum64()%uint64(half))
 }
 
 func milliseconds(count int64) time.Duration { return time.Duration(count) * time.Millisecond }

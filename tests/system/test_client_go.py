@@ -5,14 +5,31 @@ import re
 
 import pytest
 
-from clients.go import MODULE, OFFLINE
+from clients.go import MODULE, OFFLINE, newest_go
 from harness import ROOT, parts
+from servers.certificates import Certificates
 from servers.oncely import Service
 
 README = (MODULE / "README.md").read_text()
 INSTALL, = re.findall(r"```sh\n(.*?)```", README, re.S)
-EXAMPLE, ORDERS = re.findall(r"```go\n(.*?)```", README, re.S)
+EXAMPLE, SECURE, ORDERS = re.findall(r"```go\n(.*?)```", README, re.S)
 DEBIANS_PQ = "/usr/share/gocode/src/github.com/lib/pq"
+
+SECURE_MAIN = """package main
+
+import (
+\t"fmt"
+\t"os"
+)
+
+func main() {
+\tids, err := openSecurely(os.Args[1], os.Args[2], []byte(os.Args[3]))
+\tif err != nil {
+\t\tpanic(err)
+\t}
+\tfmt.Println(ids.Next())
+}
+"""
 
 ORDERS_MAIN = """package main
 
@@ -73,6 +90,13 @@ def test_the_unit_tests_pass(box, flags):
     assert "--- PASS: TestGoroutinesNeverShareAnID" in result.stdout
 
 
+@pytest.mark.long
+def test_the_unit_tests_pass_with_the_newest_go(box):
+    result = box.execute([newest_go(), "test", "-count=1", "-v", "."],
+                         env={**OFFLINE, "CGO_ENABLED": "0"}, cwd=MODULE, timeout=900)
+    assert "--- PASS: TestAHungHandshakeLeavesNoConnection" in result.stdout
+
+
 def test_the_readmes_example_runs_from_the_package(box, project):
     box.run("counter", "init", "invoices")
     example = EXAMPLE.replace("http://127.0.0.1:8080", Service(box).url)
@@ -82,6 +106,17 @@ def test_the_readmes_example_runs_from_the_package(box, project):
     assert tickets == "[1 2 3]"
     modules = box.execute(["go", "list", "-m", "all"]).stdout.splitlines()
     assert modules == ["shop", "oncely v0.0.0 => ./oncely-go"]
+
+
+def test_the_readmes_function_opens_with_tls_and_a_token(box, project):
+    files, token = Certificates(box.folder / "tls"), "a-token-of-some-length\n"
+    (box.folder / "token").write_text(token)
+    service = Service(box, "--token-file", "token",
+                      "--tls-cert", files.server, "--tls-key", files.server_key)
+    [printed] = project({"main.go": SECURE_MAIN, "secure.go": SECURE},
+                        service.url.replace("http:", "https:"), token,
+                        (box.folder / "tls" / "ca.pem").read_text())
+    assert re.fullmatch(r"\d{18,19} <nil>", printed)
 
 
 @pytest.mark.server

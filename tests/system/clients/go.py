@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import os
+import pathlib
 import subprocess
 
 from harness import ROOT
@@ -22,6 +23,16 @@ def program(name: str) -> str:
         subprocess.run(["go", "build", "-o", BUILD / name, f"./internal/{name}"], cwd=MODULE,
                        env={**os.environ, **OFFLINE}, check=True, timeout=600)
     return str(BUILD / name)
+
+
+def newest_go() -> pathlib.Path:
+    """Returns the newest Go of conda-forge, which is installed on first use."""
+    prefix = pathlib.Path(f"/var/tmp/oncely-go-{os.geteuid()}")
+    if not (prefix / "complete").exists():
+        subprocess.run(["micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge",
+                        "go-nocgo"], check=True, timeout=1200)
+        (prefix / "complete").touch()
+    return prefix / "bin" / "go"
 
 
 def driver() -> list[str]:

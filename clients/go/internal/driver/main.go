@@ -24,7 +24,6 @@ import (
 type driver struct {
 	url      string
 	options  []oncely.Option
-	maxWait  []oncely.Option // Tickets keep their own default.
 	ids      *oncely.Snowflake
 	counters map[string]*oncely.Tickets
 	run      *run
@@ -75,7 +74,7 @@ func (d *driver) configure(argument string) {
 	case "start_timeout_ms":
 		d.options = append(d.options, oncely.WithStartTimeout(milliseconds(value)))
 	case "max_wait_ms":
-		d.maxWait = append(d.maxWait, oncely.WithMaxWait(milliseconds(value)))
+		d.options = append(d.options, oncely.WithMaxWait(milliseconds(value)))
 	case "ca":
 		authorities := x509.NewCertPool()
 		if pem, err := os.ReadFile(value); err != nil || !authorities.AppendCertsFromPEM(pem) {
@@ -90,7 +89,7 @@ func (d *driver) configure(argument string) {
 func (d *driver) obey(words []string) (values []oncely.ID, err error) {
 	switch words[0] {
 	case "open":
-		d.ids, err = oncely.Open(context.Background(), d.url, append(d.maxWait, d.options...)...)
+		d.ids, err = oncely.Open(context.Background(), d.url, d.options...)
 	case "next":
 		return repeat(number(words[1]), d.ids.Next)
 	case "batch":
