@@ -62,6 +62,12 @@ def test_the_unit_tests_pass(box, name):
     assert re.search(r"# pass [1-9]", box.execute(["node", "--test-reporter=tap", tests]).stdout)
 
 
+def test_the_package_has_the_version_of_the_library():
+    header = (ROOT / "include" / "oncely" / "version.h").read_text()
+    version = json.loads((typescript.SOURCE / "package.json").read_text())["version"]
+    assert version.split(".") == re.findall(r"^#define ONCELY_VERSION_[A-Z]+ (\d+)$", header, re.M)
+
+
 def test_the_readmes_examples_are_well_typed_and_run(box, project):
     service = serve(box)
     box.run("counter", "init", "invoices", REGISTRY)

@@ -1,5 +1,5 @@
 import { integer } from "./error.js";
-import { Layout } from "./layout.js";
+import { endTick, Layout } from "./layout.js";
 import type { Json } from "./post.js";
 import type { Now } from "./time.js";
 
@@ -18,13 +18,11 @@ export function readGrant(reply: Json, sent: Now) {
     nodeShift: member("node_shift"),
     sequenceShift: member("sequence_shift"),
   });
-  // No ID may set the sign bit, and a number holds integers exactly only up to 2^53.
-  const tickBits = Math.min(layout.timeBits, 63 - layout.nodeBits - layout.sequenceBits, 53);
   return {
     layout,
     node: member("node", 0, 2 ** layout.nodeBits - 1),
     from: member("from"),
-    until: member("until", 0, 2 ** tickBits),
+    until: member("until", 0, Math.min(endTick(layout), 2 ** 53)),
     continued: reply.continued === true,
     driftTicks: member("drift_ticks"),
     validMs: member("valid_ms"),

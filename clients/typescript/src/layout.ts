@@ -58,25 +58,28 @@ export class Layout {
 
   /**
    * Returns the first and the last ID of the ticks that overlap `[from, to)`. A time is a Date or
-   * Unix milliseconds. If no tick overlaps, `first` is 1 and `last` is 0.
+   * Unix milliseconds. If no tick overlaps, `first` is 1 and `last` is 0. No range goes beyond the
+   * last ID that can be minted.
    */
   range(from: Date | number, to: Date | number): { first: bigint; last: bigint } {
-    const tickMs = BigInt(this.tickMs);
     const sinceEpoch = (time: Date | number) => {
       const ms = time instanceof Date ? time.getTime() : time;
       if (typeof ms !== "number" || Number.isNaN(ms)) {
         throw new OncelyError("invalid_argument", "a time must be a valid Date or Unix ms");
       }
-      const clamped = Math.min(Math.max(Math.floor(ms), this.epochMs), 2 ** 61);
-      const [since, end] = [
-        BigInt(clamped) - BigInt(this.epochMs),
-        tickMs << BigInt(this.timeBits),
-      ];
-      return since < end ? since : end;
+      return Math.min(Math.max(Math.floor(ms) - this.epochMs, 0), endTick(this) * this.tickMs);
     };
     const [start, end] = [sinceEpoch(from), sinceEpoch(to)];
     if (end <= start) return { first: 1n, last: 0n };
-    const shift = BigInt(this.nodeBits + this.sequenceBits);
-    return { first: (start / tickMs) << shift, last: (((end - 1n) / tickMs + 1n) << shift) - 1n };
+    const id = (tick: number) => BigInt(tick) << BigInt(this.nodeBits + this.sequenceBits);
+    return {
+      first: id(Math.floor(start / this.tickMs)),
+      last: id(Math.ceil(end / this.tickMs)) - 1n,
+    };
   }
+}
+
+/** Returns the first tick that does not fit the time field, or that would set the sign bit. */
+export function endTick(layout: Layout): number {
+  return 2 ** Math.min(layout.timeBits, 63 - layout.nodeBits - layout.sequenceBits);
 }

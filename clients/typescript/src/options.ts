@@ -1,9 +1,9 @@
 import type { OncelyError } from "./error.js";
 
 export interface TicketsOptions {
-  /** The service's token, if it has one. */
+  /** The service's token, if it has one. It is trimmed, and must not be empty. */
   token?: string | undefined;
-  /** The authorities to trust for `https://`, as PEM, in place of Node's own. */
+  /** The authorities to trust, as PEM, in place of Node's own. Every URL must be `https://`. */
   ca?: string | Uint8Array | undefined;
   /** If this is given, an instance that serves another namespace refuses. */
   namespace?: string | undefined;

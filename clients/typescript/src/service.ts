@@ -15,11 +15,23 @@ export interface Question<T> {
   timeoutMs?: number;
 }
 
-/** `status` is that of the last reply, or 0 if there was none that could be used. */
 interface Instance {
   url: string;
-  status: number;
   notBefore: number;
+  /** These describe its last failure since any success. Without a usable reply the status is 0. */
+  status: number;
+  failure?: OncelyError;
+}
+
+const SILENCE =
+  "check that the service runs, that this is its HTTP port, and whether it uses https://";
+const OPTIONS = ["token", "ca", "namespace", "startTimeoutMs", "onWarning", "label", "maxWaitMs"];
+
+/** Replaces the service's words where they are meant for a user of plain HTTP. */
+function advice(status: number, token: string | undefined): string | undefined {
+  if (status === 401) return `the option \`token\` is ${token ? "wrong" : "missing"}`;
+  if (status !== 404 && status !== 405) return undefined;
+  return "the URL's path is wrong, or the service's release is too old for clients";
 }
 
 const refuses = ({ status }: Instance) => status >= 400 && status < 500;
@@ -35,7 +47,6 @@ export class Service {
   #receipt: string | undefined;
   /** These describe the failures since the last success. */
   #failure: OncelyError | undefined;
-  #refusal: OncelyError | undefined;
   #failedRounds = 0;
   #failedAt = 0;
   readonly #warned = new Set<string>();
@@ -45,19 +56,30 @@ export class Service {
     if (startupSnapshot.isBuildingSnapshot()) {
       throw invalid("every process started from a snapshot would repeat its IDs; open after that");
     }
+    const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
+    if (unknown) throw invalid(`there is no option "${unknown}", only ${OPTIONS.join(", ")}`);
     const texts = [urls].flat().join(",").split(",");
-    integer("the number of URLs", texts.length, 1, 100);
     this.#instances = texts.map((text, index) => {
-      const url = text.trim().replace(/\/$/, "");
-      if (/^https?:\/\/[^\s@?#]+$/.test(url) && URL.canParse(url)) {
-        return { url, status: 0, notBefore: 0 };
+      // No message quotes the text, because it may hold a secret.
+      const [url, name] = [text.trim().replace(/\/+$/, ""), `URL ${index + 1}`];
+      if (!/^https?:\/\/\S+$/.test(url) || !URL.canParse(url)) {
+        const fix = "each URL needs its scheme, and oncely:// is written http:// here";
+        throw invalid(`${name} must be http[s]://HOST[:PORT][/PATH]; ${fix}`);
       }
-      // The text is left out of the message, because it may hold a secret.
-      throw invalid(`URL ${index + 1} must be http[s]://HOST[:PORT][/PREFIX], with no password`);
+      if (/[@?#]/.test(url)) throw invalid(`${name} must have no @, ? or #; use the options`);
+      if (options.ca !== undefined && url.startsWith("http:")) {
+        throw invalid(`${name} would not use TLS; write https://, or leave out \`ca\``);
+      }
+      return { url, status: 0, notBefore: 0 };
     });
+    if (typeof options.ca === "string" && !options.ca.includes("-----BEGIN ")) {
+      throw invalid("ca must be certificates as PEM, and not a path; read the file first");
+    }
     const token = typeof options.token === "string" ? options.token.trim() : options.token;
     if (token !== undefined && (typeof token !== "string" || !/^[ -~]{1,4096}$/.test(token))) {
-      throw invalid("token must be a string of 1 to 4,096 printable ASCII characters");
+      throw invalid(
+        "token must be a string of 1 to 4,096 printable ASCII characters, or be left out",
+      );
     }
     this.#options = { ...options, token };
     this.startTimeoutMs = integer("startTimeoutMs", options.startTimeoutMs ?? 90_000);
@@ -73,10 +95,18 @@ export class Service {
     return this.#failedRounds >= 2 && Math.abs(Date.now() - this.#failedAt) < 2000;
   }
 
+  /** Whether every instance has said that waiting will not help. */
+  get refused(): boolean {
+    return this.#instances.every(refuses);
+  }
+
   /** Makes the error for a generator that has run dry. A refusal's code replaces the given one. */
-  explain(code: string, message: string): OncelyError {
-    const causes = new Set([message, this.#refusal?.message, this.#failure?.message]);
-    return new OncelyError(this.#refusal?.code ?? code, [...causes].filter(Boolean).join("; "));
+  explain(code: string, message: string, fix?: string): OncelyError {
+    const refusal = this.#instances.find(
+      (one) => refuses(one) || one.failure?.code === "no_free_node",
+    )?.failure;
+    const causes = new Set([message, refusal?.message, this.#failure?.message, fix]);
+    return new OncelyError(refusal?.code ?? code, [...causes].filter(Boolean).join("; "));
   }
 
   /** Asks for the first time, and throws once waiting cannot help or has taken too long. */
@@ -87,8 +117,10 @@ export class Service {
       const answer = await keepAlive(this.#round(question, deadline, true));
       if (answer) return answer.value;
       if (this.#instances.some(({ status }) => status === 503)) heardAt = steady();
-      if (this.#instances.every(refuses) || steady() >= Math.min(deadline, heardAt + 5000)) {
-        throw this.explain(this.#failure?.code ?? "registry_unavailable", "could not open");
+      if (this.refused || steady() >= Math.min(deadline, heardAt + 5000)) {
+        const silent = this.#instances.every(({ status }) => status === 0);
+        const code = this.#failure?.code ?? "registry_unavailable";
+        throw this.explain(code, "could not open", silent ? SILENCE : undefined);
       }
       await keepAlive(this.#pause(deadline));
     }
@@ -144,7 +176,6 @@ export class Service {
     const allowed = Math.min(question.timeoutMs ?? 5000, 5000, deadline - sent.steady);
     const timeoutMs = Math.max(Math.ceil(allowed), 100);
     const common = { nonce, namespace, receipt: this.#receipt, wait_ms: timeoutMs };
-    to.status = 0;
     try {
       const members = { ...question.members(sent), ...common };
       const options = { token, ca, timeoutMs, signal };
@@ -152,42 +183,39 @@ export class Service {
       if (body.nonce === nonce) {
         if (typeof body.receipt === "string") this.#receipt = body.receipt;
         if (status !== 200 && body.revoked === true) question.revoked?.();
+        to.notBefore = steady() + Math.min(Number(body.retry_ms) || 0, 60_000);
       } else if (status === 200 || body.nonce !== undefined) {
         throw new Error("the reply does not echo the nonce; is a cache in the way?");
       }
       if (status === 200) {
         const value = question.accept(body, sent);
-        this.#failure = this.#refusal = undefined;
+        for (const one of this.#instances) [one.status, one.failure] = [0, undefined];
+        this.#failure = undefined;
         this.#failedRounds = 0;
         this.#warned.clear();
         return { value };
       }
-      to.status = status;
-      to.notBefore = steady() + Math.min(Number(body.retry_ms) || 0, 60_000);
-      if (typeof body.code !== "string") throw new Error(`status ${status}; is this Oncely?`);
-      this.#fail(to, body.code, String(body.detail));
+      const [code, detail] =
+        typeof body.code === "string"
+          ? [body.code, String(body.detail)]
+          : ["registry_unavailable", `status ${status}; is this Oncely?`];
+      this.#fail(to, status, code, advice(status, token) ?? detail);
     } catch (error) {
       const { code, message } = error as { code?: string; message: string };
-      if (code === "namespace_mismatch") to.status = 409;
-      this.#fail(
-        to,
-        code === "namespace_mismatch" ? code : "registry_unavailable",
-        message || code,
-      );
+      if (code === "namespace_mismatch") this.#fail(to, 409, code, message);
+      else this.#fail(to, 0, "registry_unavailable", message || code);
     }
     return undefined;
   }
 
-  #fail(instance: Instance, code: string, detail = "the request failed"): void {
-    const { token } = this.#options;
-    const message = `${instance.url}: ${token ? detail.replaceAll(token, "***") : detail}`;
-    this.#failure = new OncelyError(code, message);
-    if (refuses(instance) || code === "no_free_node") this.#refusal = this.#failure;
+  #fail(instance: Instance, status: number, code: string, detail = "the request failed"): void {
+    instance.status = status;
+    instance.failure = this.#failure = new OncelyError(code, `${instance.url}: ${detail}`);
   }
 
   #warn(): void {
     const [failure, { onWarning }] = [this.#failure, this.#options];
-    if (!failure || this.#warned.has(failure.code) || this.#warned.size >= 100) return;
+    if (!failure || this.#warned.has(failure.code)) return;
     this.#warned.add(failure.code);
     // The listener runs apart from the renewals, so that its exceptions cannot end them.
     queueMicrotask(() => (onWarning ? onWarning(failure) : process.emitWarning(failure)));

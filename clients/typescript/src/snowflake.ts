@@ -6,7 +6,7 @@ import { Minter } from "./minter.js";
 import { MAX_BATCH, type SnowflakeOptions } from "./options.js";
 import type { Json } from "./post.js";
 import { Service } from "./service.js";
-import { block, idle, nap, type Now, now, steady } from "./time.js";
+import { block, idle, nap, type Now, now, rejectSoon, steady } from "./time.js";
 
 /** The longest wait for the clock that blocks the event loop, unless a tick is longer. */
 const MAX_BLOCK_MS = 5;
@@ -41,7 +41,7 @@ export class Snowflake {
     const ids = new Snowflake(service, new Minter(grant), holder, maxWaitMs);
     try {
       // The first grant can be empty, late or ahead of the clock, and next() cannot wait for that.
-      await ids.#wait(start + service.startTimeoutMs - steady(), () => ids.#check());
+      await ids.#wait(start + service.startTimeoutMs - steady(), () => undefined);
     } catch (error) {
       await ids.close();
       throw error;
@@ -68,24 +68,28 @@ export class Snowflake {
 
   /** Returns an ID above all that this generator gave before. It never waits for the service. */
   next(): bigint {
-    return this.#minter.quick(Date.now()) ?? this.#mint(steady() + this.#maxWaitMs);
+    return (
+      this.#minter.quick(Date.now()) ??
+      this.#mint("use `await ids.ready()` first, or `ids.nextAsync()`")
+    );
   }
 
-  /** Returns up to 1,000,000 rising IDs. Like `next`, it never waits for the service. */
+  /** Returns up to 1,000,000 rising IDs. For each one it waits only as `next` does. */
   batch(count: number): bigint[] {
     const length = integer("count", count, 0, MAX_BATCH);
-    const deadline = steady() + this.#maxWaitMs;
-    return Array.from({ length }, () => this.#minter.quick(Date.now()) ?? this.#mint(deadline));
+    const fix = "take batches that are small enough for one grant, each after `await ids.ready()`";
+    return Array.from({ length }, () => this.#minter.quick(Date.now()) ?? this.#mint(fix));
   }
 
   /** Is like `next`, but waits up to `maxWaitMs` for a renewal or for the clock. */
   async nextAsync(): Promise<bigint> {
-    return this.#minter.quick(Date.now()) ?? this.#wait(this.#maxWaitMs, () => this.#try());
+    const minter = this.#minter;
+    return minter.quick(Date.now()) ?? this.#wait(this.#maxWaitMs, (time) => minter.mint(time)!);
   }
 
   /** Waits up to `maxWaitMs` until `next` can mint. It sends no request when all is well. */
   async ready(): Promise<void> {
-    await this.#wait(this.#maxWaitMs, () => this.#check());
+    await this.#wait(this.#maxWaitMs, () => undefined);
   }
 
   /** Stops minting for good, and gives the node back. It takes about 3 s at most. */
@@ -109,45 +113,37 @@ export class Snowflake {
     return time;
   }
 
-  /** Returns an ID, or else the delay until there is one. */
-  #try(): bigint | number {
-    const time = this.#look();
-    return this.#minter.mint(time) ?? this.#minter.delayMs(time);
-  }
-
-  /** Returns true if there is an ID, or else the delay until there is one. */
-  #check(): true | number {
-    return this.#minter.delayMs(this.#look()) || true;
-  }
-
-  #mint(deadline: number): bigint {
-    for (;;) {
-      const outcome = this.#try();
-      if (typeof outcome === "bigint") return outcome;
-      if (outcome > Math.min(Math.max(MAX_BLOCK_MS, this.layout.tickMs), deadline - steady())) {
-        const fix = "next() cannot wait, so use `await ids.ready()` first, or `ids.nextAsync()`";
-        throw this.#refusal(outcome, fix);
+  #mint(fix: string): bigint {
+    for (const deadline = steady() + this.#maxWaitMs; ;) {
+      const time = this.#look();
+      const id = this.#minter.mint(time);
+      if (id !== undefined) return id;
+      const delayMs = this.#minter.delayMs(time);
+      if (delayMs > Math.min(Math.max(MAX_BLOCK_MS, this.layout.tickMs), deadline - time.steady)) {
+        const waitingHelps =
+          delayMs === Infinity ? !this.#service.failing : delayMs <= this.#maxWaitMs;
+        throw this.#refusal(delayMs, waitingHelps ? `this call cannot wait, so ${fix}` : undefined);
       }
-      block(outcome);
+      block(delayMs);
     }
   }
 
-  async #wait<T>(limitMs: number, attempt: () => T | number): Promise<T> {
+  /** Calls `use` at a time at which there is an ID. */
+  async #wait<T>(limitMs: number, use: (time: Now) => T): Promise<T> {
     for (let leftMs = limitMs; ; leftMs -= await nap()) {
-      const outcome = attempt();
-      if (typeof outcome !== "number") return outcome;
-      const renewing = outcome === Infinity && !this.#closing && !this.#service.failing;
-      if (renewing ? leftMs <= 0 : outcome > leftMs) {
-        throw this.#refusal(outcome, "minting resumes by itself, so try again later");
-      }
+      const time = this.#look();
+      const delayMs = this.#minter.delayMs(time);
+      if (delayMs === 0) return use(time);
+      const renewing = delayMs === Infinity && !this.#closing && !this.#service.failing;
+      if (renewing ? leftMs <= 0 : delayMs > leftMs) return rejectSoon(this.#refusal(delayMs));
     }
   }
 
-  #refusal(delayMs: number, fix: string): OncelyError {
+  #refusal(delayMs: number, fix = "minting resumes by itself, so try again later"): OncelyError {
     if (this.#closing) return new OncelyError("closed", "this generator is closed; open another");
     if (delayMs === Infinity) {
-      const cause = `the grant of node ${this.node} has run out, and a renewal is under way`;
-      return this.#service.explain("lease_expired", `${cause}; ${fix}`);
+      const cause = `the grant of node ${this.node} has run out or was revoked`;
+      return this.#service.explain("lease_expired", cause, fix);
     }
     const cause = "the clock stepped back, or IDs are taken faster than the layout allows";
     return new OncelyError("clock_drift", `the next ID is ${delayMs} ms away: ${cause}; ${fix}`);

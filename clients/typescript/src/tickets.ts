@@ -1,7 +1,7 @@
 import { integer, OncelyError } from "./error.js";
 import { MAX_BATCH, type TicketsOptions } from "./options.js";
 import { type Question, Service } from "./service.js";
-import { nap, steady } from "./time.js";
+import { nap, rejectSoon, steady } from "./time.js";
 
 const FIRST_BLOCK = 1000;
 const MAX_BLOCK = 10_000_000;
@@ -48,9 +48,9 @@ export class Tickets {
     for (let leftMs = MAX_WAIT_MS; this.#closing || this.#stock < count; leftMs -= await nap()) {
       if (this.#closing) throw new OncelyError("closed", "this counter is closed; open it again");
       this.#fetch(count - this.#stock);
-      if (leftMs <= 0 || this.#service.failing) {
+      if (leftMs <= 0 || this.#service.refused) {
         const cause = `too few tickets of "${this.#counter}" are in stock, and no block has come`;
-        throw this.#service.explain("registry_unavailable", cause);
+        return rejectSoon(this.#service.explain("registry_unavailable", cause));
       }
     }
     const tickets = Array.from({ length: count }, () => this.#take());

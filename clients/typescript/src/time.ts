@@ -36,6 +36,12 @@ export function nap(): Promise<number> {
   }));
 }
 
+/** Rejects after a nap. Without it, a caller that retries at once would let no request run. */
+export async function rejectSoon(error: Error): Promise<never> {
+  await nap();
+  throw error;
+}
+
 /** Blocks the thread. It wakes 0.9 ms early, because Date.now() is up to 1 ms behind. */
 export function block(ms: number): void {
   cell ??= new Int32Array(new SharedArrayBuffer(4));

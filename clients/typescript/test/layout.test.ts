@@ -18,6 +18,9 @@ test("a range covers the ticks that overlap it, within the layout's lifetime", (
   assert.deepEqual(slow.range(19, new Date(21)), { first: 1n << 22n, last: (3n << 22n) - 1n });
   assert.deepEqual(slow.range(10, 20), { first: 1n << 22n, last: (2n << 22n) - 1n });
   assert.deepEqual(slow.range(-Infinity, Infinity), { first: 0n, last: (1n << 63n) - 1n });
+  const wide = new Layout({ ...slow, timeBits: 42 });
+  assert.deepEqual(wide.range(0, Infinity), { first: 0n, last: (1n << 63n) - 1n });
+  assert.deepEqual(wide.range(10 * 2 ** 41, Infinity), { first: 1n, last: 0n });
   for (const empty of [slow.range(15, 15), slow.range(30, 10), slow.range(-9, 0)]) {
     assert.deepEqual(empty, { first: 1n, last: 0n });
   }

@@ -60,16 +60,16 @@ test("a reply with another nonce, or none, gives no grant and no receipt", async
 });
 
 test("a revocation stops minting, and its receipt and code are kept", async (t) => {
-  const refusal = { status: 409, code: "clock_untrusted", detail: "no s3cret", revoked: true };
+  const refusal = { status: 409, code: "clock_untrusted", detail: "set the clock", revoked: true };
   let refusing = true;
   const { url, requests } = await instance(t, (n) =>
     n === 1 ? { renew_ms: 50 } : refusing ? refusal : { node: 2 },
   );
   const warnings: string[] = [];
   const onWarning = ({ code }: { code: string }) => warnings.push(code);
-  const ids = await Snowflake.open(url, { token: "s3cret", maxWaitMs: 1e9, onWarning });
+  const ids = await Snowflake.open(url, { maxWaitMs: 1e9, onWarning });
   await until(() => requests.length > 3);
-  assert.throws(() => ids.next(), { code: "clock_untrusted", message: /no \*\*\*/ });
+  assert.throws(() => ids.next(), { code: "clock_untrusted", message: /set the clock/ });
   await assert.rejects(ids.ready(), { code: "clock_untrusted" });
   assert.deepEqual([requests[2]?.receipt, warnings], ["r2", ["clock_untrusted"]]);
   refusing = false;
@@ -78,12 +78,72 @@ test("a revocation stops minting, and its receipt and code are kept", async (t) 
   await ids.close();
 });
 
+test("a refusal's code does not outlast a later plain outage", async (t) => {
+  const refusal = { status: 409, code: "clock_untrusted", revoked: true };
+  const { url, requests } = await instance(
+    t,
+    (n) => [{ renew_ms: 50 }, refusal][n - 1] ?? { status: 502 },
+  );
+  const ids = await Snowflake.open(url, quiet);
+  await until(() => requests.length > 3);
+  assert.throws(() => ids.next(), { code: "lease_expired", message: /status 502.*again later$/ });
+  await ids.close();
+});
+
+test("a caller that retries at once lets the requests run", async (t) => {
+  const retry = async (call: () => Promise<bigint>) => {
+    for (let tries = 0; (await call().catch(() => undefined)) === undefined; tries++) {
+      assert.ok(tries < 10_000, "no request ran");
+    }
+  };
+  const grants = await instance(t, (n) => (n === 1 ? { valid_ms: 500 } : {}));
+  const ids = await Snowflake.open(grants.url, { ...quiet, maxWaitMs: 0 });
+  block(501);
+  await retry(() => ids.nextAsync());
+  await ids.close();
+
+  const blocks = await instance(t, (n) =>
+    n === 2 || n === 3
+      ? { status: 409, code: "counter_missing" }
+      : { first: `${n}`, stride: 1, count: 1 },
+  );
+  const counter = await Tickets.open(blocks.url, "c", quiet);
+  await counter.next();
+  await assert.rejects(counter.next(), { code: "counter_missing" });
+  await retry(() => counter.next());
+  await counter.close();
+});
+
+test("tickets wait while the service says that waiting may help", async (t) => {
+  const { url } = await instance(t, (n) =>
+    n > 1 && n < 5
+      ? { status: 503, code: "registry_unavailable" }
+      : { first: `${n}`, stride: 1, count: 1 },
+  );
+  const counter = await Tickets.open(url, "c", quiet);
+  assert.deepEqual([await counter.next(), await counter.next()], [1n, 5n]);
+  await counter.close();
+});
+
+test("a batch waits anew for each tick, and advises only what can help", async (t) => {
+  const narrow = { tick_ms: 10, sequence_bits: 0, node_shift: 0, drift_ticks: 0, valid_ms: 2000 };
+  const { url } = await instance(t, () => narrow);
+  const ids = await Snowflake.open(url, { ...quiet, maxWaitMs: 300 });
+  assert.equal(new Set(ids.batch(40)).size, 40);
+  const earlier = Date.now() - 1000;
+  const clock = t.mock.method(Date, "now", () => earlier);
+  assert.throws(() => ids.batch(1), { code: "clock_drift", message: /try again later$/ });
+  clock.mock.restore();
+  assert.throws(() => ids.batch(1000), { code: "lease_expired", message: /small enough/ });
+  await ids.close();
+});
+
 test("a grant that arrives during closing is released and never used", async (t) => {
   let answer = () => {};
   const { url, requests } = await instance(t, (n) =>
     n === 2 ? new Promise<void>((resolve) => (answer = resolve)) : { renew_ms: 50 },
   );
-  const ids = await Snowflake.open(`${url}/prefix/`, quiet);
+  const ids = await Snowflake.open(`${url}/prefix//`, quiet);
   await until(() => requests.length === 2);
   const last = ids.next();
   const closing = ids.close();
@@ -163,6 +223,22 @@ test("tickets are exact above 2^53, and blocks grow at most fourfold", async (t)
   await assert.rejects(counter.next(), { code: "closed" });
 });
 
+test("a failure to open names the fix", async (t) => {
+  const { url } = await instance(t, (_, { path }) => ({ status: parseInt(String(path).slice(1)) }));
+  const cases = [
+    [`${url}/401`, {}, /`token` is missing/],
+    [`${url}/401`, { token: "s3cret" }, /`token` is wrong/],
+    [`${url}/404`, {}, /path is wrong/],
+    [`${url}/405`, {}, /release is too old/],
+    [url.replace("http", "oncely"), {}, /is written http:/],
+    [url.replace("http", "https"), { ca: "ca.pem" }, /not a path/],
+    [url.replace("http", "https"), { startTimeoutMs: 0 }, /whether it uses https:/],
+  ] as const;
+  for (const [address, options, message] of cases) {
+    await assert.rejects(Snowflake.open(address, options), { message });
+  }
+});
+
 test("bad arguments are refused, and their secrets are not shown", async (t) => {
   const { url } = await instance(t, () => ({}));
   const refused = { code: "invalid_argument", message: /^(?!.*s3cret)/s };
@@ -170,7 +246,14 @@ test("bad arguments are refused, and their secrets are not shown", async (t) => 
   for (const bad of ["", [], `${url},`, `${url}?s3cret`, password, url.slice(7), undefined]) {
     await assert.rejects(Snowflake.open(bad as string), refused);
   }
-  for (const options of [{ token: "s3cret\nx" }, { maxWaitMs: -1 }, { startTimeoutMs: NaN }]) {
+  const others = [
+    { ca: "-----BEGIN " },
+    { tokn: "s3cret" } as object,
+    { maxWaitMs: -1 },
+    { startTimeoutMs: NaN },
+  ];
+  const tokens = ["s3cret\nx", "", " \n"].map((token) => ({ token }));
+  for (const options of [...tokens, ...others]) {
     await assert.rejects(Snowflake.open(url, options), refused);
   }
 });
