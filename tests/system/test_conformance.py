@@ -95,6 +95,16 @@ def test_they_also_agree_with_long_ticks_and_the_node_below_the_sequence(stage):
 
 
 @for_each_client
+def test_a_range_in_a_layout_of_64_bits_ends_at_the_last_id_that_can_be_minted(stage):
+    client, proxy = stage.open("30s", "--layout", "discord")
+    epoch = proxy.given()[0]["epoch_ms"]
+    end = epoch + 2**41  # The tick that starts here would set the sign bit.
+    assert client.ask(f"range 0 {end + 2**42}") == [0, 2**63 - 1]
+    assert client.ask(f"range {end - 1} {end + 1}") == [2**63 - 2**22, 2**63 - 1]
+    assert client.ask(f"range {end} {end + 1}") == [1, 0]
+
+
+@for_each_client
 def test_renewals_keep_the_node_and_show_the_label(stage):
     client, proxy = stage.open(label='till "7"', namespace="default")
     # On a busy machine a request can time out, which rightly ends a run of renewals.
@@ -263,17 +273,19 @@ def test_a_gap_between_two_grants_of_one_node_is_left_unused(stage):
 
 
 @for_each_client
-def test_revoked_stops_minting_at_once(stage):
-    def revoke(nonce):
+def test_revoked_stops_minting_at_once_but_only_with_the_right_nonce(stage):
+    def revoke(**members):
         return response({"code": "registry_unavailable", "detail": "another holder has the node",
-                         "nonce": nonce, "revoked": True}, 503)
+                         "revoked": True, **members}, 503)
 
     client, proxy = stage.open("5m", usual=changing(renew_ms=100))
     # A client that sends a second request has handled the reply to the first.
-    proxy.usual = lambda call: revoke("another")
-    proxy.wait_for_calls(2)
-    client.mint()
-    proxy.usual = lambda call: revoke(call.request["nonce"])
+    for wrong in ({"nonce": "another"}, {}):
+        proxy.usual = lambda call: revoke(receipt="forged", retry_ms=60_000, **wrong)
+        proxy.wait_for_calls(2)
+        client.mint()
+    assert "forged" not in [call.request.get("receipt") for call in proxy.calls]
+    proxy.usual = lambda call: revoke(nonce=call.request["nonce"])
     proxy.wait_for_calls(2)
     refused = client.refusal()
     assert refused.code == "lease_expired" and "another holder has the node" in refused.message
@@ -399,7 +411,7 @@ def test_a_token_and_tls_are_used_and_checked(stage):
     service = stage.service("--token-file", "token",
                             "--tls-cert", files.server, "--tls-key", files.server_key)
     url = service.url.replace("http:", "https:")
-    client = stage.client(url=url, token="right-s3cret", ca=files.ca)
+    client = stage.client(url=url, token=" right-s3cret\n", ca=files.ca)
     client.ask("open")
     client.mint("next 10")
     for code, options in [
@@ -410,6 +422,21 @@ def test_a_token_and_tls_are_used_and_checked(stage):
         refused = stage.client(url=url, **options).refusal("open")
         assert refused.code == code and "s3cret" not in refused.message + stage.logs()
     assert stage.status()["held"] == 2
+
+
+@for_each_client
+def test_tls_options_with_a_plain_url_are_refused(stage):
+    stage.init()
+    proxy = stage.proxy(stage.service())
+    client = stage.client(proxy, ca=Certificates(stage.box.folder / "tls").ca)
+    assert client.refusal("open").code == "invalid_argument" and not proxy.calls
+
+
+@for_each_client
+def test_a_wrong_path_is_named_as_a_cause(stage):
+    stage.init()
+    refused = stage.client(url=f"{stage.service().url}/v1").refusal("open")
+    assert "path" in refused.message and "release" in refused.message
 
 
 @for_each_client
@@ -444,6 +471,19 @@ def test_tickets_come_only_from_blocks_that_arrived(stage):
     assert len(taken[first]) % 3000 == 10
     assert not set(taken[first]) & set(taken[second])
     assert first.refusal("tickets missing 2").code == "counter_missing"
+
+
+@for_each_client
+def test_tickets_wait_for_the_ceiling_of_a_counter_with_a_max_rate(stage):
+    stage.init()
+    stage.box.run("counter", "init", "orders", *stage.registry, "--max-rate", 100)
+    proxy = stage.proxy(stage.service())
+    client, tickets = stage.client(proxy), []
+    # The ceiling starts at 1,000 tickets, so the rest take 3 s.
+    while len(tickets) < 1300:
+        tickets += client.ask("tickets orders 100")
+    assert rising(tickets)
+    assert len(proxy.given("/v1/blocks")) < len(proxy.calls), "the service never refused"
 
 
 # ---- All together ----
