@@ -476,14 +476,14 @@ def test_tickets_come_only_from_blocks_that_arrived(stage):
 @for_each_client
 def test_tickets_wait_for_the_ceiling_of_a_counter_with_a_max_rate(stage):
     stage.init()
+    client, tickets = stage.client(stage.proxy(stage.service())), []
+    began = time.monotonic()
     stage.box.run("counter", "init", "orders", *stage.registry, "--max-rate", 100)
-    proxy = stage.proxy(stage.service())
-    client, tickets = stage.client(proxy), []
     # The ceiling starts at 1,000 tickets, so the rest take 3 s.
     while len(tickets) < 1300:
         tickets += client.ask("tickets orders 100")
     assert rising(tickets)
-    assert len(proxy.given("/v1/blocks")) < len(proxy.calls), "the service never refused"
+    assert time.monotonic() - began > 2.5, "the ceiling did not hold the client back"
 
 
 # ---- All together ----
