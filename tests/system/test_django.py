@@ -24,7 +24,7 @@ import django, io, json
 django.setup()
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management import call_command
-from django.db import IntegrityError, connection, models
+from django.db import DatabaseError, IntegrityError, connection, models
 from django.http import JsonResponse
 from django.test import Client, override_settings
 from catalog.models import Book, Product
@@ -97,6 +97,8 @@ def test_the_setting_and_the_variables_choose_the_generator(site):
         assert node(REGISTRY=os.environ["ONCELY_REGISTRY"], NODE=3) == 3
         with raises(ImproperlyConfigured, "nodez"):
             node(NODEZ=3)
+        with raises(ImproperlyConfigured, "password_file=FILE"):
+            node(TOKEN="x")
         with override_settings(ONCELY="local"), raises(ImproperlyConfigured, "must be a dict"):
             next_id()
         with override_settings(ONCELY={"NAMESPACE": "late"}):
@@ -134,6 +136,122 @@ def test_a_create_never_overwrites_a_row(shop):
     """)
 
 
+def test_a_forced_update_changes_a_row_or_fails_as_with_a_big_auto_field(shop):
+    shop.run(SETUP, MIGRATE, """
+        from django.contrib.auth.models import Group
+        for model, name in (Group, "name"), (Order, "note"), (Product, "name"), (Book, "name"):
+            for forced in {"update_fields": [name]}, {"force_update": True}:
+                row = model.objects.create()
+                model(pk=row.pk, **{name: "changed"}).save(**forced)
+                assert list(model.objects.values_list("pk", name)) == [(row.pk, "changed")]
+                stale = model.objects.get()
+                row.delete()
+                if model is Book and "force_update" in forced:
+                    continue  # Django does not force the update of a parent's table, with any key
+                absent = model(pk=stale.pk)
+                for missing in absent, stale:
+                    with raises(DatabaseError, "did not affect any rows"):
+                        missing.save(**forced)
+                for keyless in [model()] if model is Book else [model(), row]:
+                    with raises(ValueError, "no primary key"):
+                        keyless.save(**forced)
+                    assert keyless.pk is None
+                assert not model.objects.exists()
+
+        absent = Order(id=7)
+        with raises(DatabaseError):
+            absent.save(update_fields=["note"])
+        Order.objects.create(id=7)
+        with raises(IntegrityError):
+            absent.save()
+
+        class Audited(models.Model):
+            id = oncely.django.SnowflakeField(primary_key=True)
+            class Meta:
+                app_label = "shop"
+            def save_base(self, **options):
+                self.saved = True
+        audited = Audited()
+        audited.save()
+        assert audited.saved
+    """)
+
+
+def test_a_bulk_create_that_meets_a_conflict_leaves_an_unused_id(shop):
+    shop.run(SETUP, MIGRATE, """
+        connection.cursor().execute("CREATE UNIQUE INDEX ON shop_order (note)")
+        row = Order.objects.create(note="a")
+        ways = [{"ignore_conflicts": True},
+                {"update_conflicts": True, "unique_fields": ["note"], "update_fields": ["parent"]}]
+        for way in ways[:1 if django.VERSION < (4, 1) else 2]:
+            twin, = Order.objects.bulk_create([Order(note="a")], **way)
+            assert twin.id > row.id == Order.objects.get().id
+    """)
+
+
+@pytest.mark.parametrize("database", ["postgresql", "sqlite"])
+def test_a_number_that_is_no_bigint_matches_no_key(shop, database):
+    if database == "sqlite":
+        shop.append("settings.py", 'DATABASES["default"] = '
+                    '{"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}\n')
+    shop.run(SETUP, MIGRATE, """
+        from django.test.utils import CaptureQueriesContext
+        edges = [-2**63, 2**63 - 1]
+        for key in edges:
+            Order.objects.create(id=key, parent_id=key).full_clean()
+        def found(**lookup):
+            return [order.id for order in Order.objects.filter(**lookup).order_by("id")]
+        for number in 2**63, 10**25, 10**400, -2**63 - 1, -10**25:
+            below, above = (edges, []) if number > 0 else ([], edges)
+            for huge in number, str(number):
+                with CaptureQueriesContext(connection) as queries:
+                    assert found(pk=huge) == []
+                assert len(queries) == 0
+                assert list(Order.objects.exclude(pk=huge)) and not Book.objects.filter(pk=huge)
+                for name in "id", "parent":
+                    assert found(**{name: huge}) == []
+                    assert found(**{f"{name}__in": [huge, edges[0] + 1, edges[1]]}) == edges[1:]
+                    assert found(**{f"{name}__lt": huge}) == below
+                    assert found(**{f"{name}__gte": huge}) == above
+                with raises(ValidationError, "not an ID"):
+                    Order(id=huge).full_clean()
+                with raises((DatabaseError, OverflowError)):
+                    Order(id=huge).save()
+        assert found(id__range=(-10**25, 10**25)) == edges
+    """)
+
+
+def test_a_log_handler_can_save_rows(shop):
+    shop.run(SETUP, MIGRATE, """
+        class Save(logging.Handler):
+            def emit(self, record):
+                Order.objects.create(note=record.event)
+        logging.getLogger("oncely").addHandler(Save())
+        Order.objects.create(note="first")
+    """)
+    assert {"first", "claimed"} <= set(shop.sql("SELECT note FROM shop_order").split())
+    assert shop.holders() == []
+
+
+def test_a_password_in_the_setting_gets_a_warning_and_stays_out_of_tracebacks(site):
+    site.run(SETUP, MIGRATE, """
+        from django.core.checks import run_checks
+        from django.views.debug import ExceptionReporter
+        for url, warned in [("oncely://:s3cret@db:1", True), ("etcd://me:s3cret@a,b", True),
+                            ("postgresql://db/ids?password=s3cret", True), ("local", False),
+                            ("oncely://db?password_file=/a@b", False), ("mysql://me@db:1", False)]:
+            with override_settings(ONCELY={"REGISTRY": url, "LABEL": "me@shop"}):
+                assert [found.id for found in run_checks()] == ["oncely.W001"] * warned, url
+        with override_settings(ONCELY={"REGISTRY": "oncely://:s3cret@127.0.0.1:1", "NODEZ": 1}):
+            try:
+                Order.objects.create()
+            except ImproperlyConfigured:
+                frames = ExceptionReporter(None, *sys.exc_info()).get_traceback_frames()
+        shown = str([frame["vars"] for frame in frames if frame["function"] != "<module>"])
+        assert "registry" in shown and "s3cret" not in shown
+    """)
+
+
 def test_relations_queries_fixtures_and_pickles(shop):
     shop.run(SETUP, MIGRATE, """
         a, b, c = Order.objects.bulk_create(Order() for _ in range(3))
@@ -158,7 +276,6 @@ def test_relations_queries_fixtures_and_pickles(shop):
         assert Order.objects.filter(id__range=(int(a.id), b.id), id__gt=a.id).get() == b
         assert Order.objects.get(id__in=Order.objects.values("parent")) == a
         assert Order.objects.filter(id__gt=models.F("parent_id")).count() == 2
-        assert not Order.objects.filter(id=2**63).exists()
         with raises(TypeError, "float"):
             Order.objects.get(id=float(a.id))
         with raises(ValueError, "digits"):
@@ -354,6 +471,8 @@ def test_each_worker_claims_one_node_logs_it_and_releases_it(migrated, command, 
     # uWSGI's master runs none of Python's exit handlers.
     master_minted = mint_at_import and command[0] == "uwsgi" and "--lazy-apps" not in command
     assert holders(migrated) == [web.master.pid] * master_minted
+    for slot in migrated.holders():
+        assert f"claimed node {slot['node']} " in web.log.read_text()
 
 
 def test_uwsgi_replaces_workers_while_its_master_holds_a_generator(migrated):

@@ -60,6 +60,98 @@ def test_the_orm_and_core_insert_and_query(project, javascript):
     assert project.id_columns() == "bigint||NO" and project.holders() == []
 
 
+def test_a_session_has_one_object_for_a_row_however_its_key_is_given(project):
+    project.run(SETUP, """
+        Order()  # the classes below come after the mappers were first configured
+        class Line(Base):
+            __tablename__ = "lines"
+            order_id = sa.Column(sa.ForeignKey("orders.id"), primary_key=True)
+            number = sa.Column(sa.Integer, primary_key=True)
+            stock_id = sa.Column(sa.ForeignKey("stock.id"))
+            order = sa.orm.relationship(Order)
+        Line()
+        class Stock(Base):
+            __tablename__ = "stock"
+            key = sa.Column("id", SnowflakeType, primary_key=True, default=iter(range(9)).__next__)
+            count = sa.Column(sa.Integer, default=0)
+        class Food(Stock):
+            __tablename__ = "food"
+            key = sa.Column("id", sa.ForeignKey("stock.id"), primary_key=True)
+        Stock.added = sa.Column(SnowflakeType)
+        Base.metadata.create_all(engine)
+
+        for start, given in (100, int), (200, str), (300, "0{}".format), (400, oncely.Id):
+            a, b, c = map(given, range(start, start + 3))
+            with Session(engine) as session:
+                order, line = Order(id=a), Line(order_id=a, number=1, stock_id=a)
+                stock = [Stock(key=a, added=a), Food(key=b, added=a), Stock(), Food(),
+                         session.merge(Stock(key=c))]
+                session.add_all([order, *stock])
+                session.flush()
+                session.add(line)
+                session.flush()
+                assert {type(value) for value in [
+                    order.id, line.order_id, line.stock_id, stock[0].added, stock[1].added,
+                    *(item.key for item in stock)]} == {oncely.Id} and type(line.number) is int
+                assert session.get(Line, (a, 1)) is line and line.order is order
+                for item in stock:
+                    key = given(int(item.key))
+                    item.count += 1
+                    session.query(Stock).filter_by(key=key).one().count += 1
+                    session.get(Stock, key).count += 1
+                    assert session.merge(type(item)(key=key)) is item
+                order.parent_id = sa.select(sa.func.max(Order.id)).scalar_subquery()
+                session.commit()
+                assert [item.count for item in stock] == [3] * 5 and order.parent_id == start
+                stock[2].key = given(start + 3)
+                session.commit()
+                assert session.query(Stock).filter_by(key=start + 3).one() is stock[2]
+                assert session.get(Order, given(10**25)) is None
+    """)
+
+
+def test_a_log_handler_can_ask_for_the_first_id(project):
+    project.run(SETUP, """
+        import start
+        Base.metadata.create_all(engine)
+        session, once = Session(engine), threading.Lock()
+        class Save(logging.Handler):
+            def emit(self, record):
+                with once:
+                    session.execute(events.insert().values(note=getattr(record, "event", "own")))
+                    session.commit()
+        logging.basicConfig(level=logging.INFO, handlers=[Save()])
+        logging.info("the program starts")
+    """)
+    assert project.sql("SELECT note FROM events ORDER BY id").split() == ["own", "claimed"]
+    assert project.holders() == []
+
+
+def test_handlers_that_ask_for_ids_during_the_opening_do_not_stop_it(project):
+    project.run(f"""
+        import queue, signal
+        from oncely.sqlalchemy import configure, next_id
+        holder, minted = oncely.Snowflake("{project.registry}", node=1), queue.Queue()
+        def interrupt(*details):
+            with raises(oncely.NotReadyError, "signal handler"):
+                next_id()
+            threading.Thread(target=holder.close).start()
+        class Mint(logging.Handler):
+            def emit(self, record):
+                if record.event == "waiting":
+                    os.kill(os.getpid(), signal.SIGUSR1)
+                minted.put((record.event, next_id()))
+                if record.event == "waiting":
+                    raise RuntimeError("the logging thread must outlive this")
+        signal.signal(signal.SIGUSR1, interrupt)
+        logging.basicConfig(level=logging.DEBUG, handlers=[Mint()])
+        configure("{project.registry}", node=1, start_timeout=60)
+        assert next_id() > 2**53 and minted.get(timeout=60)[0] == "waiting"
+        while minted.get(timeout=60)[0] != "claimed":
+            pass
+    """)
+
+
 def test_only_a_new_id_needs_a_registry(project):
     project.run(SETUP, f"""
         Base.metadata.create_all(engine)
@@ -75,6 +167,8 @@ def test_only_a_new_id_needs_a_registry(project):
         os.environ["ONCELY_REGISTRY"] = "{project.registry}"
         assert next_id() > 2**53
         configure(node=5)
+        with raises(TypeError, "lable"):
+            configure(lable="shop")
         assert oncely.Layout().decompose(next_id()).node == 5
     """)
     assert not project.box.local_file.exists() and project.holders() == []
@@ -137,9 +231,14 @@ def test_an_id_is_a_string_that_compares_as_a_number(project):
         assert ten == "10" and not ten != 10 and ten != 9 and ten != "010" and ten != None
         assert nine < ten and nine <= "10" and "10" > nine and 10 >= nine and oncely.Id(-1) < 0
         assert {"10": True}[ten] and type(str(ten)) is str
+        assert "/" + ten + "/" == "/10/" and ten + "/" == "10/"
+        for arithmetic in lambda: ten * 2, lambda: 2 * ten, lambda: ten + nine:
+            with raises(TypeError, "int(id)"):
+                arithmetic()
+        assert oncely.Id(oncely.Id(10**25)) == pickle.loads(pickle.dumps(oncely.Id(10**25))) > ten
         for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
             assert pickle.loads(pickle.dumps(ten, protocol)) > nine
-        for wrong in "", " 1", "1\\n", "1_0", "1.0", "\\u0661", "1" * 21:
+        for wrong in "", " 1", "1\\n", "1_0", "1.0", "\\u0661", "1" * 4301:
             with raises(oncely.InvalidIdError, "digits"):
                 oncely.Id(wrong)
         for wrong in 1.0, True, None, b"1":

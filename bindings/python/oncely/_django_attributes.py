@@ -5,7 +5,6 @@ Without this, `Line.objects.create(order_id=pk)` with the int from a URL would p
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 from django.apps import apps
@@ -15,25 +14,17 @@ from django.db.models.fields.related_descriptors import ForeignKeyDeferredAttrib
 from django.db.models.query_utils import DeferredAttribute
 from django.db.models.signals import class_prepared
 
-from ._id import Id
-
-
-def _converted(value: Any) -> Any:
-    """Leaves alone what is no ID, such as an expression. Validating or saving judges that."""
-    if value is not None and not isinstance(value, Id):
-        with contextlib.suppress(TypeError, ValueError):
-            return Id(value)
-    return value
+from ._id import converted
 
 
 class IdAttribute(DeferredAttribute):
     def __set__(self, instance: models.Model, value: Any) -> None:
-        instance.__dict__[self.field.attname] = _converted(value)
+        instance.__dict__[self.field.attname] = converted(value)
 
 
 class _ForeignIdAttribute(ForeignKeyDeferredAttribute):
     def __set__(self, instance: models.Model, value: Any) -> None:
-        super().__set__(instance, _converted(value))
+        super().__set__(instance, converted(value))
 
 
 def convert_foreign_keys(target_type: type[models.Field]) -> None:

@@ -67,7 +67,10 @@ class _Generator:
             super().__init__(*arguments)
             _process.generators.add(self._core())
         finally:
-            _process.log_events()
+            self._log_opening()
+
+    def _log_opening(self) -> None:
+        _process.log_events()
 
     def batch(self, count: int) -> list[int]:
         """Returns a list of `count` IDs. The count is at most 100,000,000."""

@@ -56,8 +56,15 @@ def _texts(rows: list[_native._Row], options: dict[str, Any]) -> dict[str, str]:
         else:
             texts[name] = text(keyword, value)
     if options:
-        raise TypeError(f"unexpected keyword argument {next(iter(options))!r}")
+        unknown = next(iter(options))
+        advice = "; put it in a file, and add ?password_file=FILE to the registry's URL"
+        raise TypeError(f"unexpected keyword argument {unknown!r}"
+                        + (advice if unknown in ("token", "password") else ""))
     return texts
+
+
+def check_snowflake_keywords(options: dict[str, Any]) -> None:
+    _texts(_native.Snowflake._options(), dict(options))
 
 
 def _show_keywords(method: Any, rows: list[_native._Row]) -> None:

@@ -8,6 +8,7 @@ import logging
 import os
 import sys
 import threading
+import traceback
 import weakref
 
 from . import _native
@@ -18,13 +19,20 @@ _LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR)
 generators: weakref.WeakSet[_native.Snowflake | _native.Tickets] = weakref.WeakSet()
 
 
+def _log_event(level: int, kind: str, message: str, node: int | None) -> None:
+    try:
+        _log.log(level, "%s", message, extra={"event": kind, "node": node})
+    except Exception:  # a handler that fails must not end the logging thread, or lose other events
+        traceback.print_exc()
+
+
 def log_events() -> None:
     events, dropped = _native.take_events()
     for severity, kind, message, node in events:
-        _log.log(_LEVELS[severity], "%s", message, extra={"event": kind, "node": node})
+        _log_event(_LEVELS[severity], kind, message, node)
     if dropped:
-        _log.warning("%d events were dropped, because they came faster than they were logged",
-                     dropped, extra={"event": "dropped", "node": None})
+        message = f"{dropped} events were dropped, because they came faster than they were logged"
+        _log_event(logging.WARNING, "dropped", message, None)
 
 
 class _Reporter(threading.Thread):
@@ -37,6 +45,7 @@ class _Reporter(threading.Thread):
     def run(self) -> None:
         while not self.ending.wait(0.25):
             log_events()
+        log_events()
 
 
 # setdefault is atomic, and a lock could be inherited held. The key is the pid, because uWSGI forks
@@ -44,7 +53,7 @@ class _Reporter(threading.Thread):
 _reporters: dict[int, _Reporter] = {}
 
 
-def _is_uwsgi_master() -> bool:
+def is_uwsgi_master() -> bool:
     """The master forks without regard to the GIL. If a thread of ours held the GIL or waited for it
     at that moment, the new worker would wait for that thread for ever.
     """
@@ -54,7 +63,7 @@ def _is_uwsgi_master() -> bool:
 
 def attend() -> None:
     """Starts the logging thread, once in each process. Call it before a node may be claimed."""
-    if os.getpid() in _reporters or _is_uwsgi_master():
+    if os.getpid() in _reporters or is_uwsgi_master():
         return
     reporter = _Reporter()
     if _reporters.setdefault(os.getpid(), reporter) is not reporter:
@@ -97,13 +106,14 @@ def _finish_last() -> None:
 
 
 def _finish() -> None:
-    with contextlib.suppress(KeyError):  # daemon threads may be opening and dropping generators
-        for _ in range(len(generators)):
-            generators.pop()._close()
+    # The reporter ends first, because a handler may need an ID to store the remaining events.
     if reporter := _reporters.get(os.getpid()):
         reporter.ending.set()
         if reporter.is_alive():
             reporter.join(3)  # it must not be writing to stderr when the interpreter ends
+    with contextlib.suppress(KeyError):  # daemon threads may be opening and dropping generators
+        for _ in range(len(generators)):
+            generators.pop()._close()
     log_events()
 
 

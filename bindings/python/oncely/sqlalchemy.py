@@ -8,10 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy.types import UserDefinedType
+from sqlalchemy import event
+from sqlalchemy.orm import ColumnProperty
+from sqlalchemy.types import NullType, UserDefinedType
 
-from ._id import Id
+from ._id import Id, converted
 from ._lazy import LazySnowflake, open_snowflake
+from ._options import check_snowflake_keywords
 
 __all__ = ["SnowflakeType", "configure", "next_id"]
 
@@ -25,6 +28,7 @@ def configure(registry: str | None = None, **options: Any) -> None:
     before this call closes once no thread uses it.
     """
     global _ids
+    check_snowflake_keywords(options)
     _ids = LazySnowflake(
         lambda: open_snowflake(registry, options, "call oncely.sqlalchemy.configure(URL)"))
 
@@ -60,4 +64,28 @@ class SnowflakeType(UserDefinedType):
         return lambda value: None if value is None else Id(int(value))
 
 
+def _convert_attribute(model: type, name: str, attribute: Any) -> None:
+    """Makes the attribute of a SnowflakeType column hold an Id, even when it is given an int.
+
+    An int hashes unlike its Id, so a session would hold two objects for one row.
+    """
+    if not isinstance(attribute.comparator, ColumnProperty.Comparator):
+        return
+    column = attribute.property.columns[0]
+
+    def convert(instance: object, value: Any, *details: object) -> Any:
+        return converted(value) if isinstance(column.type, SnowflakeType) else value
+
+    def convert_default(mapper: object, connection: object, state: Any) -> None:
+        if name in state.dict:
+            state.dict[name] = convert(state, state.dict[name])
+
+    # A foreign key has the NullType until the table that it refers to is defined.
+    if isinstance(column.type, (SnowflakeType, NullType)):
+        event.listen(attribute, "set", convert, retval=True)
+        # A default such as `ids.next` gives an int, which SQLAlchemy stores without a set event.
+        event.listen(model, "after_insert", convert_default, raw=True)
+
+
+event.listen(object, "attribute_instrument", _convert_attribute, propagate=True)
 configure()
