@@ -15,6 +15,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     python3-venv python3-setuptools python3-wheel python3-pip git dpkg-dev file groff-base zsh fish
     mypy golang-go openjdk-17-jdk-headless maven junit4 libsurefire-java
     libmaven-{compiler,resources,jar,install}-plugin-java)
+  command -v npm >/dev/null || quick_packages+=(nodejs npm) # Any Node.js from 18 on will do.
   server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
     openjdk-17-jre-headless mariadb-server-core mariadb-client nftables redis-tools
     prometheus chromium chromium-driver systemd jq python3-django python3-djangorestframework
