@@ -1,26 +1,21 @@
 #include "server/receipt_seal.hpp"
 
 #include <openssl/crypto.h>
-#include <openssl/evp.h>
-#include <openssl/hmac.h>
 
-#include <array>
 #include <vector>
 
+#include "os/keyed_hash.hpp"
 #include "text/hex.hpp"
 
 namespace oncely::server {
 namespace {
 
-using Hash = std::array<std::uint8_t, 32>;
+using os::Hash;
 
-Hash keyed_hash(std::string_view key, std::span<const std::uint8_t> bytes) {
-  Hash hash{};
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes.data(), bytes.size(),
-           hash.data(), nullptr) == nullptr) {
-    Error::fixed(ErrorCode::system, "OpenSSL cannot compute HMAC-SHA256").raise();
-  }
-  return hash;
+Hash seal_of(std::span<const std::uint8_t> bytes, std::string_view identity) {
+  const auto hash = os::keyed_hash(identity, std::as_bytes(bytes));
+  if (!hash) Error::fixed(ErrorCode::system, "OpenSSL cannot compute HMAC-SHA256").raise();
+  return *hash;
 }
 
 }  // namespace
@@ -28,7 +23,7 @@ Hash keyed_hash(std::string_view key, std::span<const std::uint8_t> bytes) {
 std::string seal(const Receipt& receipt, const Namespace& space) {
   const std::string text = encode(receipt);
   const std::vector<std::uint8_t> bytes(text.begin(), text.end());
-  return to_hex(keyed_hash(space.identity, bytes)) + to_hex(bytes);
+  return to_hex(seal_of(bytes, space.identity)) + to_hex(bytes);
 }
 
 std::optional<Receipt> unseal(std::string_view sealed, const Namespace& space) {
@@ -37,7 +32,7 @@ std::optional<Receipt> unseal(std::string_view sealed, const Namespace& space) {
   if (bytes.size() <= sizeof(Hash) || !read_hex(sealed, bytes)) return std::nullopt;
   const auto content = std::span(bytes).subspan(sizeof(Hash));
   const auto sealed_by = [&](const std::string& identity) {
-    return CRYPTO_memcmp(keyed_hash(identity, content).data(), bytes.data(), sizeof(Hash)) == 0;
+    return CRYPTO_memcmp(seal_of(content, identity).data(), bytes.data(), sizeof(Hash)) == 0;
   };
   if (sealed_by(space.identity))
     return decode_receipt(std::string(content.begin(), content.end())).value_or(Receipt());

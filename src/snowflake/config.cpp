@@ -1,11 +1,8 @@
 #include "snowflake/config.hpp"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
 #include <thread>
 
@@ -15,8 +12,8 @@
 #include "namespaces/host_marks.hpp"
 #include "options/table.hpp"
 #include "os/entropy.hpp"
-#include "os/fork.hpp"
 #include "os/host.hpp"
+#include "os/keyed_hash.hpp"
 #include "protocol/lifetime.hpp"
 #include "time/times.hpp"
 
@@ -58,22 +55,17 @@ Result<void> check_against_namespace(const SnowflakeConfig& config) {
   return {};
 }
 
-std::uint64_t keyed_hash(std::string_view key, std::string_view text) {
-  const os::DelayFork delay;
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-           reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(),
-           nullptr) == nullptr) {
-    return os::random_number();  // hides as much, and any start is safe
-  }
-  std::uint64_t hash = 0;
-  std::memcpy(&hash, digest.data(), sizeof hash);
-  return hash;
+std::uint64_t hashed_probe(std::string_view key, std::string_view text) {
+  const auto hash = os::keyed_hash(key, std::as_bytes(std::span(text)));
+  if (!hash) return os::random_number();  // hides as much, and any start is safe
+  std::uint64_t probe = 0;
+  std::memcpy(&probe, hash->data(), sizeof probe);
+  return probe;
 }
 
 std::uint64_t first_probe(const SnowflakeConfig& config, const Holder& self) {
   switch (config.options.probe) {
-    case Probe::hash: return keyed_hash(config.space.identity, describe(self));
+    case Probe::hash: return hashed_probe(config.space.identity, describe(self));
     case Probe::address: return os::host_address_bits().value_or(0);
     default: return 0;
   }
