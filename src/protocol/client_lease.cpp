@@ -26,6 +26,7 @@ ClientLease::Actions ClientLease::step(const Input& input, Now now, Tick first_u
     sealed_ = true;
     first_unused_ = sealed->first_unused;
     failures_ = 0;
+    round_ = {};
     ask();
   } else if (reply == nullptr) {
     on_wake();
@@ -50,13 +51,8 @@ void ClientLease::on_wake() {
 }
 
 void ClientLease::on_reply(const ServiceReply& reply) {
-  // The service echoes no nonce if it could not read the request, or if the token is wrong.
-  if (reply.nonce.empty() && reply.refusal) return fail(reply.refusal->error);
-  if (reply.nonce != nonce_) {
-    return fail(Error(ErrorCode::registry_unavailable,
-                      config_.location.registry +
-                          " answered another request; no proxy may cache or replay its replies"));
-  }
+  const auto answers = check_nonce(reply, nonce_, config_.location.registry);
+  if (!answers) return fail(answers.error());
   if (!reply.receipt.empty()) config_.receipt = reply.receipt;
   if (reply.refusal) return on_refusal(*reply.refusal);
   if (sealed_) {
@@ -104,7 +100,7 @@ void ClientLease::on_grant(const GrantTerms& terms) {
   granted_ = sent_;
   valid_ = terms.valid;
   failures_ = 0;
-  failure_.reset();
+  round_ = {};
   status_.trouble.reset();
   status_.clock_offset = terms.clock_offset;
   status_.write_latency = std::chrono::ceil<std::chrono::microseconds>(now_.boot - sent_);
@@ -149,13 +145,13 @@ void ClientLease::ask() {
 /// Tries the next instance at once. When all have failed, it reports the trouble and pauses.
 void ClientLease::fail(const Error& why, milliseconds least_pause) {
   ++status_.failures;
-  if (!failure_ || why.code() != ErrorCode::registry_unavailable) failure_ = why;
-  failures_ = failures_ < 100 * config_.instances ? failures_ + 1 : 99 * config_.instances + 1;
-  if (failures_ % config_.instances != 0) {
+  failures_ = std::min(failures_ + 1, 100 * config_.instances);
+  const std::optional<Error> all_failed = round_.fail(why, config_.instances);
+  if (!all_failed) {
     report(EventKind::registry_failed, Severity::debug, why.what());
     return ask();
   }
-  const Error trouble = std::exchange(failure_, std::nullopt).value();
+  const Error& trouble = *all_failed;
   const bool news = !status_.trouble || status_.trouble->code() != trouble.code();
   if (trouble.code() == ErrorCode::no_free_node) {
     if (news) report(EventKind::waiting, Severity::info, trouble.what());

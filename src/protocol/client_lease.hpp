@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "protocol/lease.hpp"
+#include "protocol/service_calls.hpp"
 #include "protocol/wire.hpp"
 
 namespace oncely {
@@ -60,8 +61,8 @@ class ClientLease {
   std::string nonce_;  // The nonce of the pending request, and when that request was sent.
   BootTime sent_{};
   BootTime wake_at_{};
-  int failures_ = 0;              // The number of failures in a row.
-  std::optional<Error> failure_;  // The most telling failure in this round of the instances.
+  int failures_ = 0;  // The number of failures in a row.
+  InstanceRound round_;
   bool sealed_ = false;
   Tick first_unused_;
 

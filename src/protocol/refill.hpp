@@ -19,6 +19,7 @@
 #include "protocol/counter.hpp"
 #include "protocol/jitter.hpp"
 #include "protocol/messages.hpp"
+#include "protocol/service_calls.hpp"
 #include "protocol/wire.hpp"
 
 namespace oncely {
@@ -152,8 +153,8 @@ class Refill {
   BootTime read_sent_{};
   Purpose purpose_ = Purpose::block;
   Block pending_;
-  std::string nonce_;                     // The nonce of the pending request to the service.
-  std::vector<Error> instance_failures_;  // Why each instance has failed in this round of them.
+  std::string nonce_;  // The nonce of the pending request to the service.
+  InstanceRound instance_round_;
   std::optional<BootTime> warned_of_ceiling_;
 
   Now now_{};  // The time of the step in progress.

@@ -2,7 +2,6 @@
 // The service runs the rest of the protocol for each request.
 
 #include <algorithm>
-#include <utility>
 
 #include "protocol/refill.hpp"
 
@@ -16,6 +15,7 @@ void Refill::ask_service() {
   if (const auto& pin = config_.pins[current_]; pin && source.receipt.empty())
     source.receipt = pin->identity;
   nonce_ = config_.fresh_token();
+  ++status_.writes;
   actions_.next = BlockRequest{
       {nonce_, source.receipt, location().name},
       config_.counter,
@@ -24,29 +24,25 @@ void Refill::ask_service() {
 
 /// Tries the next instance at once. The source fails only when all its instances have.
 void Refill::fail_at_instance(const Error& why) {
-  instance_failures_.push_back(why);
-  if (std::ssize(instance_failures_) < config_.instances[current_]) return ask_service();
-  const std::vector<Error> all = std::exchange(instance_failures_, {});
-  const auto telling = std::ranges::find_if(
-      all, [](const Error& one) { return one.code() != ErrorCode::registry_unavailable; });
-  fail(telling != all.end() ? *telling : why);
+  const auto all_failed = instance_round_.fail(why, config_.instances[current_]);
+  all_failed ? fail(*all_failed) : ask_service();
 }
 
 void Refill::on_service_reply(const ServiceReply& reply) {
-  if (reply.nonce.empty() && reply.refusal) return fail_at_instance(reply.refusal->error);
-  if (reply.nonce != nonce_ || (!reply.refusal && !reply.block)) {
+  const auto answers = check_nonce(reply, nonce_, location().registry);
+  if (!answers) return fail_at_instance(answers.error());
+  if (!reply.refusal && !reply.block) {
     return fail_at_instance(
         Error(ErrorCode::registry_unavailable,
-              location().registry +
-                  " answered another request; no proxy may cache or replay its replies"));
+              location().registry + " answered with no block; no proxy may change its replies"));
   }
   if (!reply.receipt.empty()) sources_[current_].receipt = reply.receipt;
   if (const auto& refusal = reply.refusal) {
     if (refusal->error.code() != ErrorCode::not_ready) return fail_at_instance(refusal->error);
-    instance_failures_.clear();
+    instance_round_ = {};
     return rest_at_ceiling(refusal->error.what(), refusal->retry);
   }
-  instance_failures_.clear();
+  instance_round_ = {};
   const auto& [block, offset] = reply.block.value();
   Counter counter;
   counter.stride = block.stride;

@@ -130,9 +130,9 @@ OPERATORS_GUARDS = {
 # Only the runs with clients of the service can catch these.
 CLIENT, GRANTOR = "src/protocol/client_lease.cpp", "src/protocol/grantor.cpp"
 CLIENTS_GUARDS = {
-    "the-nonce-of-a-grant": Guard(CLIENT, "if (reply.nonce != nonce_)", "if (false)", "repeat"),
+    "the-nonce-of-a-grant": Guard(CLIENT, "if (!answers) return", "if (false) return", "repeat"),
     "the-nonce-of-a-block": Guard(
-        "src/protocol/refill_client.cpp", "reply.nonce != nonce_ || ", "", "repeat"),
+        "src/protocol/refill_client.cpp", "if (!answers) return", "if (false) return", "repeat"),
     "continuing-only-the-last-write": Guard(
         DOUBT, "if (!under_claim(*slot, tenure.self)) fence();",
         "tenure.current = Version{*slot, snapshot.find(slot_key(grant_.node))};"

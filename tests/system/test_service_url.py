@@ -149,7 +149,8 @@ def test_python_and_its_forked_child_each_get_a_node_and_tickets(box):
             before = ids.next()
             if child := os.fork():
                 os.waitpid(child, 0)
-            print(before, ids.next(), tickets.next(), flush=True)"""
+            print(before, ids.next(), tickets.next(), flush=True)
+            assert tickets.stats().registry_writes > 0"""
     said = box.execute([sys.executable, "-B", "-c", program],
                        env={"PYTHONPATH": f"{BIN.parent}/python"}).stdout
     child, parent = ([int(word) for word in line.split()] for line in said.splitlines())
