@@ -10,9 +10,7 @@
 #include "namespaces/host_marks.hpp"
 #include "os/clocks.hpp"
 #include "os/entropy.hpp"
-#include "protocol/clock_check.hpp"
 #include "server/limits.hpp"
-#include "server/log.hpp"
 #include "server/receipt_seal.hpp"
 #include "text/strings.hpp"
 
@@ -22,35 +20,19 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-SnowflakeConfig open_namespace(const Config& config, bool exposed) {
-  SnowflakeOptions options = config.snowflake;
-  // The warnings about `local` are left to the service's own generators, which repeat them.
-  options.on_event = [](const Event& event) {
-    if (event.kind == EventKind::registry_created) log_event(event);
-  };
-  options.cancelled = config.stop_requested;
-  auto address = locate_registry(config.registry.value_or("local"), options.namespace_name).value();
-  const auto registry = open_registry(address).value();
-  SnowflakeConfig opened =
-      resolve_config(*registry, std::move(address), std::move(options)).value();
-  if (exposed && traits_of(registry->location()).per_user) {
-    // A restart of the host or container can erase all that `local` knows, and ends every embedded
-    // generator with it. But clients on other hosts live on, so wait until their grants have ended.
-    const auto marks = find_host_marks(registry->location().name).value();
-    const WallTime safe = os::wall_now() + longest_grant(opened.space) - (marks ? marks->age : 0ms);
-    opened.space.not_before = std::max(opened.space.not_before, safe);
-  }
-  return opened;
+bool namespace_is_gone(const ServiceReply& reply) {
+  return reply.refusal && (reply.refusal->error.code() == ErrorCode::namespace_missing ||
+                           reply.refusal->error.code() == ErrorCode::namespace_mismatch);
 }
 
 }  // namespace
 
 Granting::Granting(const Config& config, bool exposed, EventHandler on_event)
     : config_(config),
-      opened_(open_namespace(config, exposed)),
+      served_(config, exposed),
+      opened_(served_.opened()),
       on_event_(std::move(on_event)),
-      next_probe_(os::random_number()),
-      space_(opened_.space) {}
+      next_probe_(os::random_number()) {}
 
 Granting::Line Granting::open_line() const {
   auto registry = open_registry(opened_.address).value();
@@ -71,14 +53,15 @@ std::optional<ServiceReply> Granting::answer(ClientRequest& request, Line& line,
   }
   if (const std::string& name = request.envelope().namespace_name;
       !name.empty() && name != location.name) {
-    return refusal_for(Error(ErrorCode::namespace_mismatch,
-                             fmt::format("this service serves namespace \"{}\", not {}; name that "
-                                         "namespace, or use another service",
-                                         location.name, in_quotes(name))));
+    const Error other(ErrorCode::namespace_mismatch,
+                      fmt::format("this service serves namespace \"{}\", not {}; name that "
+                                  "namespace, or use another service",
+                                  location.name, in_quotes(name)));
+    return ServiceReply{.refusal = Refusal{other}};
   }
   const auto left = std::chrono::floor<milliseconds>(request.after(90) - os::boot_now());
   const milliseconds timeout = std::clamp(left, 0ms, opened_.options.registry_timeout);
-  Job job{request, line, Deadline(timeout, give_up), space()};
+  Job job{request, line, Deadline(timeout, give_up), served_.current()};
   const auto receipt = open_receipt(job);
   if (!receipt) return refusal_for(receipt.error());
   if (!*receipt) {
@@ -99,7 +82,7 @@ std::optional<ServiceReply> Granting::answer(ClientRequest& request, Line& line,
   } else {
     reply = answer_for_node(job, receipt->value(), may_search);
   }
-  if (reply && follow_successor(job, *reply)) {
+  if (reply && namespace_is_gone(*reply) && served_.follow_successor(*line.registry, job.space)) {
     reply = refusal_for(Error(ErrorCode::registry_unavailable,
                               location.describe() + " was deleted, and is now new; ask again"));
   }
@@ -110,16 +93,13 @@ std::optional<ServiceReply> Granting::answer(ClientRequest& request, Line& line,
 Result<std::optional<Receipt>> Granting::open_receipt(Job& job) {
   const std::string& sealed = job.request.envelope().receipt;
   if (auto receipt = unseal(sealed, job.space)) return receipt;
-  if (const std::lock_guard lock(mutex_); deleted_ &&
-                                          std::holds_alternative<GrantRequest>(job.request.body) &&
-                                          unseal(sealed, *deleted_)) {
+  if (std::holds_alternative<GrantRequest>(job.request.body) && served_.is_from_deleted(sealed))
     return std::optional(Receipt());
-  }
   // The receipt may come from the new side of a move that this instance has not heard of yet.
   const Snapshot snapshot =
       TRY(job.line.registry->read({{std::string(Namespace::key)}}, job.deadline));
-  follow(TRY(namespace_in(snapshot, opened_.address.location)));
-  job.space = space();
+  served_.follow(TRY(namespace_in(snapshot, opened_.address.location)));
+  job.space = served_.current();
   return unseal(sealed, job.space);
 }
 
@@ -132,7 +112,7 @@ std::optional<ServiceReply> Granting::answer_for_node(const Job& job, const Rece
     if (!grantor.claiming() || std::exchange(searched, true)) return std::nullopt;
     return may_search ? limit_nodes(job, request, grantor) : grantor.refuse(cancelled_error());
   });
-  follow(grantor.space());
+  served_.follow(grantor.space());
   if (reply.refusal) reply.refusal->revoked = job.request.revoked |= reply.refusal->revoked;
   if (searched && !may_search) {
     request.envelope.receipt = reply.receipt;
@@ -206,8 +186,8 @@ ServiceReply Granting::drive(const Job& job, Grantor& grantor,
 
 void Granting::record_predecessors(Line& line, const std::function<bool()>& give_up) {
   if (line.predecessors.empty()) return;
-  for (const Event& event :
-       line.predecessors.record(*line.registry, space(), Deadline(1s, give_up), give_up())) {
+  for (const Event& event : line.predecessors.record(*line.registry, served_.current(),
+                                                     Deadline(1s, give_up), give_up())) {
     on_event_(event);
   }
 }
@@ -232,39 +212,13 @@ void Granting::report(const Event& event) {
 bool Granting::needs_search(const ClientRequest& request) const {
   const auto* grant = std::get_if<GrantRequest>(&request.body);
   if (grant == nullptr || grant->release) return false;
-  return !unseal(grant->envelope.receipt, space()).value_or(Receipt()).holding;
+  return !unseal(grant->envelope.receipt, served_.current()).value_or(Receipt()).holding;
 }
 
 NamespaceReply Granting::describe_namespace() const {
-  NamespaceReply reply{opened_.address.location.name, space()};
+  NamespaceReply reply{opened_.address.location.name, served_.current()};
   reply.space.identity = seal({}, reply.space);
   return reply;
-}
-
-void Granting::follow(const Namespace& read) {
-  const std::lock_guard lock(mutex_);
-  if (read.identity != space_.identity || read.changed < space_.changed) return;
-  space_ = read;
-  space_.not_before = opened_.space.not_before;
-}
-
-/// On `local`, moves to a new namespace if `reply` shows that the old one was deleted. The host's
-/// marks make that safe for grants, as they do for an embedded generator.
-bool Granting::follow_successor(const Job& job, const ServiceReply& reply) {
-  if (opened_.host_marks.empty() || !reply.refusal) return false;
-  const ErrorCode code = reply.refusal->error.code();
-  if (code != ErrorCode::namespace_missing && code != ErrorCode::namespace_mismatch) return false;
-  const auto successor = successor_namespace(*job.line.registry, opened_);
-  if (!successor || successor->identity == job.space.identity) return false;
-  const std::lock_guard lock(mutex_);
-  if (successor->identity != space_.identity) deleted_ = std::exchange(space_, *successor);
-  space_.not_before = opened_.space.not_before;
-  return true;
-}
-
-Namespace Granting::space() const {
-  const std::lock_guard lock(mutex_);
-  return space_;
 }
 
 Grantor::Config Granting::grantor_config(const Job& job) const {

@@ -9,8 +9,8 @@
 
 #include "protocol/grantor.hpp"
 #include "server/node_census.hpp"
+#include "server/served_namespace.hpp"
 #include "server/server.hpp"
-#include "snowflake/config.hpp"
 #include "snowflake/predecessors.hpp"
 
 namespace oncely::server {
@@ -77,20 +77,16 @@ class Granting {
   std::optional<ServiceReply> limit_nodes(const Job& job, const GrantRequest& request,
                                           const NodeGrantor& grantor);
   void report(const Event& event);
-  void follow(const Namespace& read);
-  bool follow_successor(const Job& job, const ServiceReply& reply);
-  [[nodiscard]] Namespace space() const;
   [[nodiscard]] Grantor::Config grantor_config(const Job& job) const;
 
   const Config& config_;
-  const SnowflakeConfig opened_;
+  ServedNamespace served_;
+  const SnowflakeConfig& opened_;
   const EventHandler on_event_;
   NodeCensus census_;
   std::atomic<std::uint64_t> next_probe_;
 
-  mutable std::mutex mutex_;  // It guards the members below.
-  Namespace space_;           // The namespace with the latest settings that any request has read.
-  std::optional<Namespace> deleted_;        // On `local`, the namespace that `space_` has replaced.
+  std::mutex mutex_;                        // It guards `quiet_until_`.
   std::array<BootTime, 32> quiet_until_{};  // For each EventKind, when it may be logged again.
 };
 

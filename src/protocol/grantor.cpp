@@ -70,7 +70,8 @@ ServiceReply refusal_for(const Error& why) {
   std::string message(why.message());
   if (why.code() == ErrorCode::namespace_moved) {
     message += "\n  that advice is for the service; its clients need no change";
-  } else if (message.ends_with("restart the program")) {
+  } else if (why.code() == ErrorCode::namespace_missing ||
+             why.code() == ErrorCode::namespace_mismatch) {
     message += "\n  restart the service first, and then its clients";
   }
   return {.refusal = Refusal{Error(why.code(), std::move(message))}};

@@ -1,12 +1,14 @@
 """The service's grants and blocks, as a client of docs/wire.md sees them."""
 
 import concurrent.futures
+import contextlib
 import itertools
 import json
 import re
 import secrets
 import shutil
 import signal
+import sqlite3
 import time
 
 import pytest
@@ -143,7 +145,23 @@ def test_a_receipt_is_tied_to_its_namespace_and_cannot_be_edited(box):
     wait_until(lambda: "is not from" in other.log.read_text())
     refusal = ask(service, grant, namespace="orders")
     assert '"default", not "orders"' in refusal["detail"] and "revoked" not in refusal
+    assert "restart" not in refusal["detail"]
     assert ask(service, grant, namespace="default")["continued"]
+
+
+def test_a_client_is_told_that_the_service_must_restart_when_its_namespace_is_gone(box):
+    service = serve(box)
+    box.run("counter", "init", "c", "--registry", DB)
+
+    def both_are_refused(code):
+        for refusal in ask(service), post(service, "/v1/blocks", counter="c", count=1):
+            assert refusal["code"] == code and "restart the service first" in refusal["detail"]
+    with contextlib.closing(sqlite3.connect(box.folder / "ids.db")) as database, database:
+        database.execute("DELETE FROM oncely_records")
+    both_are_refused("namespace_missing")
+    box.run("registry", "init", "--registry", DB)
+    box.run("counter", "init", "c", "--registry", DB)
+    both_are_refused("namespace_mismatch")
 
 
 def test_a_client_follows_a_move_to_an_instance_on_the_new_side(box):
