@@ -1,6 +1,7 @@
 """A Django project that mints under gunicorn and uWSGI, which fork their workers."""
 
 import concurrent.futures
+import contextlib
 import json
 import os
 import re
@@ -75,7 +76,7 @@ class WebServer:
 
     def __exit__(self, *exception):
         # SIGTERM would not do: if uWSGI gets it while it replaces a worker, it never ends.
-        if self.master.poll() is None:
+        with contextlib.suppress(ProcessLookupError):
             os.killpg(self.master.pid, signal.SIGKILL)
         print(self.log.read_text())
 
@@ -141,6 +142,7 @@ def test_an_idle_uwsgi_worker_renews_its_lease_without_threads(migrated):
         web.ask(0)
         (node, until), = marks().items()
         wait_until(lambda: marks().get(node, until) > until, what="a renewal")
+        web.stop()
 
 
 def test_workers_on_the_service_hold_no_connection_to_its_database(migrated):
