@@ -217,7 +217,8 @@ def test_a_blocked_thread_finds_its_deadline_passed(stage):
 
 @for_each_client
 def test_a_lost_reply_moves_the_client_to_another_node(stage):
-    client, proxy = stage.open()
+    # With a short lease, the client could send its retry before the lost request had been written.
+    client, proxy = stage.open("5m", usual=changing(renew_ms=100))
     client.run()
     old_node = parts(client.wait_for_id())[1]
     grant = proxy.inject(lose_reply)
@@ -395,7 +396,13 @@ def test_with_no_instance_it_stops_at_its_deadline_says_why_and_resumes(stage):
     deadline = now_ms() + proxy.given()[-1]["valid_ms"]
     client.wait_for_refusal("lease_expired")
     wait_until(lambda: proxy.address in client.refusal().message, what="naming the instance")
-    assert client.stop() > 0
+    client.stop()
+
+    def a_run_counts_refusals():  # Other tests rely on that count to show that there was none.
+        client.run()
+        time.sleep(0.05)
+        return client.stop() > 0
+    wait_until(a_run_counts_refusals)
     assert parts(max(client.ids + client.run_ids))[0] <= deadline + 10
     proxy.service = stage.service()
     client.wait_for_id()

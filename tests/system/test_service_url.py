@@ -148,7 +148,7 @@ def test_python_and_its_forked_child_each_get_a_node_and_tickets(box):
                 oncely.Tickets("{url_of(service)}", "c") as tickets:
             before = ids.next()
             if child := os.fork():
-                os.waitpid(child, 0)
+                assert os.waitpid(child, 0)[1] == 0
             print(before, ids.next(), tickets.next(), flush=True)
             assert tickets.stats().registry_writes > 0"""
     said = box.execute([sys.executable, "-B", "-c", program],
