@@ -96,7 +96,7 @@ struct SnowflakeStats {
   Refusals refusals;
   std::uint64_t claims = 0;
   std::uint64_t renewals = 0;
-  std::uint64_t registry_writes = 0;
+  std::uint64_t registry_writes = 0;  ///< On `oncely://`, it counts the requests to the service.
   std::uint64_t registry_failures = 0;
   std::chrono::microseconds renewal_latency{};  ///< How long the last acknowledged write took.
   /// This host's clock minus the registry's, as last measured.

@@ -48,7 +48,7 @@ struct TicketsStats {
   std::uint64_t block_size = 0;  ///< The size of the last block.
   std::uint64_t waits = 0;       ///< How often a caller had to wait for a block.
   std::uint64_t refusals = 0;
-  std::uint64_t registry_writes = 0;
+  std::uint64_t registry_writes = 0;  ///< On `oncely://`, it counts the requests to the service.
   std::uint64_t registry_failures = 0;
   /// The error that keeps every registry from giving a block, if there is one.
   std::optional<Error> trouble;

@@ -68,11 +68,18 @@ Error contended(const NamespaceLocation& location) {
 
 ServiceReply refusal_for(const Error& why) {
   std::string message(why.message());
-  if (why.code() == ErrorCode::namespace_moved) {
-    message += "\n  that advice is for the service; its clients need no change";
-  } else if (why.code() == ErrorCode::namespace_missing ||
-             why.code() == ErrorCode::namespace_mismatch) {
-    message += "\n  restart the service first, and then its clients";
+  switch (why.code()) {
+    case ErrorCode::namespace_moved:
+      message += "\n  that advice is for the service; its clients need no change";
+      break;
+    case ErrorCode::namespace_missing:
+      message += "\n  if it is created anew, restart the service first, and then its clients";
+      break;
+    case ErrorCode::namespace_mismatch:
+      message += "\n  restart the service first, and then its clients";
+      break;
+    case ErrorCode::system: message += "\n  the service has failed, and not its client"; break;
+    default: break;
   }
   return {.refusal = Refusal{Error(why.code(), std::move(message))}};
 }
