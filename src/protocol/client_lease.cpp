@@ -146,12 +146,12 @@ void ClientLease::ask() {
 void ClientLease::fail(const Error& why, milliseconds least_pause) {
   ++status_.failures;
   failures_ = std::min(failures_ + 1, 100 * config_.instances);
-  const std::optional<Error> all_failed = round_.fail(why, config_.instances);
-  if (!all_failed) {
+  const auto goes_on = round_.note_failure(why, config_.instances);
+  if (goes_on) {
     report(EventKind::registry_failed, Severity::debug, why.what());
     return ask();
   }
-  const Error& trouble = *all_failed;
+  const Error& trouble = goes_on.error();
   const bool news = !status_.trouble || status_.trouble->code() != trouble.code();
   if (trouble.code() == ErrorCode::no_free_node) {
     if (news) report(EventKind::waiting, Severity::info, trouble.what());

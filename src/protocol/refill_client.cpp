@@ -24,8 +24,8 @@ void Refill::ask_service() {
 
 /// Tries the next instance at once. The source fails only when all its instances have.
 void Refill::fail_at_instance(const Error& why) {
-  const auto all_failed = instance_round_.fail(why, config_.instances[current_]);
-  all_failed ? fail(*all_failed) : ask_service();
+  const auto goes_on = instance_round_.note_failure(why, config_.instances[current_]);
+  goes_on ? ask_service() : fail(goes_on.error());
 }
 
 void Refill::on_service_reply(const ServiceReply& reply) {

@@ -13,10 +13,10 @@ Result<void> check_nonce(const ServiceReply& reply, std::string_view nonce,
                service + " answered another request; no proxy may cache or replay its replies");
 }
 
-std::optional<Error> InstanceRound::fail(const Error& why, int instances) {
+Result<void> InstanceRound::note_failure(const Error& why, int instances) {
   if (!most_telling_ || why.code() != ErrorCode::registry_unavailable) most_telling_ = why;
-  if (++failures_ < instances) return std::nullopt;
-  return std::exchange(*this, {}).most_telling_;
+  if (++failures_ < instances) return {};
+  return std::exchange(*this, {}).most_telling_.value();
 }
 
 }  // namespace oncely

@@ -20,9 +20,9 @@ Result<void> check_nonce(const ServiceReply& reply, std::string_view nonce,
 /// A client asks the instances of the service in turn, and is in trouble only when all have failed.
 class InstanceRound {
  public:
-  /// Notes one failure. When all the `instances` have failed, it returns the failure to report and
-  /// begins a new round. An instance that gave a reason says more than one that was unavailable.
-  std::optional<Error> fail(const Error& why, int instances);
+  /// Succeeds while one of the `instances` is left to ask. Otherwise it begins a new round, and
+  /// fails with the most telling error: one that gives a reason says more than "unavailable".
+  Result<void> note_failure(const Error& why, int instances);
 
  private:
   int failures_ = 0;
