@@ -8,7 +8,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 {
   build_packages=(g++ cmake ninja-build pkgconf libsqlite3-dev libssl-dev libcurl4-openssl-dev
     libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libpq-dev libzookeeper-mt-dev
-    libmariadb-dev libboost-dev libspdlog-dev prometheus-cpp-dev libcsv-dev libsimdjson-dev)
+    libmariadb-dev libboost-dev libspdlog-dev prometheus-cpp-dev libcsv-dev libsimdjson-dev
+    libhiredis-dev)
   quick_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libfaketime make
     ccache python3-pytest python3-pytest-xdist strace spin uuid-dev python3-jsonschema python3-redis
     python3-selenium openssl curl iproute2 pybind11-dev python3-dev gunicorn python3-build
@@ -21,7 +22,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     prometheus chromium chromium-driver systemd jq python3-django python3-djangorestframework
     python3-sqlalchemy python3-alembic python3-psycopg2 uwsgi-core uwsgi-plugin-python3
     golang-github-lib-pq-dev libeclipselink-java libjpa-2.1-spec-java libjackson2-databind-java
-    libpostgresql-jdbc-java)
+    libpostgresql-jdbc-java redis-server haproxy python3-yaml)
   clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
   long_packages=(clang-22 libc++-22-dev libc++abi-22-dev)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript checkstyle
@@ -72,33 +73,44 @@ need_packages() {
   }
 }
 
-# Debian has no build of Oracle's MySQL, so the tests take conda-forge's. It goes where the user
-# `nobody` can run it, which a home folder may not allow. tests/system/servers/mysql.py looks there.
-need_oracle_mysql() {
-  local folder=/var/tmp/oncely-mysql-8.4-$EUID
-  [[ -z ${ONCELY_TEST_MYSQL_BIN:-} ]] || return 0
+# need_conda_program NAME VARIABLE PACKAGE...: installs packages that Debian lacks from conda-forge,
+# unless VARIABLE names a bin folder that has their programs. They go where the user `nobody` can
+# run them, which a home folder may not allow. tests/system/servers/conda.py looks there.
+need_conda_program() {
+  local name=$1 variable=$2 folder=/var/tmp/oncely-$1-$EUID
+  shift 2
+  [[ -z ${!variable:-} ]] || return 0
   if [[ -L $folder || (-e $folder && ! -O $folder) ]]; then
-    say "$folder is a link or another user's; remove it, or set ONCELY_TEST_MYSQL_BIN"
+    say "$folder is a link or another user's; remove it, or set $variable"
     exit 1
   fi
-  [[ ! -e $folder/.complete || ! -x $folder/bin/mysqld ]] || return 0
+  [[ ! -e $folder/.complete || ! -d $folder/bin ]] || return 0
   if ! command -v micromamba >/dev/null; then
     if [[ ${CI:-} == true ]]; then
-      say "the tests need Oracle's MySQL; install micromamba, or set ONCELY_TEST_MYSQL_BIN"
+      say "the tests need $*; install micromamba, or set $variable to a folder with the programs"
       exit 1
     fi
-    say "leaving out the tests on Oracle's MySQL, because micromamba is not installed"
-    export ONCELY_TEST_WITHOUT_ORACLE_MYSQL=1
+    export ONCELY_TEST_LEFT_OUT="${ONCELY_TEST_LEFT_OUT:-} $name"
     return
   fi
-  say "installing Oracle's MySQL 8.4 in $folder"
+  say "installing $* in $folder"
   rm -rf "$folder"
-  (umask 022 && micromamba create -q -y -p "$folder" -c conda-forge --override-channels \
-    mysql-server=8.4 mysql-client=8.4) >&2 </dev/null || {
-    say "that failed; try again, or set ONCELY_TEST_MYSQL_BIN to the bin folder of a MySQL 8.4"
+  (umask 022 && micromamba create -q -y -p "$folder" -c conda-forge --override-channels "$@") \
+    >&2 </dev/null || {
+    say "that failed; try again, or set $variable to a folder with the programs"
     exit 1
   }
   touch "$folder/.complete"
+}
+
+need_conda_programs() {
+  need_conda_program mysql-8.4 ONCELY_TEST_MYSQL_BIN mysql-server=8.4 mysql-client=8.4
+  need_conda_program kubernetes-1.34 ONCELY_TEST_KUBERNETES_BIN kubernetes-server=1.34 \
+    kubernetes-client=1.34 kubernetes-helm=4
+  need_conda_program valkey-9 ONCELY_TEST_VALKEY_BIN valkey-server=9
+  need_conda_program redis-8 ONCELY_TEST_REDIS_BIN redis-server=8
+  [[ -z ${ONCELY_TEST_LEFT_OUT:-} ]] ||
+    say "micromamba is not installed, so the tests on these are left out:$ONCELY_TEST_LEFT_OUT"
 }
 
 list_packages() {

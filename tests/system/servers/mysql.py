@@ -1,12 +1,10 @@
-import os
-import pathlib
 import shutil
 import subprocess
-import unittest
 
 from harness import wait_until
 
 from .base import Server
+from .conda import conda_program
 
 
 class Mysql(Server):
@@ -126,15 +124,11 @@ class OracleMysql(Mysql):
     POSITION, AWAIT_POSITION = "SHOW BINARY LOG STATUS", "SOURCE_POS_WAIT"
 
     def __init__(self, *flags, **options):
-        if os.environ.get("ONCELY_TEST_WITHOUT_ORACLE_MYSQL"):
-            raise unittest.SkipTest("Oracle's MySQL is not installed")
+        self.program(self.SERVER)  # This skips the test if the server was left out.
         super().__init__(*flags, **options)
 
     def program(self, name):
-        installed = f"/var/tmp/oncely-mysql-8.4-{os.geteuid()}/bin"
-        path = pathlib.Path(os.environ.get("ONCELY_TEST_MYSQL_BIN", installed), name)
-        assert path.exists(), f"{path} is missing; ./test installs it with micromamba"
-        return path
+        return conda_program("mysql-8.4", name)
 
     def install(self):
         self.set_up(self.program(self.SERVER), *self.storage, "--initialize-insecure",
