@@ -119,11 +119,16 @@ def test_registry_set_says_what_it_needs(box):
     assert box.json("registry", "set", "--failover", "lossy")["failover"] == "lossy"
 
 
-def test_a_crash_of_the_registry_is_no_loss(box, server):
+def test_a_crash_of_the_registry_is_no_loss_unless_it_may_lose_writes(box, server):
     draw = counted(box, server.url)
     assert box.ids(*draw) == [1]
     server.kill()
     server.start()
+    if server.restart_is_a_loss:
+        assert "frozen" in box.fails("new", *draw)
+        assert "may have lost writes" in box.fails("new", "--registry", server.url,
+                                                   "--start-timeout", "0")
+        return
     assert box.ids("--registry", server.url, "--start-timeout", "5s") and box.ids(*draw) == [2]
 
 

@@ -122,7 +122,11 @@ def test_a_longer_outage_stops_minting_in_time_says_why_and_ends_by_itself(box, 
         time.sleep(1)
         assert not worker.ask("stats")["ready"]
         mend()
-        worker.wait_for_ids()
+        if mend == server.start and server.restart_is_a_loss:
+            # The short drill waits for the floor that follows.
+            assert "may have lost writes" in worker.wait_for_refusal("no_free_node")["message"]
+        else:
+            worker.wait_for_ids()
     assert rising(worker.ids)
 
 

@@ -46,34 +46,51 @@ class FailoverDrill:
 
     def run(self):
         """Returns how long after the last promotion every newcomer had minted."""
-        at = ["--registry", self.url]
-        self.box.run("registry", "init", *at, "--lease", f"{self.lease}s")
-        self.box.run("counter", "init", "c", *at, "--max-rate", 5000)
+        self.disturb()
+        return self.finish()
+
+    def hold_back(self):
+        """Sees to it that every later write will be lost."""
         for replica in self.replicas:
             replica.catch_up()
             replica.lag()
+
+    def failovers(self):
+        """Makes the failovers, and yields after each."""
+        for replica in self.replicas:
+            self.primary.kill()
+            replica.promote()
+            self.primary = replica
+            yield
+
+    def disturb(self):
+        at = ["--registry", self.url]
+        self.box.run("registry", "init", *at, "--lease", f"{self.lease}s")
+        self.box.run("counter", "init", "c", *at, "--max-rate", 5000)
+        self.hold_back()
         self.holders = [Minter(self.box, self.url, self.batch) for _ in range(HOLDERS)]
         self.drawers.add(self.url)
         for holder in self.holders:
             holder.await_id(30)
         wait_until(lambda: all(self.drawers.tickets()))
 
-        for replica in self.replicas:
-            self.primary.kill()
-            replica.promote()
-            self.primary, promoted = replica, boot_time()
+        for _ in self.failovers():
+            self.promoted = boot_time()
             self.newcomers.append(Minter(self.box, self.url, self.batch))
             self.drawers.add(self.url)
             # The next failover comes as soon as there is a renewal to lose.
             wait_until(lambda: self.box.json("registry", "status", *at)["held"], self.lease)
-        waited = max(newcomer.await_id(self.lease + 90) for newcomer in self.newcomers) - promoted
+
+    def finish(self):
+        """Waits for the floor, stops every generator, and returns what run() does."""
+        last = max(newcomer.await_id(self.lease + 90) for newcomer in self.newcomers)
         time.sleep(1)  # all mint side by side
         for process in (*(one.process for one in self.minters()), *self.drawers.processes):
             assert process.poll() is None, "a generator gave up"
             process.kill()
             process.wait()
         self.ended = boot_time()
-        return waited
+        return last - self.promoted
 
     def minters(self):
         return self.holders + self.newcomers

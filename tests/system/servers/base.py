@@ -26,6 +26,8 @@ def free_port():
 class Server:
     """A server process and its data folder. Subclasses give command(), ready() and url."""
 
+    restart_is_a_loss = False  # Whether Oncely must assume that each restart lost writes.
+
     def __init__(self):
         self.folder = pathlib.Path(tempfile.mkdtemp(prefix=f"oncely-{type(self).__name__}-"))
         self.log = self.folder / "server.log"
