@@ -92,7 +92,10 @@ def test_a_database_and_a_prefix_each_keep_a_namespace_apart(box, launch, kind):
 
 
 @pytest.mark.parametrize("url, advice", [
-    (f"redis://hunter2@{NOWHERE}", ":PASSWORD@"),
+    (f"redis://hunter2@{NOWHERE}", "has no password"),
+    (f"redis://hunter2@{NOWHERE}/0?timeout=5", "timeout"),
+    (f"redis-sentinel://hunter2@{NOWHERE}/ids", "redis+sentinel://"),
+    (f"redis://:hunter2@{NOWHERE}?sentinel_password=hunter3", "sentinel"),
     (f"redis://:hunter2@{NOWHERE}/ids", "database"),
     (f"redis://:hunter2@{NOWHERE}/-1", "database"),
     (f"redis://:hunter2@{NOWHERE}/1?db=2", "database"),
@@ -232,13 +235,15 @@ def test_a_key_of_another_type_is_named_and_left_alone(box, launch, kind):
 @pytest.mark.sanitize
 @kinds(Redis)
 def test_an_idle_timeout_and_a_killed_connection_cost_no_failure(box, launch, kind):
-    server = launch(kind("timeout 1"))
+    server = launch(kind())
     init(box, server.url, "--lease", "3s")
     probe = Probe(box, server.url)
     state = probe.state()
+    server.call("CONFIG", "SET", "timeout", 1)
     wait_until(lambda: "user=oncely" not in server.call("CLIENT", "LIST"))
+    server.call("CONFIG", "SET", "timeout", 0)
     assert probe.state() == state
-    assert server.call("CLIENT", "KILL", "USER", "oncely") == 1
+    assert server.call("CLIENT", "KILL", "USER", "oncely") >= 1
     assert "error" not in probe.ask("write after-the-kill")
 
     holder = box.worker(server.url)

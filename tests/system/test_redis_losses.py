@@ -34,7 +34,7 @@ def test_every_restart_changes_the_incarnation_and_flushall_does_not(box, launch
 
 @kinds(Redis)
 def test_a_backup_a_first_replica_and_an_expired_backlog_are_no_loss(box, launch, kind):
-    server = launch(kind("repl-backlog-ttl 1"))
+    server = launch(kind())
     draw = counted(box, server.url)
     probe = Probe(box, server.url)
 
@@ -43,15 +43,17 @@ def test_a_backup_a_first_replica_and_an_expired_backlog_are_no_loss(box, launch
                      "--rdb", "backup.rdb"])
 
     def let_the_backlog_expire():
+        server.call("CONFIG", "SET", "repl-backlog-ttl", 1)
         wait_until(lambda: server.info()["repl_backlog_active"] == "0")
+        server.call("CONFIG", "SET", "repl-backlog-ttl", 3600)
 
     def attach_a_replica():
         launch(kind(primary=server)).catch_up()
 
-    first = probe.state()
     for ticket, event in enumerate((back_up, let_the_backlog_expire, attach_a_replica), 1):
+        before = probe.state()
         event()
-        assert changed(first, probe.state()) == {"server"}, event.__name__
+        assert changed(before, probe.state()) == {"server"}, event.__name__
         assert box.ids(*draw) == [ticket]
         assert box.ids("--registry", server.url, "--start-timeout", "0")
 
@@ -71,7 +73,7 @@ def test_a_promotion_and_a_failback_each_change_the_incarnation(box, launch, kin
 
 
 @kinds(Redis)
-def test_a_failback_that_no_generator_saw_still_counts_as_a_loss(box, launch, kind):
+def test_an_unseen_failback_counts_as_a_loss_even_after_the_backlog_expires(box, launch, kind):
     pair = launch(Pair(kind))
     draw = counted(box, pair.url)
     box.run("registry", "set", "--failover", "lossless", "--registry", pair.url)
@@ -81,7 +83,10 @@ def test_a_failback_that_no_generator_saw_still_counts_as_a_loss(box, launch, ki
     pair.replica.promote()
     pair.master.follow(pair.replica)
     pair.master.promote()
-    pair.replica.follow(pair.master)
+    # When its backlog expires, the server forgets the ID that it had as a replica.
+    pair.master.call("CONFIG", "SET", "repl-backlog-ttl", 1)
+    pair.replica.kill()
+    wait_until(lambda: int(pair.master.info()["master_replid2"], 16) == 0)
     assert pair.master.record("node-0") is None
     assert "frozen" in box.fails("new", *draw)
     assert "may have lost writes" in box.fails("new", "--registry", pair.url,
@@ -181,6 +186,12 @@ def test_a_replica_is_passed_over_and_two_masters_are_refused(box, launch, kind)
     assert [server.call("HGETALL", HASH) for server in pair.members] == before
 
 
+def misses_its_replica(box, url):
+    """Checks that a claim fails for want of a replica. A slow attempt may time out first."""
+    wait_until(lambda: "replicas=1" in box.fails("new", "--registry", url, "--start-timeout", "0",
+                                                 "--registry-timeout", "1s"))
+
+
 @kinds(Redis)
 def test_with_replicas_in_the_url_a_write_counts_only_once_they_have_it(box, launch, kind):
     pair = launch(Pair(kind))
@@ -188,8 +199,7 @@ def test_with_replicas_in_the_url_a_write_counts_only_once_they_have_it(box, lau
     draw = counted(box, url)
     assert box.ids(*draw) == [1] and pair.replica.record("counter-c")["mark"] == 1
     pair.replica.lag()
-    message = box.fails("new", "--registry", url, "--start-timeout", "0",
-                        "--registry-timeout", "1s")
-    assert "replica" in message and pair.master.record("node-0")
+    misses_its_replica(box, url)
+    assert pair.master.record("node-0")
     pair.replica.catch_up()
     assert box.ids("--registry", url) and box.ids(*draw) == [2]

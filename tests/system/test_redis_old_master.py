@@ -10,11 +10,12 @@ from drills.redis import cut_off, partitionable
 from harness import EPOCH_MS, wait_until
 from probe import Probe
 from servers.redis import HASH, Redis, kinds
-from servers.redis_groups import Cluster, Endpoint, Pair, Sentinels, Takeover
+from servers.redis_groups import Cluster, Endpoint, OneShard, Pair, Sentinels, Takeover
+from test_redis_losses import misses_its_replica
 from test_tickets import Drawer
 
 
-@pytest.mark.parametrize("group_class", [Sentinels, Cluster, Takeover, Endpoint, Pair])
+@pytest.mark.parametrize("group_class", [Sentinels, Cluster, Takeover, OneShard, Endpoint, Pair])
 @kinds(Redis)
 def test_an_old_master_that_takes_writes_gives_no_grant_and_no_block(box, kind, group_class):
     with partitionable(group_class, kind) as group:
@@ -42,6 +43,7 @@ def test_an_old_master_that_takes_writes_gives_no_grant_and_no_block(box, kind, 
         assert group.replica.record("node-0") is None
         assert group.replica.record("counter-c")["mark"] < 5 < reserved
 
+        earlier = len(holder.events())
         assert "error" in probe.ask("write late") and old.call("HEXISTS", HASH, "late")
         for process in (holder.process, drawer.process):
             process.send_signal(signal.SIGCONT)
@@ -51,12 +53,13 @@ def test_an_old_master_that_takes_writes_gives_no_grant_and_no_block(box, kind, 
         if not issubclass(group_class, Cluster):
             # A URL that names only the old master has nobody else to ask, and so is not protected.
             assert box.ids("--registry", old.url, "--node", 1)
-        if group_class is Pair:
+        if group_class in (Pair, OneShard):
             # The URL now names two masters, so nothing goes on until the old one has stopped.
-            assert "master" in probe.ask("read")["error"]
+            assert "are Redis masters" in probe.ask("write again")["error"]
+            wait_until(lambda: holder.ask("stats")["failures"] >= 3)
             old.kill()
         assert "may have lost writes" in holder.wait_for_refusal("no_free_node")["message"]
-        assert holder.ids == []
+        assert holder.ids == [] and "minting_resumed" not in holder.events()[earlier:]
         assert drawer.process.wait(60) == 1 and "counter raise c" in drawer.process.stderr.read()
         assert max(drawer.tickets()) <= reserved
         assert "may have lost writes" in box.fails("new", *at, "--start-timeout", "0")
@@ -73,4 +76,38 @@ def test_an_idle_generator_distrusts_an_old_master_that_has_forgotten_its_replic
     group.fail_over()
     group.master.call("CONFIG", "SET", "repl-backlog-ttl", 1)  # It is an hour by default.
     wait_until(lambda: group.master.info()["repl_backlog_active"] == "0")
+    time.sleep(1.1)  # A generator looks at plain hosts only once a second.
     assert "replaced as the master" in probe.ask("write late").get("error", "")
+
+
+@kinds(Redis)
+def test_a_restarted_old_master_is_left_once_the_endpoint_moves(box, launch, kind):
+    group = launch(Endpoint(kind))
+    init(box, group.url)
+    group.master.kill()
+    group.replica.promote()
+    group.master.start()
+    assert group.master.info()["repl_backlog_active"] == "0"  # Nothing shows that it had a replica.
+    probe = Probe(box, group.url)
+    probe.state()
+    group.fail_over()
+    time.sleep(1.1)  # A generator looks at plain hosts only once a second.
+    assert "replaced as the master" in probe.ask("write late").get("error", "")
+    assert probe.state()["table"] == group.replica.info()["run_id"]
+
+
+@kinds(Redis)
+def test_a_takeover_in_an_evenly_split_cluster_is_safe_only_with_replicas_in_the_url(box, kind):
+    with partitionable(Takeover, kind) as cluster:
+        init(box, cluster.url)
+        cluster.replica.catch_up()
+        cluster.replica.lag()
+        old_side, new_side = cluster.others
+        cut_off(cluster, old_side)
+        cluster.replica.call("CLUSTER", "FAILOVER", "TAKEOVER")
+        cluster.await_owner(cluster.replica, [new_side])
+        # Each master's own vote and one other make a majority, so the writes of both count.
+        assert [Probe(box, node.url).state()["table"] for node in cluster.others] == [
+            node.info()["run_id"] for node in (cluster.master, cluster.replica)]
+        misses_its_replica(box, f"{old_side.url}?replicas=1")
+        assert cluster.master.record("node-0")

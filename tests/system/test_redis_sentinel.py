@@ -3,12 +3,19 @@
 import pytest
 
 from backends import init, keeps_the_contract, refusal
+from harness import wait_until
 from probe import Probe, changed
 from servers.certificates import Certificates
 from servers.redis import HASH, Redis, Valkey, kinds
 from servers.redis_groups import Sentinels
 from test_doctor import diagnosis
 from test_redis import failure
+
+
+def generators_of(server):
+    """The IDs of the connections that the user `oncely` has open."""
+    return {line.split()[0] for line in server.call("CLIENT", "LIST").splitlines()
+            if "user=oncely" in line}
 
 
 @pytest.mark.sanitize
@@ -31,6 +38,18 @@ def test_a_sentinel_url_takes_tls_and_a_database_and_names_an_unknown_master(box
 
 
 @kinds(Redis)
+def test_an_announced_address_may_have_the_certificate_of_the_urls_host(box, launch, kind):
+    tls = Certificates(box.folder / "tls")
+    tls.server, tls.server_key = tls.issue(
+        "named", "/O=named server", "-CA", tls.ca, "-CAkey", tls.ca.with_suffix(".key"),
+        "-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=DNS:localhost")
+    group = launch(Sentinels(kind, tls))
+    url = group.url_of(group.sentinels[0])
+    init(box, url.replace("127.0.0.1", "localhost"))
+    assert "certificate" in refusal(box, url, "registry_denied", kind.PASSWORD)
+
+
+@kinds(Redis)
 def test_a_plain_url_that_names_a_sentinel_is_told_what_to_write(box, launch, kind):
     url = f"redis://{launch(Sentinels(kind)).sentinels[0].endpoint}"
     assert "redis+sentinel://" in refusal(box, url, "invalid_argument")
@@ -47,9 +66,12 @@ def test_a_write_counts_while_a_minority_of_sentinels_is_down_but_no_longer(box,
     first.kill()
     states = [probe.state() for probe in probes]
     second.kill()
+    wait_until(lambda: len(generators_of(group.master)) == len(probes))
+    connections = generators_of(group.master)
     for index, probe in enumerate(probes):
         assert "majority of 3 sentinels" in probe.ask(f"write unconfirmed-{index}")["error"]
         assert group.master.call("HEXISTS", HASH, f"unconfirmed-{index}")
+    assert generators_of(group.master) == connections
     assert all("majority of 3 sentinels" in failure(box, url) for url in urls)
     second.start()
     assert [probe.state() for probe in probes] == states

@@ -19,17 +19,22 @@ def partitionable(group_class, kind):
             yield group
 
 
-def cut_off(group):
-    """Drops all traffic between the master and the other members. Its clients still reach it."""
+def dropping(senders, receivers):
+    """The rule that drops what these servers send to the listening ports of those."""
+    groups = ", ".join(str(sender.popen_options["group"]) for sender in senders)
+    ports = ", ".join(f"{one.port}, {getattr(one, 'bus_port', one.port)}" for one in receivers)
+    return f"meta skgid {{ {groups} }} tcp dport {{ {ports} }} drop"
+
+
+def cut_off(group, *companions):
+    """Parts the master and its companions from the other members. Clients still reach them all."""
     assert group.network, "the group is not in a private network"
-    master = group.master
-    peers = ", ".join(str(member.popen_options["group"]) for member in group.members
-                      if member is not master)
-    ports = f"{master.port}, {getattr(master, 'bus_port', master.port)}"
+    inside = [group.master, *companions]
+    outside = [member for member in group.members if member not in inside]
     rules = f"""table inet master {{ chain out {{
         type filter hook output priority 0;
-        meta skgid {{ {peers} }} tcp dport {{ {ports} }} drop
-        meta skgid {master.popen_options["group"]} tcp sport != {master.port} drop
+        {dropping(inside, outside)}
+        {dropping(outside, inside)}
     }}; }}"""
     subprocess.run(["nft", "-f", "-"], input=rules, text=True, check=True)
 

@@ -146,10 +146,15 @@ class Sentinels(Group):
 class Cluster(Group):
     """`master` owns Oncely's slot. The URL names only the two `others`, which own the rest."""
 
+    def slot_ranges(self):
+        """The first and last slot of each master, beginning with `master`."""
+        return [(self.slot - 1, self.slot + 1), (0, self.slot - 2), (self.slot + 2, 16383)]
+
     def start(self):
-        self.master, *self.others, self.replica = (self.add_node() for _ in range(4))
+        self.master = self.add_node()
         self.slot = self.master.call("CLUSTER", "KEYSLOT", HASH)
-        ranges = [(self.slot - 1, self.slot + 1), (0, self.slot - 2), (self.slot + 2, 16383)]
+        ranges = self.slot_ranges()
+        *self.others, self.replica = (self.add_node() for _ in ranges)
         for epoch, (node, slots) in enumerate(zip(self.members, ranges), 1):
             node.call("CLUSTER", "SET-CONFIG-EPOCH", epoch)
             node.call("CLUSTER", "ADDSLOTSRANGE", *slots)
@@ -164,7 +169,7 @@ class Cluster(Group):
         wait_until(lambda: all(f"slave {self.master.id}" in node.call("CLUSTER", "NODES")
                                and node.info("CLUSTER", "INFO")["cluster_state"] == "ok"
                                for node in self.members), 90, "the forming of the cluster")
-        self.url = url_of(*self.others)
+        self.url = url_of(*self.others or self.members)
 
     def add_node(self):
         bus_port = free_port()
@@ -185,12 +190,13 @@ class Cluster(Group):
         for node in (*self.others, self.replica):
             node.call("CONFIG", "SET", "cluster-node-timeout", milliseconds)
 
-    def await_owner(self, owner):
+    def await_owner(self, owner, witnesses=None):
         def agrees(node):
             return node.info("CLUSTER", "INFO")["cluster_state"] == "ok" and any(
                 first <= self.slot <= last and master[2] == owner.id
                 for first, last, master, *_ in node.call("CLUSTER", "SLOTS"))
-        wait_until(lambda: all(map(agrees, (*self.others, owner))), 90, "the change of owner")
+        nodes = [owner, *(witnesses or self.others)]
+        wait_until(lambda: all(map(agrees, nodes)), 90, "the change of owner")
 
 
 class Takeover(Cluster):
@@ -199,3 +205,10 @@ class Takeover(Cluster):
     def fail_over(self):
         self.replica.call("CLUSTER", "FAILOVER", "TAKEOVER")
         self.await_owner(self.replica)
+
+
+class OneShard(Takeover):
+    """A cluster with one master, which leaves nobody to vote. The URL names both nodes."""
+
+    def slot_ranges(self):
+        return [(0, 16383)]
