@@ -37,6 +37,7 @@ int run(Arguments& arguments) {
       set_setting(request, flag.name, text, os::wall_now()).value();
     });
   }
+  request.with_floor = arguments.has("with-floor");
   const bool relative = !parse_fixed_time(arguments.text("not-before").value_or("0"));
   const auto registry = chosen_registry(arguments);
   const NamespaceLocation& location = registry->location();
@@ -70,12 +71,19 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command registry_init_command() {
+  const std::vector<Flag> flags{
+      {"with-floor", "", "If it must be created, first let any wiped namespace's grants end"},
+      wait_flag(),
+      json_flag()};
   return {
       "registry init", "Create a namespace; safe to repeat",
-      registry_flags() + setting_flags() + parent_flags() + std::vector{wait_flag(), json_flag()},
+      registry_flags() + setting_flags() + parent_flags() + flags,
       R"(A later init refuses other settings. `registry set` changes the lease, max-drift and nodes, but
 the layout is for good. The default layout's epoch is 2024-01-01, and no ID can be older: to backfill
 older rows, choose an earlier one now, as in --layout default,epoch=2010-01-01.
+
+A script that runs at every deploy cannot tell a first use from a wiped registry, so give it
+--with-floor. A new namespace then mints nothing for the lease + max-drift + 30s.
 
 With --parent, the nodes are first reserved in that registry, so that no two datacenters can have
 the same. The parent is not needed after that.

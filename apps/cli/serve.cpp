@@ -46,8 +46,7 @@ Result<Endpoint> parse_address(const std::string& text) {
 
 Result<std::string> read_token(const std::string& path) {
   const std::string content = os::read_small_file(path, 4096).value();
-  const std::string_view token =
-      trim(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  const std::string_view token = trim(without_byte_order_mark(content));
   if (!token.empty() && token.size() <= server::limits::token &&
       std::all_of(token.begin(), token.end(), [](char c) { return c > ' ' && c <= '~'; })) {
     return std::string(token);

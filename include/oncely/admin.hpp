@@ -39,6 +39,9 @@ struct NamespaceSettings {
   /// Accepts a start that is over an hour away, and a host clock that disagrees with the
   /// registry's.
   bool force = false;
+  /// In place of `not_before`, a namespace that has to be created mints nothing until every grant
+  /// of a wiped one with the same lease has ended. This has no effect on a namespace that exists.
+  bool with_floor = false;
 };
 
 /// What a counter gives. A setting that is left out takes its default in a new counter, and is not

@@ -41,6 +41,9 @@ Result<Namespace> as_requested(Namespace base, const NamespaceSettings& request)
   if ((request.nodes && request.datacenter) || (request.not_before && request.after_id)) {
     return bad_argument("give nodes or a datacenter, and not-before or after-id, but not both");
   }
+  if (request.with_floor && (request.not_before || request.after_id)) {
+    return bad_argument("--with-floor chooses the time itself; leave out not-before and after-id");
+  }
   if (request.datacenter_bits && !request.datacenter) {
     return bad_argument(
         "--datacenter-bits needs --datacenter, the number of this registry's datacenter");
@@ -180,6 +183,10 @@ Result<Initialised> init_namespace(Registry& registry, const NamespaceSettings& 
     const Snapshot all = TRY(registry.read({{}, true}, Deadline(timeout)));
     if (!request.force) TRY(check_clock(all, space, location, "", sent, clock.now()));
     if (!request.force) TRY(check_no_move(all, location));
+    if (request.with_floor) {
+      const WallTime now = all.store.clock.value_or(clock.now().wall) + all.store.clock_step;
+      space.not_before = now + floor_distance(space, now);
+    }
     if (before_creating) TRY(before_creating(space));
     if (TRY(registry.cas({record.keys.front(), {}, encode(space)}, Deadline(timeout))).applied) {
       // This writes the floor, before any backup can be taken without it.

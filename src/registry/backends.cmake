@@ -13,22 +13,10 @@ function(oncely_leave_out files)
   set_property(TARGET oncely PROPERTY SOURCES ${sources})
 endfunction()
 
-# FILES is a pattern for the sources. The client is a CMake PACKAGE with its TARGET, or else a
-# LIBRARY with a HEADER. PKG_CONFIG names its module, if it has one, and DEBIAN its package. The
-# option is on unless DEFAULT says otherwise.
-function(oncely_backend name description)
-  cmake_parse_arguments(PARSE_ARGV 2 row ""
-    "FILES;TARGET;LIBRARY;HEADER;PKG_CONFIG;DEBIAN;DEFAULT" PACKAGE)
-  if(NOT DEFINED row_DEFAULT)
-    set(row_DEFAULT ON)
-  endif()
-  option(ONCELY_WITH_${name} "Build the ${description}" ${row_DEFAULT})
-  set_property(SOURCE registry/backends.cpp APPEND PROPERTY
-    COMPILE_DEFINITIONS ONCELY_WITH_${name}=$<BOOL:${ONCELY_WITH_${name}}>)
-  if(NOT ONCELY_WITH_${name})
-    oncely_leave_out(${row_FILES})
-    return()
-  endif()
+# Links a client of the back end NAME. The client is a CMake PACKAGE with its TARGET, or else a
+# LIBRARY with a HEADER. PKG_CONFIG names its module, if it has one, and DEBIAN its package.
+function(oncely_link_client name)
+  cmake_parse_arguments(PARSE_ARGV 1 row "" "TARGET;LIBRARY;HEADER;PKG_CONFIG;DEBIAN" PACKAGE)
   get_target_property(linked oncely LINK_LIBRARIES)
   if(row_TARGET IN_LIST linked)
     return()
@@ -59,14 +47,46 @@ function(oncely_backend name description)
   endif()
 endfunction()
 
+# FILES is a pattern for the sources, and the option is on unless DEFAULT says otherwise. The other
+# arguments describe the client.
+function(oncely_backend name description)
+  cmake_parse_arguments(PARSE_ARGV 2 row "" "FILES;DEFAULT" "")
+  if(NOT DEFINED row_DEFAULT)
+    set(row_DEFAULT ON)
+  endif()
+  option(ONCELY_WITH_${name} "Build the ${description}" ${row_DEFAULT})
+  set_property(SOURCE registry/backends.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS ONCELY_WITH_${name}=$<BOOL:${ONCELY_WITH_${name}}>)
+  if(ONCELY_WITH_${name})
+    oncely_link_client(${name} ${row_UNPARSED_ARGUMENTS})
+  else()
+    oncely_leave_out(${row_FILES})
+  endif()
+endfunction()
+
 set(curl PACKAGE CURL 7.87 TARGET CURL::libcurl
   PKG_CONFIG libcurl DEBIAN "libcurl4-openssl-dev | libcurl-dev")
 oncely_backend(ETCD "etcd registry (libcurl)" FILES etcd ${curl})
 # A build that leaves out etcd may have no libcurl.
 oncely_backend(SERVICE_CLIENT "oncely:// registry (libcurl)" FILES service_client ${curl}
   DEFAULT ${ONCELY_WITH_ETCD})
-if(NOT ONCELY_WITH_ETCD AND NOT ONCELY_WITH_SERVICE_CLIENT)
-  oncely_leave_out(http_client)
+oncely_backend(KUBERNETES "Kubernetes registry (libcurl)" FILES kubernetes ${curl}
+  DEFAULT ${ONCELY_WITH_ETCD})
+# A host that has the packages for an earlier release may have no hiredis.
+find_path(ONCELY_HIREDIS_INCLUDE_DIR hiredis/hiredis.h)
+set(redis_by_default OFF)
+if(ONCELY_HIREDIS_INCLUDE_DIR)
+  set(redis_by_default ${ONCELY_WITH_ETCD})
+endif()
+oncely_backend(REDIS "Redis and Valkey registry (hiredis, libcurl)" FILES redis ${curl}
+  DEFAULT ${redis_by_default})
+if(ONCELY_WITH_REDIS)
+  oncely_link_client(REDIS
+    LIBRARY hiredis HEADER hiredis/hiredis.h PKG_CONFIG hiredis DEBIAN libhiredis-dev)
+endif()
+if(NOT ONCELY_WITH_ETCD AND NOT ONCELY_WITH_SERVICE_CLIENT AND NOT ONCELY_WITH_KUBERNETES AND
+   NOT ONCELY_WITH_REDIS)
+  oncely_leave_out("http_client|curl_transfer")
 endif()
 oncely_backend(POSTGRESQL "PostgreSQL registry (libpq)" FILES postgres
   PACKAGE PostgreSQL TARGET PostgreSQL::PostgreSQL PKG_CONFIG libpq DEBIAN libpq-dev)

@@ -10,8 +10,9 @@
 
 namespace oncely {
 
-OpenBackend open_sqlite, open_etcd, open_zookeeper, open_postgres, open_mysql, open_service;
-LocateBackend locate_local, locate_sqlite;
+OpenBackend open_sqlite, open_etcd, open_zookeeper, open_postgres, open_mysql, open_redis,
+    open_kubernetes, open_service;
+LocateBackend locate_local, locate_sqlite, locate_kubernetes;
 
 namespace {
 
@@ -53,6 +54,21 @@ std::vector<Backend> built_in() {
        .file_parameters = {"password_file", "ca", "cert", "key"},
        .cmake_option = "ONCELY_WITH_MYSQL",
        .open = ONCELY_WITH_MYSQL ? open_mysql : nullptr},
+      {.prefixes = {"redis://", "rediss://", "valkey://", "valkeys://", "redis+sentinel://",
+                    "rediss+sentinel://"},
+       .form = "redis://USER:PASSWORD@HOST:PORT[/DB]    (rediss:// for TLS; a Cluster too)\n"
+               "  redis+sentinel://HOST:PORT[,HOST:PORT]/MASTER[/DB]",
+       .file_parameters = {"password_file", "sentinel_password_file", "ca", "cert", "key"},
+       .cmake_option = "ONCELY_WITH_REDIS",
+       .open = ONCELY_WITH_REDIS ? open_redis : nullptr},
+      {.prefixes = {"kubernetes://", "kubernetes:"},
+       .form = "kubernetes:                             (in a pod)\n"
+               "  kubernetes://HOST:PORT/NAMESPACE?ca=FILE&token_file=FILE",
+       .aliases = {"k8s", "kube"},
+       .file_parameters = {"token_file", "ca", "cert", "key"},
+       .cmake_option = "ONCELY_WITH_KUBERNETES",
+       .open = ONCELY_WITH_KUBERNETES ? open_kubernetes : nullptr,
+       .locate = ONCELY_WITH_KUBERNETES ? locate_kubernetes : nullptr},
       {.prefixes = {"oncely://", "oncelys://"},
        .form = "oncely://HOST:PORT[,HOST:PORT]          (`oncely serve`; oncelys:// for TLS)",
        .file_parameters = {"password_file", "ca"},

@@ -5,12 +5,12 @@
 #include <openssl/evp.h>
 
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 #include "registry/http_client.hpp"
+#include "registry/json_reply.hpp"
 #include "registry/neighbours.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -46,20 +46,6 @@ std::string from_base64(std::string_view text) {
   const int padding = (text.ends_with('=') ? 1 : 0) + (text.ends_with("==") ? 1 : 0);
   plain.resize(static_cast<std::size_t>(std::max(length - padding, 0)));
   return plain;
-}
-
-const json null;
-
-/// Returns a member, or null if it is missing, because a reply from the network can have any shape.
-const json& member(const json& object, const char* name) {
-  const auto found = object.find(name);
-  return found != object.end() ? *found : null;
-}
-
-std::string text_of(const json& value) { return value.is_string() ? value.get<std::string>() : ""; }
-
-bool mentions(std::string_view text, std::string_view words) {
-  return text.find(words) != std::string_view::npos;
 }
 
 std::string one_key(std::string_view key) { return JsonWriter().text("key", base64(key)).str(); }

@@ -51,7 +51,7 @@ Result<std::string> locate_server(std::string_view url, const Backend& backend,
   TRY(check_url_path(url));
   // A trial open checks the URL. It must not read the password file, which may be a pipe.
   const std::string trial = with_parameters(url, [](const auto& name, const auto& value) {
-    return name == "password_file" && !value.empty() ? Value("/dev/null") : std::nullopt;
+    return name.ends_with("password_file") && !value.empty() ? Value("/dev/null") : std::nullopt;
   });
   TRY(backend.open(trial, location));
 

@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "diagnostics/try.hpp"
-#include "os/files.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
 #include "text/strings.hpp"
@@ -72,8 +71,7 @@ Result<Settings> read_settings(std::string url, const NamespaceLocation& locatio
   settings["client_encoding"] = "SQL_ASCII";  // Records are bytes, and must not be converted.
   if (file != npos) {
     if (url.find("password=", file + 2) != npos) return malformed(location, "it has two passwords");
-    const auto content = TRY(os::read_small_file(settings["password"], 4096));
-    settings["password"] = content.substr(0, content.find_first_of("\r\n"));
+    settings["password"] = TRY(read_password_file(settings["password"]));
   }
   return settings;
 }

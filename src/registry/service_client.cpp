@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
@@ -140,10 +138,8 @@ Opened open_service(std::string_view text, NamespaceLocation location) {
   if (url.scheme != "oncelys" && !url.parameter("ca").empty())
     return malformed_url(text, "ca needs TLS, so begin it with oncelys://");
   // The service reads its token file in the same way, so one file can serve both.
-  if (url.password.starts_with("\xEF\xBB\xBF")) url.password.erase(0, 3);
   url.password = trim(url.password);
-  const auto visible = [](char c) { return c > ' ' && c <= '~'; };
-  if (!std::ranges::all_of(url.password + url.path, visible))
+  if (!is_visible_ascii(url.password + url.path))
     return malformed_url(text, "the token and the path must be ASCII, with no spaces");
   return std::unique_ptr<Registry>(
       std::make_unique<HttpServiceClient>(std::move(url), std::move(location)));

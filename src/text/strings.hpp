@@ -15,6 +15,15 @@ std::string_view trim(std::string_view text) noexcept;
 std::string lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+inline bool mentions(std::string_view text, std::string_view words) noexcept {
+  return text.find(words) != std::string_view::npos;
+}
+
+/// Removes the mark that some editors put at the start of a UTF-8 file.
+inline std::string_view without_byte_order_mark(std::string_view text) noexcept {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
 template <typename Strings>
 std::string join(const Strings& parts, std::string_view separator) {
   std::string text;

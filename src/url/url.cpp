@@ -18,21 +18,6 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 constexpr std::size_t most_endpoints = 16;
 
-std::optional<Endpoint> parse_endpoint(std::string_view text, std::uint16_t default_port) {
-  const bool bracketed = text.starts_with('[');
-  const std::size_t end = bracketed ? text.find(']') : std::min(text.find(':'), text.size());
-  if (end == npos) return std::nullopt;
-  const std::string host(bracketed ? text.substr(1, end - 1) : text.substr(0, end));
-  const std::string_view allowed =
-      bracketed ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz.-_";
-  if (host.empty() || lower(host).find_first_not_of(allowed) != npos) return std::nullopt;
-  const std::string_view rest = text.substr(bracketed ? end + 1 : end);
-  if (rest.empty()) return Endpoint{host, default_port};
-  const auto port = rest.front() == ':' ? parse_number(rest.substr(1), 1, 65535) : std::nullopt;
-  if (!port) return std::nullopt;
-  return Endpoint{host, static_cast<std::uint16_t>(*port)};
-}
-
 /// Removes what follows the first `mark` from `text`, and returns it.
 std::string_view cut_after(std::string_view& text, char mark) {
   const std::size_t at = text.find(mark);
@@ -109,6 +94,21 @@ Result<void> read_url(std::string_view text, std::uint16_t default_port,
 
 }  // namespace
 
+std::optional<Endpoint> parse_endpoint(std::string_view text, std::uint16_t default_port) {
+  const bool bracketed = text.starts_with('[');
+  const std::size_t end = bracketed ? text.find(']') : std::min(text.find(':'), text.size());
+  if (end == npos) return std::nullopt;
+  const std::string host(bracketed ? text.substr(1, end - 1) : text.substr(0, end));
+  const std::string_view allowed =
+      bracketed ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz.-_";
+  if (host.empty() || lower(host).find_first_not_of(allowed) != npos) return std::nullopt;
+  const std::string_view rest = text.substr(bracketed ? end + 1 : end);
+  if (rest.empty()) return Endpoint{host, default_port};
+  const auto port = rest.front() == ':' ? parse_number(rest.substr(1), 1, 65535) : std::nullopt;
+  if (!port) return std::nullopt;
+  return Endpoint{host, static_cast<std::uint16_t>(*port)};
+}
+
 std::string Endpoint::to_string() const {
   return host.find(':') == npos ? fmt::format("{}:{}", host, port)
                                 : fmt::format("[{}]:{}", host, port);
@@ -121,8 +121,7 @@ Result<Url> Url::parse(std::string_view text, std::uint16_t default_port,
     return malformed_url(text, read.error().message());
   }
   if (const std::string file = url.parameter("password_file"); !file.empty()) {
-    const auto content = TRY(os::read_small_file(file, 4096));
-    url.password = content.substr(0, content.find_first_of("\r\n"));
+    url.password = TRY(read_password_file(file));
   }
   return url;
 }
@@ -130,6 +129,12 @@ Result<Url> Url::parse(std::string_view text, std::uint16_t default_port,
 std::string Url::parameter(std::string_view name) const {
   const auto found = parameters.find(name);
   return found == parameters.end() ? "" : found->second;
+}
+
+Result<std::string> read_password_file(const std::string& path) {
+  const std::string content = TRY(os::read_small_file(path, 4096));
+  const std::string_view text = without_byte_order_mark(content);
+  return std::string(text.substr(0, text.find_first_of("\r\n")));
 }
 
 std::string_view parameter_name(std::string_view parameter) {

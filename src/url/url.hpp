@@ -17,7 +17,11 @@ struct Endpoint {
   std::uint16_t port = 0;
 
   [[nodiscard]] std::string to_string() const;
+  friend bool operator==(const Endpoint&, const Endpoint&) = default;
 };
+
+/// Reads `HOST`, `HOST:PORT`, or either with an IPv6 address in brackets.
+std::optional<Endpoint> parse_endpoint(std::string_view text, std::uint16_t default_port);
 
 /// `scheme://[user[:password]@]host[:port][,host[:port]]...[/path][?name=value[&name=value]...]`
 /// Oncely parses this form itself, because general URL parsers refuse the list of hosts.
@@ -36,6 +40,9 @@ struct Url {
   /// Returns an empty string if the parameter was not given.
   [[nodiscard]] std::string parameter(std::string_view name) const;
 };
+
+/// Returns the file's first line.
+Result<std::string> read_password_file(const std::string& path);
 
 /// Returns the name in `name=value`, or "" if it is no plain word and so may be part of a password.
 std::string_view parameter_name(std::string_view parameter);

@@ -1,0 +1,72 @@
+#pragma once
+
+// A master that has been replaced can go on acknowledging writes, if it has not heard of its
+// successor. Those writes are lost, and no floor covers them, since they can come at any later
+// time. So a write counts only if the server is still found to be the master afterwards.
+//
+// With Sentinel, a server is the master while a majority of the sentinels name it. Two majorities
+// share a sentinel, and a sentinel never returns to an older epoch. So once any generator has used
+// a new master, no write to the old one is confirmed. In a Cluster, the masters vote likewise.
+
+#include <list>
+#include <optional>
+#include <string>
+
+#include "os/clocks.hpp"
+#include "registry/redis_connection.hpp"
+
+namespace oncely {
+
+/// Finds the master that a URL stands for, and keeps a connection to it.
+class RedisMaster {
+ public:
+  enum class Kind { hosts, sentinel, cluster };
+
+  /// It keeps a reference to `url`. In a Cluster, it finds the master whose slots include `key`.
+  RedisMaster(const RedisUrl& url, std::string key);
+
+  /// Sends the commands to the master, once. After a failure, the master is looked for again.
+  Result<RedisReply> call_all(const std::vector<RedisCommand>& commands, const Deadline& deadline);
+  Result<RedisReply> call(RedisCommand command, const Deadline& deadline);
+
+  /// Fails unless the server that took the last write is still the master. `info` is the INFO that
+  /// came with the write's reply.
+  Result<void> confirm(const RedisReply& info, const Deadline& deadline);
+
+  /// A Cluster is known as one only after the first call.
+  [[nodiscard]] Kind kind() const { return kind_; }
+
+ private:
+  /// Names a master. Its `term` changes whenever another server has been the master.
+  struct Choice {
+    Endpoint server;
+    std::string term;
+  };
+
+  /// Holds what one sentinel or one node of a Cluster believes.
+  struct Opinion {
+    Choice master;
+    std::string voter;  ///< Tells voters apart. It is empty for a Cluster's replica.
+    std::vector<Endpoint> others{};
+    std::size_t voters = 0;
+  };
+
+  Result<void> connect(const Deadline& deadline);
+  Result<void> check_still_master(const RedisReply& info, const Deadline& deadline);
+  Result<Choice> look_at_hosts(const Deadline& deadline, std::unique_ptr<RedisConnection>& found);
+  Result<Choice> poll(const Deadline& deadline);
+  Result<Opinion> ask(RedisConnection& voter, const Deadline& deadline);
+  Result<Opinion> ask_sentinel(RedisConnection& sentinel, const Deadline& deadline) const;
+  Result<Opinion> ask_node(RedisConnection& node, const Deadline& deadline) const;
+  void add_voter(const Endpoint& server);
+
+  const RedisUrl& url_;
+  std::string key_;
+  Kind kind_;
+  std::unique_ptr<RedisConnection> master_;
+  std::string term_;
+  BootTime looked_at_{};
+  std::list<RedisConnection> voters_;  // Those of the last majority come first.
+};
+
+}  // namespace oncely
