@@ -26,6 +26,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Demand is at a node's bit budget. Add threads or instances.
+      - alert: OncelyConnectionsNearLimit
+        expr: oncely_connections / oncely_connections_limit >= 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Nine tenths of the connections are in use. Raise --max-connections, or add instances.
+      - alert: OncelyConnectionsRefused
+        expr: increase(oncely_connections_refused_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Clients are turned away at the limit of connections. The log's connection_limit event says what to raise.
       - alert: OncelyRegistryRolledBack
         expr: oncely_registry_rolled_back == 1
         labels: {severity: critical}

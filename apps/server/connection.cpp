@@ -39,7 +39,7 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
 
   ~Link() override {
     loop_.connections.erase(this);
-    --loop_.service.connections;
+    if (loop_.counts_to_limit) --loop_.service.connections;
   }
 
   void start() {
@@ -55,6 +55,11 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
     Failure ignored;
     const bool dispensable = loop_.service.draining && idle_ && socket().available(ignored) == 0;
     if (dispensable || loop_.now > deadline_) static_cast<void>(socket().close(ignored));
+  }
+
+  void drop() override {
+    const std::string last_words = session_->last_words();
+    hang_up(socket(), encrypted ? std::string_view() : last_words);
   }
 
  private:
@@ -159,18 +164,33 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
   bool receiving_ = false;
 };
 
+template <typename Stream, typename... Arguments>
+std::weak_ptr<Connection> start_link(Arguments&&... arguments) {
+  const auto link = std::make_shared<Link<Stream>>(std::forward<Arguments>(arguments)...);
+  link->start();
+  return link;
+}
+
 }  // namespace
 
-void start_connection(Loop& loop, Socket socket, std::unique_ptr<Session> session,
-                      asio::ssl::context* tls) {
+std::weak_ptr<Connection> start_connection(Loop& loop, Socket socket,
+                                           std::unique_ptr<Session> session,
+                                           asio::ssl::context* tls) {
   Failure ignored;
   static_cast<void>(socket.set_option(asio::ip::tcp::no_delay(true), ignored));
   static_cast<void>(socket.non_blocking(true, ignored));
-  if (tls != nullptr) {
-    std::make_shared<Link<TlsStream>>(loop, std::move(session), std::move(socket), *tls)->start();
-  } else {
-    std::make_shared<Link<Socket>>(loop, std::move(session), std::move(socket))->start();
-  }
+  if (tls == nullptr) return start_link<Socket>(loop, std::move(session), std::move(socket));
+  return start_link<TlsStream>(loop, std::move(session), std::move(socket), *tls);
+}
+
+void hang_up(Socket& socket, std::string_view last_words) {
+  Failure ignored;
+  static_cast<void>(socket.non_blocking(true, ignored));
+  std::array<char, limits::http_header> request{};
+  // The request is read first, because unread input would turn the close into a reset.
+  socket.read_some(asio::buffer(request), ignored);
+  socket.write_some(asio::buffer(last_words), ignored);
+  static_cast<void>(socket.close(ignored));
 }
 
 std::shared_ptr<asio::ssl::context> load_tls(const std::string& certificate,

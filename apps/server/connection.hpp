@@ -32,24 +32,34 @@ class Connection {
 
   /// Closes the connection if it is past a deadline, or has nothing to finish during a drain.
   virtual void sweep() = 0;
+
+  /// Closes the connection now. Without TLS, the session's last words are sent first.
+  virtual void drop() = 0;
 };
 
-/// The connections of one I/O thread. The thread checks all their deadlines at intervals, which
+/// The connections of one thread. The thread checks all their deadlines at intervals, which
 /// costs far less than setting a timer for each request.
 struct Loop {
-  Loop(Service& shared, ThreadState& own) : service(shared), thread(own) {}
+  void sweep() {
+    now = Clock::now();
+    for (Connection* connection : connections) connection->sweep();
+  }
 
   Service& service;
-  ThreadState& thread;
-  std::unordered_set<Connection*> connections;
+  /// Its handlers own the connections, so it must be destroyed before the loop.
+  asio::io_context& context;
+  bool counts_to_limit;  ///< Whether `service.connections` includes these connections.
+  std::unordered_set<Connection*> connections{};
   Clock::time_point now = Clock::now();  ///< The time of the last sweep.
-  // This must be destroyed first, because its handlers own the connections.
-  asio::io_context context{1};
 };
 
 /// Runs a session on `socket`, under TLS if that is given. Call it on the loop's thread.
-void start_connection(Loop& loop, Socket socket, std::unique_ptr<Session> session,
-                      asio::ssl::context* tls);
+std::weak_ptr<Connection> start_connection(Loop& loop, Socket socket,
+                                           std::unique_ptr<Session> session,
+                                           asio::ssl::context* tls);
+
+/// Sends as much of `last_words` as fits without waiting, and closes the socket.
+void hang_up(Socket& socket, std::string_view last_words);
 
 /// Throws Error if the certificate chain or its key cannot be used.
 std::shared_ptr<asio::ssl::context> load_tls(const std::string& certificate,

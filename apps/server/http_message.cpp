@@ -54,8 +54,10 @@ HttpReply problem(int status, std::string_view code, std::string_view detail, st
   return {status, "application/problem+json", json.str() + '\n', std::move(headers)};
 }
 
-void write_head(std::string& output, const HttpReply& reply, std::size_t length,
-                const HttpRequest& request) {
+void write_reply(std::string& output, const HttpReply& reply, const HttpRequest& request,
+                 std::initializer_list<std::string_view> pieces) {
+  std::size_t length = reply.body.size();
+  for (const std::string_view piece : pieces) length += piece.size();
   output.append("HTTP/1.1 ").append(std::to_string(reply.status)).append(1, ' ');
   output.append(reason_phrase(reply.status)).append(date_header());
   output.append("\r\nContent-Type: ").append(reply.type);
@@ -65,6 +67,9 @@ void write_head(std::string& output, const HttpReply& reply, std::size_t length,
   if (!request.keep_alive) output.append("Connection: close\r\n");
   if (request.keep_alive && request.version_1_0) output.append("Connection: keep-alive\r\n");
   output.append(reply.headers).append("\r\n");
+  if (request.method == "HEAD") return;
+  output += reply.body;
+  for (const std::string_view piece : pieces) output += piece;
 }
 
 std::string url_decode(std::string_view text) {

@@ -10,18 +10,26 @@
 #include <utility>
 #include <vector>
 
+#include "server/accept_header.hpp"
+
 namespace oncely::server {
+
+inline constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 
 /// The parts of a request that the routes look at.
 struct HttpRequest {
   std::string method;
-  std::string target;
+  std::string target;  ///< A URL has been cut down to its path and query.
   std::string authorization;
   std::string body;
-  bool wants_text = false;
-  bool json_first = false;  ///< Accept names JSON, and does not name plain text before it.
+  AcceptHeader accept;
+  bool expects_continue = false;  ///< The client waits for a 100 before it sends the body.
   bool keep_alive = false;
   bool version_1_0 = false;
+
+  [[nodiscard]] std::string_view path() const {
+    return std::string_view(target).substr(0, target.find('?'));
+  }
 };
 
 struct HttpReply {
@@ -38,9 +46,10 @@ std::string_view reason_phrase(int status);
 HttpReply problem(int status, std::string_view code, std::string_view detail,
                   std::string headers = {});
 
-/// Appends a reply's head. The caller appends the body, unless the request was HEAD.
-void write_head(std::string& output, const HttpReply& reply, std::size_t length,
-                const HttpRequest& request);
+/// Appends a whole reply, with `pieces` added to its body. Passing a large batch that way saves a
+/// copy. The reply to HEAD has no body.
+void write_reply(std::string& output, const HttpReply& reply, const HttpRequest& request,
+                 std::initializer_list<std::string_view> pieces = {});
 
 /// Reads requests from a stream of bytes, with Boost.Beast behind it.
 class HttpReader {
@@ -54,6 +63,8 @@ class HttpReader {
   State read(std::string_view& input);
 
   [[nodiscard]] bool mid_request() const;
+  /// Whether a request's head has been read, and its body has not.
+  [[nodiscard]] bool awaits_body() const;
   [[nodiscard]] HttpRequest& request() { return request_; }
   /// The answer to a request that is malformed or over a limit.
   [[nodiscard]] HttpReply refusal() const;

@@ -3,6 +3,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 
 #include "server/http_message.hpp"
+#include "server/http_syntax.hpp"
 #include "server/limits.hpp"
 
 namespace oncely::server {
@@ -22,25 +23,27 @@ class Parser final : public http::basic_parser<true> {
 
  private:
   void on_request_impl(http::verb /*verb*/, Text method, Text target, int version,
-                       Failure& /*failure*/) override {
+                       Failure& failure) override {
     request_.method.assign(method.data(), method.size());
     request_.target.assign(target.data(), target.size());
+    if (!target.starts_with('/') && !to_origin_form(request_.target)) {
+      failure = http::error::bad_target;
+    }
     request_.authorization.clear();
     request_.body.clear();
-    request_.wants_text = false;
-    request_.json_first = false;
+    request_.accept = {};
+    request_.expects_continue = false;
     request_.version_1_0 = version == 10;
   }
 
   void on_field_impl(http::field field, Text /*name*/, Text value, Failure& failure) override {
     if (field == http::field::authorization)
       request_.authorization.assign(value.data(), value.size());
-    if (field == http::field::accept) {
-      // JSON wins where both are named: axios sends "application/json, text/plain, */*".
-      const std::size_t text = value.find("text/plain");
-      const std::size_t json = value.find("json");
-      request_.wants_text = text != Text::npos && json == Text::npos;
-      request_.json_first = json < text;
+    if (field == http::field::accept) request_.accept.add({value.data(), value.size()});
+    // HTTP/1.0 has no interim replies. Other expectations are ignored, as RFC 9110 allows.
+    if (field == http::field::expect && !request_.version_1_0 &&
+        expects_continue({value.data(), value.size()})) {
+      request_.expects_continue = true;
     }
     // With another transfer coding Beast would see no body, while a proxy in front might see one.
     if (field == http::field::transfer_encoding && !boost::beast::iequals(value, "chunked")) {
@@ -80,6 +83,10 @@ HttpReader::~HttpReader() = default;
 
 bool HttpReader::mid_request() const { return parsing_->parser.has_value(); }
 
+bool HttpReader::awaits_body() const {
+  return parsing_->parser && parsing_->parser->is_header_done();
+}
+
 HttpReader::State HttpReader::read(std::string_view& input) {
   auto& [parser, taken, failure] = *parsing_;
   if (!parser) {
@@ -117,6 +124,10 @@ HttpReply HttpReader::refusal() const {
   if (parsing_->failure == http::error::body_limit) {
     return problem(413, "body_too_large",
                    "a body may have at most 4,096 bytes; parameters go in the query string");
+  }
+  if (parsing_->failure == http::error::bad_target) {
+    return problem(400, "malformed_request",
+                   "the target must be a path, or a URL with a host and no user");
   }
   return problem(400, "malformed_request", "this is not HTTP/1.1: " + parsing_->failure.message());
 }

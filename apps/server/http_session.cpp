@@ -10,10 +10,12 @@
 #include "options/values.hpp"
 #include "server/assets.hpp"
 #include "server/grant_routes.hpp"
+#include "server/http_access.hpp"
 #include "server/http_message.hpp"
 #include "server/leaf_routes.hpp"
 #include "server/limits.hpp"
 #include "server/mint_request.hpp"
+#include "server/probe_routes.hpp"
 #include "server/session.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -24,47 +26,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view plain_text = "text/plain; charset=utf-8";
-
 HttpReply problem_for(const Error& error) {
   if (is_callers_fault(error)) return problem(400, to_string(error.code()), error.message());
   const auto wait = std::chrono::ceil<std::chrono::seconds>(error.retry_after().value_or(1s));
   return problem(503, to_string(error.code()), error.message(),
                  fmt::format("Retry-After: {}\r\n", std::max<std::int64_t>(wait.count(), 1)));
-}
-
-std::optional<HttpReply> page_file(std::string_view path) {
-  if (path == "/") {
-    static const std::string page = filled_asset("index.html");
-    return HttpReply{200, "text/html; charset=utf-8", page,
-                     "Content-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'; "
-                     "form-action 'none'; frame-ancestors 'none'\r\n"};
-  }
-  if (path == "/page.js") return HttpReply{200, "text/javascript; charset=utf-8", asset("page.js")};
-  if (path == "/page.css") return HttpReply{200, "text/css; charset=utf-8", asset("page.css")};
-  return std::nullopt;
-}
-
-HttpReply not_found() {
-  return problem(404, "not_found", "there is no such route; /openapi.json lists them");
-}
-
-/// Returns a refusal unless the method is one that the path may have.
-std::optional<HttpReply> check_method(std::string_view method, std::string_view path) {
-  const auto allow = [](const char* methods) {
-    return problem(405, "method_not_allowed", "the Allow header lists this route's methods",
-                   fmt::format("Allow: {}\r\n", methods));
-  };
-  if (path == "/v1/ids") {
-    return method == "GET" || method == "POST" ? std::nullopt : std::optional(allow("GET, POST"));
-  }
-  if (GrantRoutes::has(path)) return method == "POST" ? std::nullopt : std::optional(allow("POST"));
-  if (method == "GET" || method == "HEAD") return std::nullopt;
-  // A client whose URL has a wrong prefix would learn nothing from a list of methods.
-  for (const std::string_view route : {grants_route, release_route, blocks_route}) {
-    if (path.ends_with(route)) return not_found();
-  }
-  return allow("GET, HEAD");
 }
 
 /// A + in a time may be an encoded space or the sign of an offset. It is read as a space only
@@ -116,14 +82,14 @@ void refuse_parameters_in(std::string_view body) {
   }
 }
 
-class HttpSession final : public Session {
+class HttpSession final : public MintingSession {
  public:
-  explicit HttpSession(const SessionContext& context) : Session(context) {}
+  explicit HttpSession(const SessionContext& context) : MintingSession(context) {}
 
   Next step(std::string_view& input, std::string& output) override {
     if (pending_ != Pending::none) return resume(output, waited());
     const HttpReader::State state = reader_.read(input);
-    if (state == HttpReader::State::partial) return Next::need_input;
+    if (state == HttpReader::State::partial) return await_rest(output);
     begin_request();
     if (state == HttpReader::State::refused) {
       reader_.request() = {};
@@ -156,34 +122,38 @@ class HttpSession final : public Session {
     Clock::time_point asked;
   };
 
+  /// Tells a client that expects a 100 to send its body, unless the head alone settles the reply.
+  Next await_rest(std::string& output) {
+    HttpRequest& request = reader_.request();
+    if (!reader_.awaits_body() || !std::exchange(request.expects_continue, false)) {
+      return Next::need_input;
+    }
+    if (const auto reply = check_access(request, service_, thread_.tally)) {
+      // The body may or may not follow, so the start of the next request could not be found.
+      request.keep_alive = false;
+      begin_request();
+      return send(*reply, output);
+    }
+    output += "HTTP/1.1 100 Continue\r\n\r\n";
+    return Next::need_input;
+  }
+
   /// Returns the reply, or sets `pending_` and returns nothing. Throws Error on bad input.
   std::optional<HttpReply> route(const HttpRequest& request) {
     const std::string_view target = request.target;
-    const std::string_view path = target.substr(0, target.find('?'));
+    const std::string_view path = request.path();
     const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
-    const bool minting = path == "/v1/ids";
-    const bool leaf = !minting && LeafRoutes::has(path);
-    const bool granting = !minting && GrantRoutes::has(path);
-    if (auto refusal = leaf ? std::nullopt : check_method(request.method, path)) return refusal;
-    if (auto reply = minting ? std::nullopt : open_route(path)) return reply;
-    if (!authorised(request.authorization)) {
-      thread_.tally.unauthorised.add();
-      return problem(401, "unauthorized",
-                     request.authorization.empty()
-                         ? "this service needs a token; send it as: Authorization: Bearer TOKEN"
-                         : "the token is wrong; send the right one as: Authorization: Bearer TOKEN",
-                     "WWW-Authenticate: Bearer\r\n");
-    }
-    if (minting) {
+    if (auto reply = check_access(request, service_, thread_.tally)) return reply;
+    if (path == minting_route) {
       if (!request.body.empty()) refuse_parameters_in(request.body);
-      start_minting(Query(query, minting_parameters()), request.wants_text);
+      start_minting(Query(query, minting_parameters()), request.accept.prefers_text());
       return std::nullopt;
     }
-    if (leaf) {
+    if (LeafRoutes::has(path)) {
       pending_ = Pending::leaf;
       return leaf_.start(path);
     }
-    if (granting) {
+    if (GrantRoutes::has(path)) {
       grants_.start(path, request.body);
       pending_ = Pending::grant;
       return std::nullopt;
@@ -193,38 +163,22 @@ class HttpSession final : public Session {
           200, "application/json",
           oncely::to_json(service_.grant_threads.granting().describe_namespace()) + '\n'};
     }
-    if (path == "/v1/status") {
+    if (path == status_route) {
       pending_ = Pending::status;
       return std::nullopt;
     }
-    if (constexpr std::string_view prefix = "/v1/ids/"; path.starts_with(prefix)) {
-      return start_inspection(url_decode(path.substr(prefix.size())),
+    if (path.starts_with(inspection_prefix)) {
+      return start_inspection(url_decode(path.substr(inspection_prefix.size())),
                               Query(query, {"layout", "bits", "holder"}));
     }
-    if (path == "/v1/range") return range(Query(query, {"from", "to", "kind", "layout", "slack"}));
-    if (path == "/metrics")
-      return HttpReply{200, "text/plain; version=0.0.4; charset=utf-8", metrics_text(service_)};
-    if (path == "/openapi.json") {
+    if (path == range_route) return range(Query(query, {"from", "to", "kind", "layout", "slack"}));
+    if (is_probe_route(path)) return answer_probe(request, service_);
+    if (path == description_route) {
       static const std::string description = filled_asset("openapi.json");
       return HttpReply{200, "application/json", description};
     }
+    if (auto file = page_file(path)) return file;
     return not_found();
-  }
-
-  /// Answers the routes that need no token. They reveal nothing about the registry or the fleet.
-  [[nodiscard]] std::optional<HttpReply> open_route(std::string_view path) const {
-    if (path == "/healthz") return HttpReply{200, plain_text, "ok\n"};
-    if (path != "/readyz") return page_file(path);
-    const std::string_view why = service_.unready();
-    if (why.empty()) return HttpReply{200, plain_text, "ready\n"};
-    return problem(503, why, "this instance should get no requests for Snowflake IDs now",
-                   "Retry-After: 1\r\n");
-  }
-
-  [[nodiscard]] bool authorised(std::string_view header) const {
-    constexpr std::string_view scheme = "bearer ";
-    return service_.config.token.empty() || (lower(header.substr(0, scheme.size())) == scheme &&
-                                             service_.accepts(trim(header.substr(scheme.size()))));
   }
 
   void start_minting(const Query& query, bool as_text) {
@@ -317,7 +271,7 @@ class HttpSession final : public Session {
       next = send(leaf_.finish(reader_.request()), output);
     } else if (minting_.error()) {
       next = send(problem_for(*minting_.error()), output);
-    } else if (reader_.request().wants_text) {
+    } else if (reader_.request().accept.prefers_text()) {
       next = send({200, plain_text, {}}, output, {minting_.text()});
     } else {
       next = send({}, output, {R"({"ids":[)", minting_.text(), "]}\n"});
@@ -326,18 +280,11 @@ class HttpSession final : public Session {
     return next;
   }
 
-  /// Sends the reply with `pieces` added to its body. Passing a large batch this way saves a copy.
   Next send(const HttpReply& reply, std::string& output,
             std::initializer_list<std::string_view> pieces = {}) {
     HttpRequest& request = reader_.request();
     request.keep_alive = request.keep_alive && !service_.draining.load(std::memory_order_relaxed);
-    std::size_t length = reply.body.size();
-    for (const std::string_view piece : pieces) length += piece.size();
-    write_head(output, reply, length, request);
-    if (request.method != "HEAD") {
-      output += reply.body;
-      for (const std::string_view piece : pieces) output += piece;
-    }
+    write_reply(output, reply, request, pieces);
     pending_ = Pending::none;
     end_request();
     return request.keep_alive ? Next::more : Next::close;
@@ -355,15 +302,6 @@ class HttpSession final : public Session {
 
 std::unique_ptr<Session> http_session(const SessionContext& context) {
   return std::make_unique<HttpSession>(context);
-}
-
-std::string http_refusal() {
-  const HttpReply reply = problem(503, "too_many_connections",
-                                  "this instance is at its limit of connections (max-connections)",
-                                  "Retry-After: 1\r\n");
-  std::string output;
-  write_head(output, reply, reply.body.size(), {});
-  return output + reply.body;
 }
 
 }  // namespace oncely::server

@@ -75,7 +75,7 @@ HttpReply LeafRoutes::finish(const HttpRequest& request) {
   if (const auto& error = minting_.error()) return failure(*error);
   counts().answered.add();
   // A bare number is JSON too, and a client that asks for JSON may refuse any other type.
-  return {200, request.json_first ? "application/json" : "text/plain; charset=utf-8",
+  return {200, request.accept.puts_json_first() ? "application/json" : plain_text,
           std::string(trim(minting_.text()))};
 }
 

@@ -22,7 +22,14 @@ inline constexpr std::size_t nodes_awaiting_trace = 128;
 inline constexpr std::size_t nodes_per_client = 64;
 /// The length of each of the two queues of requests for grants and blocks.
 inline constexpr std::size_t grants_waiting = 10'000;
+/// The connections beyond --max-connections, which may only ask for probes and metrics.
+inline constexpr std::size_t reserve_connections = 256;
 
+/// How long a connection may stay in the reserve, from its arrival to its close.
+inline constexpr std::chrono::seconds reserve_stay{2};
+/// A full reserve drops connections for newcomers at most this often, on average. So each of 256
+/// connections is safe for 0.1 s.
+inline constexpr std::chrono::microseconds reserve_turnover{400};
 /// The time allowed for a TLS handshake, for sending a request, and for reading a reply.
 inline constexpr std::chrono::seconds transfer{10};
 /// How long a request may wait for Snowflake IDs, for a block of tickets or for the fleet's status.

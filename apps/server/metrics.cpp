@@ -35,7 +35,7 @@ class Metrics {
   /// Adds up one count over all threads.
   template <typename Pick>
   [[nodiscard]] std::uint64_t sum(Pick pick) const {
-    std::uint64_t total = 0;
+    std::uint64_t total = pick(service_.reserve_tally).get();
     for (const ThreadState& thread : service_.threads) total += pick(thread.tally).get();
     return total;
   }
@@ -89,6 +89,8 @@ void add_requests(Metrics& metrics, const Service& service) {
   for (std::size_t i = 0; i < protocols.size(); ++i) metrics.histogram(i);
   metrics.family("connections", "Open connections.");
   metrics.value(service.connections.load());
+  metrics.family("connections_limit", "The most connections that may be open.");
+  metrics.value(service.most_connections);
   metrics.family("connections_refused_total", "Connections turned away at the limit.");
   metrics.value(metrics.sum([](const Tally& t) -> auto& { return t.connections_refused; }));
   metrics.family("unauthorised_total", "Requests without the right token.");

@@ -45,9 +45,9 @@ std::string usage(std::string_view form) {
   return failure(fmt::format("ERR wrong number of arguments; the form is {}", form));
 }
 
-class RespSession final : public Session {
+class RespSession final : public MintingSession {
  public:
-  explicit RespSession(const SessionContext& context) : Session(context) {}
+  explicit RespSession(const SessionContext& context) : MintingSession(context) {}
 
   Next step(std::string_view& input, std::string& output) override {
     if (pending_) return fill(output, waited());

@@ -3,7 +3,6 @@
 #include "server/server.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <boost/asio/post.hpp>
 #include <deque>
@@ -13,6 +12,7 @@
 #include "server/connection.hpp"
 #include "server/limits.hpp"
 #include "server/log.hpp"
+#include "server/reserve.hpp"
 #include "text/json.hpp"
 
 namespace oncely::server {
@@ -39,22 +39,14 @@ tcp::endpoint resolve(const Endpoint& wanted) {
   return *found.begin();
 }
 
-/// Reserves file descriptors for the registry, so that too many clients cannot stop the renewals.
-std::size_t connection_limit(const Config& config) {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  getrlimit(RLIMIT_NOFILE, &files);
-  const rlim_t reserve =
-      32 + 10 * (config.threads + config.grant_connections) + 4 * limits::open_counters;
-  const std::size_t room = files.rlim_cur - std::min(reserve, files.rlim_cur * 3 / 4);
-  if (room < config.max_connections) {
-    log(Severity::warning, "few_descriptors",
-        fmt::format("the limit of {} open files leaves room for {} connections", files.rlim_cur,
-                    room));
+/// A connection that throws is destroyed with its handler. The others carry on.
+template <typename Handlers>
+void log_failure_of(Handlers run) {
+  try {
+    run();
+  } catch (const std::exception& failure) {
+    log(Severity::error, "request_failed", failure.what());
   }
-  return std::min(room, config.max_connections);
 }
 
 /// A bound port. It is bound before nodes are claimed, so that a port in use fails at once.
@@ -96,10 +88,17 @@ struct Port {
   std::size_t turn = 0;  ///< Chooses the loop that gets this port's next connection.
 };
 
+struct IoThread {
+  IoThread(Service& service, ThreadState& own) : state(own), loop{service, context, true} {}
+
+  ThreadState& state;
+  Loop loop;
+  asio::io_context context{1};
+};
+
 class Server {
  public:
-  explicit Server(const Config& config)
-      : config_(config), most_connections_(connection_limit(config)) {
+  explicit Server(const Config& config) : config_(config), capacity_(plan_capacity(config)) {
     if (!config.tls_certificate.empty()) tls_ = load_tls(config.tls_certificate, config.tls_key);
     for (std::size_t i = 0; i < protocols.size(); ++i) {
       if (const auto& address = config.addresses.at(i)) bind(i, *address);
@@ -112,17 +111,18 @@ class Server {
     const bool exposed = std::ranges::any_of(ports_, [](const Port& port) {
       return port.name() == "http" && !port.acceptor.local_endpoint().address().is_loopback();
     });
-    service_.emplace(config, exposed);
-    for (ThreadState& thread : service_->threads) loops_.emplace_back(*service_, thread);
+    service_.emplace(config, exposed, capacity_.connections);
+    for (ThreadState& state : service_->threads) io_threads_.emplace_back(*service_, state);
+    reserve_.emplace(context_, *service_, capacity_, tls_.get());
   }
 
   /// The calling thread accepts connections, and hands them to the loops in turn.
   void run() {
     for (Port& port : ports_) port.listen();
     std::vector<std::jthread> threads;
-    threads.reserve(loops_.size());
+    threads.reserve(io_threads_.size());
     try {
-      for (Loop& loop : loops_) threads.emplace_back([this, &loop] { run_loop(loop); });
+      for (IoThread& io : io_threads_) threads.emplace_back([this, &io] { run_loop(io.loop); });
       accept_until_stopped();
     } catch (...) {
       drain();  // Without this, the threads that did start would never end.
@@ -141,13 +141,17 @@ class Server {
           fmt::format("serving on {}{}://{}", scheme, tls_ ? "s" : "", address), port.name(),
           json_string(address));
     }
-    while (!config_.stop_requested()) context_.run_for(sweep_interval);
+    while (!config_.stop_requested()) {
+      log_failure_of([this] { context_.run_for(sweep_interval); });
+      reserve_->sweep();
+    }
     log(Severity::info, "draining", "finishing the requests under way");
     context_.poll();
   }
 
   void drain() {
     ports_.clear();
+    reserve_->drop_all();
     drain_ends_ = Clock::now() + limits::drain;
     service_->draining = true;
   }
@@ -170,38 +174,39 @@ class Server {
   }
 
   void accept(Port& port) {
-    Loop& loop = loops_[port.turn++ % loops_.size()];
+    if (protocols.at(port.protocol).open_probe_session != nullptr && at_limit() &&
+        reserve_->crowded()) {
+      return accept_later(port, 1ms);
+    }
+    IoThread& io = io_threads_[port.turn++ % io_threads_.size()];
     port.acceptor.async_accept(
-        loop.context.get_executor(), [this, &port, &loop](const Failure& failure, Socket socket) {
+        io.context.get_executor(), [this, &port, &io](const Failure& failure, Socket socket) {
           if (!failure) {
-            admit(loop, port.protocol, std::move(socket));
-            return accept(port);
+            // This comes first, so that the port goes on accepting if `admit` throws.
+            asio::post(context_, [this, &port] { accept(port); });
+            return admit(io, port.protocol, std::move(socket));
           }
           // The process is probably out of descriptors, so trying again at once would spin.
           if (Clock::now() > std::exchange(quiet_until_, Clock::now() + 10s)) {
             log(Severity::warning, "accept_failed", failure.message());
           }
-          port.pause.expires_after(50ms);
-          port.pause.async_wait([this, &port](const Failure& /*failure*/) { accept(port); });
+          accept_later(port, 50ms);
         });
   }
 
-  void admit(Loop& loop, std::size_t protocol, Socket socket) {
-    if (service_->connections >= most_connections_) {
-      Failure ignored;
-      static_cast<void>(socket.non_blocking(true, ignored));
-      std::array<char, limits::http_header> request{};
-      // The request is read first, because unread input would turn the close into a reset.
-      socket.read_some(asio::buffer(request), ignored);
-      if (!tls_) socket.write_some(asio::buffer(protocols.at(protocol).refusal()), ignored);
-      asio::post(loop.context, [&loop] { loop.thread.tally.connections_refused.add(); });
-      return;
-    }
+  void accept_later(Port& port, Clock::duration pause) {
+    port.pause.expires_after(pause);
+    port.pause.async_wait([this, &port](const Failure& /*failure*/) { accept(port); });
+  }
+
+  [[nodiscard]] bool at_limit() const { return service_->connections >= capacity_.connections; }
+
+  void admit(IoThread& io, std::size_t protocol, Socket socket) {
+    if (at_limit()) return reserve_->take(protocols.at(protocol), std::move(socket));
     ++service_->connections;
-    asio::post(loop.context, [this, &loop, protocol, socket = std::move(socket)]() mutable {
-      const SessionContext context{*service_, loop.thread,
-                                   loop.thread.tally.latencies.at(protocol)};
-      start_connection(loop, std::move(socket), protocols.at(protocol).open_session(context),
+    asio::post(io.context, [this, &io, protocol, socket = std::move(socket)]() mutable {
+      const SessionContext context{*service_, io.state, io.state.tally.latencies.at(protocol)};
+      start_connection(io.loop, std::move(socket), protocols.at(protocol).open_session(context),
                        tls_.get());
     });
   }
@@ -209,19 +214,11 @@ class Server {
   void run_loop(Loop& loop) {
     Timer timer(loop.context.get_executor());
     sweep(loop, timer);
-    while (!loop.context.stopped()) {
-      try {
-        loop.context.run();
-      } catch (const std::exception& failure) {
-        // The connection that threw was destroyed with its handler. The others carry on.
-        log(Severity::error, "request_failed", failure.what());
-      }
-    }
+    while (!loop.context.stopped()) log_failure_of([&loop] { loop.context.run(); });
   }
 
   void sweep(Loop& loop, Timer& timer) {
-    loop.now = Clock::now();
-    for (Connection* connection : loop.connections) connection->sweep();
+    loop.sweep();
     if (service_->draining && (service_->connections == 0 || loop.now > drain_ends_))
       return loop.context.stop();
     timer.expires_after(sweep_interval);
@@ -229,11 +226,12 @@ class Server {
   }
 
   const Config& config_;
-  const std::size_t most_connections_;
+  const Capacity capacity_;
   std::shared_ptr<asio::ssl::context> tls_;
   std::optional<Service> service_;
-  std::deque<Loop> loops_;
-  // This must be destroyed before the loops, because a pending accept holds a loop's socket.
+  std::deque<IoThread> io_threads_;
+  std::optional<Reserve> reserve_;
+  // This must be destroyed before those two, because its handlers hold their sockets.
   asio::io_context context_{1};
   std::deque<Port> ports_;
   Clock::time_point quiet_until_;

@@ -31,8 +31,9 @@ std::string to_json(const SnowflakeStats& stats) {
 
 }  // namespace
 
-Service::Service(const Config& settings, bool exposed)
+Service::Service(const Config& settings, bool exposed, std::size_t connection_limit)
     : config(settings),
+      most_connections(connection_limit),
       registry_thread(settings, settings.registry.value_or("local")),
       tracing_thread(
           open_registry(settings.registry.value_or("local"), settings.snowflake.namespace_name)

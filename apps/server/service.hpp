@@ -28,7 +28,7 @@ struct ThreadState {
 /// The state that all I/O threads share.
 struct Service {
   /// Claims a node for each thread. `exposed` says that HTTP is served beyond loopback.
-  Service(const Config& settings, bool exposed);
+  Service(const Config& settings, bool exposed, std::size_t connection_limit);
   ~Service();
 
   /// Returns a stable code for why the service should get no traffic, or "" if it is ready.
@@ -44,13 +44,15 @@ struct Service {
   void hear(const Event& event, std::string_view prefix);
 
   const Config& config;
+  const std::size_t most_connections;
   std::atomic<BootTime> hidden_loss_at{BootTime::min()};
   std::deque<ThreadState> threads;
   RegistryThread registry_thread;
   TracingThread tracing_thread;
   GrantThreads grant_threads;
   std::atomic<bool> draining{false};
-  std::atomic<std::size_t> connections{0};
+  std::atomic<std::size_t> connections{0};  ///< Those of the reserve do not count.
+  Tally reserve_tally;                      ///< Only the thread that accepts adds to it.
 };
 
 /// Returns the reply to GET /v1/status. `fleet` is the fleet's JSON, or why it could not be read.

@@ -29,8 +29,7 @@ class Session {
   /// A session must consume or refuse a request before this much input has piled up.
   static constexpr std::size_t most_buffered = std::size_t{16} * 1024;
 
-  explicit Session(const SessionContext& context)
-      : service_(context.service), thread_(context.thread), latencies_(context.latencies) {}
+  Session() = default;
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   virtual ~Session() = default;
@@ -46,8 +45,18 @@ class Session {
     return std::chrono::milliseconds(1);
   }
 
+  /// Returns what to tell the client when the reserve drops the connection.
+  virtual std::string last_words() { return {}; }
+
   /// The connection sets this. It returns whether the client has closed its side.
   std::function<bool()> client_left;
+};
+
+/// A session on an I/O thread. It has that thread's generator, and times its requests.
+class MintingSession : public Session {
+ public:
+  explicit MintingSession(const SessionContext& context)
+      : service_(context.service), thread_(context.thread), latencies_(context.latencies) {}
 
  protected:
   using Clock = std::chrono::steady_clock;

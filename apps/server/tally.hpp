@@ -55,7 +55,7 @@ struct GrantCounts {
   Count refused;
 };
 
-/// The counts of one I/O thread, for the metrics.
+/// The counts of one thread, for the metrics.
 struct Tally {
   std::vector<Count> ids = std::vector<Count>(kinds().size());  ///< In the order of `kinds()`.
   std::array<Count, 64> refusals;                               ///< Indexed by ErrorCode.

@@ -14,6 +14,8 @@ else()
 endif()
 oncely_target(fuzz)
 target_link_libraries(fuzz PRIVATE oncely_tools)
-# The service's one parser of our own. It needs nothing else of the service.
-target_sources(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/apps/server/resp_parser.cpp)
+# The service's own parsers. They need nothing else of the service.
+foreach(parser accept_header http_syntax resp_parser)
+  target_sources(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/apps/server/${parser}.cpp)
+endforeach()
 target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/apps)

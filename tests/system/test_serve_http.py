@@ -209,7 +209,8 @@ def test_real_replies_fit_the_openapi_document(box):
     clock.set(-60)
     time.sleep(0.01)
     call("/api/snowflake/get/{key}", "/api/snowflake/get/orders", **token)
-    for route, method in (("/v1/ids", "GET"), ("/v1/ids", "POST"), ("/readyz", "GET")):
+    for route, method in (("/v1/ids", "GET"), ("/v1/ids", "POST"), ("/readyz", "GET"),
+                          ("/readyz", "OPTIONS")):
         call(route, route, method, **token)
     assert seen == {(route, method, status) for route, methods in spec["paths"].items()
                     for method, described in methods.items() for status in described["responses"]}

@@ -86,14 +86,6 @@ def test_slow_silent_and_deaf_clients_cost_the_others_nothing_and_are_dropped(bo
         assert silent.recv(1) == b""
 
 
-def test_connections_beyond_the_limit_are_told_so(box):
-    service = Service(box, "--max-connections", "2")
-    with service.connect(), service.connect():
-        assert b"too_many_connections" in service.exchange(b"")
-        assert b"max number of clients" in service.exchange(b"", service.resp_port)
-    wait_until(lambda: serves(service))
-
-
 @pytest.mark.parametrize("lowered_later", [False, True])
 def test_running_out_of_descriptors_is_survived(box, lowered_later):
     box.run("registry", "init", "--lease", "3s")
