@@ -32,6 +32,7 @@ bool is_relative_of_json(std::string_view range) {
 
 void AcceptHeader::add(std::string_view value) {
   while (!value.empty()) add_item(take_item(value, ','));
+  prefers_text_ = rank(text_.deciding()) > rank(json_.deciding());
 }
 
 void AcceptHeader::add_item(std::string_view item) {
@@ -90,13 +91,21 @@ int AcceptHeader::rank(const Match& match) {
   return match.thousandths * 4 + static_cast<int>(std::min(match.fit, Fit::exact));
 }
 
-bool AcceptHeader::prefers_text() const { return rank(text_.deciding()) > rank(json_.deciding()); }
-
 bool AcceptHeader::puts_json_first() const {
   const Match json = json_.deciding();
   const Match text = text_.deciding();
   if (rank(json) != rank(text)) return rank(json) > rank(text);
   return json.thousandths > 0 && json.position < text.position;
+}
+
+void AcceptCache::add(AcceptHeader& header, std::string_view value) {
+  if (!header.empty()) return header.add(value);
+  if (value != value_) {
+    value_ = value;
+    parsed_ = {};
+    parsed_.add(value);
+  }
+  header = parsed_;
 }
 
 }  // namespace oncely::server

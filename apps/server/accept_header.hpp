@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace oncely::server {
@@ -14,8 +15,10 @@ class AcceptHeader {
   /// Takes in the value of one header. Several headers count as one list.
   void add(std::string_view value);
 
+  [[nodiscard]] bool empty() const { return items_ == 0; }
+
   /// Whether plain text wins. JSON wins a tie whatever the order, as axios expects.
-  [[nodiscard]] bool prefers_text() const;
+  [[nodiscard]] bool prefers_text() const { return prefers_text_; }
 
   /// Whether JSON wins, or ties and is listed first.
   [[nodiscard]] bool puts_json_first() const;
@@ -47,6 +50,18 @@ class AcceptHeader {
   Matches json_;
   Matches text_;
   std::size_t items_ = 0;
+  bool prefers_text_ = false;
+};
+
+/// A client sends the same Accept with every request, so its connection parses that only once.
+class AcceptCache {
+ public:
+  /// Does the same as `header.add(value)`.
+  void add(AcceptHeader& header, std::string_view value);
+
+ private:
+  std::string value_;
+  AcceptHeader parsed_;
 };
 
 }  // namespace oncely::server

@@ -16,7 +16,7 @@ using Text = boost::beast::string_view;
 /// Keeps the few headers that matter, and the body.
 class Parser final : public http::basic_parser<true> {
  public:
-  explicit Parser(HttpRequest& request) : request_(request) {
+  Parser(HttpRequest& request, AcceptCache& accepts) : request_(request), accepts_(accepts) {
     header_limit(limits::http_header);
     body_limit(limits::http_body);
   }
@@ -39,7 +39,7 @@ class Parser final : public http::basic_parser<true> {
   void on_field_impl(http::field field, Text /*name*/, Text value, Failure& failure) override {
     if (field == http::field::authorization)
       request_.authorization.assign(value.data(), value.size());
-    if (field == http::field::accept) request_.accept.add({value.data(), value.size()});
+    if (field == http::field::accept) accepts_.add(request_.accept, {value.data(), value.size()});
     // HTTP/1.0 has no interim replies. Other expectations are ignored, as RFC 9110 allows.
     if (field == http::field::expect && !request_.version_1_0 &&
         expects_continue({value.data(), value.size()})) {
@@ -68,11 +68,13 @@ class Parser final : public http::basic_parser<true> {
   void on_finish_impl(Failure& /*failure*/) override {}
 
   HttpRequest& request_;
+  AcceptCache& accepts_;
 };
 
 }  // namespace
 
 struct HttpReader::Parsing {
+  AcceptCache accepts;
   std::optional<Parser> parser;
   std::size_t taken = 0;
   Failure failure;
@@ -88,11 +90,11 @@ bool HttpReader::awaits_body() const {
 }
 
 HttpReader::State HttpReader::read(std::string_view& input) {
-  auto& [parser, taken, failure] = *parsing_;
+  auto& [accepts, parser, taken, failure] = *parsing_;
   if (!parser) {
     while (input.starts_with("\r\n")) input.remove_prefix(2);  // Some clients add CRLF to a body.
     if (input.empty() || input == "\r") return State::partial;
-    parser.emplace(request_);
+    parser.emplace(request_, accepts);
     taken = 0;
   }
   while (!input.empty()) {
