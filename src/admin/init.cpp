@@ -8,6 +8,7 @@
 #include "namespaces/finding.hpp"
 #include "protocol/advice.hpp"
 #include "protocol/clock_check.hpp"
+#include "protocol/floor.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"

@@ -163,6 +163,12 @@ bool Lease::wait_for_start() {
   const WallTime start = start_of(space.layout, tick_from(space.layout, space.not_before));
   const milliseconds wait = start - max_drift() - now_.wall;
   if (wait <= 0ms) return false;
+  // After `init --with-floor`, this wait takes the place of the floor's.
+  if (const milliseconds distance = floor_distance(space, now_.wall);
+      wait <= distance + 2 * clock_tolerance) {
+    status_.floor_passes = now_.boot + wait;
+    status_.floor_distance = distance;
+  }
   wait_because(
       fmt::format("{} mints nothing before {}, which is {} away", config_.location.describe(),
                   format_time(space.not_before), format_duration(space.not_before - now_.wall)),

@@ -53,6 +53,22 @@ std::string spec_for(const Write& write) {
   return JsonWriter().text("holderIdentity", holder).str();
 }
 
+/// Writes a JSON string as Go does, because the API server's `test` compares the spelling.
+std::string spelled_as_in_go(const std::string& text) {
+  std::string spelled = json(text).dump(-1, ' ', false, json::error_handler_t::replace);
+  constexpr std::pair<std::string_view, std::string_view> escapes[] = {{"<", "\\u003c"},
+                                                                       {">", "\\u003e"},
+                                                                       {"&", "\\u0026"},
+                                                                       {"\u2028", "\\u2028"},
+                                                                       {"\u2029", "\\u2029"}};
+  for (const auto& [plain, escaped] : escapes) {
+    for (std::size_t at = 0; (at = spelled.find(plain, at)) != std::string::npos;) {
+      spelled.replace(at, plain.size(), escaped);
+    }
+  }
+  return spelled;
+}
+
 /// Holds what Oncely needs of one Lease.
 struct StoredLease {
   explicit StoredLease(const json& lease) {
@@ -63,6 +79,7 @@ struct StoredLease {
     owned = !member(metadata, "ownerReferences").empty();
     space = text_of(member(annotations, namespace_tag));
     key = text_of(member(annotations, key_tag));
+    has_record = member(annotations, record_annotation).is_string();
     record = text_of(member(annotations, record_annotation));
   }
 
@@ -71,6 +88,7 @@ struct StoredLease {
   bool owned = false;
   std::string space;
   std::string key;
+  bool has_record = false;
   std::string record;
 };
 
@@ -103,7 +121,11 @@ class Kubernetes final : public Registry {
     const auto answer = TRY(call(request.expected ? patch(request) : creation(request), deadline));
     if (!answer.ok()) return Written{};
     const std::string uid = StoredLease(answer.body).uid;
-    if (!contemporaries_.contains(uid)) {
+    if (request.key == Namespace::key && !request.expected) {
+      // This write proves that there was no such Lease, as its caller had read.
+      namespace_uid_.clear();
+      contemporaries_.clear();
+    } else if (!contemporaries_.contains(uid)) {
       TRY(read_each({std::string(Namespace::key)}, deadline));
       contemporaries_ = {uid};
     }
@@ -152,6 +174,7 @@ class Kubernetes final : public Registry {
       std::string uid;
       if (answer.ok()) {
         StoredLease lease(answer.body);
+        if (!lease.has_record) return foreign(lease);
         rows[key] = std::move(lease.record);
         uid = *uids.insert(std::move(lease.uid)).first;
       }
@@ -230,7 +253,7 @@ class Kubernetes final : public Registry {
       return JsonWriter().text("op", op).text("path", path).raw("value", value).str();
     };
     return {"PATCH", '/' + name_of(write.key),
-            json_array({step("test", record, json_string(write.expected.value())),
+            json_array({step("test", record, spelled_as_in_go(write.expected.value())),
                         step("replace", record, json_string(write.desired)),
                         step("add", "/spec", spec_for(write))})};
   }
@@ -240,6 +263,13 @@ class Kubernetes final : public Registry {
     auto answer = api_.call(request, deadline);
     if (answer) clock_ = answer->http.date;
     return answer;
+  }
+
+  [[nodiscard]] Error foreign(const StoredLease& lease) const {
+    return {ErrorCode::registry_corrupt,
+            fmt::format("the Lease {} has no annotation {}, so it was edited or is not Oncely's; "
+                        "delete it, and at once run: oncely registry recover {}",
+                        printable(lease.name), record_annotation, flags_for(location()))};
   }
 
   /// The clock comes from the last reply's Date header, which tells whole seconds.

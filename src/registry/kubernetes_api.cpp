@@ -148,9 +148,11 @@ Result<void> KubernetesApi::check_not_refused(const Answer& answer) const {
                    "check the host name, and give the cluster's authority with ?ca=FILE");
   }
   if (status == 401 || (status == 403 && mentions(why, "\"system:anonymous\""))) {
+    const std::string file = url_.parameter("token_file");
     return refusal(ErrorCode::registry_denied, "accepted no login",
-                   "check that the service account exists, and that the token in ?token_file=FILE "
-                   "has not expired");
+                   file.empty() ? "give a token with ?token_file=FILE"
+                                : "check that the token in " + in_quotes(file) +
+                                      " has not expired, and that its service account exists");
   }
   if (status == 403 && mentions(why, "\" cannot ")) {
     return refusal(ErrorCode::registry_denied, "refused access", role_commands(why));
