@@ -7,8 +7,8 @@ RUN /src/run --version
 FROM debian:12-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates libcsv3 libcurl4 libfmt9 \
-    libmariadb3 libpq5 libprometheus-cpp-core1.0 libspdlog1.10 libsqlite3-0 libssl3 \
-    libsimdjson14 libtomlplusplus3 libzookeeper-mt2 \
+    libhiredis0.14 libmariadb3 libpq5 libprometheus-cpp-core1.0 libspdlog1.10 libsqlite3-0 \
+    libssl3 libsimdjson14 libtomlplusplus3 libzookeeper-mt2 \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /src/build/release/bin/oncely /usr/local/bin/oncely
 USER 65534:65534
