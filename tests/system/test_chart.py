@@ -263,4 +263,4 @@ def test_a_first_install_and_one_after_a_wipe_get_ready_unaided_and_repeat_nothi
     assert len(set(later)) == 30 and min(parts(each)[0] for each in later) > mark
     # A pod may exit while the namespace is missing, but never while it waits for the floor.
     for pod in release.pods("service"):
-        assert pod.log.read_text().count('"event":"waiting"') <= 1
+        assert pod.exits.count(1) <= pod.log.read_text().count("does not exist")

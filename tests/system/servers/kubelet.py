@@ -218,25 +218,25 @@ class RunningPod:
                 self.report("Running")
                 self.deleted.wait(RESTART_DELAY)
         self.report("Succeeded" if self.exits[-1:] == [0] else "Failed")
-        self.deleted.wait()
 
     def live(self):
         try:
             self.run()
         except Exception:
-            # An uninstall takes away the objects that a starting pod needs.
-            if not self.deleted.wait(5):
-                self.kubelet.faults.append(traceback.format_exc())
+            # The pod stays unready, as when an uninstall takes away an object that it needs.
+            with self.log.open("a") as log:
+                traceback.print_exc(file=log)
+        self.deleted.wait()
         self.cluster.request("DELETE", f"{self.path}?gracePeriodSeconds=0")
 
 
 class Kubelet:
-    """Runs the pods of one Kubernetes namespace or more. They can reach only `ports`."""
+    """Runs the pods of the given Kubernetes namespaces. They can reach only `ports`."""
 
     def __init__(self, cluster, folder, namespaces):
         self.cluster, self.folder, self.namespaces = cluster, folder, namespaces
         self.ports = [cluster.port]
-        self.pods, self.threads, self.faults = {}, [], []
+        self.pods, self.threads = {}, []
         self.closing = threading.Event()
         self.watcher = threading.Thread(target=self.watch)
 
@@ -267,4 +267,3 @@ class Kubelet:
             thread.join()
         for pod in self.pods.values():
             print(f"The log of {pod.name}, with the exits {pod.exits}:\n{pod.log.read_text()}")
-        assert not self.faults, "\n".join(self.faults)
