@@ -70,11 +70,14 @@ def test_a_mistaken_value_is_refused_by_name(box, setting, complaint):
                                                status=1).stderr
 
 
-@pytest.mark.parametrize("lease, drift", [("500ms", "0s"), ("5m", "1500ms"), ("24h", "1h")])
-def test_a_pod_outwaits_the_floor_and_its_probe_outwaits_the_pod(box, lease, drift):
+@pytest.mark.parametrize("lease, drift, floor", [("500ms", "0s", 30.5), ("5m", "1500ms", 331.5),
+                                                 ("24h", "1h", 90_030)])
+def test_a_pod_outwaits_the_floor_and_its_probe_outwaits_the_pod(box, lease, drift, floor):
     objects = rendered(box, "--set", f"namespace.lease={lease},namespace.maxDrift={drift}")
     registry = ("--registry", f"sqlite:{box.folder}/ids.db")
+    began = time.time()
     record = box.json(*container_of(objects["Job"])["args"], *registry)["record"]
+    assert record["not_before_ms"] / 1000 >= int(began + floor)
     service = container_of(objects["Deployment"])
     probe = service["startupProbe"]
     assert (record["not_before_ms"] / 1000 - time.time() < start_timeout(service)
