@@ -17,6 +17,8 @@ from .pod import Pod
 
 VERBS = ("get", "list", "create", "patch")
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
+AUDIT_POLICY = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [
+    {"level": "Metadata", "userGroups": ["system:serviceaccounts"]}]}
 
 
 def program(name):
@@ -66,6 +68,7 @@ class Kubernetes(Server):
 
     def write_admin_files(self):
         (self.folder / "users.csv").write_text(f"{self.admin_token},admin,1,system:masters\n")
+        (self.folder / "audit-policy.json").write_text(json.dumps(AUDIT_POLICY))
         cluster = {"server": f"https://{self.endpoint}", "certificate-authority": str(self.ca)}
         self.kubeconfig.touch(0o600)
         self.kubeconfig.write_text(json.dumps({
@@ -81,6 +84,8 @@ class Kubernetes(Server):
                 "--service-cluster-ip-range=127.2.0.0/24", "--profiling=false",
                 f"--tls-cert-file={self.certificate}", f"--tls-private-key-file={self.key}",
                 "--authorization-mode=RBAC", "--token-auth-file=users.csv",
+                "--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log",
+                "--audit-log-maxsize=1000",
                 f"--service-account-issuer=https://{self.endpoint}",
                 "--service-account-key-file=signing.key",
                 "--service-account-signing-key-file=signing.key", *self.flags]
@@ -132,6 +137,12 @@ class Kubernetes(Server):
         status, text = self.request(method, path, body)
         assert status < 300, (status, text)
         return json.loads(text)
+
+    def audited(self, user, stage):
+        """The audit log's events for a service account, at one stage of its requests."""
+        lines = (self.folder / "audit.log").read_text().split("\n")[:-1]
+        return [json.loads(line) for line in lines
+                if f'"username":"{user}"' in line and f'"stage":"{stage}"' in line]
 
     def tool_environment(self):
         """The variables with which kubectl and helm can reach this server and no other."""
