@@ -22,4 +22,3 @@ spec:
       env:
         # A plain `kubernetes:` would look for the Leases in `shop`.
         - {name: ONCELY_REGISTRY, value: "kubernetes:ids"}
-        - {name: ONCELY_START_TIMEOUT, value: 3m}

@@ -27,8 +27,6 @@ spec:
         - {name: ONCELY_REGISTRY, value: "kubernetes:"}
         # This is the chart's value namespace.name.
         - {name: ONCELY_NAMESPACE, value: default}
-        # A namespace that the chart has just created mints nothing for 61 s.
-        - {name: ONCELY_START_TIMEOUT, value: 3m}
       securityContext:
         readOnlyRootFilesystem: true
         allowPrivilegeEscalation: false

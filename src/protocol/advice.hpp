@@ -13,11 +13,10 @@ inline constexpr std::string_view next_layout =
 
 /// For a namespace whose records are gone for good. Its holders may still be minting.
 inline constexpr std::string_view init_after_loss =
-    "run `oncely registry init` with the old settings and --not-before +70s (the old lease plus "
-    "max-drift plus 30s). Before any generator starts, repeat every reservation, and give each "
+    "run `oncely registry init` with the old settings and --with-floor, which waits out the old "
+    "lease plus max-drift. Before any generator starts, repeat every reservation, and give each "
     "counter a --start above its old tickets. If the namespace had moved away, use its new "
-    "registry "
-    "instead";
+    "registry instead";
 
 /// For a table or a path that is missing, which the back end cannot tell from a loss.
 inline constexpr std::string_view missing_store =

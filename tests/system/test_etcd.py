@@ -104,7 +104,7 @@ def test_a_wiped_registry_stops_the_fleet(box, launch):
     worker = box.worker(etcd.url)
     etcd.ctl("del", "--prefix", "/oncely/")
     wait_until(lambda: "does not exist" in worker.attempt().get("message", ""))
-    assert "--not-before +70s" in box.fails("new", "--registry", etcd.url)
+    assert "--with-floor" in box.fails("new", "--registry", etcd.url)
     assert etcd.ctl("get", "--prefix", "/oncely/").stdout == ""
 
 

@@ -28,10 +28,27 @@ def test_init_refuses_to_change_what_is_pinned(box, change):
     (["--datacenter", "4", "--datacenter-bits", "2"], "largest is 3"),
     (["--datacenter", "1"], "needs --datacenter-bits"),
     (["--not-before", "2090-01-01"], "--force"),
+    (["--with-floor", "--not-before", "+70s"], "chooses the time itself"),
 ])
 def test_init_refuses_nonsense_and_creates_nothing(box, arguments, words):
     assert words in box.fails("registry", "init", *arguments, status=2)
     assert not box.local_file.exists()
+
+
+@pytest.mark.parametrize("lease", [30, 7200])
+def test_with_floor_starts_a_new_namespace_beyond_every_grant_of_a_wiped_one(box, lease):
+    init = ["registry", "init", "--lease", f"{lease}s", "--with-floor"]
+    began = time.time()
+    first = box.json(*init)
+    assert began - 1 < first["record"]["not_before_ms"] / 1000 - (lease + 31) <= time.time()
+    assert "mints nothing before" in box.fails("new", "--start-timeout", "0")
+    assert box.json(*init) == {**first, "created": False}
+
+
+def test_with_floor_leaves_a_namespace_that_exists_as_it_is(box):
+    first = box.json("registry", "init")
+    assert box.json("registry", "init", "--with-floor") == {**first, "created": False}
+    assert box.ids()
 
 
 def test_status_shows_holders_quarantines_and_free_nodes(box):

@@ -87,6 +87,9 @@ class Worker {
   [[nodiscard]] bool said(std::string_view words) const {
     return log_.find(words) != std::string::npos;
   }
+  [[nodiscard]] std::optional<BootTime> floor_passes() const {
+    return lease_.status().floor_passes;
+  }
   [[nodiscard]] std::string trouble() const {
     return lease_.status().trouble ? to_string(lease_.status().trouble->code()) : "none";
   }

@@ -221,9 +221,18 @@ TEST_F(LeaseStory, WaitsForNotBefore) {
   Worker early(*this);
   early.run();
   EXPECT_EQ(early.trouble(), "no_free_node");
+  EXPECT_EQ(early.floor_passes(), now.boot + 69s);
   pass(69s);
   early.run();
   EXPECT_EQ(start_of(space.layout, early.grant->from), space.not_before);
+}
+
+TEST_F(LeaseStory, ANotBeforeBeyondAnyFloorDoesNotPutOffTheStartTimeout) {
+  space.not_before = now.wall + 90s;
+  Worker early(*this);
+  early.run();
+  EXPECT_EQ(early.trouble(), "no_free_node");
+  EXPECT_FALSE(early.floor_passes());
 }
 
 }  // namespace

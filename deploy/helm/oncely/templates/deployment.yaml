@@ -59,7 +59,7 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
-            timeoutSeconds: 2
+            timeoutSeconds: 3
           # The pause lets the pod leave the Service's endpoints before it stops listening.
           lifecycle:
             preStop:
