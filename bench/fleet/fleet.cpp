@@ -1,6 +1,7 @@
 // The generators of the fleet benchmarks. run.py starts the registry and these processes:
 //
 //   start COUNT STEADY_S       opens COUNT generators at once, then watches them renew
+//   join                       one generator: opens when stdin ends, and then holds its node
 //   mint RATE S IDLE_S FILE    one generator: idles, awaits a line on stdin, then mints into FILE
 //   tally FILE...              reports the duplicates and latencies in those files
 //
@@ -90,6 +91,18 @@ void start(std::size_t count, seconds steady) {
   on_threads([](auto& member) { member.reset(); });
 }
 
+void join() {
+  std::cout << "{}" << std::endl;
+  std::cin.get();
+  Snowflake generator = Snowflake::from_environment();
+  const Snowflake::Stats stats = generator.stats();
+  JsonWriter json;
+  json.number("node", generator.layout().decompose(generator.next()).node());
+  json.number("writes", stats.registry_writes).number("registry_failures", stats.registry_failures);
+  std::cout << json.str() << std::endl;
+  std::this_thread::sleep_for(10min);
+}
+
 void mint(std::int64_t rate, seconds span, seconds idle, const std::string& path) {
   const std::int64_t kib_before = private_kib();
   Snowflake generator = Snowflake::from_environment();
@@ -151,6 +164,8 @@ int main(int argc, char** argv) {
     const auto number = [&words](std::size_t index) { return std::stol(words.at(index)); };
     if (words.size() == 3 && words[0] == "start") {
       start(static_cast<std::size_t>(number(1)), seconds(number(2)));
+    } else if (words.size() == 1 && words[0] == "join") {
+      join();
     } else if (words.size() == 5 && words[0] == "mint") {
       mint(number(1), seconds(number(2)), seconds(number(3)), words[4]);
     } else if (words.size() > 1 && words[0] == "tally") {

@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import json
 import math
+import os
 import pathlib
 import resource
 import signal
@@ -21,8 +22,12 @@ sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[2] / "tests" / "
 
 from harness import BIN, plain_environment  # noqa: E402
 from servers import NETWORK_BACKENDS  # noqa: E402
+from servers.redis import Cluster, Sentinels, Valkey  # noqa: E402
 
 PROGRAM = str(BIN / "bench_fleet")
+CROWDED: dict[str, Any] = {
+    "kubernetes": NETWORK_BACKENDS["kubernetes"], "redis": NETWORK_BACKENDS["redis"],
+    "valkey": Valkey, "sentinel": Sentinels, "cluster": Cluster}
 
 
 def initialise(url: str, nodes: int, lease: int) -> dict[str, str]:
@@ -72,6 +77,35 @@ def next_line(process: "subprocess.Popen[bytes]") -> Any:
     if not line:
         sys.exit("a generator failed")
     return json.loads(line)
+
+
+def crowd_on(backend: str, count: int) -> bool:
+    with contextlib.ExitStack() as stack:
+        env = initialise(stack.enter_context(CROWDED[backend]()).url, 1024, 30)
+        # All the processes read one pipe, so closing it starts them at the same moment.
+        gate, opener = os.pipe()
+        fleet = []
+        for _ in range(count):
+            fleet.append(stack.enter_context(subprocess.Popen(
+                [PROGRAM, "join"], env=env, stdin=gate, stdout=subprocess.PIPE)))
+            stack.callback(fleet[-1].kill)
+        os.close(gate)
+        for process in fleet:
+            next_line(process)
+        began = time.monotonic()
+        os.close(opener)
+        claims = [next_line(process) for process in fleet]
+        seconds = time.monotonic() - began
+    nodes = len({claim["node"] for claim in claims})
+    print(f"{backend}: {count} processes with the default settings\n"
+          f"  distinct nodes     {nodes} in {seconds:.2f} s\n"
+          f"  writes a claim     {sum(claim['writes'] for claim in claims) / count:.2f}\n"
+          f"  failed calls       {sum(claim['registry_failures'] for claim in claims)}", flush=True)
+    return nodes == count
+
+
+def crowd(options: argparse.Namespace) -> bool:
+    return all([crowd_on(backend, options.processes) for backend in options.backend or CROWDED])
 
 
 def soak(options: argparse.Namespace) -> bool:
@@ -130,6 +164,10 @@ def main() -> int:
     starting.set_defaults(run=start)
     starting.add_argument("--backend", choices=NETWORK_BACKENDS, action="append",
                           help="default: each in turn")
+    crowding = commands.add_parser("crowd", help="many processes start with the default settings")
+    crowding.set_defaults(run=crowd)
+    crowding.add_argument("--backend", choices=CROWDED, action="append",
+                          help="default: each in turn")
     soaking = commands.add_parser("soak", help="many processes mint through a registry outage")
     soaking.set_defaults(run=soak)
     soaking.add_argument("--backend", choices=NETWORK_BACKENDS, default="etcd")
@@ -138,6 +176,7 @@ def main() -> int:
             (starting, "--steady", 30, "seconds for which renewals are counted"),
             (starting, "--registry-timeout", 30, "seconds that a first connection may take"),
             (starting, "--lease", 30, "seconds"),
+            (crowding, "--processes", 256, "how many"),
             (soaking, "--processes", 256, "how many"),
             (soaking, "--rate", 100000, "IDs a second between them"),
             (soaking, "--seconds", 120, "how long they mint"),

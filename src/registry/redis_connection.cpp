@@ -32,7 +32,7 @@ RedisReply copy_of(const redisReply& reply, int depth) {  // NOLINT(misc-no-recu
   return copy;
 }
 
-std::string formatted(const RedisCommand& command) {
+Result<std::string> formatted(const RedisCommand& command) {
   std::vector<const char*> words;
   std::vector<std::size_t> sizes;
   for (const std::string& word : command) {
@@ -42,9 +42,9 @@ std::string formatted(const RedisCommand& command) {
   char* bytes = nullptr;
   const auto size =
       redisFormatCommandArgv(&bytes, static_cast<int>(words.size()), words.data(), sizes.data());
-  if (size < 0) throw std::bad_alloc();
+  if (size < 0) return Error::fixed(ErrorCode::system, "out of memory");
   const std::unique_ptr<char, decltype(&redisFreeCommand)> owner(bytes, redisFreeCommand);
-  return {bytes, static_cast<std::size_t>(size)};
+  return std::string(bytes, static_cast<std::size_t>(size));
 }
 
 struct KnownRefusal {
@@ -170,7 +170,7 @@ Result<void> RedisConnection::connect(const Deadline& deadline) {
 Result<RedisReply> RedisConnection::exchange(const std::vector<RedisCommand>& commands,
                                              const Deadline& deadline) {
   std::string bytes;
-  for (const RedisCommand& command : commands) bytes += formatted(command);
+  for (const RedisCommand& command : commands) bytes += TRY(formatted(command));
   TRY(send(bytes, deadline));
   RedisReply replies;
   while (replies.items.size() < commands.size()) replies.items.push_back(TRY(receive(deadline)));

@@ -21,6 +21,8 @@ TEST(Contract, PassesTheConformanceCheck) {
 TEST(Contract, AWriteTellsAnIncarnationAndAClockWithinItsStep) {
   const auto registry = open_registry(url(), "contract-" + os::random_token()).value();
   registry->prepare(Deadline(20s)).value();
+  // On Kubernetes, the incarnation belongs to the namespace's record.
+  registry->cas({std::string(Namespace::key), std::nullopt, "v"}, Deadline(20s)).value();
   // The server runs on this host, so its clock is ours.
   const WallTime before = os::wall_now();
   const StoreState store = registry->cas({"k", std::nullopt, "v"}, Deadline(20s))->store;
