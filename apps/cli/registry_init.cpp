@@ -22,8 +22,7 @@ std::vector<Flag> setting_flags() {
       {"nodes", "A-B", "The nodes that this registry owns (default: all)"},
       {"datacenter", "N", "Own the nodes whose high bits are N"},
       {"datacenter-bits", "B", "How many high bits of the node name the datacenter"},
-      {"not-before", "TIME",
-       "Mint nothing before this time; after a loss, the old lease + max-drift + 30s from now"},
+      {"not-before", "TIME", "Mint nothing before this time; after a loss, see --with-floor"},
       {"after-id", "ID", "Mint only above this ID, the largest of an earlier generator"},
       {"force", "", "Accept a time over an hour away, or a clock that the registry's contradicts"}};
 }

@@ -14,9 +14,10 @@ namespace oncely {
 struct Backend;
 using Opened = Result<std::unique_ptr<Registry>>;
 using OpenBackend = Opened(std::string_view url, NamespaceLocation location);
-/// Checks a URL and gives the form of it that `open` takes, in which every path is absolute.
+/// Checks a URL and gives the form of it that `open` takes, in which every path is absolute. It may
+/// also make the location's URL more exact.
 using LocateBackend = Result<std::string>(std::string_view url, const Backend& backend,
-                                          const NamespaceLocation& location);
+                                          NamespaceLocation& location);
 LocateBackend locate_server;
 
 /// Describes one kind of registry. The table of all kinds is in backends.cpp.

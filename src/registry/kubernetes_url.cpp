@@ -15,8 +15,9 @@ namespace {
 
 constexpr std::string_view full_form = "kubernetes://HOST:PORT/NAMESPACE?ca=FILE&token_file=FILE";
 
-/// Returns the full URL for this pod's service account. An empty `name` means the pod's namespace.
-Result<std::string> url_in_pod(std::string name) {
+/// Returns the full URL for this pod's service account. An empty `name` is set to the pod's own
+/// Kubernetes namespace.
+Result<std::string> url_in_pod(std::string& name) {
   const std::string folder = "/var/run/secrets/kubernetes.io/serviceaccount";
   if (!name.empty() && !is_dns_label(name)) {
     return bad_argument(
@@ -52,8 +53,8 @@ bool is_dns_label(std::string_view name) {
 Result<Url> parse_kubernetes_url(std::string_view text) {
   Url url = TRY(Url::parse(text, 443, {"ca", "token_file", "cert", "key"}));
   if (!url.user.empty() || !url.password.empty() || url.parameters.contains("password_file")) {
-    // The user's name may be a token, so the error must not show the URL.
-    return bad_argument("Kubernetes takes no user or password; give a token with ?token_file=FILE");
+    return malformed_url(
+        text, "Kubernetes takes no user or password; give a token with ?token_file=FILE");
   }
   if (url.path.empty() || !is_dns_label(url.path.substr(1))) {
     return malformed_url(
@@ -63,10 +64,15 @@ Result<Url> parse_kubernetes_url(std::string_view text) {
 }
 
 Result<std::string> locate_kubernetes(std::string_view url, const Backend& backend,
-                                      const NamespaceLocation& location) {
+                                      NamespaceLocation& location) {
   const std::string_view rest = url.substr(url.find(':') + 1);
   if (rest.starts_with("//")) return locate_server(url, backend, location);
-  return locate_server(TRY(url_in_pod(std::string(rest))), backend, location);
+  std::string name(rest);
+  const std::string full = TRY(url_in_pod(name));
+  // Messages and stored links name the Kubernetes namespace, since `kubernetes:` alone means
+  // another registry in another pod.
+  location.registry = "kubernetes:" + printable(name);
+  return locate_server(full, backend, location);
 }
 
 }  // namespace oncely

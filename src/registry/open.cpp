@@ -46,7 +46,7 @@ std::string with_parameters(std::string_view url, Change change) {
 }  // namespace
 
 Result<std::string> locate_server(std::string_view url, const Backend& backend,
-                                  const NamespaceLocation& location) {
+                                  NamespaceLocation& location) {
   using Value = std::optional<std::string>;
   TRY(check_url_path(url));
   // A trial open checks the URL. It must not read the password file, which may be a pipe.
@@ -99,8 +99,8 @@ Result<RegistryAddress> locate_registry(std::string_view url, std::string_view n
                      fmt::format("this build leaves out {} registries; configure it with -D{}=ON",
                                  prefix, backend.cmake_option));
       }
-      const NamespaceLocation location{printable(redact(url), longest_url), std::string(name),
-                                       std::make_shared<detail::RegistryTraits>(backend.traits)};
+      NamespaceLocation location{printable(redact(url), longest_url), std::string(name),
+                                 std::make_shared<detail::RegistryTraits>(backend.traits)};
       std::string located(url);
       if (backend.locate != nullptr) located = TRY(backend.locate(url, backend, location));
       return RegistryAddress{std::move(located), location, backend.open};

@@ -18,7 +18,8 @@ namespace {
 // The first argument chooses what it does, and the second is a key or the prefix to skip. A write
 // is then given its value, and the expected value unless there must be no record.
 constexpr const char* script = R"(
-local info = redis.call('INFO', 'server') .. redis.call('INFO', 'replication')
+local info = redis.call('INFO', 'server') .. redis.call('INFO', 'replication') ..
+  (redis.call('INFO', 'stats'):match('\ntotal_net_repl_input_bytes:%d+') or '')
 if not info:find('\nrole:master', 1, true) then
   return redis.error_reply('READONLY it is a replica')
 end
@@ -88,7 +89,7 @@ class Redis final : public Registry {
     if (request.expected) arguments.push_back(*request.expected);
     const RedisReply reply = TRY(run("write", arguments, deadline));
     const Written written{reply[2].text == "applied", TRY(state_in(reply))};
-    if (written.applied) TRY(master_.confirm(reply[0], deadline));
+    if (written.applied) TRY(master_.confirm(deadline));
     return written;
   }
 
@@ -161,9 +162,10 @@ class Redis final : public Registry {
     return master_.call(std::move(command), deadline);
   }
 
-  /// `run_id` changes at a restart and at a promotion, and `master_replid2` when a demoted master
-  /// is promoted again. `master_replid` also changes when a first replica attaches, which loses
-  /// nothing. No part is the `primary`, because no promotion in Redis is sure to be lossless.
+  /// `run_id` changes at a restart and at a promotion. A demoted master that is promoted again has
+  /// a new `master_replid2` until its backlog expires, and has received more bytes as a replica.
+  /// `master_replid` is left out, because it also changes when a first replica attaches. No part is
+  /// the `primary`, because no promotion in Redis is sure to be lossless.
   [[nodiscard]] Result<StoreState> state_in(const RedisReply& reply) const {
     const std::string run_id = reply[0].info("run_id");
     const std::string former_id = reply[0].info("master_replid2");
@@ -177,16 +179,15 @@ class Redis final : public Registry {
     }
     return StoreState{
         .clock = WallTime(std::chrono::milliseconds(*seconds * 1000 + *micros / 1000)),
-        .incarnation = {.table = run_id, .copy = former_id},
+        .incarnation = {.table = run_id,
+                        .copy = former_id + '/' + reply[0].info("total_net_repl_input_bytes")},
         .server = run_id + '/' + reply[0].info("master_replid")};
   }
 
   [[nodiscard]] std::string describe_confirmation(const RedisReply& info) const {
-    if (master_.kind() == RedisMaster::Kind::sentinel) {
-      return "a majority of the sentinels confirm the master after each write";
-    }
-    if (master_.kind() == RedisMaster::Kind::cluster) {
-      return "a majority of the cluster's masters confirm the master after each write";
+    if (master_.has_voters()) {
+      return fmt::format("a majority of the {} confirm the master after each write",
+                         url_.master.empty() ? "cluster's masters" : "sentinels");
     }
     if (url_.replicas > 0) return fmt::format("each write waits for replicas={}", url_.replicas);
     return info.info("connected_slaves") == "0"

@@ -5,6 +5,7 @@
 #include <hiredis/hiredis.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -80,6 +81,7 @@ constexpr KnownRefusal known_refusals[] = {
     {"DB index", ErrorCode::invalid_argument, "name a database that the server has"},
     {"SELECT is not allowed", ErrorCode::invalid_argument, "leave the database out of the URL"},
     {"No such master", ErrorCode::invalid_argument, "use a name from SENTINEL MASTERS"},
+    {"max number of clients", ErrorCode::registry_unavailable, "raise maxclients"},
     {"ASK ", ErrorCode::registry_unavailable, "calls resume when the slot's migration has ended"},
 };
 
@@ -140,14 +142,14 @@ Result<RedisReply> RedisConnection::call(RedisCommand command, const Deadline& d
 }
 
 Result<void> RedisConnection::connect(const Deadline& deadline) {
-  CurlTransfer& transfer = transfer_.emplace();
   reader_ = redisReaderCreate();
   if (reader_ == nullptr) return unreachable("out of memory");
-  // With this option libcurl sends no HTTP, and the scheme only says whether to begin TLS.
-  curl_easy_setopt(transfer.handle(), CURLOPT_CONNECT_ONLY, 1L);
-  curl_easy_setopt(transfer.handle(), CURLOPT_SSL_ENABLE_ALPN, 0L);
-  const auto outcome = transfer.run((url_.tls ? "https://" : "http://") + server_.to_string(),
-                                    url_.tls.value_or(Tls{}), deadline);
+  CurlTransfer::Outcome outcome = dial(server_.host, deadline);
+  // Some clusters announce the addresses of nodes whose certificates have only the URL's name.
+  if (outcome.tls_refused && std::ranges::count(url_.endpoints, server_) == 0 &&
+      dial(url_.endpoints.front().host, deadline).failure.empty()) {
+    outcome = {};
+  }
   if (outcome.tls_refused) {
     return Error(ErrorCode::registry_denied,
                  fmt::format("TLS with Redis at {} failed ({}); check the URL's ca=, cert= and "
@@ -155,7 +157,7 @@ Result<void> RedisConnection::connect(const Deadline& deadline) {
                              server_.to_string(), printable(outcome.failure)));
   }
   if (!outcome.failure.empty()) return unreachable(outcome.failure);
-  curl_easy_getinfo(transfer.handle(), CURLINFO_ACTIVESOCKET, &socket_);
+  curl_easy_getinfo(transfer_.value().handle(), CURLINFO_ACTIVESOCKET, &socket_);
   // These get their replies first. Otherwise a write could reach another database than the URL's.
   std::vector<RedisCommand> greeting;
   if (!login_.password.empty()) {
@@ -165,6 +167,20 @@ Result<void> RedisConnection::connect(const Deadline& deadline) {
   if (database_ != 0) greeting.push_back({"SELECT", std::to_string(database_)});
   TRY(exchange(greeting, deadline));
   return {};
+}
+
+/// Opens a connection to the server. With TLS, its certificate must have `name`.
+CurlTransfer::Outcome RedisConnection::dial(const std::string& name, const Deadline& deadline) {
+  CurlTransfer& transfer = transfer_.emplace();
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> route(
+      curl_slist_append(nullptr, ("::" + server_.to_string()).c_str()), curl_slist_free_all);
+  curl_easy_setopt(transfer.handle(), CURLOPT_CONNECT_TO, route.get());
+  // With this option libcurl sends no HTTP, and the scheme only says whether to begin TLS.
+  curl_easy_setopt(transfer.handle(), CURLOPT_CONNECT_ONLY, 1L);
+  curl_easy_setopt(transfer.handle(), CURLOPT_SSL_ENABLE_ALPN, 0L);
+  const std::string address = Endpoint{name, server_.port}.to_string();
+  return transfer.run((url_.tls ? "https://" : "http://") + address, url_.tls.value_or(Tls{}),
+                      deadline);
 }
 
 Result<RedisReply> RedisConnection::exchange(const std::vector<RedisCommand>& commands,

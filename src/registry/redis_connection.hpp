@@ -52,6 +52,7 @@ class RedisConnection {
 
  private:
   Result<void> connect(const Deadline& deadline);
+  CurlTransfer::Outcome dial(const std::string& name, const Deadline& deadline);
   Result<RedisReply> exchange(const std::vector<RedisCommand>& commands, const Deadline& deadline);
   Result<void> send(std::string_view bytes, const Deadline& deadline);
   Result<RedisReply> receive(const Deadline& deadline);

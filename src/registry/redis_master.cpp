@@ -37,6 +37,13 @@ Error failure_of(const std::vector<Error>& failures, std::string summary) {
 
 Error unavailable(std::string why) { return {ErrorCode::registry_unavailable, std::move(why)}; }
 
+Error two_masters(const Endpoint& one, const Endpoint& other) {
+  return unavailable(
+      fmt::format("both {} and {} are Redis masters, and would give the same IDs; stop the old "
+                  "master or make it a replica, and name only one group of servers",
+                  one.to_string(), other.to_string()));
+}
+
 }  // namespace
 
 RedisMaster::RedisMaster(const RedisUrl& url, std::string key)
@@ -67,37 +74,30 @@ Result<void> RedisMaster::connect(const Deadline& deadline) {
   return {};
 }
 
-Result<void> RedisMaster::confirm(const RedisReply& info, const Deadline& deadline) {
-  auto confirmed = check_still_master(info, deadline);
-  if (!confirmed) master_.reset();
-  return confirmed;
-}
-
-Result<void> RedisMaster::check_still_master(const RedisReply& info, const Deadline& deadline) {
+Result<void> RedisMaster::confirm(const Deadline& deadline) {
   const std::string server = master_->server().to_string();
-  if (url_.replicas > 0) {
-    const auto patience = std::max(deadline.left() / 2, 1ms);  // To WAIT, 0 means for ever.
-    const RedisReply count = TRY(master_->call(
-        {"WAIT", std::to_string(url_.replicas), std::to_string(patience.count())}, deadline));
-    if (!parse_number(count.text, url_.replicas, UINT32_MAX)) {
-      return unavailable(
-          fmt::format("{} replicas of Redis at {} acknowledged a write, and the URL has "
-                      "replicas={}; restore its replicas, or lower that number",
-                      printable(count.text), server, url_.replicas));
+  if (kind_ != Kind::hosts || look_is_due()) {
+    std::unique_ptr<RedisConnection> fresh;
+    const Choice now = TRY(kind_ == Kind::hosts ? look_at_hosts(deadline, fresh) : poll(deadline));
+    if (now.term != term_) {
+      master_.reset();
+      return unavailable(fmt::format(
+          "Redis at {} took a write, but has been replaced as the master, so the write is not used",
+          server));
     }
   }
-  if (kind_ == Kind::hosts) {
-    // A server keeps its backlog for an hour after its last replica has gone.
-    const bool alone = url_.endpoints.size() == 1 && info.info("repl_backlog_active") == "0";
-    if (alone || os::boot_now() - looked_at_ < 1s) return {};
-  }
-  std::unique_ptr<RedisConnection> fresh;
-  const Choice now = TRY(kind_ == Kind::hosts ? look_at_hosts(deadline, fresh) : poll(deadline));
-  if (now.term == term_) return {};
-  return unavailable(fmt::format(
-      "Redis at {} took a write, but has been replaced as the master, so the write is not used",
-      server));
+  if (url_.replicas == 0) return {};
+  const auto patience = std::max(deadline.left() / 2, 1ms);  // To WAIT, 0 means for ever.
+  const RedisReply count = TRY(master_->call(
+      {"WAIT", std::to_string(url_.replicas), std::to_string(patience.count())}, deadline));
+  if (parse_number(count.text, url_.replicas, UINT32_MAX)) return {};
+  return unavailable(
+      fmt::format("{} replicas of Redis at {} acknowledged a write, and the URL has replicas={}; "
+                  "restore its replicas, or lower that number",
+                  printable(count.text), server, url_.replicas));
 }
+
+bool RedisMaster::look_is_due() const { return os::boot_now() - looked_at_ >= 1s; }
 
 /// Connects to each host anew, so that a name which follows the master is looked up again.
 Result<RedisMaster::Choice> RedisMaster::look_at_hosts(const Deadline& deadline,
@@ -122,10 +122,7 @@ Result<RedisMaster::Choice> RedisMaster::look_at_hosts(const Deadline& deadline,
       failures.push_back(unavailable(
           fmt::format("Redis at {} is a replica; name its master too", host.to_string())));
     } else if (found && info->info("run_id") != choice.term) {
-      return unavailable(
-          fmt::format("both {} and {} are Redis masters, and would give the same IDs; stop the old "
-                      "master or make it a replica, and name only one group of servers",
-                      choice.server.to_string(), host.to_string()));
+      return two_masters(choice.server, host);
     } else {
       choice = {host, info->info("run_id")};
       found = std::move(connection);
@@ -159,6 +156,8 @@ Result<RedisMaster::Choice> RedisMaster::poll(const Deadline& deadline) {
         return std::ranges::none_of(agreeing, [&](auto& vote) { return vote.second == &other; });
       });
       for (const Endpoint& other : opinion->others) add_voter(other);
+      lone_voter_ = kind_ == Kind::cluster && voters == 1;
+      if (lone_voter_) TRY(check_hosts_agree(opinion->master, deadline));
       return opinion->master;
     }
     for (const Endpoint& other : opinion->others) add_voter(other);
@@ -172,6 +171,27 @@ Result<RedisMaster::Choice> RedisMaster::poll(const Deadline& deadline) {
       fmt::format("a majority of {} {} must name the same Redis master, and {} did; "
                   "that may pass, as in a failover",
                   voters, kind_ == Kind::sentinel ? "sentinels" : "cluster masters", most));
+}
+
+/// In a Cluster of one shard, the master is its own majority. So the URL's hosts are asked too,
+/// over new connections, as they are without a Cluster.
+Result<void> RedisMaster::check_hosts_agree(const Choice& choice, const Deadline& deadline) {
+  if (choice.term == term_ && !look_is_due()) return {};
+  std::vector<Error> failures;
+  std::size_t left = url_.endpoints.size();
+  for (const Endpoint& host : url_.endpoints) {
+    RedisConnection connection(url_, host, url_.login, 0);
+    const auto opinion = ask_node(connection, deadline.share(1 + left--));
+    if (!opinion) {
+      failures.push_back(opinion.error());
+    } else if (opinion->master.term != choice.term) {
+      voters_.clear();
+      return two_masters(choice.server, opinion->master.server);
+    }
+  }
+  if (failures.size() == url_.endpoints.size()) return failure_of(failures, "");
+  looked_at_ = os::boot_now();
+  return {};
 }
 
 Result<RedisMaster::Opinion> RedisMaster::ask(RedisConnection& voter, const Deadline& deadline) {

@@ -6,7 +6,11 @@
 //
 // With Sentinel, a server is the master while a majority of the sentinels name it. Two majorities
 // share a sentinel, and a sentinel never returns to an older epoch. So once any generator has used
-// a new master, no write to the old one is confirmed. In a Cluster, the masters vote likewise.
+// a new master, no write to the old one is confirmed.
+//
+// In a Cluster, a majority of the masters must name the server. That is weaker, because the old and
+// the new master each vote for themselves. Leaving their votes out would stop a Cluster of three
+// whenever another master is down. docs/redis.md states what remains.
 
 #include <list>
 #include <optional>
@@ -20,8 +24,6 @@ namespace oncely {
 /// Finds the master that a URL stands for, and keeps a connection to it.
 class RedisMaster {
  public:
-  enum class Kind { hosts, sentinel, cluster };
-
   /// It keeps a reference to `url`. In a Cluster, it finds the master whose slots include `key`.
   RedisMaster(const RedisUrl& url, std::string key);
 
@@ -29,15 +31,17 @@ class RedisMaster {
   Result<RedisReply> call_all(const std::vector<RedisCommand>& commands, const Deadline& deadline);
   Result<RedisReply> call(RedisCommand command, const Deadline& deadline);
 
-  /// Fails unless the server that took the last write is still the master. `info` is the INFO that
-  /// came with the write's reply.
-  Result<void> confirm(const RedisReply& info, const Deadline& deadline);
+  /// Fails unless the server that took the last write is still the master.
+  Result<void> confirm(const Deadline& deadline);
 
-  /// A Cluster is known as one only after the first call.
-  [[nodiscard]] Kind kind() const { return kind_; }
+  /// Returns whether a majority of sentinels or of masters confirm each write. A Cluster is known
+  /// as one only after the first call.
+  [[nodiscard]] bool has_voters() const { return kind_ != Kind::hosts && !lone_voter_; }
 
  private:
-  /// Names a master. Its `term` changes whenever another server has been the master.
+  enum class Kind { hosts, sentinel, cluster };
+
+  /// Names a master. Its `term` is Sentinel's epoch, a Cluster's node ID, or else the `run_id`.
   struct Choice {
     Endpoint server;
     std::string term;
@@ -52,9 +56,10 @@ class RedisMaster {
   };
 
   Result<void> connect(const Deadline& deadline);
-  Result<void> check_still_master(const RedisReply& info, const Deadline& deadline);
+  [[nodiscard]] bool look_is_due() const;
   Result<Choice> look_at_hosts(const Deadline& deadline, std::unique_ptr<RedisConnection>& found);
   Result<Choice> poll(const Deadline& deadline);
+  Result<void> check_hosts_agree(const Choice& choice, const Deadline& deadline);
   Result<Opinion> ask(RedisConnection& voter, const Deadline& deadline);
   Result<Opinion> ask_sentinel(RedisConnection& sentinel, const Deadline& deadline) const;
   Result<Opinion> ask_node(RedisConnection& node, const Deadline& deadline) const;
@@ -65,7 +70,8 @@ class RedisMaster {
   Kind kind_;
   std::unique_ptr<RedisConnection> master_;
   std::string term_;
-  BootTime looked_at_{};
+  BootTime looked_at_{};  // When new connections to the URL's hosts last showed one master.
+  bool lone_voter_ = false;
   std::list<RedisConnection> voters_;  // Those of the last majority come first.
 };
 

@@ -1,6 +1,5 @@
 #include "registry/redis_url.hpp"
 
-#include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "text/strings.hpp"
 
@@ -31,9 +30,9 @@ Result<RedisUrl> RedisUrl::parse(std::string_view text) {
                                  {"ca", "cert", "key", "ssl_cert_reqs", "db", "prefix", "replicas",
                                   "sentinel_user", "sentinel_password", "sentinel_password_file"}));
   if (!url.user.empty() && url.password.empty() && !url.parameters.contains("password_file")) {
-    // Some clients take a lone word for the password, so the error must not show the URL.
-    return bad_argument(
-        "a Redis login needs a colon: write redis://:PASSWORD@HOST or redis://USER:PASSWORD@HOST");
+    return malformed_url(
+        text,
+        "its login has no password; write redis://:PASSWORD@HOST or redis://USER:PASSWORD@HOST");
   }
   RedisUrl parsed{
       .endpoints = url.endpoints,
@@ -53,6 +52,8 @@ Result<RedisUrl> RedisUrl::parse(std::string_view text) {
     if (parsed.master.empty()) {
       return malformed_url(text, "it must name the master, as in redis+sentinel://HOST/mymaster");
     }
+  } else if (!parsed.sentinel_login.user.empty() || !parsed.sentinel_login.password.empty()) {
+    return malformed_url(text, "a sentinel's login needs redis+sentinel://HOST/MASTER");
   }
   // A database that was silently ignored would be a separate ID space.
   const std::string named = url.parameter("db");

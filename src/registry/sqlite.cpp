@@ -305,7 +305,7 @@ class Sqlite final : public Registry {
 }  // namespace
 
 Result<std::string> locate_sqlite(std::string_view url, const Backend& /*backend*/,
-                                  const NamespaceLocation& /*location*/) {
+                                  NamespaceLocation& /*location*/) {
   const std::string_view path = url.substr(url.find(':') + 1);
   if (path.empty() || path.starts_with(":memory:") || path.starts_with("file:")) {
     return bad_argument("a SQLite registry must be a file that outlives the process: sqlite:PATH");
@@ -343,7 +343,7 @@ Result<std::string> local_registry_path() {
 }
 
 Result<std::string> locate_local(std::string_view /*url*/, const Backend& /*backend*/,
-                                 const NamespaceLocation& /*location*/) {
+                                 NamespaceLocation& /*location*/) {
   const std::string path = TRY(local_registry_path());
   return "sqlite:" + TRY(os::absolute_path(path));
 }

@@ -42,6 +42,12 @@ std::string redact(std::string_view text) {
   const std::size_t scheme_end = text.find("://");
   const std::size_t colon = text.find(':', scheme_end < at ? scheme_end + 3 : 0);
   if (!text.starts_with("sqlite:") && at != npos && colon < at) hidden.emplace_back(colon + 1, at);
+  // Other tools take a lone word before the @ of these URLs for a password or a token.
+  for (const std::string_view scheme : {"redis", "valkey", "kube", "k8s"}) {
+    if (plain.starts_with(scheme) && at != npos && scheme_end < at && colon > at) {
+      hidden.emplace_back(scheme_end + 3, at);
+    }
+  }
 
   std::sort(hidden.begin(), hidden.end());
   std::string safe;
