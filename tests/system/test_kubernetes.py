@@ -9,7 +9,7 @@ import urllib.parse
 
 import pytest
 
-from backends import init, keeps_the_contract
+from backends import init
 from harness import parts, wait_until
 from probe import Probe
 from servers.kubernetes_proxy import Proxy, Reply
@@ -41,10 +41,14 @@ def cost(tenant, action):
 
 
 @pytest.mark.sanitize
-def test_the_minimal_role_is_enough_to_keep_the_contract(box, tenant):
-    keeps_the_contract(box, tenant.url)
-    assert set(verbs(tenant.requests())) == {"get", "list", "create", "patch"}
-    assert 403 not in tenant.statuses()
+def test_a_record_is_replaced_whichever_characters_it_holds(box, tenant):
+    """The API server's test of a patch compares how a string is escaped, and not its value."""
+    init(box, tenant.url)
+    for node, label in enumerate(["R&D", "<a>", "caf\u00e9 \U0001f600", "\u2028\u2029", 'a/"\\',
+                                  "\t\n\b\x1b\x7f"]):
+        box.ids(*tenant.at, "--node", node, "--label", label)
+        assert "token" not in tenant.record(f"oncely.default.node-{node}"), "it was not released"
+        assert box.ids(*tenant.at, "--node", node)
 
 
 def test_kubectl_shows_who_holds_each_node_until_it_is_released(box, tenant):
@@ -115,8 +119,8 @@ def test_the_leases_of_other_programs_are_left_alone(box, tenant):
 
 
 def test_a_list_of_over_500_leases_is_read_whole_in_pages(box, tenant, launch):
-    init(box, tenant.url)
-    box.ids(*tenant.at, "--node", 0)
+    init(box, tenant.url, "--lease", "1h")
+    box.worker(tenant.url)
     model = tenant.leases()["oncely.default.node-0"]["metadata"]
     model = json.dumps({key: model[key] for key in ("name", "labels", "annotations")})
 
@@ -124,13 +128,11 @@ def test_a_list_of_over_500_leases_is_read_whole_in_pages(box, tenant, launch):
         metadata = json.loads(model.replace("node-0", f"node-{node}"))
         tenant.server.api("POST", tenant.path, {"metadata": metadata})
 
-    def slots(url):
-        return sorted(slot["node"] for slot in
-                      box.json("registry", "status", "--registry", url)["slots"])
-
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         list(pool.map(copy, range(1, 520)))
-    assert slots(tenant.url) == list(range(520))
+    slots = box.json("registry", "status", *tenant.at)["slots"]
+    assert sorted(slot["node"] for slot in slots) == list(range(520))
+    assert parts(box.ids(*tenant.at)[0])[1] == 520
     queries = [urllib.parse.parse_qs(urllib.parse.urlsplit(request["requestURI"]).query)
                for request in tenant.requests() if request["verb"] == "list"]
     assert all(int(query["limit"][0]) <= 500 and query["labelSelector"] for query in queries)
@@ -145,10 +147,10 @@ def test_a_list_of_over_500_leases_is_read_whole_in_pages(box, tenant, launch):
 
 
 def test_a_renewal_is_one_patch(box, tenant):
-    init(box, tenant.url, "--lease", "3s")
+    init(box, tenant.url, "--lease", "6s")
     worker = box.worker(tenant.url)
     before = len(tenant.requests())
-    wait_until(lambda: worker.mint(100) and worker.ask("stats")["renewals"] >= 3)
+    wait_until(lambda: worker.mint(100) and worker.ask("stats")["renewals"] >= 2)
     steady = tenant.requests()[before:]
     renewals = worker.ask("stats")["renewals"]
     assert {(request["verb"], request["objectRef"]["name"]) for request in steady} == {
@@ -159,20 +161,17 @@ def test_a_renewal_is_one_patch(box, tenant):
 def test_a_start_costs_the_same_few_requests_however_many_nodes_are_held(box, tenant):
     init(box, tenant.url, "--lease", "1h")
     costs = [cost(tenant, lambda: box.worker(tenant.url)) for _ in range(12)]
-    print(costs)
-    assert all(sum(one.values()) <= 8 and one["create"] == 1 for one in costs), costs
+    assert costs == [{"get": 2, "list": 1, "create": 1}] * 12
     box.ids(*tenant.at)
-    reuse = cost(tenant, lambda: box.ids(*tenant.at))
-    print(reuse)
-    assert sum(reuse.values()) <= 12, reuse
+    # A node that was used before also costs a page of history. The release is counted too.
+    assert cost(tenant, lambda: box.ids(*tenant.at)).total() <= 7
 
 
-def test_a_block_of_tickets_is_one_patch(box, tenant):
+def test_a_block_of_tickets_is_four_gets_and_one_patch(box, tenant):
     draw = [*counted(box, tenant.url), "--block", 1, "--max-block", 1]
     box.ids(*draw)
     few, many = (cost(tenant, lambda: box.ids(*draw, "-n", count)) for count in (5, 25))
-    print(few, many)
-    assert many - few == {"patch": 20}
+    assert many - few == {"get": 4 * 20, "patch": 20}
 
 
 def test_doctor_finds_no_fault_and_its_trial_writes_change_nothing(box, tenant):

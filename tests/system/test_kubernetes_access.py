@@ -8,6 +8,7 @@ import pytest
 
 from backends import init, refusal, renews
 from harness import BIN, ONCELY, Worker, rising, wait_until
+from probe import Probe
 from servers.base import free_port
 from servers.certificates import Certificates
 from servers.kubernetes import RBAC, VERBS, Kubernetes
@@ -87,18 +88,15 @@ def test_a_pod_reaches_an_api_server_with_an_ipv6_address(box, tenant, launch):
 @pytest.mark.parametrize("url", ["kubernetes:", "kubernetes:ids"])
 def test_outside_a_pod_the_short_url_is_answered_with_the_long_one(box, url):
     box.env = {name: value for name, value in box.env.items() if not name.startswith("KUBERNETES_")}
-    result = box.run("new", "--registry", url, status=None)
-    assert result.returncode != 0 and result.stdout == ""
-    assert "pod" in result.stderr and "kubernetes://" in result.stderr
-    assert "token_file=" in result.stderr
+    message = box.fails("new", "--registry", url, status=2)
+    assert "only in a pod" in message and "kubernetes://" in message and "token_file=" in message
 
 
 def test_a_pod_without_a_mounted_token_is_told_the_setting(box, tenant):
     pod = tenant.server.in_pod([ONCELY, "new", "--registry", "kubernetes:"], tenant.name)
     for file in pod.files:
         (pod.volume / file).unlink()
-    result = box.execute(pod.command, None, env=pod.env)
-    assert result.returncode != 0 and "automountServiceAccountToken" in result.stderr
+    assert "automountServiceAccountToken" in box.execute(pod.command, 2, env=pod.env).stderr
 
 
 def test_a_holder_outlives_its_first_token_only_if_the_token_is_rotated(box, tenant):
@@ -112,8 +110,9 @@ def test_a_holder_outlives_its_first_token_only_if_the_token_is_rotated(box, ten
     wait_until(lambda: rotated.mint() and late.ask("stats")["failures"], 60, "the revocation")
     assert tenant.status_with(first) == 401
     late_pod.rotate(tenant.token)
-    renews(rotated)
-    renews(late)
+    before = {worker: worker.ask("stats")["renewals"] for worker in (rotated, late)}
+    wait_until(lambda: rotated.mint() and all(
+        worker.ask("stats")["renewals"] > count for worker, count in before.items()))
     assert rotated.ask("stats")["refusals"] == 0 and rising(rotated.ids)
     assert "token" in late.events() and first not in late.events()
     assert "token" not in rotated.events()
@@ -155,7 +154,7 @@ def test_a_redirect_does_not_take_the_token_elsewhere(box, tenant, launch):
     proxy, elsewhere = launch(Proxy(tenant)), launch(Proxy(tenant))
     proxy.answer = lambda request, forward: Reply(
         307, {"Location": f"https://{elsewhere.endpoint}{request.path}"})
-    assert "307" in box.fails("registry", "init", "--registry", proxy.url)
+    assert "307" in Probe(box, proxy.url).ask("read")["error"]
     assert elsewhere.requests == []
 
 
@@ -227,7 +226,8 @@ def test_a_full_quota_stops_only_the_claims_that_need_a_new_lease(box, tenant):
 def test_a_missing_or_terminating_kubernetes_namespace_is_named(box, tenant):
     server = tenant.server
     (box.folder / "admin").write_text(server.admin_token)
-    message = box.fails("registry", "init", "--registry", server.url_for("absent", "admin"))
+    message = box.fails("registry", "init", "--registry", server.url_for("absent", "admin"),
+                        status=2)
     assert "Kubernetes namespace" in message and "absent" in message
 
     server.api("DELETE", f"/api/v1/namespaces/{tenant.name}")

@@ -23,6 +23,6 @@ def test_no_id_repeats_while_tokens_rotate_and_the_api_server_restarts_and_throt
     assert {"kill -9", "SIGSTOP", "clock step"} <= {what for what, _, _ in drill.faults}
     assert drill.reasons["lease_expired"] and any(len(logs) > 1 for logs in drill.holders.values())
     assert {tenant.status_with(token) for token in drill.revoked} == {401}
-    throttled = tenant.statuses().count(429)
+    throttled = tenant.times_throttled()
     assert throttled > 2 * rounds
     print(f"{report['count']:,} IDs, {len(tickets):,} tickets, {throttled} throttled requests")

@@ -33,13 +33,11 @@ def test_a_holder_whose_lease_is_deleted_says_so_and_raises_the_floor(box, tenan
     before = holder.wait_for_ids()[-1]
     tenant.kubectl("delete", "lease", "oncely.default.node-0", "--wait=false")
     wait_until(lambda: "oncely registry recover" in holder.events())
-    floor = wait_until(lambda: box.json("registry", "status", *tenant.at).get("floor"))
-    assert floor and newcomers_wait(box, tenant.at)
+    wait_until(lambda: "floor" in box.json("registry", "status", *tenant.at))
+    assert newcomers_wait(box, tenant.at)
     wait_until(lambda: "oncely.default.node-0" in tenant.leases())
     assert tenant.record("oncely.default.node-0")["mark"] > before >> 22
-    patches = [event["responseStatus"]["code"] for event in
-               tenant.server.audited(tenant.user, "ResponseComplete") if event["verb"] == "patch"]
-    assert 404 in patches and 201 not in patches
+    assert ("patch", 404) in tenant.replies() and ("patch", 201) not in tenant.replies()
 
     holder.attempt(1000)
     holder.ask("close")
@@ -78,13 +76,35 @@ def test_leases_that_are_restored_as_objects_count_as_a_loss_with_no_operator(bo
     backup = tenant.kubectl("get", "leases", "-o", "yaml")
     lost = box.ids(*capped, "-n", 100)
     assert box.ids(*frozen, "-n", 100) == lost
-    tenant.kubectl("delete", "leases", "--all")
+    tenant.kubectl("delete", "leases", "--all", "--wait=false")
     tenant.kubectl("create", "-f", "-", stdin=backup)
 
     assert newcomers_wait(box, tenant.at)
     assert "oncely counter raise c" in box.fails("new", *frozen)
     assert box.ids(*capped)[0] > max(lost)
     assert "new generators wait" in diagnosis(box, *tenant.at, status=1)["floor"]["message"]
+
+
+def test_a_backup_that_is_written_over_living_leases_repeats_unless_it_is_recovered(box, tenant):
+    """As `kubectl apply` does, this keeps each UID, so nothing shows the loss."""
+    init(box, tenant.url, "--nodes", "0-3")
+    box.run("counter", "init", "c", *tenant.at)
+    draw = ["ticket", "--counter", "c", *tenant.at]
+    assert box.ids(*draw) == [1]
+    backup = tenant.leases()
+
+    def put_back():
+        for name, lease in backup.items():
+            annotations = lease["metadata"]["annotations"]
+            tenant.server.api("PATCH", f"{tenant.path}/{name}",
+                              {"metadata": {"annotations": annotations}})
+
+    assert box.ids(*draw) == [2]
+    put_back()
+    assert box.ids(*draw) == [2]
+    put_back()
+    assert box.json("registry", "recover", *tenant.at)["frozen"] == ["c"]
+    assert "frozen" in box.fails("new", *draw) and newcomers_wait(box, tenant.at)
 
 
 def test_a_holder_mints_on_when_the_leases_are_restored_under_it(box, tenant):
@@ -140,10 +160,10 @@ def test_a_restore_of_the_clusters_etcd_repeats_unless_it_is_recovered(box, laun
     assert box.ids(*draw) == [1001]
 
 
+@pytest.mark.long
 def test_a_restart_of_the_api_server_refuses_no_id_and_is_no_loss(box, launch):
     server = launch(Kubernetes())
     at = ["--registry", server.url]
-    init(box, server.url)
     draw = counted(box, server.url)
     holders = [box.worker(server.url) for _ in range(3)]
     drawer = Drawer(box, *draw, "-n", 10**9, "--rate", 500, "--block", 20, "--max-block", 20,

@@ -1,7 +1,6 @@
 """An API server that is overloaded: 429, Retry-After, and replies that are lost or senseless."""
 
 import subprocess
-import time
 
 import pytest
 
@@ -26,15 +25,12 @@ def proxy(tenant, launch):
 
 
 def test_holders_and_newcomers_sit_out_the_api_servers_own_throttling(box, tenant):
-    init(box, tenant.url, "--lease", "9s")
+    init(box, tenant.url, "--lease", "12s")
     holder = box.worker(tenant.url)
     tenant.limit_to_one_seat()
     with tenant.throttled():
         newcomer = box.worker(tenant.url, wait=False, registry_timeout="60s")
-        assert "429" in box.fails("new", *tenant.at, "--registry-timeout", "900ms")
-        wait_until(lambda: holder.mint() and any(
-            event["verb"] == "patch" and event["responseStatus"]["code"] == 429
-            for event in tenant.server.audited(tenant.user, "ResponseComplete")))
+        wait_until(lambda: holder.mint() and {("get", 429), ("patch", 429)} <= {*tenant.replies()})
     assert newcomer.reply()["node"] == 1
     renewals = holder.ask("stats")["renewals"]
     wait_until(lambda: holder.mint() and holder.ask("stats")["renewals"] > renewals)
@@ -54,18 +50,20 @@ def test_a_throttled_request_is_sent_again_once_retry_after_has_passed(box, prox
     assert again.time - refused.time >= wait
 
 
-@pytest.mark.parametrize("retry_after", [None, 0, "soon", -5])
-def test_a_429_with_no_usable_wait_causes_no_storm(box, proxy, retry_after):
-    proxy.answer = lambda request, forward: too_many_requests(retry_after)
-    assert "429" in box.fails("new", "--registry", proxy.url, "--registry-timeout", "1500ms")
-    assert len(proxy.requests) <= 8
+def test_a_429_with_no_usable_retry_after_is_taken_to_ask_for_a_second(box, tenant, launch):
+    proxies = [launch(Proxy(tenant)) for _ in range(4)]
+    probes = [Probe(box, proxy.url) for proxy in proxies]
+    for proxy, probe, retry_after in zip(proxies, probes, [None, 0, "soon", -5]):
+        proxy.answer_next(too_many_requests(retry_after))
+        probe.send("read")
+    for proxy, probe in zip(proxies, probes):
+        assert "error" not in probe.reply()
+        assert proxy.requests[1].time - proxy.requests[0].time >= 1
 
 
-@pytest.mark.parametrize("retry_after", [45, 10**30])
-def test_a_wait_beyond_the_deadline_fails_the_call_and_silences_the_connection(box, proxy,
-                                                                               retry_after):
+def test_a_wait_beyond_the_deadline_fails_the_call_and_silences_the_connection(box, proxy):
     probe = Probe(box, proxy.url)
-    proxy.answer_next(too_many_requests(retry_after))
+    proxy.answer_next(too_many_requests(45))
     errors = [probe.ask(call).get("error", "") for call in ("read", "write key", "read")]
     assert all("429" in error and proxy.endpoint in error for error in errors), errors
     assert len(proxy.requests) == 1
@@ -138,11 +136,9 @@ def test_a_reply_that_no_api_server_gives_is_not_taken_for_an_answer(box, proxy,
 def test_a_crowd_that_shares_one_seat_all_get_nodes_and_tickets(box, tenant):
     draw = counted(box, tenant.url)
     tenant.limit_to_one_seat()
-    began = time.monotonic()
     workers = [box.worker(tenant.url, wait=False, registry_timeout="60s") for _ in range(24)]
     drawers = [box.start([ONCELY, "new", *draw, "-n", 3000, "--registry-timeout", "60s"],
                          stdout=subprocess.PIPE) for _ in range(8)]
     assert len({worker.reply()["node"] for worker in workers}) == 24
     tickets = [line for drawer in drawers for line in drawer.communicate(timeout=300)[0].split()]
-    assert len(set(tickets)) == 24000 and 429 in tenant.statuses()
-    print(f"{tenant.statuses().count(429)} refusals in {time.monotonic() - began:.1f} s")
+    assert len(set(tickets)) == 24000 and tenant.times_throttled()

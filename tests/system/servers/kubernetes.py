@@ -120,9 +120,12 @@ class Kubernetes(Server):
         self.etcd.restore(backup)
         self.start()
 
+    def connect(self, timeout=60):
+        return http.client.HTTPSConnection(self.endpoint, context=self.tls, timeout=timeout)
+
     def request(self, method, path, body=None, token=None, timeout=60):
         """The status and the text of one reply. A PATCH is a merge patch."""
-        connection = http.client.HTTPSConnection(self.endpoint, context=self.tls, timeout=timeout)
+        connection = self.connect(timeout)
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         try:
             connection.request(method, path, None if body is None else json.dumps(body), {

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import http.client
 import http.server
 import socket
 import ssl
@@ -22,6 +21,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self):
+        with contextlib.suppress(OSError):  # The client may hang up, or refuse the certificate.
+            super().handle()
+
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(time.monotonic(), self.command, self.path)
@@ -39,11 +42,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
     do_GET = do_POST = do_PATCH = relay
 
     def forward(self, body):
-        upstream = self.server.upstream
         headers = {name: self.headers[name] for name in ("Authorization", "Content-Type", "Accept")
                    if name in self.headers}
-        with contextlib.closing(http.client.HTTPSConnection(
-                upstream.endpoint, context=upstream.tls, timeout=60)) as connection:
+        with contextlib.closing(self.server.upstream.connect()) as connection:
             connection.request(self.command, self.path, body or None, headers)
             reply = connection.getresponse()
             return Reply(reply.status, {"Content-Type": reply.getheader("Content-Type")},

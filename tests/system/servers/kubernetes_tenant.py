@@ -1,7 +1,6 @@
 """A test's own corner of an API server, so that many tests can share one server."""
 
 import contextlib
-import http.client
 import json
 import uuid
 
@@ -58,10 +57,13 @@ class Tenant:
         """Every request that the account has made. The server logs each before it answers."""
         return self.server.audited(self.user, "RequestReceived")
 
-    def statuses(self):
-        """The HTTP status of each reply to the account. The latest may not be logged yet."""
-        return [event["responseStatus"]["code"]
+    def replies(self):
+        """The verb and the HTTP status of each answered request. The log may lag a moment."""
+        return [(event["verb"], event["responseStatus"]["code"])
                 for event in self.server.audited(self.user, "ResponseComplete")]
+
+    def times_throttled(self):
+        return sum(status == 429 for _, status in self.replies())
 
     def limit_to_one_seat(self):
         """Has API Priority and Fairness refuse a request of the account while another runs."""
@@ -78,7 +80,8 @@ class Tenant:
                                    "namespaces": ["*"]}]}]}})
 
         def applies():
-            with self.begun("GET", 0) as connection:
+            with contextlib.closing(server.connect()) as connection:
+                connection.request("GET", self.path, headers=self.authorization())
                 chosen = connection.getresponse().getheader("X-Kubernetes-PF-PriorityLevel-UID")
                 return chosen == level["metadata"]["uid"]
         wait_until(applies, 60, "the new priority level")
@@ -86,19 +89,16 @@ class Tenant:
     @contextlib.contextmanager
     def throttled(self):
         """Takes the one seat with a request whose body never comes, for at most a minute."""
-        with contextlib.ExitStack() as stack:
-            def taken():
-                stack.enter_context(self.begun("POST", 1))
-                return self.status_with(self.token) == 429
-            wait_until(taken, 30, "throttling")
+        with contextlib.closing(self.server.connect()) as connection:
+            def seated():
+                """The server asks for the body only once the request has its seat."""
+                connection.close()
+                connection.request("POST", self.path, headers={
+                    **self.authorization(), "Content-Type": "application/json",
+                    "Content-Length": "1", "Expect": "100-continue"})
+                return connection.sock.recv(4096).startswith(b"HTTP/1.1 100 ")
+            wait_until(seated, 60, "throttling")
             yield
 
-    @contextlib.contextmanager
-    def begun(self, method, length):
-        """A connection on which the account has sent the head of a request."""
-        with contextlib.closing(http.client.HTTPSConnection(
-                self.server.endpoint, context=self.server.tls, timeout=60)) as connection:
-            connection.request(method, self.path, headers={
-                "Authorization": f"Bearer {self.token}", "Content-Length": str(length),
-                "Content-Type": "application/json"})
-            yield connection
+    def authorization(self):
+        return {"Authorization": f"Bearer {self.token}"}
