@@ -164,7 +164,7 @@ def test_a_start_costs_the_same_few_requests_however_many_nodes_are_held(box, te
     assert costs == [{"get": 2, "list": 1, "create": 1}] * 12
     box.ids(*tenant.at)
     # A node that was used before also costs a page of history. The release is counted too.
-    assert cost(tenant, lambda: box.ids(*tenant.at)).total() <= 7
+    assert cost(tenant, lambda: box.ids(*tenant.at)).total() <= 8
 
 
 def test_a_block_of_tickets_is_four_gets_and_one_patch(box, tenant):

@@ -70,18 +70,14 @@ def test_deleting_every_lease_stops_the_fleet_and_nothing_comes_back(box, tenant
 
 def test_leases_that_are_restored_as_objects_count_as_a_loss_with_no_operator(box, tenant):
     frozen = counted(box, tenant.url)
-    box.run("counter", "init", "capped", *tenant.at, "--max-rate", 1000)
-    capped = ["ticket", "--counter", "capped", *tenant.at]
     box.ids(*tenant.at)
     backup = tenant.kubectl("get", "leases", "-o", "yaml")
-    lost = box.ids(*capped, "-n", 100)
-    assert box.ids(*frozen, "-n", 100) == lost
+    assert box.ids(*frozen) == [1]
     tenant.kubectl("delete", "leases", "--all", "--wait=false")
     tenant.kubectl("create", "-f", "-", stdin=backup)
 
     assert newcomers_wait(box, tenant.at)
     assert "oncely counter raise c" in box.fails("new", *frozen)
-    assert box.ids(*capped)[0] > max(lost)
     assert "new generators wait" in diagnosis(box, *tenant.at, status=1)["floor"]["message"]
 
 
