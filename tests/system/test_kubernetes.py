@@ -158,13 +158,18 @@ def test_a_renewal_is_one_patch(box, tenant):
     assert len(steady) <= renewals + 1  # One may be under way.
 
 
-def test_a_start_costs_the_same_few_requests_however_many_nodes_are_held(box, tenant):
+def test_a_start_costs_four_requests_and_a_list_for_each_16_nodes_that_are_held(box, tenant):
     init(box, tenant.url, "--lease", "1h")
-    costs = [cost(tenant, lambda: box.worker(tenant.url)) for _ in range(12)]
-    assert costs == [{"get": 2, "list": 1, "create": 1}] * 12
+    costs = [cost(tenant, lambda: box.worker(tenant.url)) for _ in range(17)]
+    assert costs == [{"get": 2, "list": 1, "create": 1}] * 16 + [
+        {"get": 2, "list": 2, "create": 1}]
+
+
+def test_starting_and_closing_on_a_used_node_costs_at_most_eight_requests(box, tenant):
+    init(box, tenant.url)
     box.ids(*tenant.at)
-    # A node that was used before also costs a page of history. The release is counted too.
-    assert cost(tenant, lambda: box.ids(*tenant.at)).total() <= 8
+    for _ in ("a new page of history", "a page that exists"):
+        assert cost(tenant, lambda: box.ids(*tenant.at)).total() <= 8
 
 
 def test_a_block_of_tickets_is_four_gets_and_one_patch(box, tenant):

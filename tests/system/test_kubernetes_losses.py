@@ -1,5 +1,6 @@
 """What a cluster can do to Leases: deletions, restores, restarts and garbage collection."""
 
+import json
 import signal
 import time
 
@@ -81,19 +82,19 @@ def test_leases_that_are_restored_as_objects_count_as_a_loss_with_no_operator(bo
     assert "new generators wait" in diagnosis(box, *tenant.at, status=1)["floor"]["message"]
 
 
-def test_a_backup_that_is_written_over_living_leases_repeats_unless_it_is_recovered(box, tenant):
-    """As `kubectl apply` does, this keeps each UID, so nothing shows the loss."""
+@pytest.mark.parametrize("how", ["apply", "create"])
+def test_a_restore_that_keeps_the_namespaces_lease_repeats_unless_recovered(box, tenant, how):
     init(box, tenant.url, "--nodes", "0-3")
     box.run("counter", "init", "c", *tenant.at)
     draw = ["ticket", "--counter", "c", *tenant.at]
     assert box.ids(*draw) == [1]
-    backup = tenant.leases()
+    backup = tenant.server.api("GET", f"{tenant.path}/oncely.default.counter-c")
+    backup["metadata"] = {key: backup["metadata"][key] for key in ("name", "labels", "annotations")}
 
     def put_back():
-        for name, lease in backup.items():
-            annotations = lease["metadata"]["annotations"]
-            tenant.server.api("PATCH", f"{tenant.path}/{name}",
-                              {"metadata": {"annotations": annotations}})
+        if how == "create":
+            tenant.server.api("DELETE", f"{tenant.path}/oncely.default.counter-c")
+        tenant.kubectl(how, "-f", "-", stdin=json.dumps(backup))
 
     assert box.ids(*draw) == [2]
     put_back()
