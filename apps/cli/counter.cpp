@@ -25,12 +25,14 @@ void print_counter(const Arguments& arguments, const NamespaceLocation& location
   const std::string subject = describe_counter(name, location);
   print_line(changed ? fmt::format("{} {}", done, subject) : subject + " exists already");
   const auto next = next_ticket(counter);
-  print_table({{"next", next ? std::to_string(*next) : "none is left"},
-               {"stride", std::to_string(counter.stride)},
-               {"offset", std::to_string(counter.offset)},
-               {"max-rate", counter.ceiling ? grouped(counter.ceiling->rate) + " a second"
-                                            : "none, so a failover or a restore freezes it"}},
-              "  ");
+  print_table(
+      {{"next", next ? std::to_string(*next) : "none is left"},
+       {"stride", std::to_string(counter.stride)},
+       {"offset", std::to_string(counter.offset)},
+       {"max-rate", counter.ceiling
+                        ? grouped(counter.ceiling->rate) + " a second"
+                        : "none, so a failover, a restore or a restart of Redis freezes it"}},
+      "  ");
 }
 
 /// After a loss, a counter jumps to the ceiling in the surviving record, which may be the old one.

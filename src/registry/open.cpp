@@ -15,6 +15,7 @@ namespace oncely {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::size_t longest_url = 4096;
 const detail::RegistryTraits server_traits;
 
 /// Returns whether a value is a relative path, and not one of a client library's special values.
@@ -41,6 +42,25 @@ std::string with_parameters(std::string_view url, Change change) {
     if (changed) parameters.back().replace(equals + 1, npos, percent_encode(*changed));
   }
   return std::string(url.substr(0, query + 1)) + join(parameters, "&");
+}
+
+Result<RegistryAddress> locate_by_prefix(std::string_view url, std::string_view name) {
+  for (const Backend& backend : backends()) {
+    for (const std::string& prefix : backend.prefixes) {
+      if (prefix.find(':') == npos ? url != prefix : !url.starts_with(prefix)) continue;
+      if (!backend.open) {
+        return Error(ErrorCode::not_built,
+                     fmt::format("this build leaves out {} registries; configure it with -D{}=ON",
+                                 prefix, backend.cmake_option));
+      }
+      NamespaceLocation location{printable(redact(url), longest_url), std::string(name),
+                                 std::make_shared<detail::RegistryTraits>(backend.traits)};
+      std::string located(url);
+      if (backend.locate != nullptr) located = TRY(backend.locate(url, backend, location));
+      return RegistryAddress{std::move(located), location, backend.open};
+    }
+  }
+  return unknown_scheme(url);
 }
 
 }  // namespace
@@ -86,27 +106,16 @@ Result<void> check_name(std::string_view what, std::string_view name) {
 }
 
 Result<RegistryAddress> locate_registry(std::string_view url, std::string_view name) {
-  constexpr std::size_t longest_url = 4096;
   TRY(check_name("namespace", name));
   if (url.size() > longest_url || url.find('\0') != std::string_view::npos) {
     return bad_argument("the registry URL is over 4,096 bytes long or holds a zero byte");
   }
-  for (const Backend& backend : backends()) {
-    for (const std::string& prefix : backend.prefixes) {
-      if (prefix.find(':') == npos ? url != prefix : !url.starts_with(prefix)) continue;
-      if (!backend.open) {
-        return Error(ErrorCode::not_built,
-                     fmt::format("this build leaves out {} registries; configure it with -D{}=ON",
-                                 prefix, backend.cmake_option));
-      }
-      NamespaceLocation location{printable(redact(url), longest_url), std::string(name),
-                                 std::make_shared<detail::RegistryTraits>(backend.traits)};
-      std::string located(url);
-      if (backend.locate != nullptr) located = TRY(backend.locate(url, backend, location));
-      return RegistryAddress{std::move(located), location, backend.open};
-    }
-  }
-  return unknown_scheme(url);
+  auto address = locate_by_prefix(url, name);
+  if (address || trim(url) == url) return address;
+  return bad_argument(
+      "the registry URL begins or ends with a space or a line ending, as from a file that was "
+      "saved "
+      "on Windows; remove it");
 }
 
 Opened open_registry(std::string_view url, std::string_view name) {

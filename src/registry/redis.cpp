@@ -120,7 +120,7 @@ class Redis final : public Registry {
                           : "appendonly is off, so a crash can lose the whole namespace, or an "
                             "operator's change of it",
                    !logged, "set appendonly yes, or run BGSAVE after init and after each change"),
-        {Severity::info, "master", describe_confirmation(*info)}};
+        judge_confirmation(*info)};
     if (auto space = usage_in(*info)) findings.push_back(std::move(space->finding));
     // The trial writes the namespace's record as it is.
     const std::string key(Namespace::key);
@@ -184,15 +184,22 @@ class Redis final : public Registry {
         .server = run_id + '/' + reply[0].info("master_replid")};
   }
 
-  [[nodiscard]] std::string describe_confirmation(const RedisReply& info) const {
+  [[nodiscard]] Finding judge_confirmation(const RedisReply& info) const {
+    const auto sound = [](std::string why) {
+      return Finding{Severity::info, "master", std::move(why)};
+    };
     if (master_.has_voters()) {
-      return fmt::format("a majority of the {} confirm the master after each write",
-                         url_.master.empty() ? "cluster's masters" : "sentinels");
+      return sound(fmt::format("a majority of the {} confirm the master after each write",
+                               url_.master.empty() ? "cluster's masters" : "sentinels"));
     }
-    if (url_.replicas > 0) return fmt::format("each write waits for replicas={}", url_.replicas);
-    return info.info("connected_slaves") == "0"
-               ? "this Redis has no replica"
-               : "no write waits for a replica, so a failover must stop the old master";
+    if (url_.replicas > 0)
+      return sound(fmt::format("each write waits for replicas={}", url_.replicas));
+    if (info.info("connected_slaves") == "0") return sound("this Redis has no replica");
+    return {Severity::warning, "master",
+            "no write waits for a replica, so IDs can repeat if a generator still reaches an old "
+            "master after a failover",
+            "make sure that a failover stops the old master, or use Sentinel, or add replicas=N to "
+            "the URL"};
   }
 
   const RedisUrl url_;

@@ -54,19 +54,19 @@ struct KnownRefusal {
   std::string_view advice;  ///< `{}` stands for the prefix of the keys.
 };
 
-constexpr std::string_view give_login =
-    "write :PASSWORD@ or USER:PASSWORD@ before the host exactly if the server wants a login";
 constexpr std::string_view give_rights =
     "the user needs the ACL rules ~{}{{oncely}}* +eval +info +time +select +wait +hget +hset "
     "+hkeys "
-    "+sadd +smembers +cluster|myid +cluster|keyslot +cluster|slots";
+    "+sadd +smembers +cluster|myid +cluster|keyslot +cluster|slots (or give ?prefix= if it may use "
+    "only some keys)";
 constexpr std::string_view enable_commands =
     "Oncely needs EVAL, INFO and TIME, of Redis 6.2 or later and with no proxy that hides them";
 
 constexpr KnownRefusal known_refusals[] = {
-    {"NOAUTH ", ErrorCode::registry_denied, give_login},
-    {"WRONGPASS ", ErrorCode::registry_denied, give_login},
-    {"without any password", ErrorCode::registry_denied, give_login},
+    {"NOAUTH ", ErrorCode::registry_denied, "write :PASSWORD@ or USER:PASSWORD@ before the host"},
+    {"WRONGPASS ", ErrorCode::registry_denied,
+     "check the USER:PASSWORD@ or the password file, in which spaces count"},
+    {"without any password", ErrorCode::registry_denied, "leave :PASSWORD@ out of the URL"},
     {"NOPERM ", ErrorCode::registry_denied, give_rights},
     {"ACL failure", ErrorCode::registry_denied, give_rights},
     {"user executing the script", ErrorCode::registry_denied, give_rights},
@@ -237,11 +237,13 @@ Result<RedisReply> RedisConnection::receive(const Deadline& deadline) {
 }
 
 Error RedisConnection::unreachable(std::string_view why) const {
-  return {ErrorCode::registry_unavailable,
-          fmt::format("cannot reach Redis at {}: {}; check that it runs, the URL's host and port, "
-                      "and that the URL begins with rediss exactly if it uses TLS{}",
-                      server_.to_string(), printable(why),
-                      url_.tls ? ", and whether it wants cert= and key=" : "")};
+  return {
+      ErrorCode::registry_unavailable,
+      fmt::format("cannot reach Redis at {}: {}; check that it runs, the URL's host and port, "
+                  "and {}",
+                  server_.to_string(), printable(why),
+                  url_.tls ? "that it uses TLS, as rediss says, and needs no cert= and key="
+                           : "whether it uses TLS, which needs rediss:// in place of redis://")};
 }
 
 Error RedisConnection::refusal(std::string_view message) const {

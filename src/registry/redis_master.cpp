@@ -206,10 +206,11 @@ Result<RedisMaster::Opinion> RedisMaster::ask(RedisConnection& voter, const Dead
   }
   const std::string_view why = opinion.error().message();
   if (why.starts_with("TLS")) return opinion;
-  return Error(ErrorCode::registry_denied,
-               fmt::format("{}; it must be a sentinel of Redis 6.2 or later, and its login, which "
-                           "needs +sentinel, goes in sentinel_user= and sentinel_password=",
-                           why.substr(0, why.rfind("; "))));
+  return Error(
+      ErrorCode::registry_denied,
+      fmt::format("{}; a sentinel's login goes in sentinel_user= and sentinel_password=, and "
+                  "needs +sentinel. The server must be a sentinel of Redis 6.2 or later",
+                  why.substr(0, why.rfind("; "))));
 }
 
 Result<RedisMaster::Opinion> RedisMaster::ask_sentinel(RedisConnection& sentinel,

@@ -22,6 +22,20 @@ std::size_t find_secret(std::string_view text, std::size_t from) {
   return npos;
 }
 
+/// Returns what stands in a URL where a port should, if that is no number. It may be a password
+/// whose @ was forgotten.
+std::vector<std::string_view> false_ports(std::string_view url, std::size_t hosts) {
+  std::vector<std::string_view> found;
+  for (const std::string_view host :
+       split(url.substr(hosts, url.find_first_of("/?;", hosts) - hosts), ',')) {
+    const std::size_t colon = host.find(':', host.starts_with('[') ? host.find(']') : 0);
+    if (colon != npos && host.find_first_not_of("0123456789", colon + 1) != npos) {
+      found.push_back(host.substr(colon + 1));
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string redact(std::string_view text) {
@@ -42,10 +56,21 @@ std::string redact(std::string_view text) {
   const std::size_t scheme_end = text.find("://");
   const std::size_t colon = text.find(':', scheme_end < at ? scheme_end + 3 : 0);
   if (!text.starts_with("sqlite:") && at != npos && colon < at) hidden.emplace_back(colon + 1, at);
-  // Other tools take a lone word before the @ of these URLs for a password or a token.
-  for (const std::string_view scheme : {"redis", "valkey", "kube", "k8s"}) {
-    if (plain.starts_with(scheme) && at != npos && scheme_end < at && colon > at) {
-      hidden.emplace_back(scheme_end + 3, at);
+  // A program's own scheme may give these parts another meaning, so they are hidden only in ours.
+  const auto has_scheme = [&](std::initializer_list<std::string_view> stems) {
+    return scheme_end != npos && std::ranges::any_of(stems, [&](std::string_view stem) {
+             return plain.starts_with(stem);
+           });
+  };
+  const bool lone_word_is_secret = has_scheme({"redis", "valkey", "kube", "k8s"});
+  if (lone_word_is_secret && at != npos && scheme_end < at && colon > at) {
+    hidden.emplace_back(scheme_end + 3, at);
+  }
+  if (at == npos &&
+      (lone_word_is_secret || has_scheme({"etcd", "zookeeper", "postgres", "mysql", "oncely"}))) {
+    for (const std::string_view port : false_ports(text, scheme_end + 3)) {
+      const auto from = static_cast<std::size_t>(port.data() - text.data());
+      hidden.emplace_back(from, from + port.size());
     }
   }
 

@@ -133,6 +133,9 @@ std::string Url::parameter(std::string_view name) const {
 
 Result<std::string> read_password_file(const std::string& path) {
   const std::string content = TRY(os::read_small_file(path, 4096));
+  if (content.find('\0') != npos) {
+    return bad_argument(in_quotes(path) + " holds zero bytes, as UTF-16 does; save it as UTF-8");
+  }
   const std::string_view text = without_byte_order_mark(content);
   return std::string(text.substr(0, text.find_first_of("\r\n")));
 }

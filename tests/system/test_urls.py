@@ -22,9 +22,18 @@ A, B = "127.0.0.1:1", "127.0.0.1:2"
     f"mysql://u@{A}/db;password=hunter2", f"mysql://u@{A}/db?passwd=hunter2",
     f"jdbc:mysql://{A}/db?user=u&pw=hunter2", f"jdbc:sqlserver://{A};pass=hunter2",
     f"u:hunter2@tcp({A})/db", f"etcd://u:hunter2@{A}/a,etcd://u:hunter2@{B}/a",
-    f"etcd://u:1/hunter,h:2/x@{A}"])
+    f"etcd://u:1/hunter,h:2/x@{A}", f"redis://u:hunter2{A}", f"rediss://{A}:hunter2",
+    f"mysql://u:hunter2:{A}/db", f"postgresql://u:hunter2{A}/db", f"etcd://{A},u:hunter2",
+    f"kubernetes://hunter2@{A}/ids?insecure=1"])
 def test_no_refusal_shows_a_password(box, url):
     refusal(box, url, "invalid_argument", "hunter")
+
+
+@pytest.mark.parametrize("scheme", ["redis", "etcd", "postgresql"])
+def test_a_password_file_in_utf_16_is_named(box, scheme):
+    (box.folder / "secret").write_text("hunter2\r\n", encoding="utf-16")
+    message = box.fails("new", "--registry", f"{scheme}://u@{A}?password_file=secret", status=2)
+    assert "secret" in message and "save it as UTF-8" in message
 
 
 def test_a_stray_connection_string_is_not_echoed_with_its_password(box):
@@ -51,6 +60,8 @@ def test_a_stray_connection_string_is_not_echoed_with_its_password(box):
     (f"mysql2://u@{A}/db", f"write mysql://u@{A}/db"),
     (f"mariadb://u@{A}/db", f"write mysql://u@{A}/db"),
     (f"ZK://{A}", f"write zookeeper://{A}"),
+    (f" etcd://{A}", "begins or ends with a space"),
+    (f"redis://:hunter2@{A}/2\t", "begins or ends with a space"),
     ("jdbc:sqlite:x.db", "write sqlite:x.db"),
     (f"mysql://u@{A}/db?ssl-mode=yes", "VERIFY_IDENTITY"),
     (f"mysql://u@{A}/db?ssl-mode=VERIFY_CA", "needs ca=FILE"),
