@@ -3,6 +3,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 
 #include "server/http_message.hpp"
+#include "server/http_syntax.hpp"
 #include "server/limits.hpp"
 
 namespace oncely::server {
@@ -15,32 +16,34 @@ using Text = boost::beast::string_view;
 /// Keeps the few headers that matter, and the body.
 class Parser final : public http::basic_parser<true> {
  public:
-  explicit Parser(HttpRequest& request) : request_(request) {
+  Parser(HttpRequest& request, AcceptCache& accepts) : request_(request), accepts_(accepts) {
     header_limit(limits::http_header);
     body_limit(limits::http_body);
   }
 
  private:
   void on_request_impl(http::verb /*verb*/, Text method, Text target, int version,
-                       Failure& /*failure*/) override {
+                       Failure& failure) override {
     request_.method.assign(method.data(), method.size());
     request_.target.assign(target.data(), target.size());
+    if (!target.starts_with('/') && !to_origin_form(request_.target)) {
+      failure = http::error::bad_target;
+    }
     request_.authorization.clear();
     request_.body.clear();
-    request_.wants_text = false;
-    request_.json_first = false;
+    request_.accept = {};
+    request_.expects_continue = false;
     request_.version_1_0 = version == 10;
   }
 
   void on_field_impl(http::field field, Text /*name*/, Text value, Failure& failure) override {
     if (field == http::field::authorization)
       request_.authorization.assign(value.data(), value.size());
-    if (field == http::field::accept) {
-      // JSON wins where both are named: axios sends "application/json, text/plain, */*".
-      const std::size_t text = value.find("text/plain");
-      const std::size_t json = value.find("json");
-      request_.wants_text = text != Text::npos && json == Text::npos;
-      request_.json_first = json < text;
+    if (field == http::field::accept) accepts_.add(request_.accept, {value.data(), value.size()});
+    // HTTP/1.0 has no interim replies. Other expectations are ignored, as RFC 9110 allows.
+    if (field == http::field::expect && !request_.version_1_0 &&
+        expects_continue({value.data(), value.size()})) {
+      request_.expects_continue = true;
     }
     // With another transfer coding Beast would see no body, while a proxy in front might see one.
     if (field == http::field::transfer_encoding && !boost::beast::iequals(value, "chunked")) {
@@ -65,11 +68,13 @@ class Parser final : public http::basic_parser<true> {
   void on_finish_impl(Failure& /*failure*/) override {}
 
   HttpRequest& request_;
+  AcceptCache& accepts_;
 };
 
 }  // namespace
 
 struct HttpReader::Parsing {
+  AcceptCache accepts;
   std::optional<Parser> parser;
   std::size_t taken = 0;
   Failure failure;
@@ -80,12 +85,16 @@ HttpReader::~HttpReader() = default;
 
 bool HttpReader::mid_request() const { return parsing_->parser.has_value(); }
 
+bool HttpReader::awaits_body() const {
+  return parsing_->parser && parsing_->parser->is_header_done();
+}
+
 HttpReader::State HttpReader::read(std::string_view& input) {
-  auto& [parser, taken, failure] = *parsing_;
+  auto& [accepts, parser, taken, failure] = *parsing_;
   if (!parser) {
     while (input.starts_with("\r\n")) input.remove_prefix(2);  // Some clients add CRLF to a body.
     if (input.empty() || input == "\r") return State::partial;
-    parser.emplace(request_);
+    parser.emplace(request_, accepts);
     taken = 0;
   }
   while (!input.empty()) {
@@ -117,6 +126,10 @@ HttpReply HttpReader::refusal() const {
   if (parsing_->failure == http::error::body_limit) {
     return problem(413, "body_too_large",
                    "a body may have at most 4,096 bytes; parameters go in the query string");
+  }
+  if (parsing_->failure == http::error::bad_target) {
+    return problem(400, "malformed_request",
+                   "the target must be a path, or a URL with a host and no user");
   }
   return problem(400, "malformed_request", "this is not HTTP/1.1: " + parsing_->failure.message());
 }
