@@ -196,6 +196,7 @@ def misses_its_replica(box, url):
 def test_with_replicas_in_the_url_a_write_counts_only_once_they_have_it(box, launch, kind):
     pair = launch(Pair(kind))
     url = f"{pair.master.url}?replicas=1"
+    assert "replicas=N" in init(box, pair.master.url) and init(box, url) == ""
     draw = counted(box, url)
     assert box.ids(*draw) == [1] and pair.replica.record("counter-c")["mark"] == 1
     pair.replica.lag()
