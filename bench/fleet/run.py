@@ -22,7 +22,8 @@ sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[2] / "tests" / "
 
 from harness import BIN, plain_environment  # noqa: E402
 from servers import NETWORK_BACKENDS  # noqa: E402
-from servers.redis import Cluster, Sentinels, Valkey  # noqa: E402
+from servers.redis import Valkey  # noqa: E402
+from servers.redis_groups import Cluster, Sentinels  # noqa: E402
 
 PROGRAM = str(BIN / "bench_fleet")
 CROWDED: dict[str, Any] = {

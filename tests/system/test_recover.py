@@ -170,7 +170,7 @@ def test_recover_stops_at_the_layouts_end(box):
 
 
 def test_recover_creates_no_namespace(box, registry):
-    assert "--not-before" in box.fails("registry", "recover", "--registry", registry)
+    assert "--with-floor" in box.fails("registry", "recover", "--registry", registry)
 
 
 def test_recover_writes_the_floor_first_and_lets_a_ceiling_jump(box):

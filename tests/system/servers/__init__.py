@@ -4,7 +4,8 @@ from .etcd import Etcd
 from .kubernetes import Kubernetes
 from .mysql import Mysql
 from .postgres import Postgres
+from .redis import Redis
 from .zookeeper import ZooKeeper
 
 NETWORK_BACKENDS = {"etcd": Etcd, "postgresql": Postgres, "zookeeper": ZooKeeper, "mysql": Mysql,
-                    "kubernetes": Kubernetes}
+                    "redis": Redis, "kubernetes": Kubernetes}
