@@ -40,8 +40,11 @@ std::string name_part(std::string_view name) {
   return fmt::format("{}--{:02x}", stem, fmt::join(std::span(hash).first(16), ""));
 }
 
-/// Returns the kind of a record, such as "node" for `node-5`, by which a list can leave it out.
-std::string kind_of(std::string_view key) { return name_part(key.substr(0, key.find('-'))); }
+/// Returns the kind of a record, such as "node" for `node-5`, by which a list can leave it out. It
+/// is empty if the key has no `-`.
+std::string kind_of(std::string_view key) {
+  return mentions(key, "-") ? name_part(key.substr(0, key.find('-'))) : "";
+}
 
 /// Returns the spec from which `kubectl get leases` shows a node's holder. Oncely never reads it.
 /// It has no times, so that no tool takes the Lease for an expired one and removes it.
@@ -227,7 +230,9 @@ class Kubernetes final : public Registry {
       return text + fmt::format(",{} in ({})", key_tag, join(parts, ","));
     }
     const std::string kind = kind_of(skip_prefix);
-    return skip_prefix == kind + '-' ? text + fmt::format(",{}!={}", kind_label, kind) : text;
+    return !kind.empty() && skip_prefix == kind + '-'
+               ? text + fmt::format(",{}!={}", kind_label, kind)
+               : text;
   }
 
   [[nodiscard]] KubernetesApi::Request creation(const Write& write) const {

@@ -135,7 +135,7 @@ def test_minting_makes_no_system_call_and_an_idle_generator_sleeps(box):
     (["--node", "1", "--nodes", "1-2"], "not both"),
     (["--layout", "mastodon"], "only be decoded"),
     (["--layout", "time:41,node:10,sequence:12,epoch=2999-01-01"], "future: it runs from 2999"),
-    (["--registry", "redis://me:SECRET@127.0.0.1"], "redis://me:***@127.0.0.1\" is no registry"),
+    (["--registry", "riak://me:SECRET@127.0.0.1"], "riak://me:***@127.0.0.1\" is no registry"),
     (["--registry", "sqlite::memory:"], "must be a file"),
     (["--registry", "sqlite://ids.db"], "without the two slashes"),
     (["--bogus"], "oncely new --help"),

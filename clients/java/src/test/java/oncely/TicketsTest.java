@@ -45,16 +45,24 @@ public class TicketsTest {
   }
 
   @Test
+  @SuppressWarnings("try") // The test closes the counter itself.
   public void stockOutlastsAnOutageAndClosingEndsIt() throws IOException {
-    try (FakeService service = new FakeService()) {
-      Tickets tickets = open(service);
+    try (FakeService service = new FakeService(); Tickets tickets = open(service)) {
       service.refuse(409, "counter_missing", Map.of());
       service.edit = service.edit.andThen(reply -> clock.pass(3_000));
       assertEquals(1_999, tickets.batch(1_000)[999]);
       fails("counter_missing", tickets::next);
       service.edit = reply -> reply.put("first", "9007199254740993");
       clock.pass(60_000);
-      assertEquals(9_007_199_254_740_993L, tickets.next());
+      // A refusal may still be on its way, and fails the calls until the next request.
+      eventually(() -> {
+        try {
+          assertEquals(9_007_199_254_740_993L, tickets.next());
+          return true;
+        } catch (OncelyException refusal) {
+          return false;
+        }
+      });
       tickets.close();
       fails("closed", tickets::next);
     }
