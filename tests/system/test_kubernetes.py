@@ -215,6 +215,17 @@ def test_the_incarnation_is_the_uid_of_the_namespaces_lease(box, tenant):
     assert Probe(box, tenant.url).state()["table"] == uid
 
 
+def test_a_write_after_a_restore_tells_the_new_incarnation_and_not_the_last_reads(box, tenant):
+    init(box, tenant.url)
+    probe = Probe(box, tenant.url)
+    before = probe.ask("read")["table"]
+    lease = tenant.server.api("GET", f"{tenant.path}/oncely.default.namespace")
+    tenant.server.api("DELETE", f"{tenant.path}/oncely.default.namespace")
+    del lease["metadata"]["resourceVersion"], lease["metadata"]["uid"]
+    restored = tenant.server.api("POST", tenant.path, lease)["metadata"]["uid"]
+    assert probe.ask("write node-0")["table"] == restored != before
+
+
 def test_a_namespace_moves_to_another_kubernetes_namespace_with_its_history(box, tenant):
     other = Tenant(tenant.server)
     init(box, tenant.url, "--nodes", "0-3", "--lease", "3s")

@@ -94,6 +94,19 @@ def test_no_retry_after_silences_a_connection_for_much_over_a_minute(box, proxy)
     assert proxy.requests[1].time - proxy.requests[0].time >= 60
 
 
+def test_a_write_that_libcurl_sends_twice_has_an_unknown_outcome(box, tenant, proxy):
+    probe = Probe(box, proxy.url)
+    assert "error" not in probe.ask("read")
+
+    def apply_and_hang_up(request, forward):
+        proxy.answer = lambda request, forward: forward()
+        forward()
+
+    proxy.answer = apply_and_hang_up
+    assert "dropped the connection during a write" in probe.ask("write k")["error"]
+    assert "oncely.default.k" in tenant.leases()
+
+
 @pytest.mark.parametrize("reply", [None, Reply(504, body=b"timed out"), too_many_requests(0)],
                          ids=["hang-up", "504", "429"])
 def test_a_write_that_was_applied_but_answered_as_failed_repeats_nothing(box, tenant, proxy, reply):
