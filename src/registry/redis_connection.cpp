@@ -63,7 +63,9 @@ constexpr std::string_view enable_commands =
     "Oncely needs EVAL, INFO and TIME, of Redis 6.2 or later and with no proxy that hides them";
 
 constexpr KnownRefusal known_refusals[] = {
-    {"NOAUTH ", ErrorCode::registry_denied, "write :PASSWORD@ or USER:PASSWORD@ before the host"},
+    {"NOAUTH ", ErrorCode::registry_denied,
+     "write :PASSWORD@ or USER:PASSWORD@ before the host, or give a password_file that is not "
+     "empty"},
     {"WRONGPASS ", ErrorCode::registry_denied,
      "check the USER:PASSWORD@ or the password file, in which spaces count"},
     {"without any password", ErrorCode::registry_denied, "leave :PASSWORD@ out of the URL"},

@@ -97,6 +97,17 @@ def test_counters_that_kubernetes_could_not_name_work_and_stay_apart(box, tenant
     assert sorted(counter["name"] for counter in listed) == sorted(AWKWARD_NAMES)
 
 
+def test_the_names_by_which_stored_leases_are_found_never_change(box, tenant):
+    """The digits begin the HMAC-SHA256 of the name under the key `oncely.kubernetes.name`."""
+    part = "my-orders--fe7d8404c0c5fd68154683509e96de1e"
+    box.env["ONCELY_NAMESPACE"] = "My_Orders"
+    init(box, tenant.url)
+    box.ids(*tenant.at)
+    metadata = tenant.leases()[f"oncely.{part}.node-0"]["metadata"]
+    assert metadata["labels"] == {"oncely/namespace": part, "oncely/key": "node-0",
+                                  "oncely/kind": "node"}
+
+
 def test_a_name_that_spells_anothers_lease_gets_a_lease_of_its_own(box, tenant):
     init(box, tenant.url, "--namespace", "Orders", "--nodes", "1-1")
     spelling = next(iter(tenant.leases())).split(".")[1]
