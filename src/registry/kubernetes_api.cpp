@@ -49,6 +49,11 @@ bool KubernetesApi::Answer::mismatch() const {
   return http.status == 422 && member(details, "causes").empty();
 }
 
+bool KubernetesApi::Answer::lacks_role() const {
+  return http.status == 403 && mentions(why(), "\" cannot ") &&
+         !mentions(why(), "\"system:anonymous\"");
+}
+
 std::string KubernetesApi::Answer::why() const {
   if (http.status == 0) return printable(http.failure);
   const std::string message = text_of(member(body, "message"));
@@ -66,7 +71,12 @@ Result<KubernetesApi::Answer> KubernetesApi::call(const Request& request,
   std::vector<std::string> failures;
   for (std::size_t left = url_.endpoints.size(); left > 0; --left) {
     TRY(wait_out_throttling(deadline));
-    Answer answer = TRY(ask_server(request, deadline.share(left)));
+    const Deadline share = deadline.share(left);
+    Answer answer = TRY(ask_server(request, share));
+    if (answer.lacks_role() && !(writes && answer.http.sent_twice)) {
+      TRY(check_ready(answer, share));
+      answer = TRY(ask_server(request, share));
+    }
     // If libcurl sent a write twice, the mismatch may be with the first of the two.
     if (answer.ok() || (answer.mismatch() && !(writes && answer.http.sent_twice))) return answer;
     TRY(check_not_refused(answer));
@@ -100,6 +110,19 @@ Result<KubernetesApi::Answer> KubernetesApi::ask_server(const Request& request,
     if (answer.http.sent_twice && !request.body.empty()) return answer;
     TRY(wait_out_throttling(deadline));
   }
+}
+
+/// A server that is starting refuses everyone until it has read the Roles. So a refusal counts only
+/// if the server repeats it once it is ready.
+Result<void> KubernetesApi::check_ready(const Answer& refusal, const Deadline& deadline) {
+  const std::string address =
+      fmt::format("https://{}/readyz", url_.endpoints[current_].to_string());
+  const std::vector<std::string> headers = TRY(headers_for({"GET", ""}));
+  if (http_.send(address, headers, "", deadline).status == 200) return {};
+  const std::string why = fmt::format("{} is not ready, and refused access ({}); if that lasts, {}",
+                                      server(), refusal.why(), role_commands(refusal.why()));
+  current_ = (current_ + 1) % url_.endpoints.size();
+  return Error(ErrorCode::registry_unavailable, why);
 }
 
 Result<void> KubernetesApi::wait_out_throttling(const Deadline& deadline) const {
@@ -154,7 +177,7 @@ Result<void> KubernetesApi::check_not_refused(const Answer& answer) const {
                                 : "check that the token in " + in_quotes(file) +
                                       " has not expired, and that its service account exists");
   }
-  if (status == 403 && mentions(why, "\" cannot ")) {
+  if (answer.lacks_role()) {
     return refusal(ErrorCode::registry_denied, "refused access", role_commands(why));
   }
   if (status == 403 && mentions(why, "exceeded quota")) {

@@ -33,6 +33,7 @@ class KubernetesApi {
     /// Returns whether the API server said that the request did not fit the Lease as it is: the
     /// Lease is missing, exists already, or failed the patch's test.
     [[nodiscard]] bool mismatch() const;
+    [[nodiscard]] bool lacks_role() const;
     [[nodiscard]] std::string why() const;
   };
 
@@ -47,6 +48,7 @@ class KubernetesApi {
 
  private:
   Result<Answer> ask_server(const Request& request, const Deadline& deadline);
+  Result<void> check_ready(const Answer& refusal, const Deadline& deadline);
   Result<void> wait_out_throttling(const Deadline& deadline) const;
   [[nodiscard]] Result<std::vector<std::string>> headers_for(const Request& request) const;
   [[nodiscard]] Result<void> check_not_refused(const Answer& answer) const;

@@ -1,5 +1,6 @@
 """An API server that is overloaded: 429, Retry-After, and replies that are lost or senseless."""
 
+import json
 import subprocess
 
 import pytest
@@ -92,6 +93,17 @@ def test_no_retry_after_silences_a_connection_for_much_over_a_minute(box, proxy)
     assert "429" in probe.ask("read")["error"]
     wait_until(lambda: "error" not in probe.ask("read"), 90, "the end of the silence")
     assert proxy.requests[1].time - proxy.requests[0].time >= 60
+
+
+@pytest.mark.parametrize("readiness", [200, 403, 500])
+def test_a_starting_server_that_has_not_read_its_roles_is_waited_for(box, tenant, proxy, readiness):
+    counted(box, tenant.url)
+    status = {"kind": "Status", "message": f'User "{tenant.user}" cannot get resource "leases"'}
+    refusal = Reply(403, body=json.dumps(status).encode())
+    for kind in ([], ["ticket", "--counter", "c"]):
+        proxy.answer_next(refusal, Reply(readiness))
+        assert box.ids(*kind, "--registry", proxy.url)
+        assert proxy.requests[1].path == "/readyz"
 
 
 def test_a_write_that_libcurl_sends_twice_has_an_unknown_outcome(box, tenant, proxy):

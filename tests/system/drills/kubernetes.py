@@ -18,8 +18,8 @@ class KubernetesDrill(Drill):
 
     def run(self, rounds):
         super().run(rounds)
+        self.drawers.check_running()
         for process in self.drawers.processes:
-            assert process.poll() is None, "a ticket generator gave up"
             process.kill()
             process.wait()
 
@@ -40,6 +40,7 @@ class KubernetesDrill(Drill):
         with self.noting("registry crash"):
             self.crash(self.members, LEASE / 2)
         self.settle()
+        self.drawers.check_running()
         drawn = [len(some) for some in self.drawers.tickets()]
         wait_until(lambda: all(len(some) > count + 300
                                for some, count in zip(self.drawers.tickets(), drawn)), 90)
