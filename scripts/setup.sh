@@ -15,14 +15,14 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     python3-selenium openssl curl iproute2 pybind11-dev python3-dev gunicorn python3-build
     python3-venv python3-setuptools python3-wheel python3-pip git dpkg-dev file groff-base zsh fish
     mypy golang-go openjdk-17-jdk-headless maven junit4 libsurefire-java
-    libmaven-{compiler,resources,jar,install}-plugin-java)
+    libmaven-{compiler,resources,jar,install}-plugin-java python3-yaml)
   command -v npm >/dev/null || quick_packages+=(nodejs npm) # Any Node.js from 18 on will do.
   server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
     openjdk-17-jre-headless mariadb-server-core mariadb-client nftables redis-tools
     prometheus chromium chromium-driver systemd jq python3-django python3-djangorestframework
     python3-sqlalchemy python3-alembic python3-psycopg2 uwsgi-core uwsgi-plugin-python3
     golang-github-lib-pq-dev libeclipselink-java libjpa-2.1-spec-java libjackson2-databind-java
-    libpostgresql-jdbc-java redis-server haproxy python3-yaml)
+    libpostgresql-jdbc-java redis-server haproxy)
   clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
   long_packages=(clang-22 libc++-22-dev libc++abi-22-dev)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript checkstyle

@@ -102,6 +102,7 @@ bool RedisMaster::look_is_due() const { return os::boot_now() - looked_at_ >= 1s
 /// Connects to each host anew, so that a name which follows the master is looked up again.
 Result<RedisMaster::Choice> RedisMaster::look_at_hosts(const Deadline& deadline,
                                                        std::unique_ptr<RedisConnection>& found) {
+  const BootTime began = os::boot_now();  // A pause during the look must not make it seem recent.
   std::vector<Error> failures;
   Choice choice;
   std::size_t left = url_.endpoints.size();
@@ -129,7 +130,7 @@ Result<RedisMaster::Choice> RedisMaster::look_at_hosts(const Deadline& deadline,
     }
   }
   if (!found) return failure_of(failures, failures.size() > 1 ? "found no Redis master" : "");
-  looked_at_ = os::boot_now();
+  looked_at_ = began;
   return choice;
 }
 
@@ -177,6 +178,7 @@ Result<RedisMaster::Choice> RedisMaster::poll(const Deadline& deadline) {
 /// over new connections, as they are without a Cluster.
 Result<void> RedisMaster::check_hosts_agree(const Choice& choice, const Deadline& deadline) {
   if (choice.term == term_ && !look_is_due()) return {};
+  const BootTime began = os::boot_now();
   std::vector<Error> failures;
   std::size_t left = url_.endpoints.size();
   for (const Endpoint& host : url_.endpoints) {
@@ -190,7 +192,7 @@ Result<void> RedisMaster::check_hosts_agree(const Choice& choice, const Deadline
     }
   }
   if (failures.size() == url_.endpoints.size()) return failure_of(failures, "");
-  looked_at_ = os::boot_now();
+  looked_at_ = began;
   return {};
 }
 

@@ -70,7 +70,7 @@ class RedisMaster {
   Kind kind_;
   std::unique_ptr<RedisConnection> master_;
   std::string term_;
-  BootTime looked_at_{};  // When new connections to the URL's hosts last showed one master.
+  BootTime looked_at_{};  // The start of the last look at the hosts that found one master.
   bool lone_voter_ = false;
   std::list<RedisConnection> voters_;  // Those of the last majority come first.
 };

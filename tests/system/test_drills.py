@@ -10,7 +10,7 @@ from drills.failover import FailoverDrill
 from drills.moving import MovingDrill
 from drills.network import private_network
 from harness import ROOT
-from servers import NETWORK_BACKENDS
+from servers import INSTALLED_BACKENDS, NETWORK_BACKENDS
 from servers.etcd import etcd_cluster
 from servers.mysql import Mysql, OracleMysql
 from servers.postgres import Postgres
@@ -67,7 +67,6 @@ def test_no_id_repeats_through_lossy_promotions(box, launch, capsys, kind, promo
     assert report["duplicates"] == 0 and len(set(tickets)) == len(tickets)
     assert all(drill.drawers.tickets())
     assert [minter.refusals() for minter in drill.minters()] == [[]] * len(drill.minters())
-    assert all(holder.times()[-1] > drill.ended - 2 for holder in drill.holders)
     assert waited < lease + 35
     if lease == 30:
         with capsys.disabled():
@@ -100,7 +99,7 @@ def test_no_id_repeats_while_the_lease_changes_and_the_namespace_moves(box, laun
 @pytest.mark.long
 def test_no_id_repeats_in_a_billion(box):
     drills = [run_drill(box, name, batch=3500, rounds=1, at_least=250_000_000)
-              for name in NETWORK_BACKENDS]
+              for name in INSTALLED_BACKENDS]
     reports = [audit(box, drill.logs) for drill in drills]
     total = {key: sum(report[key] for report in reports) for key in ("count", "duplicates")}
     (ROOT / "build" / "drill.svg").write_text(timeline.draw(drills, total))

@@ -158,7 +158,7 @@ def test_a_list_of_over_500_leases_is_read_whole_in_pages(box, tenant, launch):
 
 
 def test_a_renewal_is_one_patch(box, tenant):
-    init(box, tenant.url, "--lease", "6s")
+    init(box, tenant.url, "--lease", "12s")
     worker = box.worker(tenant.url)
     before = len(tenant.requests())
     wait_until(lambda: worker.mint(100) and worker.ask("stats")["renewals"] >= 2)

@@ -9,7 +9,7 @@ import pytest
 from backends import init, refusal, renews
 from harness import BIN, ONCELY, Worker, rising, wait_until
 from probe import Probe
-from servers.base import free_port
+from servers.base import closed_port
 from servers.certificates import Certificates
 from servers.kubernetes import RBAC, VERBS, Kubernetes
 from servers.kubernetes_proxy import Proxy, Reply
@@ -107,7 +107,8 @@ def test_a_holder_outlives_its_first_token_only_if_the_token_is_rotated(box, ten
     pod.rotate(tenant.token)
     revoke()
     # The API server remembers a good token for 10 s.
-    wait_until(lambda: rotated.mint() and late.ask("stats")["failures"], 60, "the revocation")
+    wait_until(lambda: rotated.mint() and "accepted no login" in late.events(), 60,
+               "the revocation")
     assert tenant.status_with(first) == 401
     late_pod.rotate(tenant.token)
     before = {worker: worker.ask("stats")["renewals"] for worker in (rotated, late)}
@@ -159,9 +160,10 @@ def test_a_redirect_does_not_take_the_token_elsewhere(box, tenant, launch):
 
 
 def test_a_dead_api_server_in_the_url_is_passed_over(box, tenant):
-    hosts = f"127.0.0.1:{free_port()},{tenant.server.endpoint}"
-    url = tenant.server.url_for(tenant.name, tenant.token_file, hosts)
-    assert box.ids(*counted(box, url)) == [1]
+    with closed_port() as dead:
+        url = tenant.server.url_for(tenant.name, tenant.token_file,
+                                    f"{dead},{tenant.server.endpoint}")
+        assert box.ids(*counted(box, url)) == [1]
 
 
 @pytest.mark.long

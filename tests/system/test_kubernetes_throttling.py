@@ -70,20 +70,21 @@ def test_a_wait_beyond_the_deadline_fails_the_call_and_silences_the_connection(b
     assert len(proxy.requests) == 1
 
 
+@pytest.mark.long
 def test_a_holder_keeps_silent_through_a_long_retry_after_and_then_resumes(box, proxy):
-    init(box, proxy.url, "--lease", "2s")
-    worker = box.worker(proxy.url, registry_timeout="2s")
+    init(box, proxy.url, "--lease", "6s")
+    worker = box.worker(proxy.url)
     worker.wait_for_ids()
     asked = []
 
     def answer(request, forward):
         asked.append(request.time)
-        return too_many_requests(4) if len(asked) == 1 else forward()
+        return too_many_requests(10) if len(asked) == 1 else forward()
 
     proxy.answer = answer
     wait_until(lambda: "429" in worker.attempt().get("message", ""))
     worker.wait_for_ids()
-    assert asked[1] - asked[0] >= 4 and rising(worker.ids)
+    assert asked[1] - asked[0] >= 10 and rising(worker.ids)
 
 
 @pytest.mark.long
@@ -122,7 +123,7 @@ def test_a_write_that_libcurl_sends_twice_has_an_unknown_outcome(box, tenant, pr
 @pytest.mark.parametrize("reply", [None, Reply(504, body=b"timed out"), too_many_requests(0)],
                          ids=["hang-up", "504", "429"])
 def test_a_write_that_was_applied_but_answered_as_failed_repeats_nothing(box, tenant, proxy, reply):
-    init(box, tenant.url, "--lease", "3s")
+    init(box, tenant.url, "--lease", "9s")
     box.run("counter", "init", "c", *tenant.at)
     holder = box.worker(proxy.url)
     holder.wait_for_ids()

@@ -6,7 +6,7 @@ import pytest
 
 from backends import init, refusal
 from harness import BIN, ROOT, parts
-from servers import NETWORK_BACKENDS
+from servers import INSTALLED_BACKENDS
 
 PROJECT = f"""cmake_minimum_required(VERSION 3.25)
 project(forker CXX)
@@ -23,7 +23,7 @@ def test_forked_children_of_an_installed_program_claim_nodes_of_their_own(box, s
     box.execute(["cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={box.folder}/prefix"])
     box.execute(["cmake", "--build", "build"], timeout=600)
     box.env["ONCELY_NAMESPACE"] = "forks"
-    for name in NETWORK_BACKENDS:
+    for name in INSTALLED_BACKENDS:
         url = shared_server(name).url
         init(box, url, "--lease", "6s")
         result = box.execute(["build/forker"], env={"ONCELY_REGISTRY": url})

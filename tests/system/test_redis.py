@@ -8,6 +8,7 @@ import pytest
 from backends import init, keeps_the_contract, refusal, renews
 from harness import wait_until
 from probe import Probe, findings
+from servers.base import closed_port
 from servers.certificates import Certificates
 from servers.redis import HASH, RULE, Redis, Valkey, kinds
 from test_doctor import diagnosis
@@ -66,7 +67,7 @@ def test_urls_work_as_providers_print_them(box, launch, kind):
                 f"redis://oncely@{at}?password_file=password",
                 server.url.replace("redis:", "valkey:"),
                 server.url.replace("127.0.0.1", "localhost"),
-                server.url.replace("@", f"@{NOWHERE},")):
+                server.url.replace("@", f"@{launch(closed_port())},")):
         assert box.ids("--registry", url)
         shown = box.run("registry", "status", "--registry", url)
         assert "s3cret" not in shown.stdout + shown.stderr

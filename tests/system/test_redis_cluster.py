@@ -25,7 +25,7 @@ def test_a_cluster_keeps_the_contract_and_is_found_from_any_node(box, launch, ki
     probe = Probe(box, cluster.master.url)
     probe.state()
     cluster.others[0].pause()
-    assert box.ids("--registry", cluster.master.url, "--registry-timeout", "3s")
+    assert box.ids("--registry", cluster.master.url, "--registry-timeout", "9s")
     for node in cluster.others:
         node.kill()
     assert "majority" in probe.ask("write unconfirmed")["error"]

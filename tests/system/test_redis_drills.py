@@ -19,7 +19,6 @@ def finish_and_check(drill):
     assert report["duplicates"] == 0 and len(set(tickets)) == len(tickets)
     assert all(drill.drawers.tickets())
     assert not any(minter.refusals() for minter in drill.minters())
-    assert all(holder.times()[-1] > drill.ended - 2 for holder in drill.holders)
     assert waited > drill.lease, "a newcomer did not wait for the lost grants to end"
     return f"{report['count']:,} IDs, {len(tickets):,} tickets, newcomers waited {waited:.1f} s"
 

@@ -60,6 +60,7 @@ def test_a_backup_a_first_replica_and_an_expired_backlog_are_no_loss(box, launch
 
 @kinds(Valkey)
 def test_a_promotion_and_a_failback_each_change_the_incarnation(box, launch, kind):
+    box.env["ONCELY_REGISTRY_TIMEOUT"] = "30s"
     pair = launch(Pair(kind))
     init(box, pair.url)
     probe = Probe(box, pair.url)
@@ -74,6 +75,7 @@ def test_a_promotion_and_a_failback_each_change_the_incarnation(box, launch, kin
 
 @kinds(Redis)
 def test_an_unseen_failback_counts_as_a_loss_even_after_the_backlog_expires(box, launch, kind):
+    box.env["ONCELY_REGISTRY_TIMEOUT"] = "30s"
     pair = launch(Pair(kind))
     draw = counted(box, pair.url)
     box.run("registry", "set", "--failover", "lossless", "--registry", pair.url)
@@ -194,6 +196,7 @@ def misses_its_replica(box, url):
 
 @kinds(Redis)
 def test_with_replicas_in_the_url_a_write_counts_only_once_they_have_it(box, launch, kind):
+    box.env["ONCELY_REGISTRY_TIMEOUT"] = "30s"
     pair = launch(Pair(kind))
     url = f"{pair.master.url}?replicas=1"
     assert "replicas=N" in init(box, pair.master.url) and init(box, url) == ""

@@ -19,14 +19,14 @@ from test_tickets import Drawer
 @kinds(Redis)
 def test_an_old_master_that_takes_writes_gives_no_grant_and_no_block(box, kind, group_class):
     with partitionable(group_class, kind) as group:
-        old, at = group.master, ["--registry", group.url]
-        init(box, group.url, "--lease", "2s", "--max-drift", "100ms")
+        old, at = group.master, ["--registry", group.url, "--registry-timeout", "60s"]
+        box.run("registry", "init", *at, "--lease", "2s", "--max-drift", "100ms")
         box.run("counter", "init", "c", *at)
         group.replica.catch_up()
         group.replica.lag()
         probe, holder = Probe(box, group.url), box.worker(group.url)
         drawer = Drawer(box, "ticket", "--counter", "c", *at, "-n", 10**6, "--rate", 200,
-                        "--block", 5, "--max-block", 5, "--registry-timeout", "60s")
+                        "--block", 5, "--max-block", 5)
         drawer.wait_for(lambda ticket: ticket > 5)
         probe.state()
 

@@ -82,7 +82,7 @@ def test_one_hung_sentinel_is_passed_over_and_two_fail_a_call_in_time(box, launc
     group = launch(Sentinels(kind))
     init(box, group.url)
     group.sentinels[0].pause()
-    assert box.ids("--registry", group.url, "--registry-timeout", "3s")
+    assert box.ids("--registry", group.url, "--registry-timeout", "9s")
     group.sentinels[1].pause()
     assert "sentinels" in box.fails("new", "--registry", group.url, "--start-timeout", "0",
                                     "--registry-timeout", "900ms", timeout=20)

@@ -85,11 +85,13 @@ class FailoverDrill:
         """Waits for the floor, stops every generator, and returns what run() does."""
         last = max(newcomer.await_id(self.lease + 90) for newcomer in self.newcomers)
         time.sleep(1)  # all mint side by side
+        now = boot_time()
+        wait_until(lambda: all(holder.times()[-1] > now for holder in self.holders), 30,
+                   "minting by every holder")
         for process in (*(one.process for one in self.minters()), *self.drawers.processes):
             assert process.poll() is None, "a generator gave up"
             process.kill()
             process.wait()
-        self.ended = boot_time()
         return last - self.promoted
 
     def minters(self):

@@ -1,3 +1,5 @@
+import contextlib
+import itertools
 import os
 import pathlib
 import pwd
@@ -11,9 +13,19 @@ import tempfile
 from harness import wait_until
 
 
+def own_ports():
+    """Each pytest worker has its own ports, since a port is unbound while its server is down."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    ports = range(10000 + worker, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+    return itertools.cycle(random.sample(ports, len(ports)))
+
+
+PORTS = own_ports()
+
+
 def free_port():
     """Below the kernel's own range, so that no client takes it while its server restarts."""
-    for port in random.sample(range(10000, 32000), 100):
+    for port in itertools.islice(PORTS, 100):
         with socket.socket() as probe:
             try:
                 probe.bind(("127.0.0.1", port))
@@ -21,6 +33,14 @@ def free_port():
             except OSError:
                 continue
     raise AssertionError("no free port")
+
+
+@contextlib.contextmanager
+def closed_port():
+    """An endpoint that refuses connections, and that no other program can take meanwhile."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"
 
 
 class Server:

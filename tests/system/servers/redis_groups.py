@@ -93,7 +93,7 @@ class Sentinel(Redis):
                 f"sentinel monitor ids 127.0.0.1 {self.master.port} 2",
                 f"sentinel auth-pass ids {self.ADMIN_PASSWORD}",
                 f"sentinel down-after-milliseconds ids {PATIENCE_MS}",
-                "sentinel failover-timeout ids 10000",
+                "sentinel failover-timeout ids 3000",
                 f"sentinel known-replica ids 127.0.0.1 {self.replica.port}"]
 
     def command(self):
@@ -119,6 +119,8 @@ class Sentinels(Group):
             sentinel.configure(*(f"sentinel known-sentinel ids 127.0.0.1 {peer.port} {peer.id}"
                                  for peer in self.sentinels if peer is not sentinel))
             self.add(sentinel)
+            # After a stall of 2 s, a sentinel would otherwise make no failover for 30 s.
+            sentinel.call("SENTINEL", "DEBUG", "TILT-TRIGGER", 120000)
         self.url = self.url_of(*self.sentinels)
 
     def url_of(self, *sentinels):
