@@ -19,6 +19,7 @@ constexpr auto protocols = []() consteval {
   auto rows = server::protocols;
   for (server::Protocol& row : rows) {
     row.open_session = nullptr;
+    row.open_probe_session = nullptr;
     row.refusal = nullptr;
   }
   return rows;
