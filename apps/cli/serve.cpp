@@ -48,8 +48,7 @@ Result<Endpoint> parse_address(const std::string& text) {
 Result<std::string> read_token(const std::string& path) {
   const std::string content = os::read_small_file(path, 4096).value();
   const std::string_view token = trim(without_byte_order_mark(content));
-  if (!token.empty() && token.size() <= server::limits::token &&
-      std::all_of(token.begin(), token.end(), [](char c) { return c > ' ' && c <= '~'; })) {
+  if (!token.empty() && token.size() <= server::limits::token && is_visible_ascii(token)) {
     return std::string(token);
   }
   return bad_argument(

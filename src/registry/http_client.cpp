@@ -2,7 +2,6 @@
 
 #include <curl/curl.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "os/fork.hpp"
@@ -79,10 +78,6 @@ HttpClient::Reply HttpClient::send(const std::string& url, const std::vector<std
   }
   transfer_.reset();
   return reply;
-}
-
-bool is_visible_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
 }
 
 }  // namespace oncely

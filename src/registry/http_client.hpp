@@ -36,7 +36,4 @@ class HttpClient {
   CurlTransfer transfer_;
 };
 
-/// Returns whether `text` can stand in a header or a path as it is.
-bool is_visible_ascii(std::string_view text);
-
 }  // namespace oncely

@@ -73,12 +73,12 @@ Result<KubernetesApi::Answer> KubernetesApi::call(const Request& request,
     TRY(wait_out_throttling(deadline));
     const Deadline share = deadline.share(left);
     Answer answer = TRY(ask_server(request, share));
-    if (answer.lacks_role() && !(writes && answer.http.sent_twice)) {
+    if (answer.lacks_role() && !answer.write_sent_twice) {
       TRY(check_ready(answer, share));
       answer = TRY(ask_server(request, share));
     }
-    // If libcurl sent a write twice, the mismatch may be with the first of the two.
-    if (answer.ok() || (answer.mismatch() && !(writes && answer.http.sent_twice))) return answer;
+    // A mismatch may be with the first of two sends.
+    if (answer.ok() || (answer.mismatch() && !answer.write_sent_twice)) return answer;
     TRY(check_not_refused(answer));
     failures.push_back(
         url_.endpoints[current_].to_string() + ": " +
@@ -103,11 +103,12 @@ Result<KubernetesApi::Answer> KubernetesApi::ask_server(const Request& request,
     const std::vector<std::string> headers = TRY(headers_for(request));
     Answer answer{http_.send(address, headers, request.body, deadline, request.method), {}};
     answer.body = nlohmann::json::parse(answer.http.body, nullptr, false);
+    answer.write_sent_twice = answer.http.sent_twice && !request.body.empty();
     if (answer.http.status != too_many_requests) return answer;
     // The random part keeps a fleet that was turned away at once from coming back at once.
     quiet_until_ = os::boot_now() + std::min(answer.http.retry_after.value_or(1s), 60s) +
                    milliseconds(os::random_number() % 500);
-    if (answer.http.sent_twice && !request.body.empty()) return answer;
+    if (answer.write_sent_twice) return answer;
     TRY(wait_out_throttling(deadline));
   }
 }

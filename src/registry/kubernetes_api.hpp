@@ -28,6 +28,8 @@ class KubernetesApi {
   struct Answer {
     HttpClient::Reply http;
     nlohmann::json body;
+    bool write_sent_twice =
+        false;  ///< libcurl sent a write again. The first may have been applied.
 
     [[nodiscard]] bool ok() const;
     /// Returns whether the API server said that the request did not fit the Lease as it is: the

@@ -114,8 +114,7 @@ Result<RegistryAddress> locate_registry(std::string_view url, std::string_view n
   if (address || trim(url) == url) return address;
   return bad_argument(
       "the registry URL begins or ends with a space or a line ending, as from a file that was "
-      "saved "
-      "on Windows; remove it");
+      "saved on Windows; remove it");
 }
 
 Opened open_registry(std::string_view url, std::string_view name) {

@@ -12,6 +12,10 @@ std::string_view trim(std::string_view text) noexcept {
   return text;
 }
 
+bool is_visible_ascii(std::string_view text) noexcept {
+  return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+}
+
 std::string lower(std::string_view text) {
   std::string result(text);
   for (char& c : result) {

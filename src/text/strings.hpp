@@ -19,6 +19,9 @@ inline bool mentions(std::string_view text, std::string_view words) noexcept {
   return text.find(words) != std::string_view::npos;
 }
 
+/// Returns whether `text` can stand in a header or a path as it is.
+bool is_visible_ascii(std::string_view text) noexcept;
+
 /// Removes the mark that some editors put at the start of a UTF-8 file.
 inline std::string_view without_byte_order_mark(std::string_view text) noexcept {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;

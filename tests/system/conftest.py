@@ -7,6 +7,7 @@ from harness import Sandbox
 from javascript import javascript  # noqa: F401 (a fixture)
 from sanitizers import pytest_configure, pytest_runtest_teardown  # noqa: F401 (hooks)
 from servers import NETWORK_BACKENDS
+from servers.kubernetes_tenant import Tenant
 
 NETWORK = [pytest.param(name, marks=pytest.mark.server) for name in NETWORK_BACKENDS]
 
@@ -35,6 +36,12 @@ def shared_server():
                 running[name] = stack.enter_context(NETWORK_BACKENDS[name]())
             return running[name]
         yield get
+
+
+@pytest.fixture
+def tenant(shared_server):
+    """A new Kubernetes namespace on the shared API server, with a service account."""
+    return Tenant(shared_server("kubernetes"))
 
 
 @pytest.fixture(params=["sqlite", *NETWORK])

@@ -24,11 +24,6 @@ AWKWARD_NAMES = ["orders", "Orders", "ORDERS", "or_ders", "or-ders", "or.ders", 
                  "x" * 63 + "y", "X" * 64]
 
 
-@pytest.fixture
-def tenant(shared_server):
-    return Tenant(shared_server("kubernetes"))
-
-
 def verbs(requests):
     return collections.Counter(request["verb"] for request in requests)
 

@@ -20,11 +20,6 @@ from test_tickets import counted
 pytestmark = pytest.mark.server
 
 
-@pytest.fixture
-def tenant(shared_server):
-    return Tenant(shared_server("kubernetes"))
-
-
 def run_in_pod(box, tenant, *arguments, status=0, **env):
     pod = tenant.server.in_pod([ONCELY, *arguments], tenant.name)
     return box.execute(pod.command, status, env={**pod.env, **env})

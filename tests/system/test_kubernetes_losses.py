@@ -18,11 +18,6 @@ from test_tickets import Drawer, counted
 pytestmark = pytest.mark.server
 
 
-@pytest.fixture
-def tenant(shared_server):
-    return Tenant(shared_server("kubernetes"))
-
-
 def newcomers_wait(box, at):
     return "may have lost writes" in box.fails("new", *at, "--start-timeout", "0")
 

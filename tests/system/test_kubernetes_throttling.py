@@ -9,15 +9,9 @@ from backends import init, renews
 from harness import ONCELY, rising, wait_until
 from probe import Probe
 from servers.kubernetes_proxy import Proxy, Reply, too_many_requests
-from servers.kubernetes_tenant import Tenant
 from test_tickets import counted
 
 pytestmark = pytest.mark.server
-
-
-@pytest.fixture
-def tenant(shared_server):
-    return Tenant(shared_server("kubernetes"))
 
 
 @pytest.fixture
