@@ -25,8 +25,8 @@ def javascript():
     with open(__file__) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # each of pytest's workers has a session of its own
         if any(installed_version(name) != version for name, version in wanted.items()):
-            subprocess.run(["npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit",
-                            "--no-fund"], cwd=HERE, check=True, timeout=600)
+            subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=HERE,
+                           check=True, timeout=600)
 
     def run(source, value=None):
         module = f"{PRELUDE}\nconst input = {json.dumps(value)};\n{source}"
