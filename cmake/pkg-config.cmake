@@ -23,5 +23,8 @@ oncely_pkg_config(oncely "${PROJECT_DESCRIPTION}, for C" -loncely)
 
 get_property(client_flags TARGET oncely PROPERTY ONCELY_LINK_FLAGS)
 get_property(client_modules TARGET oncely PROPERTY ONCELY_PKG_CONFIG)
+if(CMAKE_DL_LIBS)
+  string(APPEND client_flags " -l${CMAKE_DL_LIBS}")
+endif()
 oncely_pkg_config(oncely++ "${PROJECT_DESCRIPTION}, for C++20"
   "-loncely++ -loncely-ids -pthread${client_flags}" fmt libcrypto sqlite3 ${client_modules})

@@ -29,7 +29,7 @@ oncely_library(oncely oncely++ ${sources})
 add_library(oncely::oncely ALIAS oncely)
 target_link_libraries(oncely PUBLIC oncely_ids)
 target_link_libraries(oncely PRIVATE
-  Threads::Threads fmt::fmt OpenSSL::Crypto SQLite::SQLite3
+  Threads::Threads fmt::fmt OpenSSL::Crypto SQLite::SQLite3 ${CMAKE_DL_LIBS}
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # The loop of a `fill` takes half as long again if it happens to cross a cache line.

@@ -31,7 +31,7 @@ enum class ErrorCode : int {
   namespace_missing = 16,
   namespace_mismatch = 17,  ///< The namespace has other settings, or was created anew.
   format_too_new = 18,      ///< A record was written by a later release.
-  not_built = 19,           ///< The back end was switched off in CMake.
+  not_built = 19,           ///< The back end is not built, or its client library is missing.
   system = 20,              ///< The operating system refused memory, a thread or a file.
   entropy_failed = 21,
   counter_missing = 22,

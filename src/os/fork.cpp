@@ -20,17 +20,33 @@ constinit std::atomic<int> threads_delaying{0};
 constinit std::atomic<int> forks_waiting{0};
 constinit thread_local int delay_depth = 0;
 
+constexpr std::chrono::seconds longest_wait_for_loading{5};
+constinit std::atomic<int> threads_loading{0};
+constinit bool fork_interrupts_loading = false;  // It is set for each fork, under `list_mutex`.
+constinit bool loading_was_interrupted = false;
+
 void pause_briefly() noexcept { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
 
 // This thread and a forking thread each raise their own count before they read the other's, so at
 // least one of them sees the other and waits.
-void begin_delay() noexcept {
+void begin_delay(std::atomic<int>& threads) noexcept {
   for (;;) {
-    ++threads_delaying;
+    ++threads;
     if (forks_waiting == 0) return;
-    --threads_delaying;
+    --threads;
     pause_briefly();
   }
+}
+
+/// Returns false if a thread is still loading a library when the time is up.
+bool await_loading() noexcept {
+  if (threads_loading == 0) return true;
+  const auto deadline = std::chrono::steady_clock::now() + longest_wait_for_loading;
+  while (threads_loading > 0) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    pause_briefly();
+  }
+  return true;
 }
 
 }  // namespace
@@ -38,8 +54,10 @@ void begin_delay() noexcept {
 struct ForkHandlers {
   static void prepare() noexcept {
     ++forks_waiting;
+    const bool loaded = await_loading();
     while (threads_delaying > 0) pause_briefly();
     list_mutex.lock();
+    fork_interrupts_loading = !loaded;
     for (const WipedMemory* memory = list_head; memory != nullptr; memory = memory->next_) {
       if (memory->save_) memory->save_();
     }
@@ -54,7 +72,9 @@ struct ForkHandlers {
     for (WipedMemory* memory = list_head; memory != nullptr; memory = memory->next_) {
       std::memset(memory->data_, 0, memory->size_);
     }
+    if (fork_interrupts_loading) loading_was_interrupted = true;
     list_mutex.unlock();
+    threads_loading = 0;
     threads_delaying = 0;
     forks_waiting = 0;
   }
@@ -103,7 +123,7 @@ void WipedMemory::before_fork(std::function<void()> save) {
 
 DelayFork::DelayFork() noexcept {
   ForkHandlers::install();
-  if (delay_depth++ == 0) begin_delay();
+  if (delay_depth++ == 0) begin_delay(threads_delaying);
 }
 
 DelayFork::~DelayFork() {
@@ -115,8 +135,17 @@ AllowFork::AllowFork() noexcept : depth_(std::exchange(delay_depth, 0)) {
 }
 
 AllowFork::~AllowFork() {
-  if (depth_ > 0) begin_delay();
+  if (depth_ > 0) begin_delay(threads_delaying);
   delay_depth = depth_;
 }
+
+LoadingLibrary::LoadingLibrary() noexcept {
+  ForkHandlers::install();
+  begin_delay(threads_loading);
+}
+
+LoadingLibrary::~LoadingLibrary() { --threads_loading; }
+
+bool LoadingLibrary::was_interrupted() noexcept { return loading_was_interrupted; }
 
 }  // namespace oncely::os

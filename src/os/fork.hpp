@@ -91,4 +91,22 @@ class AllowFork {
   int depth_;
 };
 
+/// Hold one around `dlopen`. It makes `fork` wait as a DelayFork does, but for at most 5 s. The
+/// wait needs that bound because a library may register a fork handler as it loads, which glibc
+/// before 2.36 blocks until the waiting fork has ended.
+class LoadingLibrary {
+ public:
+  LoadingLibrary() noexcept;
+  LoadingLibrary(const LoadingLibrary&) = delete;
+  LoadingLibrary& operator=(const LoadingLibrary&) = delete;
+  ~LoadingLibrary();
+
+  /// Whether this process comes from a fork that gave up that wait. It may then hold half of a
+  /// library, and must load no other.
+  static bool was_interrupted() noexcept;
+
+ private:
+  AllowFork allow_;
+};
+
 }  // namespace oncely::os

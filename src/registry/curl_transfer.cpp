@@ -1,8 +1,8 @@
 #include "registry/curl_transfer.hpp"
 
-#include <curl/curl.h>
-
+#include "os/certificates.hpp"
 #include "os/fork.hpp"
+#include "registry/libcurl.hpp"
 #include "registry/network.hpp"
 #include "text/strings.hpp"
 
@@ -41,6 +41,8 @@ CurlTransfer::Outcome CurlTransfer::run(const std::string& url, const Tls& tls,
     set(CURLOPT_CAINFO, tls.ca.c_str());
     set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     set(CURLOPT_CA_CACHE_TIMEOUT, 0L);  // Each connection reads the file, since it may be rotated.
+  } else if (url.starts_with("https:")) {
+    if (const auto file = os::host_certificates()) set(CURLOPT_CAINFO, file->c_str());
   }
   if (!tls.certificate.empty()) set(CURLOPT_SSLCERT, tls.certificate.c_str());
   if (!tls.key.empty()) set(CURLOPT_SSLKEY, tls.key.c_str());

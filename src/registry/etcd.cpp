@@ -11,6 +11,7 @@
 #include "registry/backends.hpp"
 #include "registry/http_client.hpp"
 #include "registry/json_reply.hpp"
+#include "registry/libcurl.hpp"
 #include "registry/neighbours.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -382,6 +383,7 @@ Opened open_etcd(std::string_view url, NamespaceLocation location) {
       parsed.parameters.size() > parsed.parameters.count("password_file")) {
     return bad_argument("ca=, cert= and key= need TLS: write etcds:// instead of etcd://");
   }
+  TRY(load_libcurl());
   return {std::make_unique<Etcd>(std::move(parsed), std::move(location))};
 }
 

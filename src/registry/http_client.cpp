@@ -1,10 +1,9 @@
 #include "registry/http_client.hpp"
 
-#include <curl/curl.h>
-
 #include <memory>
 
 #include "os/fork.hpp"
+#include "registry/libcurl.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
@@ -43,8 +42,7 @@ HttpClient::Reply HttpClient::send(const std::string& url, const std::vector<std
   CURL* const easy = transfer_.handle();
   curl_slist* list = curl_slist_append(nullptr, "Expect:");
   for (const std::string& header : headers) list = curl_slist_append(list, header.c_str());
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> owner(list,
-                                                                          curl_slist_free_all);
+  const std::unique_ptr<curl_slist, decltype(curl_slist_free_all)> owner(list, curl_slist_free_all);
   const auto set = [easy](CURLoption option, auto value) { curl_easy_setopt(easy, option, value); };
   set(CURLOPT_HTTPHEADER, list);
   set(CURLOPT_WRITEFUNCTION, on_body);

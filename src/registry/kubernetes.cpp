@@ -12,6 +12,7 @@
 #include "registry/backends.hpp"
 #include "registry/json_reply.hpp"
 #include "registry/kubernetes_api.hpp"
+#include "registry/libcurl.hpp"
 #include "registry/neighbours.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -301,6 +302,7 @@ class Kubernetes final : public Registry {
 }  // namespace
 
 Opened open_kubernetes(std::string_view url, NamespaceLocation location) {
+  TRY(load_libcurl());
   return {std::make_unique<Kubernetes>(TRY(parse_kubernetes_url(url)), std::move(location))};
 }
 

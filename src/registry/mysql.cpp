@@ -8,6 +8,7 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
+#include "registry/libmariadb.hpp"
 #include "registry/mysql_connection.hpp"
 #include "registry/sql_registry.hpp"
 #include "text/strings.hpp"
@@ -161,6 +162,7 @@ Opened open_mysql(std::string_view url, NamespaceLocation location) {
     return bad_argument("write unsynced=allow, or leave it out");
   }
   const auto tls = TRY(read_tls_mode(parsed));
+  TRY(load_libmariadb());
   return {std::make_unique<Mysql>(std::move(parsed), tls, std::move(location))};
 }
 

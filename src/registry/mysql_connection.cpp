@@ -3,10 +3,7 @@
 
 #include "registry/mysql_connection.hpp"
 
-#include <errmsg.h>
 #include <fmt/core.h>
-#include <mysql.h>
-#include <mysqld_error.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/socket.h>
@@ -15,7 +12,9 @@
 #include <csignal>
 #include <thread>
 
+#include "os/certificates.hpp"
 #include "os/fork.hpp"
+#include "registry/libmariadb.hpp"
 #include "registry/network.hpp"
 #include "text/strings.hpp"
 
@@ -149,7 +148,7 @@ class Entered {
 void start_library() {
   struct sigaction before{};
   sigaction(SIGPIPE, nullptr, &before);
-  mysql_library_init(0, nullptr, nullptr);
+  mysql_server_init(0, nullptr, nullptr);
   sigaction(SIGPIPE, &before, nullptr);
 }
 
@@ -263,6 +262,11 @@ class Connection final : public SqlConnection {
       const std::string path = url_.parameter(name);
       done = done && (path.empty() || set(option, path.c_str()));
     }
+    if (tls_ == MysqlTls::verify_identity && url_.parameter("ca").empty()) {
+      if (const auto file = os::host_certificates()) {
+        done = done && set(MYSQL_OPT_SSL_CA, file->c_str());
+      }
+    }
     return done && set(MYSQL_OPT_SSL_ENFORCE, &yes) &&
            (tls_ != MysqlTls::verify_identity || set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &yes));
   }
@@ -306,7 +310,7 @@ class Connection final : public SqlConnection {
   }
 
   static void collect(MYSQL_RES* result, SqlReply& reply) {
-    const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> owner(result, mysql_free_result);
+    const std::unique_ptr<MYSQL_RES, decltype(mysql_free_result)> owner(result, mysql_free_result);
     while (char* const* row = mysql_fetch_row(result)) {
       const unsigned long* sizes = mysql_fetch_lengths(result);
       SqlRow& cells = reply.rows.emplace_back();

@@ -2,7 +2,6 @@
 // No setting outlasts it, because behind a pooler, session state would leak between clients.
 
 #include <fmt/core.h>
-#include <libpq-fe.h>
 #include <poll.h>
 
 #include <array>
@@ -10,6 +9,7 @@
 #include "diagnostics/try.hpp"
 #include "os/fork.hpp"
 #include "registry/backends.hpp"
+#include "registry/libpq.hpp"
 #include "registry/network.hpp"
 #include "registry/postgres_url.hpp"
 #include "registry/sql_registry.hpp"
@@ -209,7 +209,7 @@ class Connection final : public SqlConnection {
         if (!reply.failed_for(SqlFailure::Cause::other)) reply.failure = std::move(failure);
         return reply;
       }
-      const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(handle_), PQclear);
+      const std::unique_ptr<PGresult, decltype(PQclear)> result(PQgetResult(handle_), PQclear);
       if (!result) return reply;
       collect(result.get(), reply);
     }

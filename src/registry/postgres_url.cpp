@@ -1,21 +1,22 @@
 #include "registry/postgres_url.hpp"
 
 #include <fmt/core.h>
-#include <libpq-fe.h>
 
 #include <algorithm>
 #include <memory>
 
 #include "diagnostics/try.hpp"
+#include "os/certificates.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
+#include "registry/libpq.hpp"
 #include "text/strings.hpp"
 
 namespace oncely {
 namespace {
 
 using Settings = PostgresTarget::Settings;
-using Options = std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>;
+using Options = std::unique_ptr<PQconninfoOption, decltype(PQconninfoFree)>;
 constexpr auto npos = std::string_view::npos;
 
 Options parse(const std::string& url) {
@@ -76,15 +77,34 @@ Result<Settings> read_settings(std::string url, const NamespaceLocation& locatio
   return settings;
 }
 
+/// Returns a parameter of the URL, or else the variable that libpq would use in its place.
+std::optional<std::string> setting(const Settings& settings, const char* name,
+                                   const char* variable) {
+  const auto given = settings.find(name);
+  return given != settings.end() ? given->second : os::environment(variable);
+}
+
+/// A bundled libpq does not know this host's authorities, so `sslrootcert=system` is carried out
+/// here. As in libpq, it needs `verify-full`, since anyone can get a public authority's signature.
+Result<void> choose_authorities(Settings& settings, const NamespaceLocation& location) {
+  if (setting(settings, "sslrootcert", "PGSSLROOTCERT") != "system") return {};
+  const auto file = os::host_certificates();
+  if (!file) return {};
+  if (setting(settings, "sslmode", "PGSSLMODE").value_or("verify-full") != "verify-full") {
+    return malformed(location, "sslrootcert=system needs sslmode=verify-full");
+  }
+  settings["sslmode"] = "verify-full";
+  settings["sslrootcert"] = *file;
+  return {};
+}
+
 Result<PostgresTarget> read_target(Settings settings, const NamespaceLocation& location) {
   // A service file may name the hosts and ports, and only libpq reads it.
   if (settings.contains("service") || os::environment("PGSERVICE")) {
     return PostgresTarget{std::move(settings), {{}}, {""}};
   }
   const auto list = [&settings](const char* name, const char* variable) {
-    const auto given = settings.find(name);
-    const std::string text =
-        given != settings.end() ? given->second : os::environment(variable).value_or("");
+    const std::string text = setting(settings, name, variable).value_or("");
     const auto parts = split(text, ',');
     return std::vector<std::string>(parts.begin(), parts.end());
   };
@@ -114,8 +134,10 @@ Result<PostgresTarget> read_target(Settings settings, const NamespaceLocation& l
 }  // namespace
 
 Result<PostgresTarget> read_postgres_url(std::string_view url, const NamespaceLocation& location) {
+  TRY(load_libpq());
   const os::DelayFork delay;
   auto settings = TRY(read_settings(std::string(url), location));
+  TRY(choose_authorities(settings, location));
   return read_target(std::move(settings), location);
 }
 

@@ -7,6 +7,8 @@
 
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
+#include "registry/libcurl.hpp"
+#include "registry/libhiredis.hpp"
 #include "registry/neighbours.hpp"
 #include "registry/redis_master.hpp"
 #include "text/strings.hpp"
@@ -211,6 +213,8 @@ class Redis final : public Registry {
 }  // namespace
 
 Opened open_redis(std::string_view url, NamespaceLocation location) {
+  TRY(load_libcurl());
+  TRY(load_libhiredis());
   return {std::make_unique<Redis>(TRY(RedisUrl::parse(url)), std::move(location))};
 }
 

@@ -1,8 +1,6 @@
 #include "registry/redis_connection.hpp"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
-#include <hiredis/hiredis.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -11,6 +9,8 @@
 
 #include "diagnostics/try.hpp"
 #include "os/fork.hpp"
+#include "registry/libcurl.hpp"
+#include "registry/libhiredis.hpp"
 #include "registry/network.hpp"
 #include "text/strings.hpp"
 
@@ -44,7 +44,7 @@ Result<std::string> formatted(const RedisCommand& command) {
   const auto size =
       redisFormatCommandArgv(&bytes, static_cast<int>(words.size()), words.data(), sizes.data());
   if (size < 0) return Error::fixed(ErrorCode::system, "out of memory");
-  const std::unique_ptr<char, decltype(&redisFreeCommand)> owner(bytes, redisFreeCommand);
+  const std::unique_ptr<char, decltype(redisFreeCommand)> owner(bytes, redisFreeCommand);
   return std::string(bytes, static_cast<std::size_t>(size));
 }
 
@@ -174,7 +174,7 @@ Result<void> RedisConnection::connect(const Deadline& deadline) {
 /// Opens a connection to the server. With TLS, its certificate must have `name`.
 CurlTransfer::Outcome RedisConnection::dial(const std::string& name, const Deadline& deadline) {
   CurlTransfer& transfer = transfer_.emplace();
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> route(
+  const std::unique_ptr<curl_slist, decltype(curl_slist_free_all)> route(
       curl_slist_append(nullptr, ("::" + server_.to_string()).c_str()), curl_slist_free_all);
   curl_easy_setopt(transfer.handle(), CURLOPT_CONNECT_TO, route.get());
   // With this option libcurl sends no HTTP, and the scheme only says whether to begin TLS.
@@ -215,7 +215,7 @@ Result<RedisReply> RedisConnection::receive(const Deadline& deadline) {
       return unreachable("it answers unlike Redis");
     }
     if (parsed != nullptr) {
-      const std::unique_ptr<redisReply, decltype(&freeReplyObject)> reply(
+      const std::unique_ptr<redisReply, decltype(freeReplyObject)> reply(
           static_cast<redisReply*>(parsed), freeReplyObject);
       RedisReply copy = copy_of(*reply, 0);
       if (reply->type == REDIS_REPLY_ERROR) return refusal(copy.text);

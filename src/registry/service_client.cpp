@@ -8,6 +8,7 @@
 #include "diagnostics/try.hpp"
 #include "registry/backends.hpp"
 #include "registry/http_client.hpp"
+#include "registry/libcurl.hpp"
 #include "text/strings.hpp"
 #include "url/url.hpp"
 
@@ -141,6 +142,7 @@ Opened open_service(std::string_view text, NamespaceLocation location) {
   url.password = trim(url.password);
   if (!is_visible_ascii(url.password + url.path))
     return malformed_url(text, "the token and the path must be ASCII, with no spaces");
+  TRY(load_libcurl());
   return std::unique_ptr<Registry>(
       std::make_unique<HttpServiceClient>(std::move(url), std::move(location)));
 }

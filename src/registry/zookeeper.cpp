@@ -3,8 +3,6 @@
 // one is opened with the next member.
 
 #include <fmt/core.h>
-#define THREADED  // This chooses the interface of libzookeeper_mt.
-#include <zookeeper/zookeeper.h>
 
 #include <algorithm>
 
@@ -13,6 +11,7 @@
 #include "os/entropy.hpp"
 #include "protocol/advice.hpp"
 #include "registry/backends.hpp"
+#include "registry/libzookeeper.hpp"
 #include "registry/neighbours.hpp"
 #include "registry/network.hpp"
 #include "registry/zookeeper_session.hpp"
@@ -336,6 +335,7 @@ Opened open_zookeeper(std::string_view url, NamespaceLocation location) {
                     "control character, and not start with /zookeeper",
                     in_quotes(parsed.path)));
   }
+  TRY(load_libzookeeper());
   return {std::make_unique<ZooKeeper>(std::move(parsed), std::move(location))};
 }
 

@@ -1,13 +1,11 @@
 #include "registry/zookeeper_session.hpp"
 
-#define THREADED  // This chooses the interface of libzookeeper_mt.
-#include <zookeeper/zookeeper.h>
-
 #include <memory>
 #include <thread>
 
 #include "os/fork.hpp"
 #include "os/host.hpp"
+#include "registry/libzookeeper.hpp"
 #include "registry/network.hpp"
 
 namespace oncely {
@@ -74,7 +72,7 @@ ZooKeeperSession::ZooKeeperSession(const Endpoint& server, const std::string& lo
   // The library's own thread still calls getaddrinfo once before it starts to connect, so forks
   // must wait until then. The address is numeric, so this waits for no network.
   const Deadline started(1s);
-  while (zoo_state(handle_) == ZOO_NOTCONNECTED_STATE && !started.passed()) {
+  while (zoo_state(handle_) == *ZOO_NOTCONNECTED_STATE && !started.passed()) {
     std::this_thread::sleep_for(50us);
   }
 }
@@ -90,7 +88,7 @@ ZooKeeperSession::~ZooKeeperSession() {
 }
 
 bool ZooKeeperSession::connected() const {
-  return handle_ != nullptr && zoo_state(handle_) == ZOO_CONNECTED_STATE;
+  return handle_ != nullptr && zoo_state(handle_) == *ZOO_CONNECTED_STATE;
 }
 
 template <typename Submit>
@@ -127,9 +125,9 @@ ZooKeeperSession::Pending ZooKeeperSession::set(const std::string& path, const s
 
 ZooKeeperSession::Pending ZooKeeperSession::create(const std::string& path,
                                                    const std::string& value) {
-  const ACL_vector* acl = logged_in_ ? &ZOO_CREATOR_ALL_ACL : &ZOO_OPEN_ACL_UNSAFE;
+  const ACL_vector* acl = logged_in_ ? ZOO_CREATOR_ALL_ACL : ZOO_OPEN_ACL_UNSAFE;
   return request([&](const void* to) {
-    return zoo_acreate2(handle_, path.c_str(), value.data(), size_of(value), acl, ZOO_PERSISTENT,
+    return zoo_acreate2(handle_, path.c_str(), value.data(), size_of(value), acl, *ZOO_PERSISTENT,
                         on_created, to);
   });
 }

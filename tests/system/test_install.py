@@ -96,10 +96,13 @@ def test_the_debian_package(box):
     box.execute(["cpack", "--config", BIN.parent / "CPackConfig.cmake", "-B", "."], timeout=900)
     package, = box.folder.glob("oncely_*.deb")
     depends = box.execute(["dpkg-deb", "--field", package, "Depends"]).stdout
-    for name in "libc6 libstdc++6 libsqlite3-0 libssl3 libcurl4 libpq5 libzookeeper-mt2".split():
+    for name in "libc6 libstdc++6 libsqlite3-0 libssl3".split():
         assert name in depends
     assert "-dev" not in depends
-    assert "libfmt-dev" in box.execute(["dpkg-deb", "--field", package, "Recommends"]).stdout
+    recommends = box.execute(["dpkg-deb", "--field", package, "Recommends"]).stdout
+    clients = {"libcurl4", "libhiredis0.14", "libmariadb3", "libpq5", "libzookeeper-mt2"}
+    assert {"libfmt-dev", *clients} <= set(recommends.strip().split(", "))
+    assert not any(client in depends for client in clients)
     assert "Inst oncely" in box.execute(["apt-get", "--simulate", "install", package]).stdout
     box.execute(["dpkg-deb", "--extract", package, "root"])
     usr = box.folder / "root" / "usr"

@@ -1,5 +1,6 @@
 """What the client libraries of the network back ends must not do to the program that hosts them."""
 
+import re
 import socket
 
 import pytest
@@ -14,6 +15,47 @@ find_package(oncely REQUIRED)
 add_executable(forker {ROOT}/tests/programs/forker.cpp)
 target_link_libraries(forker oncely::oncely)
 """
+
+# Each URL leads to a closed port. Beside it stand the clients that it needs, and their packages.
+CURL = {"libcurl.so.4": "libcurl4"}
+CLIENTS = {
+    "etcd://127.0.0.1:1": CURL,
+    "oncely://127.0.0.1:1": CURL,
+    "kubernetes://127.0.0.1:1/ids?token_file=token": CURL,
+    "redis://127.0.0.1:1": {**CURL, "libhiredis.so.0.14": "libhiredis0.14"},
+    "postgresql://me@127.0.0.1:1/ids": {"libpq.so.5": "libpq5"},
+    "mysql://me@127.0.0.1:1/ids": {"libmariadb.so.3": "libmariadb3"},
+    "zookeeper://127.0.0.1:1": {"libzookeeper_mt.so.2": "libzookeeper-mt2"},
+}
+ALL_CLIENTS = {file for files in CLIENTS.values() for file in files}
+
+
+def clients_loaded(box, *arguments, status=0):
+    log = box.run(*arguments, status=status, env={"LD_DEBUG": "files"}).stderr
+    files = set(re.findall(r"file=(\S+)", log))
+    assert "libc.so.6" in files
+    return files & ALL_CLIENTS
+
+
+def test_only_the_client_of_the_registry_in_use_is_loaded(box):
+    (box.folder / "token").write_text("secret")
+    for command in (["new", "uuid7"], ["new"], ["inspect", "1"], ["registry", "status"]):
+        assert clients_loaded(box, *command) == set()
+    for url, clients in CLIENTS.items():
+        assert clients_loaded(box, "registry", "status", "--registry", url, "--registry-timeout",
+                              "100ms", status=1) == set(clients)
+
+
+def test_a_client_that_cannot_be_loaded_is_named_with_its_package_and_stops_nothing_else(box):
+    (box.folder / "token").write_text("secret")
+    box.env["LD_LIBRARY_PATH"] = str(box.folder)
+    for url, clients in CLIENTS.items():
+        for file, package in clients.items():
+            (box.folder / file).touch()  # The loader finds this empty file first.
+            message = box.fails("new", "--registry", url, timeout=20)
+            assert file in message and f"install the Debian package {package}," in message
+            assert len(box.ids()) == 1
+            (box.folder / file).unlink()
 
 
 @pytest.mark.server
