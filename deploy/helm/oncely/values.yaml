@@ -1,7 +1,8 @@
 # docs/helm.md explains these values, and what happens when you change them.
 
-# The image that deploy/Dockerfile builds, with its registry and tag.
-image: oncely
+# The image, with its registry and tag. With null, it is the release's image under the name that it
+# has once it is loaded: `oncely:` and the chart's appVersion.
+image: null
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []  # as in a pod: [{name: NAME}]
 

@@ -8,7 +8,6 @@ import base64
 import contextlib
 import http.client
 import json
-import re
 import subprocess
 import threading
 import time
@@ -48,9 +47,10 @@ def image_settings(image):
     if image == "your-application":
         return ["worker"], {}
     assert image.partition(":")[0] == "oncely", f"there is no image {image}"
-    lines = dict(re.findall(r"^(ENTRYPOINT|ENV) (.*)", (ROOT / "deploy/Dockerfile").read_text(),
-                            re.M))
-    return json.loads(lines["ENTRYPOINT"]), dict(pair.split("=") for pair in lines["ENV"].split())
+    config = json.loads((ROOT / "deploy/image.json").read_text())
+    variables = dict(pair.split("=", 1) for pair in config["Env"])
+    del variables["PATH"]  # A Container keeps the program in a folder of its own.
+    return config["Entrypoint"], variables
 
 
 class RunningPod:

@@ -20,7 +20,7 @@ securityContext:
 
 {{/* What their containers have in common. The variables also serve `kubectl exec`. */}}
 {{- define "oncely.container" -}}
-image: {{ quote .Values.image }}
+image: {{ .Values.image | default (printf "oncely:%s" .Chart.AppVersion) | quote }}
 imagePullPolicy: {{ .Values.imagePullPolicy }}
 env:
   - name: ONCELY_REGISTRY
