@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Sourced by ./run, ./test and .ci/run: the Debian packages that they need, and building.
+# What ./run calls must work with macOS's bash 3.2, and without GNU's options.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -15,7 +16,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     python3-selenium openssl curl iproute2 pybind11-dev python3-dev gunicorn python3-build
     python3-venv python3-setuptools python3-wheel python3-pip git dpkg-dev file groff-base zsh fish
     mypy golang-go openjdk-17-jdk-headless maven junit4 libsurefire-java
-    libmaven-{compiler,resources,jar,install}-plugin-java python3-yaml)
+    libmaven-{compiler,resources,jar,install}-plugin-java python3-yaml python3-pybind11)
   command -v npm >/dev/null || quick_packages+=(nodejs npm) # Any Node.js from 18 on will do.
   server_packages=(etcd-server etcd-client postgresql-15 pgbouncer libzookeeper-java
     openjdk-17-jre-headless mariadb-server-core mariadb-client nftables redis-tools
@@ -24,14 +25,17 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     golang-github-lib-pq-dev libeclipselink-java libjpa-2.1-spec-java libjackson2-databind-java
     libpostgresql-jdbc-java redis-server haproxy)
   clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
-  long_packages=(clang-22 libc++-22-dev libc++abi-22-dev)
+  long_packages=(clang-22 libc++-22-dev libc++abi-22-dev bubblewrap qemu-user umoci skopeo
+    docker-registry)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript checkstyle
     go-staticcheck libjpa-2.1-spec-java libjackson2-databind-java)
 }
 
 say() { echo "$(basename "$0"): $*" >&2; }
 
-is_debian_12() { grep -qx 'ID=debian' /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release; }
+is_debian_12() {
+  grep -qsx 'ID=debian' /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release
+}
 
 # On Debian, the one that sees Debian's modules, whichever comes first in PATH.
 system_python() { if is_debian_12; then /usr/bin/python3 "$@"; else python3 "$@"; fi; }
@@ -53,7 +57,7 @@ install_quietly() {
 
 need_packages() {
   local package missing=() elevate=()
-  if ! is_debian_12 2>/dev/null; then
+  if ! is_debian_12; then
     unchecked_packages+=("$@")
     trap 'list_packages' ERR
     return
@@ -118,25 +122,82 @@ list_packages() {
   echo "  ${unchecked_packages[*]}" >&2
 }
 
+# Off Debian 12, ./run installs nothing. This names the programs without which CMake cannot start,
+# and cmake/surveying.cmake does the rest.
+need_build_programs() {
+  local missing='' version names
+  version=$(cmake --version 2>/dev/null | sed -n -E '1s/[^0-9]*([0-9]+)\.([0-9]+).*/\1 * 100 + \2/p')
+  ((${version:-0} >= 325)) || missing+=', CMake 3.25 or later'
+  has_one_of ninja make || missing+=', ninja or make'
+  [[ -n ${CXX:-} ]] || has_one_of c++ g++ clang++ || missing+=', a C++ compiler'
+  [[ -n $missing ]] || return 0
+  names=$(sed -E '/^(#|Python|pybind11)/d; s/ .*//' "$root/cmake/packages.txt" | tr '\n' ' ')
+  say "building needs${missing#,}. To install all that a build can use:"
+  echo "  $(sh "$root/cmake/install-command.sh" "$names")" >&2
+  exit 1
+}
+
+has_one_of() {
+  local program
+  for program in "$@"; do command -v "$program" >/dev/null && return; done
+  return 1
+}
+
+# Waits for the lock of the file that is open as descriptor 9. macOS has Perl but no flock.
+lock_descriptor_9() {
+  if has_one_of flock; then
+    flock 9
+  else
+    perl -e 'open(my $file, ">&=", 9) or die $!; flock($file, 2) or die $!'
+  fi
+}
+
+# configure PRESET: does nothing if the last configuration still holds.
+configure() {
+  local preset=$1 folder=$root/build/$1 options=() choices=''
+  if ! is_debian_12; then
+    has_one_of ninja || options+=(-G 'Unix Makefiles' -DCMAKE_TARGET_MESSAGES=OFF)
+    [[ $preset != release ]] ||
+      options+=("-DCMAKE_PROJECT_oncely_INCLUDE=$root/cmake/surveying.cmake" --log-level=NOTICE)
+    choices="${CXX:-} ${options[*]}"
+  fi
+  if [[ $root/CMakePresets.json -nt $folder/.configured ||
+    $(<"$folder/.configured") != "$choices" ]]; then
+    has_one_of ccache && options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+    rm -f "$folder/.configured"
+    # Without --fresh, a change of compiler makes CMake drop the preset's other variables.
+    cmake -S "$root" --fresh --preset "$preset" --log-level=WARNING "${options[@]}" || return
+    echo "$choices" >"$folder/.configured"
+  elif [[ -s $folder/left-out.txt ]]; then
+    cmake "$folder" >/dev/null # What was left out may have been installed since.
+  fi
+}
+
+drop_idle_lines() {
+  local line
+  while IFS= read -r line; do
+    case $line in
+      'ninja: Entering'* | 'ninja: no work'* | *'Re-checking globbed'*) ;;
+      *) printf '%s\n' "$line" ;;
+    esac
+  done
+}
+
 # build PRESET [TARGET]...: says nothing if all is up to date.
 build() {
-  local preset=$1 folder=$root/build/$1 launcher=()
+  local preset=$1 folder=$root/build/$1 builder=(ninja)
   shift
+  has_one_of ninja || builder=(make -s)
   mkdir -p "$folder"
   (
-    flock 9 # two commands in one pipeline must not build at once
-    if [[ $root/CMakePresets.json -nt $folder/.configured ]]; then
-      command -v ccache >/dev/null && launcher=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
-      # Without --fresh, a change of compiler makes CMake drop the preset's other variables.
-      cmake -S "$root" --fresh --preset "$preset" --log-level=WARNING "${launcher[@]}" || exit
-      touch "$folder/.configured"
-    fi
+    lock_descriptor_9 # two commands in one pipeline must not build at once
+    configure "$preset" || exit
     set -o pipefail
     # The presets `dev` and `release` differ only in this flag, so they can share ccache's objects.
     # A warning that `./run` met first is then printed without failing `./test`, but CI builds
     # `dev` first.
     export CCACHE_IGNOREOPTIONS=-Werror
-    ninja -C "$folder" -j "$(nproc)" "$@" |
-      sed -u -E '/^ninja: (Entering|no work)|Re-checking globbed/d'
+    "${builder[@]}" -C "$folder" -j "$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)" "$@" |
+      drop_idle_lines
   ) 9>"$folder/.lock" >&2 </dev/null
 }

@@ -52,6 +52,9 @@ def test_the_chart_passes_lint_and_has_the_products_version_and_documented_value
     helm_without_a_cluster(box, "lint", "--strict", CHART, *MONITORING)
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["version"] == chart["appVersion"] == box.run("--version").stdout.split()[1]
+    objects = rendered(box)
+    assert {container_of(objects[kind])["image"] for kind in ("Deployment", "Job")} == {
+        f"oncely:{chart['appVersion']}"}
     for name, value in yaml.safe_load((CHART / "values.yaml").read_text()).items():
         keys = [f"{name}.{key}" for key in value] if f"`{name}." in MANUAL else [name]
         assert all(f"`{key}`" in MANUAL for key in keys), keys
@@ -63,6 +66,7 @@ def test_the_chart_passes_lint_and_has_the_products_version_and_documented_value
     ("namespace.lease=30", "/namespace/lease"),
     ("namespace.lease=100ms", "namespace.lease must be from 500ms to 24h"),
     ("namespace.maxDrift=2h", "namespace.maxDrift must be from 0s to 1h"),
+    ("image=", "/image"),
     ("runAsUser=0", "/runAsUser"),
 ])
 def test_a_mistaken_value_is_refused_by_name(box, setting, complaint):

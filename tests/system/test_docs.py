@@ -50,8 +50,9 @@ def run_all(box, lines, etcd):
 
 @pytest.mark.server
 def test_the_readmes_commands_work(box, launch):
-    lines = [line for block in blocks("sh") for line in block.splitlines()
-             if not line.startswith(("./test", "cmake"))]  # run by CI and by test_install.py
+    # CI runs ./test, and the tests of installing and of the packages run the section "Install".
+    lines = [line for block in blocks("sh", README.partition("\n## Install\n")[0])
+             for line in block.splitlines() if not line.startswith("./test")]
     assert len(lines) > 3
     run_all(box, ["\n".join(lines)], launch(Etcd()))
 

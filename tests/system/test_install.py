@@ -1,5 +1,6 @@
 """Each way to install, used from a folder outside the checkout. Git's ways see only commits."""
 
+import importlib.metadata
 import re
 import shutil
 import sys
@@ -7,6 +8,8 @@ import sys
 import pytest
 
 from harness import BIN, ROOT
+from other_system import on_system, programs_without
+from servers.conda import conda_environment
 
 LOCAL = {"ONCELY_REGISTRY": "local"}
 # With these, and a build folder two levels below the sources, ccache has most objects already.
@@ -136,4 +139,54 @@ def test_a_wheel_built_from_the_source_archive(box):
 
 @pytest.mark.long
 def test_pip_installs_from_a_git_url(box):
+    # This hides the module, so the build has to find Debian's pybind11-dev.
+    (box.folder / "pybind11.py").write_text("raise ImportError")
+    box.env["PYTHONPATH"] = str(box.folder)
     pip_install_and_mint(box, "--no-build-isolation", f"git+file://{ROOT}")
+
+
+def wheel_from_installed(box, site, name, *modules):
+    """Turns an installed package back into a wheel in `wheels`, which stands in for an index."""
+    (installed,) = importlib.metadata.distributions(name=name, path=[str(site)])
+    info = box.folder / "unpacked" / name / f"{name}-{installed.version}.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(installed.read_text("METADATA") or
+                                   installed.read_text("PKG-INFO"))
+    (info / "entry_points.txt").write_text(installed.read_text("entry_points.txt") or "")
+    (info / "WHEEL").write_text("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    box.execute(["cp", "-rL", *(site / module for module in (name, *modules)), info.parent])
+    box.execute([sys.executable, "-m", "wheel", "pack", "--dest-dir", "wheels", info.parent])
+
+
+@pytest.mark.long
+def test_pip_installs_from_a_git_url_in_isolation_without_pybind11_or_zookeepers_client(box):
+    tools = conda_environment("build-tools", "python=3.14.*=*_cp314", "pip", "setuptools", "wheel",
+                              "pybind11=3.0")
+    (box.folder / "wheels").mkdir()
+    for package in (["setuptools", "_distutils_hack", "distutils-precedence.pth"], ["wheel"],
+                    ["packaging"], ["pybind11"]):
+        wheel_from_installed(box, tools / "lib/python3.14/site-packages", *package)
+    box.execute([tools / "bin/python", "-m", "venv", "venv"])
+    (command,) = re.findall(r"^pip install git\+\S+$", (ROOT / "docs/install.md").read_text(), re.M)
+    box.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=str(box.folder / "wheels"), PIP_VERBOSE="1",
+                   PIP_NO_CACHE_DIR="1", PATH=f"{box.folder}/venv/bin:/usr/bin")
+    built = box.execute([*on_system(box, "ID=fedora", ["pybind11", "zookeeper"]),
+                         *command.replace("URL", f"file://{ROOT}").split()], timeout=1800)
+    assert "Leaving out the ZooKeeper registry" in built.stdout + built.stderr
+    program = "import oncely, sys; print(oncely.Snowflake(sys.argv[1]).next())"
+    assert mints(box, ["python", "-I", "-c", program, "local"])
+    refusal = box.execute(["python", "-I", "-c", program, "zookeeper://127.0.0.1:1"], 1)
+    assert "-DONCELY_WITH_ZOOKEEPER=ON" in refusal.stderr
+
+
+@pytest.mark.parametrize("cmake", [None, "echo cmake version 3.22.1", "echo cmake version 4.0.0"])
+def test_an_isolated_build_asks_for_cmake_only_if_the_systems_will_not_do(box, cmake):
+    programs = programs_without(box, "cmake")
+    if cmake:
+        (programs / "cmake").write_text(f"#!/bin/sh\n{cmake}\n")
+        (programs / "cmake").chmod(0o755)
+    sources = ["setup.py", "pyproject.toml", "include", "docs", "bindings"]
+    box.execute(["cp", "-r", *sources, box.folder], cwd=ROOT)
+    program = "import setuptools.build_meta as m; print(m.get_requires_for_build_wheel())"
+    answer = box.execute([sys.executable, "-c", program], env={"PATH": str(programs)}).stdout
+    assert ("cmake>=3.25" in answer) == (cmake != "echo cmake version 4.0.0")

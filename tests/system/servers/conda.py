@@ -1,7 +1,11 @@
 """The programs that Debian lacks, and that ./test installs from conda-forge."""
 
+import fcntl
+import hashlib
 import os
 import pathlib
+import shutil
+import subprocess
 import unittest
 
 
@@ -19,3 +23,19 @@ def conda_program(package, name):
     path = pathlib.Path(folder, name)
     assert path.exists(), f"{path} is missing; ./test installs it with micromamba"
     return path
+
+
+def conda_environment(name, *arguments):
+    """The folder of an environment that a long test makes for itself, and keeps for later runs."""
+    digest = hashlib.sha256(" ".join(arguments).encode()).hexdigest()[:8]
+    folder = pathlib.Path(f"/var/tmp/oncely-{name}-{digest}-{os.geteuid()}")
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if os.path.lexists(folder):
+            assert folder.lstat().st_uid == os.geteuid(), f"{folder} is another user's; remove it"
+        if not (folder / ".complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            subprocess.run(["micromamba", "create", "-q", "-y", "-p", folder, "-c", "conda-forge",
+                            "--override-channels", *arguments], check=True, timeout=1200)
+            (folder / ".complete").touch()
+    return folder
