@@ -27,6 +27,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
   clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
   long_packages=(clang-22 libc++-22-dev libc++abi-22-dev bubblewrap qemu-user umoci skopeo
     docker-registry)
+  release_packages=(gcc cmake ninja-build make ccache pkgconf dpkg-dev perl jq)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript checkstyle
     go-staticcheck libjpa-2.1-spec-java libjackson2-databind-java)
 }
