@@ -11,6 +11,8 @@ function(oncely_add_wheel_modules)
     oncely_target(${target})
     target_include_directories(${target} SYSTEM PRIVATE ${headers} ${work}/../pybind11/include)
     target_link_libraries(${target} PRIVATE oncely)
+    # Modules that share pybind11's tables must share a C++ run-time, and this one has its own.
+    target_compile_definitions(${target} PRIVATE PYBIND11_COMPILER_TYPE="oncely")
     # The module's OpenSSL and libpq must never meet those of `ssl` and `psycopg`.
     target_link_options(${target} PRIVATE
       LINKER:--exclude-libs,ALL LINKER:--version-script=${exports})
