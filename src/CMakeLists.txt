@@ -6,7 +6,7 @@ function(oncely_library target file_name)
   add_library(${target} STATIC ${ARGN})
   oncely_target(${target})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name} POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<BOOL:${APPLE}>>:-fno-semantic-interposition>)
   target_include_directories(${target} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -14,7 +14,7 @@ endfunction()
 
 # What needs no registry. It may use libcrypto and threads, and no other library.
 file(GLOB ids_sources CONFIGURE_DEPENDS diagnostics/*.cpp wide/*.cpp
-  layout/*.cpp time/*.cpp text/hex.cpp text/strings.cpp
+  layout/*.cpp time/*.cpp text/hex.cpp text/strings.cpp os/platform_*.cpp
   os/aes.cpp os/entropy.cpp os/fast_clock.cpp os/fork.cpp os/random_pool.cpp)
 oncely_library(oncely_ids oncely-ids ${ids_sources})
 add_library(oncely::ids ALIAS oncely_ids)

@@ -36,7 +36,7 @@ file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.cpp)
 oncely_test_program(oncely_sim ${sim_sources})
 target_compile_options(oncely_sim PRIVATE -O2)
 target_link_options(oncely_sim PRIVATE
-  LINKER:--wrap=clock_gettime,--wrap=nanosleep,--wrap=getrandom) # see sim/console.cpp
+  LINKER:--wrap=clock_gettime,--wrap=nanosleep,--wrap=getrandom,--wrap=getentropy) # see sim/console.cpp
 
 include(fuzz/fuzz.cmake)
 include(drill/drill.cmake)

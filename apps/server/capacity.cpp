@@ -14,7 +14,9 @@ namespace {
 std::size_t raise_limit_on_files() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
+  // On macOS the hard limit can be infinite, and yet a soft limit above 10,240 can be refused.
+  files.rlim_cur =
+      files.rlim_max == RLIM_INFINITY ? std::max<rlim_t>(files.rlim_cur, 10'240) : files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
   getrlimit(RLIMIT_NOFILE, &files);
   return files.rlim_cur;

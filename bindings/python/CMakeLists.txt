@@ -5,7 +5,11 @@ set(package ${PROJECT_BINARY_DIR}/python/oncely)
 Python_add_library(oncely_python MODULE WITH_SOABI native/module.cpp)
 oncely_target(oncely_python)
 target_link_libraries(oncely_python PRIVATE oncely pybind11::headers)
-target_link_options(oncely_python PRIVATE LINKER:--exclude-libs,ALL)
+if(APPLE)
+  target_link_options(oncely_python PRIVATE LINKER:-exported_symbol,_PyInit__native)
+else()
+  target_link_options(oncely_python PRIVATE LINKER:--exclude-libs,ALL)
+endif()
 set_target_properties(oncely_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} CXX_VISIBILITY_PRESET hidden)
 

@@ -1,7 +1,6 @@
 #include "admin/doctor.hpp"
 
 #include <fmt/core.h>
-#include <sys/timex.h>
 
 #include <algorithm>
 #include <array>
@@ -255,14 +254,7 @@ std::vector<Finding> judge_namespace(const Registry& registry, const Result<Flee
 
 }  // namespace
 
-std::optional<NtpState> read_ntp_state() {
-  timex request{};  // With no mode bit set, adjtimex only reads.
-  const int state = adjtimex(&request);
-  if (state < 0) return std::nullopt;
-  return NtpState{state != TIME_ERROR, std::chrono::microseconds(request.esterror)};
-}
-
-Finding judge_ntp(const std::optional<NtpState>& state) {
+Finding judge_ntp(const std::optional<os::NtpState>& state) {
   if (!state) {
     return {Severity::warning, "ntp", "the kernel does not tell whether its clock is synchronised",
             "check on the host, as with `chronyc tracking` or `timedatectl`"};
@@ -299,7 +291,7 @@ std::vector<Finding> judge_fleet(const Fleet& fleet) {
 }
 
 std::vector<Finding> diagnose(Registry& registry, milliseconds timeout) {
-  std::vector<Finding> findings{judge_reach(registry, timeout), judge_ntp(read_ntp_state())};
+  std::vector<Finding> findings{judge_reach(registry, timeout), judge_ntp(os::read_ntp_state())};
   if (findings.front().severity == Severity::error) return findings;
   const auto fleet = read_fleet(registry, timeout);
   for (const auto& more : {judge_namespace(registry, fleet), registry.examine(Deadline(timeout))}) {

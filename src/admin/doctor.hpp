@@ -6,20 +6,12 @@
 #include <vector>
 
 #include "admin/fleet.hpp"
+#include "os/platform.hpp"
 #include "registry/registry.hpp"
 
 namespace oncely {
 
-/// Holds what the kernel knows of the synchronisation of its clock.
-struct NtpState {
-  bool synchronised = false;
-  std::chrono::microseconds estimated_error{};
-};
-
-/// Returns nothing if the kernel does not tell. The call never adjusts the clock.
-std::optional<NtpState> read_ntp_state();
-
-Finding judge_ntp(const std::optional<NtpState>& state);
+Finding judge_ntp(const std::optional<os::NtpState>& state);
 
 /// Judges the clock offsets, the floor, the free nodes, the lifetime, counters and corrupt records.
 std::vector<Finding> judge_fleet(const Fleet& fleet);

@@ -14,6 +14,7 @@
 #include "diagnostics/try.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
+#include "os/platform.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
 
@@ -22,8 +23,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
-
-constexpr const char* default_folder = "/dev/shm";
 
 struct Header {
   std::array<char, 8> magic{'o', 'n', 'c', 'e', 'l', 'y', '1', '\n'};
@@ -248,8 +247,8 @@ Result<Finding> examine_file(const std::string& path) {
 }  // namespace
 
 std::optional<Finding> examine_host_marks(std::string_view namespace_name) {
-  const std::string path =
-      path_in(os::environment(shared_folder_variable).value_or(default_folder), namespace_name);
+  const std::string path = path_in(
+      os::environment(shared_folder_variable).value_or(os::host_wide_folder), namespace_name);
   if (access(path.c_str(), F_OK) != 0) return std::nullopt;
   const Result<Finding> finding = examine_file(path);
   if (finding) return *finding;
@@ -264,7 +263,7 @@ Result<std::optional<HostMarksFile>> find_host_marks(std::string_view namespace_
     return bad_argument(fmt::format("{} must be the absolute path of a folder that exists",
                                     shared_folder_variable));
   }
-  const std::string folder = chosen.value_or(default_folder);
+  const std::string folder = chosen.value_or(os::host_wide_folder);
   if (!chosen && access(folder.c_str(), W_OK) != 0) return std::optional<HostMarksFile>();
   const std::string path = path_in(folder, namespace_name);
   MarksFile file(path);

@@ -18,7 +18,7 @@
 
 namespace oncely {
 
-/// This environment variable names a folder for the file, in place of /dev/shm.
+/// This environment variable names a folder for the file, in place of `os::host_wide_folder`.
 inline constexpr const char* shared_folder_variable = "ONCELY_LOCAL_SHARED";
 
 struct HostMarksFile {

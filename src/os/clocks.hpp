@@ -18,7 +18,13 @@ inline WallTime wall_now() noexcept {
   return WallTime(std::chrono::floor<std::chrono::milliseconds>(read_clock(CLOCK_REALTIME)));
 }
 
+// The boot clock must count sleep, or a host that wakes would go on with a lease that has ended.
+// CLOCK_MONOTONIC does so on macOS but not on Linux, where even the portable build must not use it.
+#ifdef __APPLE__
+inline BootTime boot_now() noexcept { return BootTime(read_clock(CLOCK_MONOTONIC)); }
+#else
 inline BootTime boot_now() noexcept { return BootTime(read_clock(CLOCK_BOOTTIME)); }
+#endif
 
 inline Now now() noexcept { return {wall_now(), boot_now()}; }
 

@@ -1,15 +1,14 @@
 #include "os/entropy.hpp"
 
 #include <fcntl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <array>
 #include <bit>
 #include <cerrno>
 
+#include "os/platform.hpp"
 #include "text/hex.hpp"
 
 namespace oncely::os {
@@ -31,8 +30,8 @@ bool read_urandom(std::span<std::uint8_t> bytes) {
   if (file < 0) return false;
   // In a badly built chroot the path can be a plain file, or /dev/zero.
   struct stat status{};
-  const bool genuine = fstat(file, &status) == 0 && S_ISCHR(status.st_mode) &&
-                       (status.st_rdev == makedev(1, 9) || status.st_rdev == makedev(1, 8));
+  const bool genuine =
+      fstat(file, &status) == 0 && S_ISCHR(status.st_mode) && is_random_device(status.st_rdev);
   const bool filled = genuine && read_fully(bytes, [file](void* into, std::size_t size) {
                         return read(file, into, size);
                       });
@@ -43,15 +42,11 @@ bool read_urandom(std::span<std::uint8_t> bytes) {
 }  // namespace
 
 bool try_fill_with_entropy(std::span<std::uint8_t> bytes) noexcept {
-  const auto from_kernel = [](void* into, std::size_t size) { return getrandom(into, size, 0); };
-  return read_fully(bytes, from_kernel) || read_urandom(bytes);
+  return read_fully(bytes, read_kernel_entropy) || read_urandom(bytes);
 }
 
 Error entropy_error() noexcept {
-  return Error::fixed(
-      ErrorCode::entropy_failed,
-      "no source of randomness: getrandom failed and /dev/urandom cannot be read; allow "
-      "one of them in this sandbox");
+  return Error::fixed(ErrorCode::entropy_failed, no_entropy_message);
 }
 
 void fill_with_entropy(std::span<std::uint8_t> bytes) {

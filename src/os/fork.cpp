@@ -4,17 +4,23 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstring>
 #include <mutex>
 #include <thread>
 
+#include "os/platform.hpp"
+
 namespace oncely::os {
 namespace {
 
 constinit std::mutex list_mutex;
 constinit WipedMemory* list_head = nullptr;
+
+// The portable build's WipedMemory belongs to this process. The ID is negative during a wipe.
+constinit std::atomic<pid_t> owner{0};
 
 constinit std::atomic<int> threads_delaying{0};
 constinit std::atomic<int> forks_waiting{0};
@@ -68,10 +74,15 @@ struct ForkHandlers {
     --forks_waiting;
   }
 
-  static void in_child() noexcept {
+  static void wipe() noexcept {
     for (WipedMemory* memory = list_head; memory != nullptr; memory = memory->next_) {
       std::memset(memory->data_, 0, memory->size_);
     }
+  }
+
+  static void in_child() noexcept {
+    wipe();
+    if (ONCELY_PORTABLE_OS) owner = getpid();
     if (fork_interrupts_loading) loading_was_interrupted = true;
     list_mutex.unlock();
     threads_loading = 0;
@@ -81,6 +92,7 @@ struct ForkHandlers {
 
   static bool install() noexcept {
     // Unlike a static's guard, glibc's pthread_once still works in a child forked while it runs.
+    // Other systems do not promise that, but `install_early` has run it as the library was loaded.
     static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
     static constinit bool installed = false;
     pthread_once(&once, [] { installed = pthread_atfork(prepare, in_parent, in_child) == 0; });
@@ -94,20 +106,37 @@ namespace {
 [[gnu::constructor(101)]] void install_early() noexcept { ForkHandlers::install(); }
 }  // namespace
 
+#if ONCELY_PORTABLE_OS
+void wipe_if_forked() noexcept {
+  const pid_t self = getpid();
+  for (pid_t known = owner; known != self; known = owner) {
+    if (known == -self) {
+      pause_briefly();
+    } else if (owner.compare_exchange_strong(known, -self)) {
+      // The list's mutex may have been inherited locked. Instead, whoever changes the list calls
+      // this function first, and so waits for the wipe.
+      ForkHandlers::wipe();
+      owner = self;
+    }
+  }
+}
+#endif
+
 WipedMemory::WipedMemory(std::size_t size) : data_(MAP_FAILED), size_(size) {
+  wipe_if_forked();
   if (ForkHandlers::install()) {
     data_ = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   }
   if (data_ == MAP_FAILED) Error::fixed(ErrorCode::system, "out of memory").raise();
-  // The result is ignored. Some emulators accept the advice and do nothing, so the fork handler
-  // wipes the memory in any case.
-  madvise(data_, size, MADV_WIPEONFORK);
+  // Some emulators accept the advice and do nothing, so the fork handler wipes in any case.
+  advise_wipe_on_fork(data_, size);
   const std::lock_guard lock(list_mutex);
   next_ = std::exchange(list_head, this);
   if (next_ != nullptr) next_->previous_ = this;
 }
 
 WipedMemory::~WipedMemory() {
+  wipe_if_forked();
   {
     const std::lock_guard lock(list_mutex);
     (previous_ != nullptr ? previous_->next_ : list_head) = next_;

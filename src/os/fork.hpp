@@ -37,6 +37,15 @@ class WipedMemory {
   WipedMemory* next_ = nullptr;
 };
 
+/// Call this before an ID is taken from WipedMemory. In the portable build the kernel wipes
+/// nothing, and the fork handler may have been skipped, or may run after a handler of the program.
+/// So there this compares the process's ID, and wipes every WipedMemory at a child's first call.
+#if ONCELY_PORTABLE_OS
+void wipe_if_forked() noexcept;
+#else
+[[gnu::always_inline]] inline void wipe_if_forked() noexcept {}
+#endif
+
 /// Holds a T in WipedMemory. A T whose bytes are all zero must be valid, and must give out nothing.
 template <typename T>
 class WipedOnFork {

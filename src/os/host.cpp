@@ -11,7 +11,10 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <system_error>
+
+#include "os/platform.hpp"
 
 namespace oncely::os {
 
@@ -31,7 +34,9 @@ std::optional<std::uint32_t> host_address_bits() {
     if (address->sa_family == AF_INET && !v4) {
       v4 = ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr);
     } else if (address->sa_family == AF_INET6 && !v6) {
-      v6 = ntohl(reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr.s6_addr32[3]);
+      std::uint32_t last = 0;
+      std::memcpy(&last, &reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr.s6_addr[12], 4);
+      v6 = ntohl(last);
     }
   }
   freeifaddrs(list);
@@ -58,7 +63,7 @@ std::thread start_quiet_thread(std::function<void()> body) {
   pthread_sigmask(SIG_SETMASK, &all, &before);
   try {
     std::thread thread([body = std::move(body)] {
-      pthread_setname_np(pthread_self(), "oncely");
+      name_this_thread("oncely");
       body();
     });
     pthread_sigmask(SIG_SETMASK, &before, nullptr);

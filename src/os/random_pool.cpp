@@ -2,7 +2,6 @@
 
 #include <oncely/reseed.hpp>
 
-#include <cstring>
 #include <memory>
 #include <span>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "os/aes.hpp"
 #include "os/entropy.hpp"
 #include "os/fork.hpp"
+#include "os/platform.hpp"
 
 namespace oncely {
 
@@ -70,7 +70,7 @@ bool refill(RandomPool& pool, WallTime now) noexcept {
   if (!try_fill_with_entropy(key)) return false;
   const auto bytes = bytes_of(pool.words);
   const bool filled = apply_aes(Aes::add_keystream, key, bytes) || try_fill_with_entropy(bytes);
-  explicit_bzero(key.data(), key.size());
+  erase_secret(key);
   if (filled) pool.left = pool.words.size();
   return filled;
 }

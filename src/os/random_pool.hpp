@@ -14,6 +14,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "os/fork.hpp"
+
 namespace oncely::os {
 
 /// The era rises at each `reseed()`, and in a forked child before its first draw succeeds. State
@@ -50,6 +52,7 @@ inline void take(RandomPool& pool, std::uint64_t* words, std::size_t count) noex
 template <std::size_t Count>
 [[nodiscard]] inline bool draw(std::array<std::uint64_t, Count>& words, WallTime now) noexcept {
   static_assert(Count <= first_filling);
+  wipe_if_forked();
   RandomPool* pool = random_pool;
   if (pool == nullptr || pool->left < Count || pool->filled != now ||
       pool->era != random_era.load(std::memory_order_relaxed)) [[unlikely]] {

@@ -14,6 +14,7 @@
 
 #include "os/certificates.hpp"
 #include "os/fork.hpp"
+#include "os/platform.hpp"
 #include "registry/libmariadb.hpp"
 #include "registry/network.hpp"
 #include "text/strings.hpp"
@@ -112,8 +113,7 @@ class NoSigpipe {
   NoSigpipe& operator=(const NoSigpipe&) = delete;
   ~NoSigpipe() {
     if (sigismember(&before_, SIGPIPE) == 1) return;
-    const timespec at_once{};
-    sigtimedwait(&pipe_, nullptr, &at_once);
+    os::discard_sigpipe();
     pthread_sigmask(SIG_SETMASK, &before_, nullptr);
   }
 
@@ -234,6 +234,7 @@ class Connection final : public SqlConnection {
   /// TLS. So this looks at the greeting first, while the library still waits for its connection. If
   /// TLS is required and the server has none, it shuts the socket for writing and returns false.
   bool agree_on_tls(const Deadline& deadline) {
+    os::confine_sigpipe(socket());
     if (tls_ == MysqlTls::disabled || tls_ == MysqlTls::verify_identity) return true;
     const std::optional<bool> offered = offers_tls(socket(), deadline);
     if (offered == true) {

@@ -12,6 +12,7 @@
 
 #include "os/fork.hpp"
 #include "os/host.hpp"
+#include "os/platform.hpp"
 
 namespace oncely {
 namespace {
@@ -72,7 +73,7 @@ std::string send_and_receive(const Endpoint& server, std::string_view request,
                              const Deadline& deadline) {
   const Addresses peer =
       addresses_of(server.host, std::to_string(server.port).c_str(), AI_NUMERICHOST);
-  const int fd = peer ? socket(peer->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0) : -1;
+  const int fd = peer ? os::open_stream_socket(peer->ai_family) : -1;
   if (fd < 0) return "";
   std::string reply;
   const bool connecting = connect(fd, peer->ai_addr, peer->ai_addrlen) == 0 || errno == EINPROGRESS;

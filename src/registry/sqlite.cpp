@@ -1,10 +1,7 @@
 // Each call opens its own SQLite connection, so that a forked child inherits no descriptor or lock.
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -17,6 +14,7 @@
 #include "os/files.hpp"
 #include "os/fork.hpp"
 #include "os/host.hpp"
+#include "os/platform.hpp"
 #include "protocol/advice.hpp"
 #include "protocol/jitter.hpp"
 #include "registry/backends.hpp"
@@ -46,6 +44,8 @@ class Database {
     sqlite3_busy_timeout(handle, 50);
     // EXTRA is FULL plus a sync of the folder after the journal's deletion, which is the commit.
     run("PRAGMA synchronous=EXTRA");
+    // On macOS, `fsync` leaves the write in the drive's cache. This makes SQLite use F_FULLFSYNC.
+    if (ONCELY_PORTABLE_OS) run("PRAGMA fullfsync=ON");
   }
 
   /// Runs a statement, and adds the first two columns of its rows to `rows`.
@@ -137,18 +137,11 @@ Error explain(const std::string& path, const Database::Outcome& outcome) {
                       cause != 0 ? os::system_message(cause) : outcome.message)};
 }
 
-/// Returns when the file was created, "" if its file system does not tell, or nothing if there is
-/// no file. Device and inode numbers would not do, since a new mount can change them.
-std::optional<std::string> birth_of(const std::string& path) {
-  struct statx file{};
-  if (statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &file) != 0) return std::nullopt;
-  if ((file.stx_mask & STATX_BTIME) == 0) return "";
-  return fmt::format("{}.{:09}", file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
-}
-
-/// SQLite has no clock but this host's.
-StoreState state_of(const std::optional<std::string>& birth) {
-  return {os::wall_now(), {.table = birth.value_or("")}};
+/// SQLite has no clock but this host's. The inode has a part of its own in the incarnation, so that
+/// a build which leaves it empty can share the file with one that does not.
+StoreState state_of(const std::optional<os::FileIdentity>& file) {
+  if (!file) return {os::wall_now(), {}};
+  return {os::wall_now(), {.table = file->birth, .copy = file->inode}};
 }
 
 class Sqlite final : public Registry {
@@ -159,15 +152,15 @@ class Sqlite final : public Registry {
   Result<Snapshot> read(const Read& request, const Deadline& deadline) override {
     // If the file is created or replaced during a read, the read is made again.
     for (int tries = 0; tries < 3; ++tries) {
-      const auto birth = birth_of(path_);
+      const auto file = os::identify_file(path_);
       Snapshot snapshot;
       const auto outcome = attempt(false, deadline, [&](Database& database) {
         snapshot.rows.clear();
         select(request, database, snapshot);
       });
       if (outcome.status != SQLITE_OK && !never_prepared(outcome)) return explain(path_, outcome);
-      if (birth_of(path_) != birth) continue;
-      snapshot.store = state_of(birth);
+      if (os::identify_file(path_) != file) continue;
+      snapshot.store = state_of(file);
       return snapshot;
     }
     return replaced();
@@ -175,7 +168,7 @@ class Sqlite final : public Registry {
 
   Result<Written> cas(const Write& request, const Deadline& deadline) override {
     bool applied = false;
-    const auto birth = birth_of(path_);
+    const auto file = os::identify_file(path_);
     const auto outcome = attempt(false, deadline, [&](Database& database) {
       if (request.expected) {
         database.run(
@@ -188,10 +181,10 @@ class Sqlite final : public Registry {
       }
       applied = !database.failed() && database.changed_a_row();
     });
-    if (request.expected && never_prepared(outcome)) return Written{false, state_of(birth)};
+    if (request.expected && never_prepared(outcome)) return Written{false, state_of(file)};
     if (outcome.status != SQLITE_OK) return explain(path_, outcome);
-    if (birth_of(path_) != birth) return replaced();
-    return Written{applied, state_of(birth)};
+    if (os::identify_file(path_) != file) return replaced();
+    return Written{applied, state_of(file)};
   }
 
   Result<void> prepare(const Deadline& deadline) override {
@@ -231,25 +224,21 @@ class Sqlite final : public Registry {
 
  private:
   [[nodiscard]] std::vector<Finding> examine_file_system() const {
-    struct statfs disk{};
-    if (statfs(path_.c_str(), &disk) != 0) return {};
     const auto finding = [this](std::string_view where, std::string advice) {
       return std::vector<Finding>{{advice.empty() ? Severity::info : Severity::warning,
                                    "durability",
                                    fmt::format("{} is on {}", printable(path_), where), advice}};
     };
-    switch (static_cast<std::uint32_t>(disk.f_type)) {
-      case 0x6969:      // NFS
-      case 0xFF534D42:  // CIFS
-      case 0xFE534D42:  // SMB2
+    switch (os::file_system_of(path_)) {
+      case os::FileSystem::local: return finding("a local disk", "");
+      case os::FileSystem::network:
         return finding("a network file system, whose locks SQLite cannot rely on",
                        "stop its generators and move the file to a local disk, or leave it with "
                        "`oncely registry move`");
-      case 0x01021994:  // tmpfs
-      case 0x794C7630:  // overlayfs
+      case os::FileSystem::temporary:
         return finding("a file system that ends with the host or the container",
                        "stop its generators, and move the file to a lasting volume");
-      default: return finding("a local disk", "");
+      default: return {};
     }
   }
 
@@ -357,9 +346,7 @@ Result<bool> create_local_registry(const std::string& path) {
   // Build the file under another name and move it in, so that an empty file always means damage.
   const std::string draft = path + '.' + os::random_token();
   auto outcome = with_database(draft, true, [](Database& db) { db.run(create_table); });
-  if (outcome.status == SQLITE_OK &&
-      renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0 &&
-      link(draft.c_str(), path.c_str()) != 0) {
+  if (outcome.status == SQLITE_OK && !os::name_without_replacing(draft, path)) {
     outcome = {SQLITE_CANTOPEN, errno, ""};
   }
   unlink(draft.c_str());

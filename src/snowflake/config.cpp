@@ -14,6 +14,7 @@
 #include "os/entropy.hpp"
 #include "os/host.hpp"
 #include "os/keyed_hash.hpp"
+#include "os/platform.hpp"
 #include "protocol/lifetime.hpp"
 #include "time/times.hpp"
 
@@ -76,7 +77,8 @@ Result<void> join_host_marks(SnowflakeConfig& config) {
   if (file) {
     config.host_marks = file->path;
   } else {
-    warn_of_local(config.options.on_event, "/dev/shm is not writable, so other users of this host");
+    warn_of_local(config.options.on_event, std::string(os::host_wide_folder) +
+                                               " is not writable, so other users of this host");
   }
   // A run that ended just before the file was made, as in this container's last life, may have been
   // a whole drift ahead. Up to a second of that is slept off, so that IDs keep their true time.

@@ -26,6 +26,7 @@ class Snowflake::Minter {
   /// This is the hot path, with no lock, allocation or system call. If it returns an empty run, the
   /// caller must go on to `take_or_refuse` or `take_or_wait`.
   [[gnu::always_inline]] Run take(std::uint64_t want) noexcept {
+    os::wipe_if_forked();
     if (clock_.manual) [[unlikely]]
       return {};
     const Now now = os::fast_now();

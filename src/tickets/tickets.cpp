@@ -41,7 +41,10 @@ class Tickets::Dispenser {
     }
   }
 
-  [[gnu::always_inline]] Block take(std::uint64_t want) noexcept { return hot_.word.take(want); }
+  [[gnu::always_inline]] Block take(std::uint64_t want) noexcept {
+    os::wipe_if_forked();
+    return hot_.word.take(want);
+  }
 
   [[gnu::noinline]] Result<Block> take_or_refuse(std::uint64_t want) noexcept {
     if (TicketKeeper* keeper = hot_.keeper) return keeper->take_or_refuse(want);

@@ -101,3 +101,7 @@ extern "C" ssize_t __wrap_getrandom(void* bytes, std::size_t size, unsigned int 
                   [] { return static_cast<std::uint8_t>(oncely::sim::console->tokens.next()); });
   return static_cast<ssize_t>(size);
 }
+
+extern "C" int __wrap_getentropy(void* bytes, std::size_t size) {
+  return __wrap_getrandom(bytes, size, 0) < 0 ? -1 : 0;
+}

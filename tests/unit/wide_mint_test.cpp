@@ -278,6 +278,7 @@ void deny(std::uint32_t call) {
   ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 }
 
+#if !ONCELY_PORTABLE_OS
 TEST(Entropy, WithoutGetrandomItComesFromTheDevice) {
   const auto without_getrandom = [] {
     deny(SYS_getrandom);
@@ -285,6 +286,7 @@ TEST(Entropy, WithoutGetrandomItComesFromTheDevice) {
   };
   expect_distinct(in_child(without_getrandom) + in_child(without_getrandom), 2);
 }
+#endif
 
 TEST(Entropy, WithNoSourceEveryGeneratorFails) {
   in_child([] {
