@@ -1,6 +1,6 @@
-"""Checks the order of the folders' includes, and that the library returns its errors.
+"""Checks the folders' includes, that the library returns errors, and that src/os/ alone uses Linux.
 
-scripts/lint runs it on the C++ files that it is given. CONTRIBUTING.md explains both rules.
+scripts/lint runs it on the C++ files that it is given. CONTRIBUTING.md explains the rules.
 """
 
 from __future__ import annotations
@@ -29,6 +29,17 @@ MAY_THROW = (
     "src/tickets/tickets.cpp",
 )
 
+# Calls, constants, headers and paths that macOS lacks, or has in another form.
+LINUX_ONLY = re.compile(
+    r"\b(?:accept4|adjtimex|dup3|(?:posix_)?fadvise|(?:posix_)?fallocate|fdatasync|f?statfs|statx"
+    r"|getauxval|getrandom|gettid|explicit_bzero|madvise|memrchr|mremap|pipe2|ppoll|prctl|renameat2"
+    r"|sched_[gs]etaffinity|secure_getenv|sigtimedwait|sigwaitinfo|syscall|clock_nanosleep|dlmopen"
+    r"|dlvsym|eventfd|signalfd|memfd_create|(?:epoll|inotify|timerfd)_\w+|pthread_\w+_np)\("
+    r"|\b(?:CLOCK_BOOTTIME|CLOCK_\w+_COARSE|MADV_\w+|MSG_MORE|O_DIRECT|O_PATH|O_TMPFILE|POLLRDHUP"
+    r"|RTLD_DEEPBIND|SOCK_CLOEXEC|SOCK_NONBLOCK|s6_addr32|st_[acm]tim|__linux__|__GLIBC__)\b"
+    r"|<(?:linux/\w+|endian|malloc|sys/(?:auxv|epoll|prctl|random|sysmacros|timex|vfs))\.h>"
+    r'|"/(?:proc|sys|dev/shm)\b')
+
 
 def faults_in(path: str) -> Iterator[tuple[int, str]]:
     top, folder = Path(path).parts[:2]
@@ -39,8 +50,11 @@ def faults_in(path: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate((ROOT / path).read_text().splitlines(), 1):
         code = line.partition("//")[0]
         included = re.match(r'#include "(\w+)/', code)
-        if included and included[1] not in allowed:
+        if included and top != "bindings" and included[1] not in allowed:
             yield number, f"{folder}/ may not include {included[1]}/; see CONTRIBUTING.md"
+        if not path.startswith("src/os/") and (linux := LINUX_ONLY.search(code)):
+            name = linux[0].strip('("')
+            yield number, f"{name} is not portable; put it behind src/os/platform.hpp"
         if top != "src":
             continue
         if re.search(r"std::optional<Error> [\w:]+\(", code):

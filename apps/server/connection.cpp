@@ -1,7 +1,5 @@
 #include "server/connection.hpp"
 
-#include <poll.h>
-
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "diagnostics/reporting.hpp"
+#include "os/platform.hpp"
 #include "server/limits.hpp"
 #include "text/strings.hpp"
 
@@ -31,10 +30,7 @@ class Link final : public Connection, public std::enable_shared_from_this<Link<S
         stream_(std::forward<Arguments>(stream)...),
         timer_(loop.context.get_executor()) {
     loop_.connections.insert(this);
-    session_->client_left = [this] {
-      pollfd watched{socket().native_handle(), POLLRDHUP, 0};
-      return poll(&watched, 1, 0) > 0;
-    };
+    session_->client_left = [this] { return os::peer_has_left(socket().native_handle()); };
   }
 
   ~Link() override {

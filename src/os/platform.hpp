@@ -74,6 +74,10 @@ bool name_without_replacing(const std::string& from, const std::string& to) noex
 /// Returns a TCP socket that does not block and that `exec` closes, or -1.
 int open_stream_socket(int family) noexcept;
 
+/// Whether the other end has closed `socket`. It does not wait. The portable version cannot tell
+/// while there are bytes left to read, and then returns false.
+bool peer_has_left(int socket) noexcept;
+
 /// Stops writes to `socket` from raising SIGPIPE, on a system where another thread could get it.
 void confine_sigpipe(int socket) noexcept;
 

@@ -3,6 +3,7 @@
 #if !ONCELY_PORTABLE_OS
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -78,6 +79,11 @@ bool name_without_replacing(const std::string& from, const std::string& to) noex
 
 int open_stream_socket(int family) noexcept {
   return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+bool peer_has_left(int socket) noexcept {
+  pollfd watched{socket, POLLRDHUP, 0};
+  return poll(&watched, 1, 0) > 0;
 }
 
 // Linux sends SIGPIPE only to the thread that wrote.

@@ -17,6 +17,7 @@
 #endif
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 
 #include "os/fork.hpp"
@@ -86,6 +87,12 @@ int open_stream_socket(int family) noexcept {
   }
   confine_sigpipe(made);
   return made;
+}
+
+bool peer_has_left(int socket) noexcept {
+  char next = 0;
+  const ssize_t count = recv(socket, &next, 1, MSG_PEEK | MSG_DONTWAIT);
+  return count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
 }
 
 // macOS sends SIGPIPE to the whole process, so it is not enough that the writing thread blocks it.

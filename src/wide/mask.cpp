@@ -14,6 +14,7 @@
 
 #include "os/aes.hpp"
 #include "os/entropy.hpp"
+#include "os/platform.hpp"
 #include "text/hex.hpp"
 #include "wide/text.hpp"
 
@@ -35,7 +36,7 @@ constexpr std::size_t token_at = Digits().size() - Masker::token_chars;
 template <typename T>
 struct Secret {
   T value{};
-  ~Secret() { explicit_bzero(&value, sizeof value); }
+  ~Secret() { os::erase_secret({reinterpret_cast<std::uint8_t*>(&value), sizeof value}); }
 };
 
 Error cipher_failed() noexcept {

@@ -93,6 +93,18 @@ TEST(Fork, AForkThatSkipsTheHandlersStillGetsNoId) {
   EXPECT_EQ(status, 0);
 }
 
+TEST(Fork, AForkThatSkipsTheHandlersStillGetsNoTicket) {
+  const TestRegistry registry;
+  init_counter(*registry.connect(), "c", {}, 5s).value();
+  auto tickets = Tickets::open(registry.url(), "c");
+  EXPECT_EQ(tickets.next().to_int64(), 1);
+  const pid_t child = _Fork();
+  if (child == 0) _exit(tickets.try_next() ? 1 : 0);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
 TEST(Fork, AForkDuringASqliteCallLeavesTheChildAbleToClaim) {
   const TestRegistry registry;
   auto generator = Snowflake::open(registry.url());
