@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
@@ -15,17 +16,31 @@ namespace {
 
 using namespace std::chrono_literals;
 
+#if defined(__aarch64__)
+[[maybe_unused]] constexpr std::string_view counter_name = "arch_sys_counter\n";
+// A reading can be behind the true time by one step of the counter, which is 1 us at 1 MHz, and by
+// as long as the processor can run ahead of an earlier instruction.
+constexpr std::chrono::nanoseconds counter_lag = 2us;
+#else
+[[maybe_unused]] constexpr std::string_view counter_name = "tsc\n";
+constexpr std::chrono::nanoseconds counter_lag = 0ns;
+#endif
+
+#if defined(ONCELY_PORTABLE_OS) && ONCELY_PORTABLE_OS
+constexpr bool kernel_trusts_counter() noexcept { return false; }
+#else
 bool kernel_trusts_counter() noexcept {
   const char* setting = std::getenv("ONCELY_CYCLE_COUNTER");
   if (setting != nullptr && std::string_view(setting) == "0") return false;
   const int file = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
                         O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
-  std::array<char, 16> name{};
+  std::array<char, counter_name.size() + 1> name{};
   const ssize_t length = read(file, name.data(), name.size() - 1);
   close(file);
-  return length > 0 && std::string_view(name.data()) == "tsc\n" && read_cycles() != 0;
+  return length > 0 && std::string_view(name.data()) == counter_name && read_cycles() != 0;
 }
+#endif
 
 /// Measures a lower bound on the cycle counter's rate. It measures again after every few
 /// milliseconds of use, in case a virtual machine moves to a host with a slower counter.
@@ -35,8 +50,9 @@ class Calibration {
   double cycles_per_ns(std::uint64_t before, BootTime boot) noexcept {
     const auto elapsed = boot - boot_;
     if (elapsed < 4ms) return rate_;
-    // The cycles were counted inside the timed span, so the rate can only come out too low. A span
-    // of 100 ms or more is ignored, because the host may have been suspended during it.
+    // The cycles were counted inside the timed span, so the rate can come out too high only by
+    // `counter_lag` in 4 ms, which is far within the margin. A span of 100 ms or more is ignored,
+    // because the host may have been suspended during it.
     if (cycles_ != 0 && before > cycles_ && elapsed < 100ms) {
       const double rate =
           static_cast<double>(before - cycles_) / static_cast<double>(elapsed.count());
@@ -93,7 +109,8 @@ void refresh_clock_cache() noexcept {
   const auto millisecond = std::chrono::floor<std::chrono::milliseconds>(wall);
   const std::chrono::nanoseconds left = millisecond + 1ms - wall;
   const double rate = calibration.cycles_per_ns(cache.cycles, boot);
-  cache.valid_for = static_cast<std::uint64_t>(static_cast<double>(left.count()) * rate);
+  const std::chrono::nanoseconds sure = std::max(left - counter_lag, 0ns);
+  cache.valid_for = static_cast<std::uint64_t>(static_cast<double>(sure.count()) * rate);
   cache.now = {WallTime(millisecond), boot + left};
 }
 

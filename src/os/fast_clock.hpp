@@ -10,9 +10,17 @@
 
 namespace oncely::os {
 
+/// On aarch64 the "cycles" are those of the system counter, which often runs at only 19 to 50 MHz.
 inline std::uint64_t read_cycles() noexcept {
 #if defined(__x86_64__)
   return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+  // With no ISB in front, the processor may take this reading early. `counter_lag` allows for that.
+  // A kernel that works around a faulty counter traps the read and supplies the right value. Its
+  // own clocks then need a system call too, so the trap is no reason to avoid the counter.
+  std::uint64_t cycles = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(cycles));
+  return cycles;
 #else
   return 0;
 #endif
