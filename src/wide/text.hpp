@@ -19,10 +19,15 @@ char* write_ulid(const Bytes16& bytes, char* out) noexcept;
 bool read_ulid(const char* text, Bytes16& bytes) noexcept;
 }  // namespace plain
 
-#if defined(__x86_64__)
-/// These are AVX2 versions of the functions in `plain`. Call them only if `available()` is true.
+#if defined(__x86_64__) || defined(__aarch64__)
+/// These are AVX2 or NEON versions of the functions in `plain`. Call them only if `available()` is
+/// true.
 namespace vector {
+#if defined(__x86_64__)
 inline bool available() noexcept { return __builtin_cpu_supports("avx2"); }
+#else
+constexpr bool available() noexcept { return true; }  // Every aarch64 system has NEON.
+#endif
 char* write_uuid(const Bytes16& bytes, char* out) noexcept;
 bool read_uuid(const char* text, Bytes16& bytes) noexcept;
 char* write_ulid(const Bytes16& bytes, char* out) noexcept;

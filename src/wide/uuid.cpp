@@ -60,7 +60,7 @@ Error Uuid::fault_in(std::string_view text) noexcept {
   return bad_text("the text goes on after the UUID's 32 hex digits", braced ? at + 1 : at);
 }
 
-// The first call chooses the AVX2 or the plain function, and later calls go straight to it.
+// The first call chooses the vector or the plain function, and later calls go straight to it.
 constinit decltype(Uuid::write) Uuid::write{[](const Bytes& bytes, char* out) noexcept {
   write = vector::available() ? vector::write_uuid : plain::write_uuid;
   return write.load()(bytes, out);
