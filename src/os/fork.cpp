@@ -34,7 +34,7 @@ constinit bool loading_was_interrupted = false;
 void pause_briefly() noexcept { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
 
 // This thread and a forking thread each raise their own count before they read the other's, so at
-// least one of them sees the other and waits.
+// least one of them sees the other and waits. That needs sequential consistency.
 void begin_delay(std::atomic<int>& threads) noexcept {
   for (;;) {
     ++threads;

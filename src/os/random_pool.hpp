@@ -20,6 +20,8 @@ namespace oncely::os {
 
 /// The era rises at each `reseed()`, and in a forked child before its first draw succeeds. State
 /// that was seeded in an earlier era may also exist in another process, and must not be used.
+/// Relaxed loads are enough: each thread of a child makes its first draw through `draw_slowly`,
+/// which orders the rise before it.
 inline constinit std::atomic<std::uint64_t> random_era{1};
 
 /// How many words a millisecond's first refill takes from the kernel. Most threads need no more.
@@ -30,7 +32,7 @@ struct RandomPool {
   std::size_t left = 0;
   std::uint64_t era = 0;
   WallTime filled;
-  std::array<std::uint64_t, 2045> words{};  // four pages in all
+  std::array<std::uint64_t, 2045> words{};  // 16 KiB in all
 };
 
 inline constinit thread_local RandomPool* random_pool = nullptr;

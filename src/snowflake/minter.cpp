@@ -79,7 +79,8 @@ Result<Run> Snowflake::Minter::attempt(std::uint64_t want) noexcept {
   for (bool asked_keeper = false;;) {
     const Word::View view = hot_.word.look();
     // Read the clock after the word. With an older reading, the progress of other threads could
-    // look like a step of the clock.
+    // look like a step of the clock. This must be the real clock, since the processor may read the
+    // bare cycle counter before an earlier load.
     const Now now = clock_.now();
     const Word::Plan plan = Word::plan(format_, view, now, want);
     if (plan.refusal == Word::Refusal::none) {

@@ -29,6 +29,7 @@ class Snowflake::Minter {
     os::wipe_if_forked();
     if (clock_.manual) [[unlikely]]
       return {};
+    // A reading that is too old can only cause a refusal or a slightly early timestamp.
     const Now now = os::fast_now();
     for (;;) {
       const Word::View view = hot_.word.look();

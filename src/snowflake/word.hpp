@@ -112,7 +112,8 @@ class Word {
   // To mint, any thread calls `look`, `plan` and `commit`, and starts over if the commit fails.
 
   /// The word must be loaded first. In the other order, a thread could pair the old node's `until`
-  /// with the new node's word, and mint beyond the new grant.
+  /// with the new node's word, and mint beyond the new grant. The first acquire keeps that order on
+  /// a processor that reorders loads. The second makes the deadline at least as new as `until`.
   [[nodiscard]] View look() const noexcept {
     const std::uint64_t word = word_.load(std::memory_order_acquire);
     const Tick until = until_.load(std::memory_order_acquire);
@@ -135,6 +136,8 @@ class Word {
     return {{first, std::min(want, format.move_to(view.word, limit) - first)}};
   }
 
+  /// The release here pairs with the acquire in `close`. If a commit comes before a close, its view
+  /// therefore holds nothing that was stored after that close, such as the next node's deadline.
   [[nodiscard]] bool commit(const View& view, Run run) noexcept {
     std::uint64_t expected = view.word;
     return word_.compare_exchange_strong(expected, run.first + run.count, std::memory_order_acq_rel,
@@ -153,6 +156,7 @@ class Word {
     // Also start above the old word, so that IDs keep rising and no value of the word recurs.
     const Tick start = std::max(grant.from, format.tick(closed_at_) + 1);
     if (start < end_tick(format.layout())) {
+      // A thread that sees this word, or one that later commits made of it, sees the new grant too.
       word_.store(format.pack(grant.node, start), std::memory_order_release);
     }
   }

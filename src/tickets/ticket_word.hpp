@@ -37,6 +37,9 @@ class TicketWord {
             std::min(want, view.limit - view.position)};
   }
 
+  /// The release here pairs with the acquire in `position`, by which the stock sees a block used
+  /// up. If one of the two were relaxed, aarch64 could give `look` the next block's origin for a
+  /// position of this block, and the ticket could be another process's.
   [[nodiscard, gnu::always_inline]] bool commit(const View& view, const Block& run) noexcept {
     std::uint64_t expected = view.position;
     return position_.compare_exchange_strong(expected, expected + run.count,

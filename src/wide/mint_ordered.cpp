@@ -44,6 +44,9 @@ Filled fill_each(std::span<T> ids, Mint mint) noexcept {
 
 // The state of uuid7 is one word that only grows: the last ID's millisecond and counter. Its 44
 // bits of time outlast the kernel's clock. The counter starts in the lower half of its range.
+//
+// All threads agree on the order of one atomic's values, so relaxed accesses keep the IDs distinct
+// and rising. Only `era` needs more: a thread that sees the new era must not continue the old word.
 constexpr TimeField word_time{0, 1, 44};
 constexpr unsigned counter_bits = 20;
 constexpr std::uint64_t counter_mask = (std::uint64_t{1} << counter_bits) - 1;
