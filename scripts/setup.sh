@@ -28,6 +28,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
   long_packages=(clang-22 libc++-22-dev libc++abi-22-dev bubblewrap qemu-user umoci skopeo
     docker-registry)
   release_packages=(gcc cmake ninja-build make ccache pkgconf dpkg-dev perl jq)
+  aarch64_packages=(g++-aarch64-linux-gnu qemu-user)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript checkstyle
     go-staticcheck libjpa-2.1-spec-java libjackson2-databind-java)
 }
