@@ -5,6 +5,7 @@ import pytest
 
 from harness import Sandbox
 from javascript import javascript  # noqa: F401 (a fixture)
+from release import dist  # noqa: F401 (a fixture)
 from sanitizers import pytest_configure, pytest_runtest_teardown  # noqa: F401 (hooks)
 from servers import NETWORK_BACKENDS
 from servers.kubernetes_tenant import Tenant
