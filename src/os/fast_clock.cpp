@@ -26,7 +26,7 @@ constexpr std::chrono::nanoseconds counter_lag = 2us;
 constexpr std::chrono::nanoseconds counter_lag = 0ns;
 #endif
 
-#if defined(ONCELY_PORTABLE_OS) && ONCELY_PORTABLE_OS
+#if ONCELY_PORTABLE_OS
 constexpr bool kernel_trusts_counter() noexcept { return false; }
 #else
 bool kernel_trusts_counter() noexcept {

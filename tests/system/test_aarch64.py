@@ -21,6 +21,7 @@ MACHINES = {"armv8.0": ["-cpu", "cortex-a72"],
 LEFT_OUT = [
     # qemu accepts MADV_WIPEONFORK and does nothing.
     "Fork.AForkThatSkipsTheHandlersStillGetsNoId",
+    "Fork.AForkThatSkipsTheHandlersStillGetsNoTicket",
     "WideFork.AForkThatSkipsTheHandlersRepeatsNothingEither",
     # qemu refuses seccomp filters.
     "Entropy.WithoutGetrandomItComesFromTheDevice",

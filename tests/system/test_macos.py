@@ -10,7 +10,7 @@ import sysconfig
 import pytest
 
 from harness import ROOT
-from servers.conda import conda_program
+from servers.conda import conda_environment
 
 pytestmark = pytest.mark.long
 
@@ -34,7 +34,7 @@ def run(*command):
 
 @pytest.fixture(scope="module")
 def configured():
-    zig = shlex.quote(str(conda_program("zig-0.15", "zig")))
+    zig = shlex.quote(str(conda_environment("zig", "zig=0.15") / "bin" / "zig"))
     for folder in ("bin", "lib"):
         (CROSS / folder).mkdir(parents=True, exist_ok=True)
     # Without these flags, zig adds UBSan and debug information to a build that is not optimised.

@@ -27,6 +27,8 @@ def conda_program(package, name):
 
 def conda_environment(name, *arguments):
     """The folder of an environment that a long test makes for itself, and keeps for later runs."""
+    if not shutil.which("micromamba") and os.environ.get("CI") != "true":
+        raise unittest.SkipTest(f"{name} needs micromamba, which is not installed")
     digest = hashlib.sha256(" ".join(arguments).encode()).hexdigest()[:8]
     folder = pathlib.Path(f"/var/tmp/oncely-{name}-{digest}-{os.geteuid()}")
     with open(__file__) as lock:
