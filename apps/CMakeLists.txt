@@ -21,8 +21,6 @@ add_executable(oncely_cli ${cli_sources})
 oncely_target(oncely_cli)
 set_target_properties(oncely_cli PROPERTIES OUTPUT_NAME oncely)
 target_link_libraries(oncely_cli PRIVATE oncely_tools CLI11::CLI11 tomlplusplus::tomlplusplus)
-# They run once, at start, and optimising CLI11 takes longer than all the rest.
-set_source_files_properties(cli/parser.cpp cli/config.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 option(ONCELY_WITH_SERVER "Build `oncely serve` (Boost, spdlog, prometheus-cpp)" ON)
 set_source_files_properties(cli/serve.cpp PROPERTIES
