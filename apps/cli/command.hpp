@@ -101,4 +101,8 @@ struct Command {
 /// Every command and group, in the order of the help. A group comes before its commands.
 std::vector<Command> commands();
 
+/// The command that the first two arguments name, after its group if it has one. If they name none,
+/// this returns every command. Describing and parsing them all takes longer than `oncely new` runs.
+std::vector<Command> commands_for(const std::string& first, const std::string& second);
+
 }  // namespace oncely::cli

@@ -1,6 +1,7 @@
 // The table of commands. Each function is defined in the file of its command.
 
 #include <algorithm>
+#include <array>
 
 #include "cli/command.hpp"
 
@@ -32,45 +33,73 @@ Command doctor_command();
 Command sql_postgres_command();
 Command serve_command();
 
-std::vector<Command> commands() {
-  std::vector<Command> all{
-      new_command(),
-      inspect_command(),
-      range_command(),
-      audit_command(),
-      infer_command(),
-      backfill_command(),
-      layout_command(),
-      convert_command(),
-      mask_command(),
-      unmask_command(),
-      {"registry", "Create, watch, change, move and repair a namespace"},
-      registry_init_command(),
-      registry_status_command(),
-      registry_history_command(),
-      registry_set_command(),
-      registry_reserve_command(),
-      registry_unreserve_command(),
-      registry_free_command(),
-      registry_move_command(),
-      registry_recover_command(),
-      {"counter", "Create and raise ticket counters"},
-      counter_init_command(),
-      counter_set_command(),
-      counter_raise_command(),
-      doctor_command(),
-      {"sql", "Mint and decode IDs inside a database"},
-      sql_postgres_command(),
-      serve_command(),
-  };
-  const Flag config{"config", "FILE",
-                    "Read options from a TOML file; flags and ONCELY_* variables beat it"};
-  for (Command& command : all) {
-    if (std::ranges::any_of(command.flags, &Flag::configurable)) {
-      command.flags.push_back(config);
-    }
+namespace {
+
+Command registry_group() {
+  return {"registry", "Create, watch, change, move and repair a namespace"};
+}
+Command counter_group() { return {"counter", "Create and raise ticket counters"}; }
+Command sql_group() { return {"sql", "Mint and decode IDs inside a database"}; }
+
+constexpr std::array descriptions{
+    new_command,
+    inspect_command,
+    range_command,
+    audit_command,
+    infer_command,
+    backfill_command,
+    layout_command,
+    convert_command,
+    mask_command,
+    unmask_command,
+    registry_group,
+    registry_init_command,
+    registry_status_command,
+    registry_history_command,
+    registry_set_command,
+    registry_reserve_command,
+    registry_unreserve_command,
+    registry_free_command,
+    registry_move_command,
+    registry_recover_command,
+    counter_group,
+    counter_init_command,
+    counter_set_command,
+    counter_raise_command,
+    doctor_command,
+    sql_group,
+    sql_postgres_command,
+    serve_command,
+};
+
+Command with_config_flag(Command command) {
+  if (std::ranges::any_of(command.flags, &Flag::configurable)) {
+    command.flags.push_back(
+        {"config", "FILE", "Read options from a TOML file; flags and ONCELY_* variables beat it"});
   }
+  return command;
+}
+
+}  // namespace
+
+std::vector<Command> commands() {
+  std::vector<Command> all;
+  all.reserve(descriptions.size());
+  for (const auto describe : descriptions) all.push_back(with_config_flag(describe()));
   return all;
+}
+
+std::vector<Command> commands_for(const std::string& first, const std::string& second) {
+  const std::string both = first + ' ' + second;
+  std::vector<Command> named;
+  for (const auto describe : descriptions) {
+    Command command = describe();
+    const bool in_a_group = command.name.find(' ') != std::string::npos;
+    if (command.name != (in_a_group ? both : first)) continue;
+    named.push_back(with_config_flag(std::move(command)));
+    if (named.back().run != nullptr) return named;
+  }
+  return commands();
 }
 
 }  // namespace oncely::cli

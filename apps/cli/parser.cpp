@@ -7,8 +7,6 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <algorithm>
-#include <functional>
 
 #include "cli/output.hpp"
 #include "text/strings.hpp"
@@ -113,20 +111,6 @@ std::string help_of(const CLI::App& app, const std::string& path) {
   return app.help(cut == std::string::npos ? "" : path.substr(0, cut));
 }
 
-/// Declaring every command to CLI11 takes longer than most commands run. So if the first arguments
-/// name a command, this leaves only that one and its group.
-std::vector<Command> commands_to_declare(int argc, char** argv) {
-  std::vector<Command> all = commands();
-  const std::string first = argc > 1 ? argv[1] : "";
-  const std::string both = argc > 2 ? first + ' ' + argv[2] : "";
-  const auto named = [&](const Command& one) { return one.name == first || one.name == both; };
-  const auto chosen = [&](const Command& one) { return named(one) && one.run != nullptr; };
-  if (first.find(' ') == std::string::npos && std::ranges::any_of(all, chosen)) {
-    std::erase_if(all, std::not_fn(named));
-  }
-  return all;
-}
-
 }  // namespace
 
 int run_command_line(int argc, char** argv) {
@@ -136,7 +120,7 @@ int run_command_line(int argc, char** argv) {
   root.get_formatter()->column_width(28);
   root.get_formatter()->label("SUBCOMMAND", "COMMAND");
   root.require_subcommand(0, 1);
-  const std::vector<Command> all = commands_to_declare(argc, argv);
+  const std::vector<Command> all = commands_for(argc > 1 ? argv[1] : "", argc > 2 ? argv[2] : "");
   std::map<const CLI::App*, const Command*> declared;
   for (const Command& command : all) {
     const CLI::App* app = declare(root, command);
