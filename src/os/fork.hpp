@@ -37,7 +37,7 @@ class WipedMemory {
   WipedMemory* next_ = nullptr;
 };
 
-/// Call this before an ID is taken from WipedMemory. In the portable build the kernel wipes
+/// Call this before WipedMemory is read. In the portable build the kernel wipes
 /// nothing, and the fork handler may have been skipped, or may run after a handler of the program.
 /// So there this compares the process's ID, and wipes every WipedMemory at a child's first call.
 #if ONCELY_PORTABLE_OS

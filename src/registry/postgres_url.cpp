@@ -84,10 +84,16 @@ std::optional<std::string> setting(const Settings& settings, const char* name,
   return given != settings.end() ? given->second : os::environment(variable);
 }
 
+bool names_a_service(const Settings& settings) {
+  return setting(settings, "service", "PGSERVICE").has_value();
+}
+
 /// A bundled libpq does not know this host's authorities, so `sslrootcert=system` is carried out
 /// here. As in libpq, it needs `verify-full`, since anyone can get a public authority's signature.
 Result<void> choose_authorities(Settings& settings, const NamespaceLocation& location) {
   if (setting(settings, "sslrootcert", "PGSSLROOTCERT") != "system") return {};
+  // A service file beats the variable, and may name a private authority.
+  if (names_a_service(settings) && !settings.contains("sslrootcert")) return {};
   const auto file = os::host_certificates();
   if (!file) return {};
   if (setting(settings, "sslmode", "PGSSLMODE").value_or("verify-full") != "verify-full") {
@@ -100,7 +106,7 @@ Result<void> choose_authorities(Settings& settings, const NamespaceLocation& loc
 
 Result<PostgresTarget> read_target(Settings settings, const NamespaceLocation& location) {
   // A service file may name the hosts and ports, and only libpq reads it.
-  if (settings.contains("service") || os::environment("PGSERVICE")) {
+  if (names_a_service(settings)) {
     return PostgresTarget{std::move(settings), {{}}, {""}};
   }
   const auto list = [&settings](const char* name, const char* variable) {

@@ -1,7 +1,6 @@
 // Each call opens its own SQLite connection, so that a forked child inherits no descriptor or lock.
 
 #include <fmt/core.h>
-#include <sqlite3.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -18,6 +17,7 @@
 #include "protocol/advice.hpp"
 #include "protocol/jitter.hpp"
 #include "registry/backends.hpp"
+#include "registry/libsqlite3.hpp"
 #include "registry/neighbours.hpp"
 #include "text/strings.hpp"
 #include "url/url.hpp"
@@ -30,6 +30,8 @@ using namespace std::chrono_literals;
 constexpr const char* create_table =
     "CREATE TABLE IF NOT EXISTS oncely_records (namespace TEXT NOT NULL, name TEXT NOT NULL, "
     "value TEXT NOT NULL, PRIMARY KEY (namespace, name)) WITHOUT ROWID";
+
+constexpr int has_other_tables = -1;  // A status that SQLite never returns.
 
 /// Holds one connection. After a failure, every later statement does nothing.
 class Database {
@@ -46,6 +48,7 @@ class Database {
     run("PRAGMA synchronous=EXTRA");
     // On macOS, `fsync` leaves the write in the drive's cache. This makes SQLite use F_FULLFSYNC.
     if (ONCELY_PORTABLE_OS) run("PRAGMA fullfsync=ON");
+    if (beside_another_sqlite) refuse_other_tables();
   }
 
   /// Runs a statement, and adds the first two columns of its rows to `rows`.
@@ -53,8 +56,8 @@ class Database {
            decltype(Snapshot::rows)* rows = nullptr) {
     sqlite3_stmt* raw = nullptr;
     if (failed() || !check(sqlite3_prepare_v2(handle_.get(), sql, -1, &raw, nullptr))) return;
-    const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> statement(raw,
-                                                                               sqlite3_finalize);
+    const std::unique_ptr<sqlite3_stmt, decltype(sqlite3_finalize)> statement(raw,
+                                                                              sqlite3_finalize);
     int index = 0;
     for (const std::string_view value : values) {
       if (!check(sqlite3_bind_text(raw, ++index, value.data(), static_cast<int>(value.size()),
@@ -86,6 +89,14 @@ class Database {
     return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement, index))};
   }
 
+  void refuse_other_tables() {
+    decltype(Snapshot::rows) tables;
+    run("SELECT name, '' FROM sqlite_master WHERE type = 'table' AND name <> 'oncely_records' "
+        "AND name NOT LIKE 'sqlite%' LIMIT 1",
+        {}, &tables);
+    if (!tables.empty()) outcome_ = {has_other_tables, 0, tables.begin()->first};
+  }
+
   bool check(int status) {
     if (status == SQLITE_OK) return true;
     outcome_ = {status, sqlite3_system_errno(handle_.get()), sqlite3_errmsg(handle_.get())};
@@ -93,7 +104,7 @@ class Database {
   }
 
   os::DelayFork delay_;  // A forked child would inherit SQLite's locks and its record of them.
-  std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
+  std::unique_ptr<sqlite3, decltype(sqlite3_close)> handle_{nullptr, sqlite3_close};
   Outcome outcome_;
 };
 
@@ -108,6 +119,14 @@ Database::Outcome with_database(const std::string& path, bool create, Work work)
 Error explain(const std::string& path, const Database::Outcome& outcome) {
   const std::string file = "registry file " + printable(path);
   const int cause = outcome.system_error;
+  if (outcome.status == has_other_tables) {
+    return bad_argument(fmt::format(
+        "{} also holds the table {}. This process has a second copy of SQLite, and IDs could "
+        "repeat "
+        "if both opened the file; give Oncely a file of its own, with `oncely registry move` if "
+        "this one is in use",
+        file, in_quotes(outcome.message)));
+  }
   if (outcome.status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
     return {ErrorCode::registry_full,
             fmt::format("cannot write {}: the disk is full, or a quota or size limit is reached; "

@@ -40,6 +40,7 @@ Snowflake::Minter::Minter(SnowflakeConfig config)
 }
 
 Snowflake::Minter::~Minter() {
+  os::wipe_if_forked();
   memory_->before_fork({});
   Keeper* keeper = hot_.keeper;
   if (keeper == nullptr || keeper->close()) {
@@ -50,6 +51,7 @@ Snowflake::Minter::~Minter() {
 }
 
 Result<void> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
+  os::wipe_if_forked();
   if (hot_.keeper == nullptr) {
     if (!registry) registry = TRY(open_registry(config_.address));
     auto keeper =
@@ -64,6 +66,7 @@ Result<void> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
 }
 
 void Snowflake::Minter::close() noexcept {
+  os::wipe_if_forked();
   closed_ = true;
   if (Keeper* keeper = hot_.keeper) keeper->close();
 }
@@ -188,6 +191,7 @@ Result<Run> Snowflake::Minter::take_or_wait(std::uint64_t want,
 }
 
 Snowflake::Stats Snowflake::Minter::stats() const {
+  os::wipe_if_forked();
   const Layout& layout = format_.layout();
   const Word::View view = hot_.word.look();
   const Now now = clock_.now();

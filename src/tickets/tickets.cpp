@@ -33,6 +33,7 @@ class Tickets::Dispenser {
   Dispenser& operator=(const Dispenser&) = delete;
 
   ~Dispenser() {
+    os::wipe_if_forked();
     TicketKeeper* keeper = hot_.keeper;
     if (keeper == nullptr || keeper->close()) {
       delete keeper;
@@ -62,6 +63,7 @@ class Tickets::Dispenser {
   }
 
   Result<TicketKeeper*> own_keeper() {
+    os::wipe_if_forked();
     if (hot_.keeper == nullptr) {
       TicketKeeper::Registries registries;
       for (const RegistryAddress& address : config_->addresses) {
@@ -79,11 +81,13 @@ class Tickets::Dispenser {
   }
 
   [[nodiscard]] Stats stats() const {
+    os::wipe_if_forked();
     const TicketKeeper* keeper = hot_.keeper;
     return keeper != nullptr ? keeper->stats() : Stats();
   }
 
   void close() noexcept {
+    os::wipe_if_forked();
     closed_ = true;
     if (TicketKeeper* keeper = hot_.keeper) keeper->close();
   }

@@ -22,6 +22,7 @@ LEFT_OUT = [
     # qemu accepts MADV_WIPEONFORK and does nothing.
     "Fork.AForkThatSkipsTheHandlersStillGetsNoId",
     "Fork.AForkThatSkipsTheHandlersStillGetsNoTicket",
+    "Fork.AForkThatSkipsTheHandlersReportsNothingOfItsParent",
     "WideFork.AForkThatSkipsTheHandlersRepeatsNothingEither",
     # qemu refuses seccomp filters.
     "Entropy.WithoutGetrandomItComesFromTheDevice",

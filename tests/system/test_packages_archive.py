@@ -102,6 +102,18 @@ def test_tls_trusts_the_hosts_authorities_and_no_others(box, root, launch, name)
     init(0, SSL_CERT_FILE="/mine.pem")
 
 
+def test_a_service_files_authority_beats_the_variable(box, root, launch):
+    trusted, private = (Certificates(box.folder / folder) for folder in ("trusted", "private"))
+    url = launch(Postgres(certificates=trusted)).url
+    root.write(BUNDLES["Debian"], trusted.ca.read_text())
+    root.write("/private.pem", private.ca.read_text())
+    root.write("/services", "[ids]\nsslmode=verify-full\nsslrootcert=/private.pem\n")
+    init = root.command("/bin/oncely", "registry", "init", "--registry",
+                        PGSERVICEFILE="/services", PGSSLROOTCERT="system")
+    box.execute([*init, url])
+    assert "certificate" in box.execute([*init, url + "?service=ids"], 1).stderr
+
+
 def test_the_hosts_authorities_are_never_trusted_without_the_servers_name(box, root):
     url = "postgresql://me@127.0.0.1:1/ids?sslrootcert=system&sslmode=require"
     refusal = box.execute(root.command("/bin/oncely", "new", "--registry", url), 2)

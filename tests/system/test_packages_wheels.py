@@ -59,6 +59,31 @@ with psycopg.connect(postgres) as database:
             print(database.execute("SELECT count(*) FROM orders").fetchone()[0])
 """
 
+# The program reads its own table in the registry's file while each ticket is being committed.
+BESIDE_SQLITE3 = """
+import sqlite3, threading, time
+import oncely
+
+admin = oncely.Admin("sqlite:shop.db")
+admin.create_namespace()
+admin.create_counter("orders")
+database = sqlite3.connect("shop.db", timeout=60, isolation_level=None)
+database.execute("CREATE TABLE orders (id)")
+taken = []
+
+def take():
+    for _ in range(300):
+        with oncely.Tickets("sqlite:shop.db", "orders", block=1) as tickets:
+            taken.append(tickets.next())
+
+taker = threading.Thread(target=take)
+taker.start()
+while taker.is_alive():
+    database.execute("SELECT count(*) FROM orders").fetchall()
+    time.sleep(0.001)
+print(len(set(taken)))
+"""
+
 
 def python_package(version):
     return f"python={version}.*=*_" + ("cpython" if version < "3.13" else f"cp3{version[2:]}")
@@ -109,3 +134,11 @@ def test_a_wheel_works_beside_psycopg_and_ssl(box, dist, launch, version):
                               f"{postgres}?sslmode=verify-full&sslrootcert={certificates.ca}",
                               f"{etcd}?ca={certificates.ca}"])
         assert result.stdout.split() == ["100", "100"]
+
+
+@pytest.mark.parametrize("version", [version for arch, version in WHEELS if arch == "x86_64"])
+def test_a_wheel_shares_a_file_with_pythons_sqlite(box, dist, version):
+    python = bare_python("x86_64", version) / "bin" / "python"
+    box.execute([python, *install(dist, "site")])
+    box.env["PYTHONPATH"] = f"{box.folder}/site"
+    assert box.execute([python, "-B", "-c", BESIDE_SQLITE3]).stdout == "300\n"

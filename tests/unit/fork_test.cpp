@@ -105,6 +105,23 @@ TEST(Fork, AForkThatSkipsTheHandlersStillGetsNoTicket) {
   EXPECT_EQ(status, 0);
 }
 
+TEST(Fork, AForkThatSkipsTheHandlersReportsNothingOfItsParent) {
+  const TestRegistry registry;
+  init_counter(*registry.connect(), "c", {}, 5s).value();
+  const auto generator = Snowflake::open(registry.url());
+  const auto tickets = Tickets::open(registry.url(), "c");
+  const auto holds_in_child = [](auto check) {
+    const pid_t child = _Fork();
+    if (child == 0) _exit(check() ? 0 : 1);
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status == 0;
+  };
+  EXPECT_TRUE(generator.stats().ready && tickets.stats().ready);
+  EXPECT_TRUE(holds_in_child([&] { return !generator.stats().ready; }));
+  EXPECT_TRUE(holds_in_child([&] { return !tickets.stats().ready; }));
+}
+
 TEST(Fork, AForkDuringASqliteCallLeavesTheChildAbleToClaim) {
   const TestRegistry registry;
   auto generator = Snowflake::open(registry.url());

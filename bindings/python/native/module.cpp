@@ -7,6 +7,7 @@
 
 #include "admin.hpp"
 #include "generators.hpp"
+#include "registry/host_sqlite.hpp"
 #include "values.hpp"
 
 namespace oncely::python {
@@ -31,9 +32,21 @@ void translate(std::exception_ptr thrown) {
   }
 }
 
+/// A program may keep its own tables in the registry's file, and use them through `sqlite3`.
+void use_pythons_sqlite() {
+  try {
+    const py::object file = py::getattr(py::module_::import("_sqlite3"), "__file__", py::none());
+    if (file.is_none()) return use_sqlite_of(nullptr);
+    use_sqlite_of(py::module_::import("os").attr("fsencode")(file).cast<std::string>().c_str());
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_ImportError)) throw;
+  }
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_native, extension) {
+  use_pythons_sqlite();
   EventQueue::start();
   if (pthread_atfork(nullptr, nullptr, EventQueue::start) != 0) throw std::bad_alloc();
   py::register_local_exception_translator(translate);
