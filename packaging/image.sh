@@ -49,9 +49,12 @@ pack_image() {
   umoci config --image "$image" --no-history --created "$created" --os linux \
     --architecture "$(debian_arch "$arch")" "${settings[@]}" \
     --config.label "org.opencontainers.image.version=$version"
+  umoci gc --layout layout
+  # Older versions of Docker load only their own format.
   skopeo copy --tmpdir "$PWD" "oci:$image" "docker-archive:image.tar:oncely:$version"
   size=$(stat -c %s image.tar)
   ((size <= largest_image)) ||
     fail "the image has $size bytes, and may have $largest_image; see what grew in $work/$arch/image"
   mv image.tar "$dist/oncely-$version-image-$arch.tar"
+  reproducible_tar --mode=a+rX -C layout . >"$dist/oncely-$version-oci-$arch.tar"
 }

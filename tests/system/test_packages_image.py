@@ -18,7 +18,7 @@ pytestmark = pytest.mark.long
 
 class Image(Root):
     def __init__(self, box, archive, arch):
-        box.execute(["skopeo", "copy", f"docker-archive:{archive}", "oci:layout:image"])
+        box.execute(["skopeo", "copy", f"oci-archive:{archive}", "oci:layout:image"])
         box.execute(["umoci", "unpack", "--rootless", "--image", "layout:image", "bundle"])
         self.whole = json.loads(
             box.execute(["skopeo", "inspect", "--config", "oci:layout:image"]).stdout)
@@ -37,9 +37,7 @@ class Image(Root):
 
 @pytest.fixture(params=ARCHES)
 def image(request, box, dist):
-    archive = dist / f"oncely-{VERSION}-image-{request.param}.tar"
-    assert archive.stat().st_size <= 40_000_000
-    return Image(box, archive, request.param)
+    return Image(box, dist / f"oncely-{VERSION}-oci-{request.param}.tar", request.param)
 
 
 def test_the_image_has_the_charts_name_and_configuration(box, dist, image):
@@ -48,7 +46,10 @@ def test_the_image_has_the_charts_name_and_configuration(box, dist, image):
     assert int(image.user) > 0
     assert sum(path.lstat().st_size for path in image.folder.rglob("*")) <= 40_000_000
     archive = dist / f"oncely-{VERSION}-image-{image.arch}.tar"
-    box.execute(["skopeo", "inspect", f"docker-archive:{archive}:oncely:{VERSION}"])
+    assert archive.stat().st_size <= 40_000_000
+    for_docker = json.loads(box.execute(
+        ["skopeo", "inspect", "--config", f"docker-archive:{archive}:oncely:{VERSION}"]).stdout)
+    assert (for_docker["rootfs"], for_docker["config"]) == (image.whole["rootfs"], image.config)
     bundle = image.folder / "etc" / "ssl" / "certs" / "ca-certificates.crt"
     assert bundle.read_text().count("BEGIN CERTIFICATE") > 100
 
