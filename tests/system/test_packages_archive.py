@@ -30,10 +30,12 @@ def root(request, box, dist):
     return root
 
 
-def does_the_main_job(box, root, url):
-    """Three packaged processes and one of the ordinary build mint at once in a new namespace."""
-    at = ["--registry", url, "--namespace", f"test-{uuid.uuid4().hex}", "--registry-timeout", "30s"]
-    program = root.command("/bin/oncely")
+def does_the_main_job(box, root, url, host="127.0.0.1"):
+    """Three packaged processes and one of the ordinary build mint at once in a new namespace.
+    The packaged ones reach the server under the name `host`."""
+    at = ["--namespace", f"test-{uuid.uuid4().hex}", "--registry-timeout", "30s"]
+    program = root.command("/bin/oncely", ONCELY_REGISTRY=url.replace("127.0.0.1", host))
+    box.env["ONCELY_REGISTRY"] = url
     box.execute([*program, "registry", "init", *at])
     # Each process fills its pipe and waits, so all four hold their nodes at the same time.
     runs = [box.start([*command, "new", "-n", 50_000, *at], stdout=subprocess.PIPE)
@@ -54,7 +56,7 @@ def test_the_main_job_on_each_registry(box, root, shared_server, name):
         root.share(server.folder)
         does_the_main_job(box, root, server.url)
     else:
-        does_the_main_job(box, root, server.url.replace("127.0.0.1", "registry.test"))
+        does_the_main_job(box, root, server.url, "registry.test")
 
 
 def test_the_login_of_mysql_8_needs_no_plug_in(box, root, launch):

@@ -93,4 +93,4 @@ def test_the_service_mints_and_gives_its_node_back(box, image, launch, shared_se
     children = pathlib.Path(f"/proc/{sandbox.pid}/task/{sandbox.pid}/children").read_text()
     box.execute(["kill", f"-{signal.SIGTERM.value}", *children.split()])
     assert sandbox.wait(60) == 0
-    assert box.json("registry", "status")["summary"]["held"] == 0
+    assert box.json("registry", "status")["held"] == 0

@@ -100,10 +100,10 @@ class ImageRegistry(Server):
 @pytest.mark.long
 def test_the_command_that_pushes_the_image(box, dist, launch):
     address = f"127.0.0.1:{launch(ImageRegistry()).port}"
-    settings = box.folder / "registries.conf"
+    settings = box.folder / ".config" / "containers" / "registries.conf"
+    settings.parent.mkdir(parents=True)
     settings.write_text(f'[[registry]]\nlocation = "{address}"\ninsecure = true\n')
-    box.env.update(IMAGE=f"{address}/oncely:{VERSION}", CONTAINERS_REGISTRIES_CONF=str(settings),
-                   HOME=str(box.folder))
+    box.env.update(IMAGE=f"{address}/oncely:{VERSION}", HOME=str(box.folder))
     box.execute(["bash", "-ec", line_of(MANUAL, "skopeo copy")], cwd=dist)
     pushed = box.execute(["skopeo", "inspect", "--config", f"docker://{box.env['IMAGE']}"]).stdout
     assert "65534:65534" in pushed

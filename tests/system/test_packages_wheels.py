@@ -25,14 +25,14 @@ import oncely
 
 for url in sys.argv[2:]:
     oncely.Admin(url, namespace=sys.argv[1]).create_namespace()
-    options = {"namespace": sys.argv[1], "registry_timeout": "30s"}
+    options = {"namespace": sys.argv[1], "registry_timeout": 30}
     with oncely.Snowflake(url, **options) as one, oncely.Snowflake(url, **options) as other:
         ids = [*one.batch(5000), *other.batch(5000), one.next()]
         assert len(set(ids)) == 10001
         assert one.layout.decompose(ids[0])[1] != one.layout.decompose(ids[5000])[1]
 assert isinstance(oncely.uuid7(), uuid.UUID) and ssl.create_default_context()
 try:
-    oncely.Snowflake(sys.argv[2], namespace="missing", registry_timeout="30s")
+    oncely.Snowflake(sys.argv[2], namespace="missing", registry_timeout=30)
 except oncely.NamespaceMissingError:
     print("done")
 """
@@ -123,6 +123,7 @@ def test_a_wheel_works_beside_psycopg_and_ssl(box, dist, launch, version):
     box.execute([python, *install(dist, "site")])
     # A newer Python cannot load this psycopg's C part, and then uses the host's libpq.
     theirs = min(version, NEWEST_WITH_PSYCOPG)
+    box.env["PSYCOPG_IMPL"] = "c" if theirs == version else "python"
     psycopg = conda_environment("psycopg", python_package(theirs), "psycopg")
     box.env["PYTHONPATH"] = f"{box.folder}/site:{psycopg}/lib/python{theirs}/site-packages"
     certificates = Certificates(box.folder / "tls")

@@ -7,7 +7,8 @@ class Certificates:
     def __init__(self, folder):
         folder.mkdir()
         self.folder = folder
-        self.ca, ca_key = self.issue("ca", "/CN=test authority")
+        self.ca, ca_key = self.issue("ca", "/CN=test authority",
+                                     "-addext", "keyUsage=keyCertSign,cRLSign")
         signed = ["-CA", self.ca, "-CAkey", ca_key, "-addext", "basicConstraints=CA:FALSE",
                   "-addext", "extendedKeyUsage=serverAuth,clientAuth"]
         self.server, self.server_key = self.issue(
