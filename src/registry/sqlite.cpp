@@ -347,7 +347,8 @@ Result<std::string> local_registry_path() {
   if (state && state->starts_with('/')) return *state + "/oncely/registry.db";
   if (const auto home = os::environment("HOME")) return *home + "/.local/state/oncely/registry.db";
   return bad_argument(
-      "the local registry needs XDG_STATE_HOME or HOME; set one, or use sqlite:PATH");
+      "the local registry needs XDG_STATE_HOME or HOME; set one, or name another registry with "
+      "--registry or ONCELY_REGISTRY");
 }
 
 Result<std::string> locate_local(std::string_view /*url*/, const Backend& /*backend*/,
@@ -360,7 +361,12 @@ Result<bool> create_local_registry(const std::string& path) {
   if (access(path.c_str(), F_OK) == 0) return false;
   std::error_code failure;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), failure);
-  if (failure) return explain(path, {SQLITE_CANTOPEN, failure.value(), ""});
+  if (failure) {
+    const Error error = explain(path, {SQLITE_CANTOPEN, failure.value(), ""});
+    return Error(
+        error.code(),
+        error.message() + "\n  or name another registry with --registry or ONCELY_REGISTRY");
+  }
 
   // Build the file under another name and move it in, so that an empty file always means damage.
   const std::string draft = path + '.' + os::random_token();

@@ -60,11 +60,12 @@ Result<void> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, milliseco
                               clock_.boot() < status_.trouble_since + outage_limit;
     if (trouble && (late || !(at_ceiling || short_outage))) return *trouble;
     if (late) {
-      return Error(ErrorCode::registry_unavailable,
-                   fmt::format("got no block of counter \"{}\" within {}: the registry is slow, or "
-                               "too many generators compete for small blocks; wait longer, "
-                               "or use larger blocks",
-                               config_->counter, format_duration(limit)));
+      return Error(
+          ErrorCode::registry_unavailable,
+          fmt::format("got no block of counter \"{}\" within {}: the registry is slow or "
+                      "locked, or too many generators compete for small blocks; wait longer, "
+                      "or use larger blocks",
+                      config_->counter, format_duration(limit)));
     }
     TRY(thread_.wait(lock, deadline, done, config_->options.cancelled));
   }

@@ -54,6 +54,11 @@ def test_the_image_has_the_charts_name_and_configuration(box, dist, image):
     assert bundle.read_text().count("BEGIN CERTIFICATE") > 100
 
 
+@pytest.mark.parametrize("home, status", [("", 2), ("/nonexistent", 1)])
+def test_without_a_registry_it_asks_for_one(box, image, home, status):
+    assert "ONCELY_REGISTRY" in box.execute(image.run("new", HOME=home), status).stderr
+
+
 def test_a_command_reads_utf_16_there(box, image):
     ids = "\r\n".join(map(str, box.ids("-n", 3) * 2))
     expected = box.run("audit", stdin=ids, status=1).stdout
