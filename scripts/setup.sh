@@ -25,10 +25,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     golang-github-lib-pq-dev libeclipselink-java libjpa-2.1-spec-java libjackson2-databind-java
     libpostgresql-jdbc-java redis-server haproxy)
   clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
-  long_packages=(clang-22 libc++-22-dev libc++abi-22-dev llvm-22 bubblewrap qemu-user umoci skopeo
-    docker-registry)
+  long_packages=(clang-22 libc++-22-dev libc++abi-22-dev llvm-22 bubblewrap qemu-user-static umoci
+    skopeo docker-registry)
   release_packages=(gcc cmake ninja-build make ccache pkgconf dpkg-dev perl jq)
-  aarch64_packages=(g++-aarch64-linux-gnu qemu-user)
+  # The qemu of qemu-user aborts when a forked child starts a thread. The static one does not.
+  aarch64_packages=(g++-aarch64-linux-gnu qemu-user-static)
   lint_packages=(clang-format-22 clang-tidy-22 flake8 mypy shellcheck node-typescript checkstyle
     go-staticcheck libjpa-2.1-spec-java libjackson2-databind-java)
 }

@@ -15,11 +15,8 @@ ARCHES = ["x86_64", "aarch64"]
 VERSION = ".".join(re.findall(r"^#define ONCELY_VERSION_[A-Z]+ (\d+)$",
                               (ROOT / "include/oncely/version.h").read_text(), re.M))
 OLD_GLIBC = re.compile(r"ld-|lib(c|m|dl|rt|pthread|util|resolv|nss_files|nss_dns)[.-].*so|libc.so")
-# qemu and the libraries of this host that it needs. A program for aarch64 can load none of them.
-EMULATOR_FILES = ["--ro-bind", "/usr/bin/qemu-aarch64", "/emulator/qemu",
-                  "--ro-bind", "/usr/lib/x86_64-linux-gnu", "/emulator/lib", "--proc", "/proc"]
-EMULATOR = ["/emulator/lib/ld-linux-x86-64.so.2", "--library-path", "/emulator/lib",
-            "/emulator/qemu", "-cpu", "cortex-a72"]
+EMULATOR_FILES = ["--ro-bind", "/usr/bin/qemu-aarch64-static", "/qemu", "--proc", "/proc"]
+EMULATOR = ["/qemu", "-cpu", "cortex-a72"]
 
 
 @pytest.fixture(scope="session")

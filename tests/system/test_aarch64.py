@@ -19,6 +19,8 @@ COUNTER = "arch_sys_counter"
 MACHINES = {"armv8.0": ["-cpu", "cortex-a72"],
             "armv8.2-with-64k-pages": ["-cpu", "neoverse-n1", "-p", 65536]}
 LEFT_OUT = [
+    # This build has no network registries.
+    "Url.NeverShowsAPasswordEvenWhenMalformed",
     # qemu accepts MADV_WIPEONFORK and does nothing.
     "Fork.AForkThatSkipsTheHandlersStillGetsNoId",
     "Fork.AForkThatSkipsTheHandlersStillGetsNoTicket",
@@ -42,7 +44,7 @@ def emulated(box, program, machine=MACHINES["armv8.0"], clock_source=COUNTER):
     (clock / "current_clocksource").write_text(f"{clock_source}\n")
     (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
     (root / "usr").symlink_to(WORK / "root" / "usr")
-    return ["qemu-aarch64", "-L", root, *machine, WORK / "tests" / "bin" / program]
+    return ["qemu-aarch64-static", "-L", root, *machine, WORK / "tests" / "bin" / program]
 
 
 def passed(box, command, pattern, **options):
