@@ -363,9 +363,9 @@ Result<bool> create_local_registry(const std::string& path) {
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), failure);
   if (failure) {
     const Error error = explain(path, {SQLITE_CANTOPEN, failure.value(), ""});
-    return Error(
-        error.code(),
-        error.message() + "\n  or name another registry with --registry or ONCELY_REGISTRY");
+    return Error(error.code(),
+                 fmt::format("{}\n  or name another registry with --registry or ONCELY_REGISTRY",
+                             error.message()));
   }
 
   // Build the file under another name and move it in, so that an empty file always means damage.

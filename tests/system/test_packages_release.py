@@ -61,7 +61,8 @@ def test_the_checksums_cover_every_package(box, dist):
 def test_the_packages_carry_licences_and_no_path_of_the_build(dist):
     for arch in ARCHES:
         with tarfile.open(dist / f"oncely-{VERSION}-linux-{arch}.tar.gz") as archive:
-            files = {item.name: archive.extractfile(item).read() for item in archive if item.isfile()}
+            files = {item.name: archive.extractfile(item).read()
+                     for item in archive if item.isfile()}
         check_licenses(files, IN_EVERY_PACKAGE | IN_THE_PROGRAM)
         assert not [name for name, content in files.items() if b"/build/package/" in content]
         for path in ("man/man1/oncely.1", "bash-completion/completions/oncely"):

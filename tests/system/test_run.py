@@ -114,5 +114,6 @@ def test_run_builds_with_make_and_clang_and_without_linuxs_own_tools(box, clone)
     assert "clang++-22" in (clone / "build/release/compile_commands.json").read_text()
     again = box.execute([*system, clone / "run", "new"])
     assert again.stdout.strip().isdigit() and again.stderr == ""
-    refusal = box.execute([*system, clone / "run", "new", "--registry", "zookeeper://127.0.0.1:1"], 1)
+    refusal = box.execute(
+        [*system, clone / "run", "new", "--registry", "zookeeper://127.0.0.1:1"], 1)
     assert "-DONCELY_WITH_ZOOKEEPER=ON" in refusal.stderr
