@@ -21,7 +21,7 @@ def cpu_ms(command: tuple[str, ...], env: dict[str, str]) -> float:
     _, status, usage = os.wait4(os.posix_spawn(command[0], command, env, file_actions=quiet), 0)
     if status != 0:
         sys.exit(f"{' '.join(command)} failed")
-    return (usage.ru_utime + usage.ru_stime) * 1000
+    return float(usage.ru_utime + usage.ru_stime) * 1000
 
 
 def measure(program: str) -> None:

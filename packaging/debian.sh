@@ -49,7 +49,7 @@ unpack_package() {
   local name
   name=$1:$(debian_arch "$2")
   # apt lists a package that suits every architecture only under this machine's.
-  [[ -n $(private_apt apt-cache madison "$name" | grep Packages) ]] || name=$1
+  [[ $(private_apt apt-cache madison "$name") == *Packages* ]] || name=$1
   enter_empty "$work/debian/$2/$1"
   download_newest download "$name"
   dpkg-deb --extract ./*.deb files

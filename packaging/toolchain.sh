@@ -45,7 +45,7 @@ use_toolchain() {
     -DCMAKE_{C,CXX}_FLAGS_RELEASE= -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache
     -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib
     -DCMAKE_FIND_ROOT_PATH="$work/$arch/root;$("$CC" -print-sysroot)"
-    -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY
+    -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}"=ONLY"
     -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER
     -DCMAKE_PREFIX_PATH="$prefix;$prefix/lib/$arch-linux-gnu/cmake")
   [[ $arch == x86_64 ]] || cmake_options+=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$arch")

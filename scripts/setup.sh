@@ -128,14 +128,14 @@ list_packages() {
 # Off Debian 12, ./run installs nothing. This names the programs without which CMake cannot start,
 # and cmake/surveying.cmake does the rest.
 need_build_programs() {
-  local missing='' version names
+  local lacking='' version names
   version=$(cmake --version 2>/dev/null | sed -n -E '1s/[^0-9]*([0-9]+)\.([0-9]+).*/\1 * 100 + \2/p')
-  ((${version:-0} >= 325)) || missing+=', CMake 3.25 or later'
-  has_one_of ninja make || missing+=', ninja or make'
-  [[ -n ${CXX:-} ]] || has_one_of c++ g++ clang++ || missing+=', a C++ compiler'
-  [[ -n $missing ]] || return 0
+  ((${version:-0} >= 325)) || lacking+=', CMake 3.25 or later'
+  has_one_of ninja make || lacking+=', ninja or make'
+  [[ -n ${CXX:-} ]] || has_one_of c++ g++ clang++ || lacking+=', a C++ compiler'
+  [[ -n $lacking ]] || return 0
   names=$(sed -E '/^(#|Python|pybind11)/d; s/ .*//' "$root/cmake/packages.txt" | tr '\n' ' ')
-  say "building needs${missing#,}. To install all that a build can use:"
+  say "building needs${lacking#,}. To install all that a build can use:"
   echo "  $(sh "$root/cmake/install-command.sh" "$names")" >&2
   exit 1
 }

@@ -101,7 +101,8 @@ class RunReader {
     if (unread_.begin == unread_.end) return;
     const std::size_t kept = filled_ - used_;
     std::copy_n(buffer_.data() + used_, kept, buffer_.data());
-    const std::size_t count = std::min(buffer_.size() - kept, unread_.end - unread_.begin);
+    const std::size_t count =
+        std::min<std::uint64_t>(buffer_.size() - kept, unread_.end - unread_.begin);
     store_->read(unread_.begin, {buffer_.data() + kept, count});
     unread_.begin += count;
     used_ = 0;

@@ -27,4 +27,6 @@ target_link_libraries(oncely_server PRIVATE
   oncely_tools Boost::headers OpenSSL::SSL spdlog::spdlog prometheus-cpp::core Threads::Threads)
 # Boost 1.74's coroutine support does not compile as C++20 without <utility>, and is not used.
 target_compile_definitions(oncely_server PRIVATE BOOST_ASIO_DISABLE_CO_AWAIT)
+# With libc++, it would also use std::result_of, which C++20 has removed.
+target_compile_definitions(oncely_server PRIVATE BOOST_ASIO_HAS_STD_INVOKE_RESULT)
 target_link_libraries(oncely_cli PRIVATE oncely_server)

@@ -99,7 +99,7 @@ std::string_view LineReader::decode(std::string_view bytes) {
   decoded_.resize(room);
   char* in = undecoded_.data();
   char* out = decoded_.data();
-  iconv(converter_.get(), &in, &left, &out, &room);
+  iconv(static_cast<iconv_t>(converter_.get()), &in, &left, &out, &room);
   // Half a character at the end means that the last line was cut, and might pass for a shorter ID.
   if (left > 0 && left == undecoded_.size() && (errno == EILSEQ || ended_)) {
     refuse("has a broken or cut-off character; export it again as UTF-8");

@@ -70,7 +70,7 @@ class WordFormat {
   void spell_out(std::uint64_t word, std::span<Id> ids) const noexcept {
     const std::uint64_t stride = std::uint64_t{1} << sequence_shift_;
     while (!ids.empty()) {
-      const std::size_t in_tick = std::min(ids.size(), (~word & sequence_mask_) + 1);
+      const std::size_t in_tick = std::min<std::uint64_t>(ids.size(), (~word & sequence_mask_) + 1);
       std::uint64_t value = id(word).value();
       for (Id& place : ids.first(in_tick)) {
         place = Id(value);

@@ -13,6 +13,7 @@
 
 #include "os/clocks.hpp"
 #include "os/fork.hpp"
+#include "os/wiped_mutex.hpp"
 #include "wide/minting.hpp"
 #include "wide/successor.hpp"
 
@@ -102,7 +103,7 @@ alignas(64) constinit std::atomic<std::uint64_t> last_step{0};
 
 // The state of monotonic_ulid. A fork zeroes this struct, but the child keeps `monotonic_ms`.
 struct MonotonicState {
-  std::mutex mutex;
+  os::WipedMutex mutex;
   std::atomic<std::uint64_t> era;
   Ulid last;
 };
