@@ -21,3 +21,6 @@ macro(provide_headers_only method package)
   endforeach()
 endmacro()
 cmake_language(SET_DEPENDENCY_PROVIDER provide_headers_only SUPPORTED_METHODS FIND_PACKAGE)
+
+# zig's linker lacks Apple's option for the list of exported symbols.
+cmake_language(DEFER CALL set_property TARGET oncely_c PROPERTY LINK_OPTIONS)

@@ -73,8 +73,9 @@ def defined_by(path, *options):
 
 def check_that_only_these_are_missing(path, c_libraries, namespaces):
     """The linker has bound all that macOS's own libraries have, by the list that zig brings."""
-    missing = set(re.findall(r"external _(\S+) \(dynamically looked up\)",
-                             run("llvm-nm-22", "-m", "--undefined-only", path)))
+    missing = set(re.findall(r"external _(\S+)$",
+                             run("llvm-nm-22", "-m", "--undefined-only", path), re.M))
+    missing -= {"iconv", "iconv_open", "iconv_close"}  # macOS's libiconv is not on that list.
     for library in c_libraries:
         theirs = defined_by(LIBRARIES / f"lib{library}.so", "--dynamic")
         assert missing & theirs, f"nothing uses lib{library}, so a back end was left out"
