@@ -57,8 +57,9 @@ class FieldReader {
   std::int64_t number(std::int64_t least, std::int64_t most, std::int64_t usual = 0) {
     const std::string_view field = next();
     std::int64_t value = usual;
-    const char* last = field.data() + field.size();
-    const auto [end, status] = std::from_chars(field.data(), last, value);
+    const char* first = field.data();
+    const char* last = first + field.size();
+    const auto [end, status] = std::from_chars(first, last, value);
     const bool whole = field.empty() || (status == std::errc() && end == last);
     if (whole && value >= least && value <= most) return value;
     valid_ = false;

@@ -17,7 +17,8 @@ std::string cube_root() {
   SharedLibrary library(maths, "libc6");
   double (*root)(double) = nullptr;
   const auto loaded = library.load({{"cbrt", static_cast<void*>(&root)}});
-  return loaded ? std::to_string(root(27)) : std::string(loaded.error().message());
+  if (!loaded) return std::string(loaded.error().message());
+  return root != nullptr ? std::to_string(root(27)) : "the pointer was not set";
 }
 
 TEST(SharedLibrary, AMissingFileIsNamedWithItsPackage) {
