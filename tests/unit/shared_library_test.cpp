@@ -53,15 +53,20 @@ TEST(SharedLibrary, ThreadsThatLoadAtOnceCanAllUseIt) {
 
 TEST(Fork, WaitsForALibraryThatIsBeingLoaded) {
   std::promise<void> begun;
+  std::promise<void> forked;
   std::atomic<bool> loaded{false};
   const std::jthread loader([&] {
-    const LoadingLibrary loading;
-    begun.set_value();
-    std::this_thread::sleep_for(200ms);
-    loaded = true;
+    {
+      const LoadingLibrary loading;
+      begun.set_value();
+      std::this_thread::sleep_for(200ms);
+      loaded = true;
+    }
+    forked.get_future().wait_for(60s);  // In the child, TSan would call a finished thread a leak.
   });
   begun.get_future().wait();
   EXPECT_EQ(in_child([&] { return loaded ? cube_root() : "too early"; }), "3.000000");
+  forked.set_value();
 }
 
 TEST(Fork, GivesUpOnALoadThatWaitsForItAndTheChildThenLoadsNothing) {
