@@ -122,9 +122,8 @@ Error explain(const std::string& path, const Database::Outcome& outcome) {
   if (outcome.status == has_other_tables) {
     return bad_argument(fmt::format(
         "{} also holds the table {}. This process has a second copy of SQLite, and IDs could "
-        "repeat "
-        "if both opened the file; give Oncely a file of its own, with `oncely registry move` if "
-        "this one is in use",
+        "repeat if both opened the file; give Oncely a file of its own, with "
+        "`oncely registry move` if this one is in use",
         file, in_quotes(outcome.message)));
   }
   if (outcome.status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {

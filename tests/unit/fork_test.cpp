@@ -83,14 +83,19 @@ TEST(Fork, TheThreadsOfAChildShareOneNewNode) {
   });
 }
 
+/// Runs `check` in a child whose fork has skipped the handlers.
+bool holds_in_bare_child(const std::function<bool()>& check) {
+  const pid_t child = _Fork();
+  if (child == 0) _exit(check() ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
 TEST(Fork, AForkThatSkipsTheHandlersStillGetsNoId) {
   const TestRegistry registry;
   auto generator = Snowflake::open(registry.url());
-  const pid_t child = _Fork();
-  if (child == 0) _exit(generator.try_next() ? 1 : 0);
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(holds_in_bare_child([&] { return !generator.try_next(); }));
 }
 
 TEST(Fork, AForkThatSkipsTheHandlersStillGetsNoTicket) {
@@ -98,11 +103,7 @@ TEST(Fork, AForkThatSkipsTheHandlersStillGetsNoTicket) {
   init_counter(*registry.connect(), "c", {}, 5s).value();
   auto tickets = Tickets::open(registry.url(), "c");
   EXPECT_EQ(tickets.next().to_int64(), 1);
-  const pid_t child = _Fork();
-  if (child == 0) _exit(tickets.try_next() ? 1 : 0);
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(holds_in_bare_child([&] { return !tickets.try_next(); }));
 }
 
 TEST(Fork, AForkThatSkipsTheHandlersReportsNothingOfItsParent) {
@@ -110,16 +111,9 @@ TEST(Fork, AForkThatSkipsTheHandlersReportsNothingOfItsParent) {
   init_counter(*registry.connect(), "c", {}, 5s).value();
   const auto generator = Snowflake::open(registry.url());
   const auto tickets = Tickets::open(registry.url(), "c");
-  const auto holds_in_child = [](auto check) {
-    const pid_t child = _Fork();
-    if (child == 0) _exit(check() ? 0 : 1);
-    int status = -1;
-    waitpid(child, &status, 0);
-    return status == 0;
-  };
   EXPECT_TRUE(generator.stats().ready && tickets.stats().ready);
-  EXPECT_TRUE(holds_in_child([&] { return !generator.stats().ready; }));
-  EXPECT_TRUE(holds_in_child([&] { return !tickets.stats().ready; }));
+  EXPECT_TRUE(holds_in_bare_child([&] { return !generator.stats().ready; }));
+  EXPECT_TRUE(holds_in_bare_child([&] { return !tickets.stats().ready; }));
 }
 
 TEST(Fork, AForkDuringASqliteCallLeavesTheChildAbleToClaim) {
