@@ -5,14 +5,15 @@ import re
 
 import pytest
 
-from clients.go import MODULE, OFFLINE, newest_go
+from clients import forms
+from clients.go import MODULE, OFFLINE, driver, newest_go, program
 from harness import ROOT, parts
 from servers.certificates import Certificates
 from servers.oncely import Service
 
 README = (MODULE / "README.md").read_text()
 INSTALL, = re.findall(r"```sh\n(.*?)```", README, re.S)
-EXAMPLE, SECURE, ORDERS = re.findall(r"```go\n(.*?)```", README, re.S)
+EXAMPLE, SECURE, ORDERS, TYPEID = re.findall(r"```go\n(.*?)```", README, re.S)
 DEBIANS_PQ = "/usr/share/gocode/src/github.com/lib/pq"
 
 SECURE_MAIN = """package main
@@ -62,6 +63,10 @@ func main() {
 \t\terr := db.QueryRow("SELECT "+column+" FROM orders WHERE id = $1", first).Scan(&id)
 \t\tfmt.Println(id, err)
 \t}
+\tsent, absent := must(oncely.NewTypeID("user")), (*oncely.TypeID)(nil)
+\tvar back, null *oncely.TypeID
+\terr := db.QueryRow("SELECT $1::text, $2::text", sent, absent).Scan(&back, &null)
+\tfmt.Println(*back == sent, null, err)
 }
 """
 
@@ -126,9 +131,35 @@ def test_ids_pass_through_postgresql_unchanged(box, project, shared_server):
     box.execute(["go", "mod", "edit", "-require=github.com/lib/pq@v1.0.0",
                  f"-replace=github.com/lib/pq={DEBIANS_PQ}"])
     database = server.url.replace("/ids", "/go_orders?sslmode=disable")
-    *lines, rounded = project({"main.go": ORDERS_MAIN, "orders.go": ORDERS}, database,
-                              Service(box).url)
+    *lines, rounded, typeids = project({"main.go": ORDERS_MAIN, "orders.go": ORDERS}, database,
+                                       Service(box).url)
     first, parent = server.sql("SELECT min(id), min(parent) FROM orders", "go_orders").split("|")
     assert first == parent and int(first) > 2**53
     assert lines == [f"{first} {first}", *[f"{first} <nil>"] * 3, "<nil> <nil>"]
     assert "invalid_id: a float64 cannot hold an ID exactly" in rounded
+    assert typeids == "true <nil> <nil>"
+
+
+def test_the_readmes_typeid_needs_no_service(project):
+    text, unix_ms = project({"main.go": TYPEID})[0].split()
+    assert forms.decode(text.removeprefix("user_")) >> 80 == int(unix_ms)
+
+
+def test_base32_is_the_text_of_a_tsid(box):
+    forms.check_base32(box, [program("forms")], bits=63)
+
+
+def test_a_typeid_has_one_spelling(box):
+    forms.check_typeid_texts(box, [program("forms")])
+
+
+def test_typeids_pass_the_cases_of_their_specification(box):
+    forms.check_typeid_vectors(box, [program("forms")])
+
+
+def test_a_minted_typeid_holds_the_time_and_random_bits(box):
+    forms.check_minted_typeids(box, [program("forms")])
+
+
+def test_a_layout_of_53_bits_mints_decomposes_and_ranges(box):
+    forms.check_53_bits(box, driver())

@@ -10,7 +10,8 @@ import uuid
 
 import pytest
 
-from clients.java import CLIENT, QUICK_JVM
+from clients import forms
+from clients.java import CLIENT, QUICK_JVM, driver, forms_program
 from harness import ROOT, parts, rising
 from servers.certificates import Certificates
 from servers.oncely import Service
@@ -26,6 +27,19 @@ EMPTY_PROJECT = """<project xmlns="http://maven.apache.org/POM/4.0.0">
   </properties>
   <dependencies>{}</dependencies>
 </project>"""
+JACKSON_USER = """import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.annotation.JsonSerialize;
+import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
+import oncely.TypeId;
+
+public class User {
+  FIELD
+  public static void main(String[] args) throws Exception {
+    var json = new ObjectMapper();
+    User user = json.readValue(args[0], User.class);
+    System.out.println(user.id.uuid() + " " + json.writeValueAsString(user));
+  }
+}"""
 
 
 def blocks(language):
@@ -58,6 +72,7 @@ def test_the_jar_passes_its_unit_tests_and_runs_the_readme_in_an_empty_project(b
     sources.mkdir(parents=True)
     (sources / "Example.java").write_text(blocks("java")[0])
     (sources / "Secure.java").write_text(blocks("java")[1])
+    (sources / "Users.java").write_text(blocks("java")[3])
     (project / "pom.xml").write_text(EMPTY_PROJECT.format(blocks("xml")[0]))
     maven(project, repository, "compile")
 
@@ -75,6 +90,9 @@ def test_the_jar_passes_its_unit_tests_and_runs_the_readme_in_an_empty_project(b
     assert decomposed.endswith(f"node={parts(first)[1]}, sequence=0]")
     assert int(re.search(r"first=(\d+)", bounds)[1]) < first
     assert (ticket, result.stderr) == ("invoice 5000", "")
+
+    text, value = box.execute([*java, "Users"]).stdout.split()
+    assert forms.describe(text).startswith(f"{text},user,{value},")
 
     refused = box.execute(command, status=1, env={"ONCELY_TOKEN": "wrong-s3cret"}).stderr
     assert "the token is wrong" in refused and "s3cret" not in refused
@@ -95,9 +113,10 @@ def test_jpa_stores_the_ids_and_jackson_writes_them_as_strings(box, shared_serve
     jars = ["eclipselink", "eclipselink-jpa-2.1-spec", "org.eclipse.persistence.jpa.jpql",
             "postgresql", "jackson-annotations", "jackson-core", "jackson-databind"]
     classes = shutil.copytree(shop, box.folder / "shop")
+    (classes / "User.java").write_text(JACKSON_USER.replace("FIELD", blocks("java")[4]))
     path = ":".join([str(classes), *(str(JARS / f"{name}.jar") for name in jars)])
     box.execute(["javac", *(f"-J{flag}" for flag in QUICK_JVM), "-proc:none", "-cp", path,
-                 "-d", classes, *shop.glob("*.java"), *CLIENT.glob("src/main/**/*.java")])
+                 "-d", classes, *classes.glob("*.java"), *CLIENT.glob("src/main/**/*.java")])
 
     url = (f"jdbc:postgresql://{postgres.endpoint}/{database}"
            f"?user=oncely&password={postgres.PASSWORD}")
@@ -107,3 +126,27 @@ def test_jpa_stores_the_ids_and_jackson_writes_them_as_strings(box, shared_serve
     assert recent == [{"id": id, "item": item} for id, item in zip(stored, ["tea", "rice", "soap"])]
     assert len(stored) == 3 and rising([2**53, *map(int, stored)])
     assert found == recent[0]
+
+    user = f'{{"id":"user_{forms.SUFFIX}"}}'
+    printed = box.execute(["java", *QUICK_JVM, "-cp", path, "User", user]).stdout
+    assert printed.split() == [forms.UUID, user]
+
+
+def test_base32_is_the_text_of_a_tsid(box):
+    forms.check_base32(box, forms_program(), bits=64)
+
+
+def test_a_typeid_has_one_spelling(box):
+    forms.check_typeid_texts(box, forms_program())
+
+
+def test_typeids_pass_the_cases_of_their_specification(box):
+    forms.check_typeid_vectors(box, forms_program())
+
+
+def test_a_minted_typeid_holds_the_time_and_random_bits(box):
+    forms.check_minted_typeids(box, forms_program())
+
+
+def test_a_layout_of_53_bits_mints_decomposes_and_ranges(box):
+    forms.check_53_bits(box, driver())

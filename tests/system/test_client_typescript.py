@@ -12,7 +12,7 @@ import uuid
 
 import pytest
 
-from clients import typescript
+from clients import forms, typescript
 from harness import ROOT, parts, read_line, rising, wait_until
 from servers.certificates import Certificates
 from servers.oncely import Service
@@ -56,7 +56,7 @@ def compile_strictly(box, project, *arguments):
                  *arguments], cwd=project, timeout=300)
 
 
-@pytest.mark.parametrize("name", ["layout", "minter", "replies"])
+@pytest.mark.parametrize("name", ["forms", "layout", "minter", "replies"])
 def test_the_unit_tests_pass(box, name):
     tests = typescript.compiled_tests() / f"{name}.test.js"
     assert re.search(r"# pass [1-9]", box.execute(["node", "--test-reporter=tap", tests]).stdout)
@@ -72,6 +72,9 @@ def test_the_readmes_examples_are_well_typed_and_run(box, project):
     service = serve(box)
     box.run("counter", "init", "invoices", REGISTRY)
     programs = [text.replace("http://127.0.0.1:8080", service.url) for text in EXAMPLES[:-1]]
+    narrow = ["--registry=sqlite:narrow.db"]
+    box.run("registry", "init", *narrow, "--layout", forms.JS53)
+    programs[3] = programs[3].replace(service.url, Service(box, *narrow).url)
     programs[1] += "console.log(JSON.stringify(await handler()));"
     for number, text in enumerate(programs):
         (project / f"readme{number}.mts").write_text(text)
@@ -85,6 +88,8 @@ def test_the_readmes_examples_are_well_typed_and_run(box, project):
     compile_strictly(box, project, "--typeRoots", "none", "required.cts", *project.glob("readme*"))
     expected = [r"\d{18,19} is number 0 of node \d+ at 20.*Z\n", r'\{"id":"\d{18,19}"\}\n',
                 r'\{"id":"264905529753600001"\} true 2026-01-01T00:00:00.000Z\n',
+                r'\{"id":\d{15,16}\} \d+\n', r"01221H8Q1MMZR\n38352658567418872n\n",
+                rf'\{{"id":"user_\w{{26}}"\}}\nuser {forms.UUID} 2026-01-01T00:00:00.000Z\n',
                 r"1n \[ 2n, 3n, 4n \]\n"]
     assert len(expected) == len(programs)
     for number, pattern in enumerate(expected):
@@ -268,6 +273,36 @@ def test_a_tight_loop_waits_out_long_ticks_in_a_layout_with_a_low_node(box, modu
     window = box.json("range", "--layout", layout, "--from", "1750000000007",
                       "--to", "1750000000041")
     assert (window["first"], window["last"]) == (first, last)
+
+
+def test_base32_is_the_text_of_a_tsid(box):
+    forms.check_base32(box, typescript.forms_program(), bits=64)
+
+
+def test_a_typeid_has_one_spelling(box):
+    forms.check_typeid_texts(box, typescript.forms_program())
+
+
+def test_typeids_pass_the_cases_of_their_specification(box):
+    forms.check_typeid_vectors(box, typescript.forms_program())
+
+
+def test_a_minted_typeid_holds_the_time_and_random_bits(box):
+    forms.check_minted_typeids(box, typescript.forms_program())
+
+
+def test_a_layout_of_53_bits_mints_decomposes_and_ranges(box):
+    forms.check_53_bits(box, typescript.driver())
+
+
+def test_every_id_of_a_layout_of_53_bits_is_exact_as_a_number(box, module):
+    serve(box, "--layout", forms.JS53)
+    exact, numbers = json.loads(box.execute(module("""
+        const ids = await Snowflake.open(url);
+        const all = [...ids.batch(300), ids.layout.range(0, Infinity).last];
+        assert.ok(all.map(Number).every(Number.isSafeInteger));
+        console.log(JSON.stringify([all.map(String), all.map(Number)]));""")).stdout)
+    assert numbers == [int(text) for text in exact] and numbers[-1] == 2**53 - 1
 
 
 @pytest.mark.long

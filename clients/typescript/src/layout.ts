@@ -39,11 +39,7 @@ export class Layout {
 
   /** Takes apart an ID, which is a bigint or a string of digits. */
   decompose(id: bigint | string): { time: Date; node: number; sequence: number } {
-    const value = typeof id === "string" && /^\d{1,20}$/.test(id) ? BigInt(id) : id;
-    if (typeof value !== "bigint") {
-      const fix = "pass a bigint or a string of up to 20 digits; a number loses the low bits";
-      throw new OncelyError("invalid_id", `that is not an ID: ${fix}`);
-    }
+    const value = idValue(id);
     const tick = Number(value >> BigInt(this.nodeBits + this.sequenceBits));
     const time = new Date(this.epochMs + tick * this.tickMs);
     if (tick < 0 || tick >= 2 ** this.timeBits || Number.isNaN(time.getTime())) {
@@ -82,4 +78,12 @@ export class Layout {
 /** Returns the first tick that does not fit the time field, or that would set the sign bit. */
 export function endTick(layout: Layout): number {
   return 2 ** Math.min(layout.timeBits, 63 - layout.nodeBits - layout.sequenceBits);
+}
+
+/** Returns the value of a bigint or of a string of digits, and throws for anything else. */
+export function idValue(id: unknown): bigint {
+  if (typeof id === "bigint") return id;
+  if (typeof id === "string" && /^\d{1,20}$/.test(id)) return BigInt(id);
+  const fix = "pass a bigint or a string of up to 20 digits; a number loses the low bits";
+  throw new OncelyError("invalid_id", `that is not an ID: ${fix}`);
 }

@@ -32,3 +32,7 @@ def classes(name: str, folder: pathlib.Path) -> str:
 
 def driver() -> list[str]:
     return ["java", *QUICK_JVM, "-cp", classes("driver", CLIENT / "driver"), "oncely.Driver"]
+
+
+def forms_program() -> list[str]:
+    return ["java", *QUICK_JVM, "-cp", classes("driver", CLIENT / "driver"), "oncely.Forms"]

@@ -38,6 +38,10 @@ def driver() -> list[str]:
     return ["node", str(compiled_tests() / "driver.js")]
 
 
+def forms_program() -> list[str]:
+    return ["node", str(compiled_tests() / "forms.js")]
+
+
 def install(project):
     """Makes an empty npm project in a new folder, and installs what `npm pack` gives."""
     packed = built("package", lambda folder: ["npm", "pack", "--silent", "--ignore-scripts=false",

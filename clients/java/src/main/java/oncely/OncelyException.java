@@ -19,4 +19,8 @@ public final class OncelyException extends RuntimeException {
   static void checkArgument(boolean valid, String message) {
     if (!valid) throw new OncelyException("invalid_argument", message);
   }
+
+  static void checkId(boolean valid, String message) {
+    if (!valid) throw new OncelyException("invalid_id", message);
+  }
 }
