@@ -14,9 +14,9 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 # Only find_package and the static library need the -dev packages, and only its own registry needs a
-# client that is loaded on first use.
+# client that is loaded on first use. Only the name of a time zone needs tzdata.
 get_property(client_packages TARGET oncely PROPERTY ONCELY_DEBIAN)
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  libfmt-dev libssl-dev libsqlite3-dev ${client_packages})
+  libfmt-dev libssl-dev libsqlite3-dev tzdata ${client_packages})
 
 include(CPack)

@@ -103,6 +103,7 @@ block(SCOPE_FOR VARIABLES PROPAGATE ONCELY_WITH_ETCD ONCELY_WITH_SERVICE_CLIENT
     oncely_look_for_package(CLI11 2.1)
     oncely_look_for_package(tomlplusplus 3)
     oncely_look_for_package(simdjson)
+    oncely_look_for_package(absl)
     oncely_look_for_library(csv csv.h)
   endif()
   if(ONCELY_BUILD_PYTHON)

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# The image: the program, Debian's glibc and certificates, and the configuration in deploy/image.json.
+# The image: the program, Debian's glibc, certificates and time zones, and the configuration in
+# deploy/image.json.
 
 largest_image=40000000
 
@@ -8,6 +9,7 @@ make_image() {
   need_program "$1"
   once unpack_package libc6 "$1"
   once unpack_package ca-certificates "$1"
+  once unpack_package tzdata "$1"
   step gather_image_files "$1"
   step pack_image "$1"
 }
@@ -19,6 +21,10 @@ gather_image_files() {
   write_program_licenses "$arch" "$licenses"
   add_debian_license "$licenses" glibc "$arch/libc6"
   add_debian_license "$licenses" ca-certificates "$arch/ca-certificates"
+  add_debian_license "$licenses" tzdata "$arch/tzdata"
+  mkdir -p usr/share
+  cp -a "$work/debian/$arch/tzdata/files/usr/share/zoneinfo" usr/share
+  rm -rf usr/share/zoneinfo/{posix,right,localtime}
 
   # `oncely audit` reads UTF-16 through iconv. This glibc looks up names without further files.
   (cd "$work/debian/$arch/libc6/files" && cp -a --parents -t "$work/$arch/image" \

@@ -3,7 +3,8 @@
 
 # Debian's own archives and headers of these link against the old glibc as they are.
 prebuilt_libraries=(libssl-dev libsqlite3-dev libhiredis-dev libzookeeper-mt-dev libcsv-dev
-  zlib1g-dev libboost1.74-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev)
+  zlib1g-dev libboost1.74-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev
+  libabsl-dev libabsl20220623) # CMake wants to see the shared Abseil, though it is not linked.
 # These have no archive in Debian, or one that needs Kerberos or plug-ins. Each has a function below.
 compiled_libraries=(curl postgresql-15 mariadb fmtlib spdlog simdjson prometheus-cpp)
 

@@ -44,7 +44,7 @@ write_program_licenses() {
   write_licenses "$arch" "$folder"
   for row in libcsv="$arch"/libcsv-dev boost="$arch"/libboost1.74-dev cli11="$arch"/libcli11-dev \
     tomlplusplus="$arch"/libtomlplusplus-dev spdlog=source/spdlog simdjson=source/simdjson \
-    prometheus-cpp=source/prometheus-cpp; do
+    prometheus-cpp=source/prometheus-cpp abseil="$arch"/libabsl-dev; do
     add_debian_license "$folder" "${row%=*}" "${row#*=}"
   done
 }

@@ -10,7 +10,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
   build_packages=(g++ cmake ninja-build pkgconf libsqlite3-dev libssl-dev libcurl4-openssl-dev
     libfmt-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libpq-dev libzookeeper-mt-dev
     libmariadb-dev libboost-dev libspdlog-dev prometheus-cpp-dev libcsv-dev libsimdjson-dev
-    libhiredis-dev)
+    libhiredis-dev libabsl-dev tzdata)
   quick_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libfaketime make
     ccache python3-pytest python3-pytest-xdist strace spin uuid-dev python3-jsonschema python3-redis
     python3-selenium openssl curl iproute2 pybind11-dev python3-dev gunicorn python3-build

@@ -7,8 +7,11 @@
 
 #include "audit/id_sorter.hpp"
 #include "audit/repeat_finder.hpp"
+#include "diagnostics/try.hpp"
 #include "kinds/inspection.hpp"
+#include "kinds/spellings.hpp"
 #include "os/clocks.hpp"
+#include "text/strings.hpp"
 
 namespace oncely {
 namespace {
@@ -34,7 +37,7 @@ class Audit::TallyOf final : public Tally {
   explicit TallyOf(Audit& audit)
       : audit_(audit),
         report_(audit.report_),
-        format_(*audit.format_),
+        format_(*audit.first_.format),
         layout_(audit.options_.layout.value_or(Layout())),
         sorter_(audit.options_.memory, audit.options_.temp_folder) {}
 
@@ -43,8 +46,13 @@ class Audit::TallyOf final : public Tally {
     WallTime latest = WallTime::min();
     DecodedId id;
     const auto decode = format_.decode;
+    // The fast reader knows neither a prefix nor that digits alone may be base 32 or hex.
+    const bool usual = audit_.first_.prefix.empty() &&
+                       audit_.options_.numbers.value_or(NumberText::decimal) == NumberText::decimal;
     do {
-      if (!item.problem.empty() || !decode(item.text, layout_, id)) {
+      const bool valid = item.problem.empty() && ((usual && decode(item.text, layout_, id)) ||
+                                                  decode_slowly(item.text, id));
+      if (!valid) {
         audit_.refuse(item);
         continue;
       }
@@ -85,10 +93,16 @@ class Audit::TallyOf final : public Tally {
   }
 
  private:
+  [[gnu::noinline]] bool decode_slowly(std::string_view text, DecodedId& id) {
+    const auto decoded = audit_.decode_any(text);
+    if (decoded) id = *decoded;
+    return decoded.has_value();
+  }
+
   [[nodiscard]] std::string text_of(const Key& key) const {
     IdWords words{};
     std::copy(key.begin(), key.end(), words.begin());
-    return format_.to_text(words);
+    return audit_.text_of(words);
   }
 
   /// A layout may have 16 million nodes, and a count for each could outgrow the memory limit.
@@ -122,7 +136,7 @@ class Audit::TallyOf final : public Tally {
     report_.repeated = finder.repeated();
     for (const auto& [key, occurrences, places] : finder.listed()) {
       DecodedId id;
-      format_.decode(text_of(key), layout_, id);
+      decode_slowly(text_of(key), id);
       report_.repeats.push_back({text_of(key), occurrences, id.time, id.node, {}});
       for (const std::uint64_t place : places) {
         report_.repeats.back().lines.push_back(audit_.line_at(place));
@@ -148,11 +162,12 @@ Audit::Audit(AuditOptions options) : options_(std::move(options)) {}
 Audit::~Audit() = default;
 
 bool Audit::choose_format(std::string_view text) {
-  const Format& format = format_of(text);
-  if (!format.parse(text)) return false;
+  const auto found = read_id(text, options_.numbers.value_or(NumberText::decimal));
+  if (!found) return false;
+  const Format& format = *found->format;
   if (format.uses_layout && !options_.layout) options_.layout = options_.find_layout();
-  if (DecodedId id; !format.decode(text, options_.layout.value_or(Layout()), id)) return false;
-  format_ = &format;
+  if (!decode_any(text)) return false;
+  first_ = *found;
   report_.kind = format.name;
   if (format.bytes <= 8) {
     tally_ = std::make_unique<TallyOf<AuditKey<8>>>(*this);
@@ -162,6 +177,47 @@ bool Audit::choose_format(std::string_view text) {
     tally_ = std::make_unique<TallyOf<IdWords>>(*this);
   }
   return true;
+}
+
+Result<DecodedId> Audit::decode_any(std::string_view text) {
+  const auto unlike = [](std::string_view is, std::string_view was, std::string_view fix) {
+    return Error(ErrorCode::invalid_id,
+                 fmt::format("it {}, but the first ID {}; {}", is, was, fix));
+  };
+  const auto prefix_of = [](const FoundId& id) {
+    return id.prefix.empty() ? "no prefix" : "the prefix " + in_quotes(id.prefix);
+  };
+  const FoundId found = TRY(read_id(text, options_.numbers.value_or(NumberText::decimal)));
+  if (first_.format != nullptr && found.format != first_.format) {
+    return unlike(fmt::format("is a {}", found.format->name), "was a " + report_.kind,
+                  "audit each kind by itself");
+  }
+  if (first_.format != nullptr && found.prefix != first_.prefix) {
+    return unlike("has " + prefix_of(found), "had " + prefix_of(first_),
+                  "audit each prefix by itself");
+  }
+  const auto numbers = found.number_text();
+  if (numbers && options_.numbers && numbers != options_.numbers) {
+    return Error(ErrorCode::invalid_id,
+                 fmt::format("it can be read only as {}, but these IDs are read as {}; if that is "
+                             "wrong, say how they are written with --text",
+                             to_string(*numbers), to_string(*options_.numbers)));
+  }
+  const Layout layout = options_.layout.value_or(Layout());
+  DecodedId id;
+  if (!found.format->decode_found(found, layout, id))
+    return inspect(found, {layout, os::wall_now()}).error.value();
+  if (numbers) options_.numbers = numbers;
+  saw_negative_ = saw_negative_ || found.spelling == Spelling::negative;
+  return id;
+}
+
+/// Writes an ID so that it can be searched for in its table, and so that `decode_any` reads it.
+std::string Audit::text_of(const IdWords& words) const {
+  if (!first_.format->uses_layout) return first_.prefix + first_.format->to_text(words);
+  const auto value = Id(words[0]).to_int64();
+  if (value < 0 && saw_negative_) return std::to_string(value);
+  return first_.prefix + number_as(words[0], options_.numbers.value_or(NumberText::decimal));
 }
 
 void Audit::read(IdReader& reader) {
@@ -179,31 +235,19 @@ void Audit::read(IdReader& reader) {
 AuditReport Audit::finish() {
   if (!tally_) return report_;
   tally_->finish();
-  if (format_->uses_layout) {
-    report_.layout = options_.layout;
-    for (const std::string& id : {report_.highest, report_.lowest}) {
-      const std::string warning = inspect(id, *options_.layout, os::wall_now()).warning;
-      if (!warning.empty()) report_.warning = fmt::format("ID {}: {}", id, warning);
-    }
+  if (first_.format->uses_layout) report_.layout = options_.layout;
+  for (const std::string& id : {report_.highest, report_.lowest}) {
+    const Inspection found =
+        inspect(id, {options_.layout.value_or(Layout()), os::wall_now(), options_.numbers});
+    if (found.implausible) report_.warning = fmt::format("ID {}: {}", id, found.warning);
   }
   return report_;
 }
 
 void Audit::refuse(const IdText& item) {
   if (++report_.invalid > AuditReport::most_listed) return;
-  std::string why(item.problem);
-  if (why.empty()) {
-    const Inspection inspection =
-        inspect(item.text, options_.layout.value_or(Layout()), os::wall_now());
-    if (inspection.error) {
-      why = inspection.error->message();
-    } else if (tally_ && inspection.kind != report_.kind) {
-      why = fmt::format("it is a {}, but the first ID was a {}; audit each kind by itself",
-                        inspection.kind, report_.kind);
-    } else {
-      why = "it has spaces or zeros around the ID";
-    }
-  }
+  std::string why = item.problem.empty() ? std::string(decode_any(item.text).error().message())
+                                         : std::string(item.problem);
   report_.invalid_lines.push_back({{files_.back().name, item.line},
                                    std::string(item.text.substr(0, longest_listed_input)),
                                    std::move(why)});

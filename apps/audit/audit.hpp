@@ -19,6 +19,7 @@ struct AuditOptions {
   std::optional<Layout> layout;
   /// Supplies a missing `layout`. It may read a registry, so it is called only if an ID needs one.
   std::function<Layout()> find_layout = [] { return Layout(); };
+  std::optional<NumberText> numbers;  ///< How 64-bit IDs are written. By default, as the first is.
   std::uint64_t memory = std::uint64_t{1} << 30U;
   std::string temp_folder = "/tmp";
   /// Receives the number of IDs read so far, and later the number compared so far.
@@ -75,7 +76,7 @@ struct AuditReport {
 };
 
 /// Finds every repeated ID in any number of inputs, in bounded memory. The first valid ID decides
-/// the format that all others must have.
+/// the format and the prefix that all others must have.
 class Audit {
  public:
   explicit Audit(AuditOptions options);
@@ -96,6 +97,9 @@ class Audit {
   };
 
   bool choose_format(std::string_view text);
+  /// Reads a text in any spelling. The error says why it does not belong with the IDs so far.
+  Result<DecodedId> decode_any(std::string_view text);
+  [[nodiscard]] std::string text_of(const IdWords& words) const;
   void refuse(const IdText& item);
   [[nodiscard]] AuditReport::Line line_at(std::uint64_t place) const;
 
@@ -103,7 +107,8 @@ class Audit {
   AuditReport report_;
   std::vector<File> files_;
   std::uint64_t lines_ = 0;  ///< The number of lines in the files that are finished.
-  const Format* format_ = nullptr;
+  FoundId first_;            ///< Its format is null until there is a valid ID.
+  bool saw_negative_ = false;
   std::unique_ptr<Tally> tally_;
 };
 

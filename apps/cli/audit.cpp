@@ -27,7 +27,7 @@ std::string describe(const AuditReport::Line& line) {
   return printable(line.file) + ':' + std::to_string(line.number);
 }
 
-void print_summary(const AuditReport& report) {
+void print_summary(const AuditReport& report, const Zone& zone) {
   Rows rows{{"IDs", grouped(report.count)},
             {"duplicates", grouped(report.duplicates)},
             {"invalid", grouped(report.invalid)}};
@@ -36,8 +36,8 @@ void print_summary(const AuditReport& report) {
     rows.push_back({"kind", report.kind});
     if (report.layout) rows.push_back({"layout", report.layout->name()});
     if (report.earliest && report.latest) {
-      rows.push_back({"time", fmt::format("{} to {} ({})", format_time(*report.earliest),
-                                          format_time(*report.latest),
+      rows.push_back({"time", fmt::format("{} to {} ({})", zone.format(*report.earliest),
+                                          zone.format(*report.latest),
                                           format_duration(*report.latest - *report.earliest))});
     }
     std::string order = grouped(report.out_of_order);
@@ -76,12 +76,12 @@ Rows node_rows(std::vector<AuditReport::Node> nodes) {
   return rows;
 }
 
-Rows repeat_rows(const std::vector<AuditReport::Repeat>& repeats) {
+Rows repeat_rows(const std::vector<AuditReport::Repeat>& repeats, const Zone& zone) {
   Rows rows;
   for (const AuditReport::Repeat& repeat : repeats) {
     auto& row = rows.emplace_back(std::vector{repeat.id, counted(repeat.occurrences, "time")});
     if (repeat.node) row.push_back(fmt::format("node {}", *repeat.node));
-    if (repeat.time) row.push_back(format_time(*repeat.time));
+    if (repeat.time) row.push_back(zone.format(*repeat.time));
     std::vector<std::string> lines;
     lines.reserve(repeat.lines.size() + 1);
     for (const AuditReport::Line& line : repeat.lines) lines.push_back(describe(line));
@@ -91,10 +91,10 @@ Rows repeat_rows(const std::vector<AuditReport::Repeat>& repeats) {
   return rows;
 }
 
-void print_for_people(const AuditReport& report) {
-  print_summary(report);
+void print_for_people(const AuditReport& report, const Zone& zone) {
+  print_summary(report, zone);
   print_list("IDs per node", node_rows(report.nodes), report.nodes.size());
-  print_list("Repeated IDs", repeat_rows(report.repeats), report.repeated);
+  print_list("Repeated IDs", repeat_rows(report.repeats, zone), report.repeated);
   Rows invalid;
   for (const auto& [line, input, error] : report.invalid_lines) {
     invalid.push_back({describe(line), in_quotes(input) + ": " + error});
@@ -106,10 +106,10 @@ JsonWriter json_at(const AuditReport::Line& line) {
   return JsonWriter().text("file", line.file).number("line", line.number);
 }
 
-std::string repeat_json(const AuditReport::Repeat& repeat) {
+std::string repeat_json(const AuditReport::Repeat& repeat, const Zone& zone) {
   JsonWriter json;
   json.text("id", repeat.id).number("occurrences", repeat.occurrences);
-  if (repeat.time) json.text("time", format_time(*repeat.time));
+  if (repeat.time) json.text("time", zone.format(*repeat.time));
   if (repeat.node) json.number("node", *repeat.node);
   const auto line_json = [](const AuditReport::Line& line) { return json_at(line).str(); };
   return json.raw("places", json_array_of(repeat.lines, line_json)).str();
@@ -123,7 +123,7 @@ std::string node_json(const AuditReport::Node& node) {
   return JsonWriter().number("node", node.node).number("count", node.count).str();
 }
 
-std::string to_json(const AuditReport& report) {
+std::string to_json(const AuditReport& report, const Zone& zone) {
   JsonWriter json;
   json.number("count", report.count).number("duplicates", report.duplicates);
   json.number("invalid", report.invalid).number("repeated_ids", report.repeated);
@@ -133,15 +133,17 @@ std::string to_json(const AuditReport& report) {
     json.text("lowest", report.lowest).text("highest", report.highest);
   }
   if (report.earliest && report.latest) {
-    json.text("earliest", format_time(*report.earliest))
-        .text("latest", format_time(*report.latest));
+    json.text("earliest", zone.format(*report.earliest))
+        .text("latest", zone.format(*report.latest));
     json.number("span_ms", (*report.latest - *report.earliest).count());
   }
   json.number("out_of_order", report.out_of_order).number("max_lag_ms", report.max_lag.count());
   if (report.max_lag_line) json.raw("max_lag_at", json_at(*report.max_lag_line).str());
   json.raw("nodes", json_array_of(report.nodes, node_json));
   if (report.on_other_nodes > 0) json.number("on_other_nodes", report.on_other_nodes);
-  json.raw("repeats", json_array_of(report.repeats, repeat_json));
+  json.raw("repeats", json_array_of(report.repeats, [&zone](const auto& repeat) {
+             return repeat_json(repeat, zone);
+           }));
   json.raw("invalid_lines", json_array_of(report.invalid_lines, invalid_json));
   json.number("spilled_bytes", report.spilled_bytes);
   if (!report.warning.empty()) json.text("warning", report.warning);
@@ -152,6 +154,7 @@ AuditReport audit_files(const std::vector<std::string>& paths, Arguments& argume
   std::optional<Progress> progress;
   AuditOptions options;
   options.memory = memory_limit(arguments, default_memory);
+  options.numbers = number_text(arguments);
   options.temp_folder = temp_folder(arguments);
   options.find_layout = [&arguments] { return chosen_layout(arguments).layout; };
   for (const Flag& flag : layout_flags()) {
@@ -183,11 +186,12 @@ AuditReport audit_files(const std::vector<std::string>& paths, Arguments& argume
 
 int run(Arguments& arguments) {
   if (arguments.operands.empty()) arguments.operands.emplace_back("-");
+  const Zone zone = chosen_zone(arguments);
   const AuditReport report = audit_files(arguments.operands, arguments);
   if (arguments.has("json")) {
-    print_line(to_json(report));
+    print_line(to_json(report, zone));
   } else {
-    print_for_people(report);
+    print_for_people(report, zone);
   }
   return report.duplicates > 0 || report.invalid > 0 ? exit_failed : exit_done;
 }
@@ -195,18 +199,18 @@ int run(Arguments& arguments) {
 }  // namespace
 
 Command audit_command() {
-  return {
-      "audit",
-      "Find repeated IDs in files, and report nodes, times and order",
-      reading_flags() + spilling_flags(default_memory) + layout_flags() + std::vector{json_flag()},
-      R"(The exit status is 1 if an ID is repeated or a line is no ID.
+  return {"audit",
+          "Find repeated IDs in files, and report nodes, times and order",
+          reading_flags() + spilling_flags(default_memory) + layout_flags() +
+              std::vector{number_text_flag(), zone_flag(), json_flag()},
+          R"(The exit status is 1 if an ID is repeated or a line is no ID.
 
 Examples:
   oncely new -n 100000 | oncely audit
   (echo id; oncely new -n 5) | oncely audit --column id --json)",
-      run,
-      {"FILE...",
-       "Lists, CSV, TSV, psql or mysql tables, or JSON lines; none or - is standard input"}};
+          run,
+          {"FILE...",
+           "Lists, CSV, TSV, psql or mysql tables, or JSON lines; none or - is standard input"}};
 }
 
 }  // namespace oncely::cli

@@ -10,6 +10,7 @@
 #include "cli/reading.hpp"
 #include "cli/spilling.hpp"
 #include "namespaces/finding.hpp"
+#include "protocol/lifetime.hpp"
 #include "tables/time_cell.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
@@ -38,8 +39,7 @@ void visit_sorted(PairSorter& sorter, Progress progress, Visit visit) {
 
 Namespace namespace_of(Registry& registry, const Arguments& arguments) {
   const auto layout = arguments.get("layout", Layout::parse);
-  if (layout && !layout->mintable())
-    wrong_usage("layout " + layout->name() + " has no node field, so it can only be decoded");
+  if (layout) check_mintable(*layout).value();
   Namespace space =
       find_namespace(registry, layout.value_or(Layout()), registry_timeout(arguments), note_event)
           .value();
@@ -64,18 +64,18 @@ Namespace namespace_of(Registry& registry, const Arguments& arguments) {
 std::uint64_t read_times(InputFile& file, const Arguments& arguments, Backfill& backfill,
                          PairSorter& by_time) {
   constexpr std::string_view mend = "mend that row, or leave it out of the export";
-  const auto zone = time_zone(arguments);
+  const Zone zone = chosen_zone(arguments);
   ReaderOptions options = reader_options(file, arguments, "time");
   options.times_in_order = true;
   const bool named = options.column && !std::ranges::all_of(*options.column, is_digit);
   if (file.is_terminal()) note("reading times from the terminal; end them with Ctrl-D");
   IdReader reader = table_reader(file, std::move(options));
   Progress progress("times read", std::nullopt, false);
-  bool zone_settled = zone.has_value();
+  bool zone_settled = names_zone(arguments);
   std::uint64_t rows = 0;
   for (IdText row; reader.next(row);) {
     if (!row.problem.empty()) refuse_row(reader, row, row.problem, mend);
-    const auto cell = parse_time_cell(row.text, zone.value_or(std::chrono::milliseconds(0)));
+    const auto cell = parse_time_cell(row.text, zone);
     if (!cell) {
       const bool header = rows == 0 && !named && likeness(row.text) == Likeness::words;
       if (!arguments.has("column") && row.text.find_first_of("\t,;|") != std::string_view::npos) {
@@ -135,7 +135,6 @@ int run(Arguments& arguments) {
 
 Command backfill_command() {
   const std::vector<Flag> own{
-      time_zone_flag(),
       {"node", "N", "Use this node, and vouch that no other ID of those times has it"},
       with_choices({"layout", "L", "Refuse a namespace that has another layout", true},
                    Layout::presets()),
@@ -143,7 +142,8 @@ Command backfill_command() {
   return {
       "backfill",
       "Give old rows Snowflake IDs at their own times",
-      reading_flags("times") + own + registry_flags() + spilling_flags(default_memory),
+      reading_flags("times") + time_zone_flags() + own + registry_flags() +
+          spilling_flags(default_memory),
       R"(It prints one ID for each row, in the rows' order, and only once every row has been checked.
 No generator and no other backfill ever gives one of these IDs. Each run takes one node for the
 span of its times, and a second run gives other IDs, so keep the output.

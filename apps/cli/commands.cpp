@@ -9,6 +9,7 @@ namespace oncely::cli {
 
 Command new_command();
 Command inspect_command();
+Command annotate_command();
 Command range_command();
 Command audit_command();
 Command infer_command();
@@ -44,6 +45,7 @@ Command sql_group() { return {"sql", "Mint and decode IDs inside a database"}; }
 constexpr std::array descriptions{
     new_command,
     inspect_command,
+    annotate_command,
     range_command,
     audit_command,
     infer_command,

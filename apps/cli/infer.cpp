@@ -29,7 +29,7 @@ struct Input {
 };
 
 Input read_rows(const Arguments& arguments, infer::RowStore& store) {
-  const auto zone = time_zone(arguments);
+  const Zone zone = chosen_zone(arguments);
   InputFile file(arguments.operands.empty() ? "-" : arguments.operands.front());
   ReaderOptions options = reader_options(file, arguments, "id");
   options.column = options.member;
@@ -39,12 +39,13 @@ Input read_rows(const Arguments& arguments, infer::RowStore& store) {
   IdReader reader = table_reader(file, std::move(options));
   Progress progress("rows read", std::nullopt, false);
   Input input;
-  input.column.vouched = zone.has_value();
+  input.column.vouched = names_zone(arguments);
   std::string first_problem;
+  NumberColumn column(number_text(arguments), true);
   for (IdText row; reader.next(row);) {
-    const auto id = row.problem.empty() ? Id::parse(row.text)
+    const auto id = row.problem.empty() ? column.read(row.text)
                                         : Error(ErrorCode::invalid_id, std::string(row.problem));
-    const auto cell = id ? parse_time_cell(row.time, zone.value_or(milliseconds(0))) : id.error();
+    const auto cell = id ? parse_time_cell(row.time, zone) : id.error();
     if (id)
       store.add({id->value(), cell ? cell->time.time_since_epoch().count() : infer::Row::no_time});
     if (cell) input.column.zoned = input.column.zoned && cell->zoned;
@@ -195,17 +196,18 @@ int run(Arguments& arguments) {
 Command infer_command() {
   const std::vector<Flag> own{
       {"time-column", "NAME", "The column with each row's time (default: created_at)"},
-      time_zone_flag(),
+      number_text_flag(),
       json_flag()};
-  return {"infer",
-          "Work out an unknown layout from a table of IDs and their times",
-          reading_flags("IDs (default: id)") + own + spilling_flags(default_memory),
-          R"(It says what the rows cannot tell. The exit status is 1 if it has no layout to offer.
+  return {
+      "infer",
+      "Work out an unknown layout from a table of IDs and their times",
+      reading_flags("IDs (default: id)") + time_zone_flags() + own + spilling_flags(default_memory),
+      R"(It says what the rows cannot tell. The exit status is 1 if it has no layout to offer.
 
 Examples:
   oncely new -n 50 | oncely inspect --json | oncely infer --column input --time-column time)",
-          run,
-          {"FILE", "CSV, TSV, a psql or mysql table, or JSON lines; none or - is standard input"}};
+      run,
+      {"FILE", "CSV, TSV, a psql or mysql table, or JSON lines; none or - is standard input"}};
 }
 
 }  // namespace oncely::cli

@@ -2,6 +2,7 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "layout/tick.hpp"
 #include "protocol/lifetime.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -41,7 +42,7 @@ void print_json(const Layout& layout, WallTime now) {
 
 void print_for_people(const Layout& layout, WallTime now) {
   std::vector<Inspection::Field> fields;
-  if (const int unused = 64 - layout.time_bits() - layout.time_shift(); unused > 0) {
+  if (const int unused = 64 - bits_of(layout); unused > 0) {
     fields.push_back({"", std::string(static_cast<std::size_t>(unused), '0'), ""});
   }
   for (const Layout::Field& field : layout.fields()) {

@@ -7,6 +7,7 @@
 #include "cli/reading.hpp"
 #include "diagnostics/try.hpp"
 #include "kinds/catalogue.hpp"
+#include "kinds/pasted.hpp"
 #include "text/json.hpp"
 
 namespace oncely::cli {
@@ -42,15 +43,16 @@ int print_new_key(const Arguments& arguments) {
 int run_mask(Arguments& arguments) {
   if (arguments.has("new-key")) return print_new_key(arguments);
   const Masker masker = chosen_masker(arguments);
-  return translate_each(
-      arguments, "id", "token", [&](std::string_view text) -> Result<std::string> {
-        const Format& format = format_of(text);
-        const IdWords words = TRY(format.parse(text));
-        if (format.bytes == sizeof(Id)) return masker.try_mask(Id(words[0]));
-        return Error(
-            ErrorCode::invalid_id,
-            "only a 64-bit ID can be masked; for 128 bits with nothing to hide, use uuid4");
-      });
+  NumberColumn column(number_text(arguments), arguments.operands.empty());
+  const auto mask = [&](std::string_view text) -> Result<std::string> {
+    const std::string clean = cleaned(text);
+    if (const Format& format = format_of(clean); !format.uses_layout && format.parse(clean)) {
+      return Error(ErrorCode::invalid_id,
+                   "only a 64-bit ID can be masked; for 128 bits with nothing to hide, use uuid4");
+    }
+    return masker.try_mask(TRY(column.read(clean)));
+  };
+  return translate_each(arguments, "id", "token", mask);
 }
 
 int run_unmask(Arguments& arguments) {
@@ -66,7 +68,8 @@ int run_unmask(Arguments& arguments) {
 Command mask_command() {
   return {"mask",
           "Hide Snowflake IDs in opaque tokens",
-          key_flags() + std::vector<Flag>{{"new-key", "", "Print a new random key instead"}},
+          key_flags() + std::vector<Flag>{number_text_flag(),
+                                          {"new-key", "", "Print a new random key instead"}},
           R"(A token hides the ID's time, node and sequence. It is no access check.
 
 Examples:

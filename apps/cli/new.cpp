@@ -28,14 +28,12 @@ std::vector<Flag> flags_of(const Kind& kind) {
                         "roughly in order: IDs rise within each node, not across them",
                         true};
   std::vector<Flag> own;
-  if (const auto& parameter = kind.parameter) {
-    own.push_back({std::string(parameter->name), std::string(parameter->value),
-                   std::string(parameter->help), true});
-  }
+  if (kind.parameter) own.push_back(parameter_flag(*kind.parameter));
   if (kind.backfills) {
     const auto names = kind_names([](const Kind& other) { return other.backfills; });
     own.push_back(
         {"at", "TIME", "For " + word_list(names, "and") + ": backfill at this time, in no order"});
+    own.push_back(zone_flag());
   }
   if (kind.needs == Kind::Needs::node) return snowflake_flags() + own + std::vector{generators};
   if (kind.needs == Kind::Needs::counter) return own + ticket_flags();
@@ -43,15 +41,11 @@ std::vector<Flag> flags_of(const Kind& kind) {
 }
 
 Source open_source(const Kind& kind, Arguments& arguments) {
-  if (kind.needs == Kind::Needs::node) return snowflake_source(arguments);
   if (kind.needs == Kind::Needs::counter) return ticket_source(arguments);
+  const std::string argument = kind_argument(kind, arguments);
+  if (kind.needs == Kind::Needs::node)
+    return snowflake_source(arguments, parse_number_text(argument).value());
   const auto time = time_option(arguments, "at", os::wall_now());
-  std::string argument;
-  if (const auto& parameter = kind.parameter) {
-    argument = arguments.text(parameter->name).value_or("");
-    const std::string if_missing(parameter->if_missing);
-    if (argument.empty() && !if_missing.empty()) wrong_usage(if_missing);
-  }
   return [&kind, time, argument](std::size_t want, const IdSink& sink) {
     kind.mint(want, {time, argument}, sink);
     return want;
@@ -168,7 +162,9 @@ of all for 6 times the registry timeout.
 
 Examples:
   oncely new -n 3
+  oncely new --text base32
   oncely new uuid7
+  oncely new typeid --prefix user
   oncely new ulid --at 2024-06-01
   oncely new -n 10_000_000 > ids.txt
   oncely new -n 100 --rate 10 --json

@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <filesystem>
 
 #include "cli/output.hpp"
 #include "diagnostics/try.hpp"
 #include "namespaces/finding.hpp"
 #include "options/table.hpp"
+#include "registry/backends.hpp"
 #include "text/word_list.hpp"
-#include "time/times.hpp"
+#include "zones/zoned_time.hpp"
 
 namespace oncely::cli {
 namespace {
@@ -42,6 +44,23 @@ std::vector<Option> ticket_rows() {
   std::vector<Option> rows = options_of<TicketsOptions>();
   std::erase_if(rows, [](const Option& row) { return row.name == "max-wait"; });
   return rows;
+}
+
+/// Returns the layout that a plain `oncely new` would mint with. Most hosts that only decode have
+/// no local registry. But if there is one, any other layout would give wrong times and ranges.
+Layout local_layout(const Arguments& arguments) {
+  const auto path = local_registry_path();
+  if (std::error_code unknown; !path || (!std::filesystem::exists(*path, unknown) && !unknown))
+    return {};
+  const auto local = open_registry("local", arguments.text("namespace").value_or("default"));
+  const auto space = local ? read_namespace(**local, arguments) : local.error();
+  if (space) return space->layout;
+  if (space.error().code() == ErrorCode::namespace_missing) return {};
+  Error(space.error().code(),
+        fmt::format("the layout of the local registry cannot be read: {}\n  to do without it, "
+                    "give the layout with --layout",
+                    space.error().message()))
+      .raise();
 }
 
 }  // namespace
@@ -136,20 +155,45 @@ ChosenLayout chosen_layout(Arguments& arguments) {
   }
   arguments.keep_one_of("layout", "registry");
   if (const auto layout = arguments.get("layout", Layout::parse)) return {*layout};
-  // Use the layout that a plain `oncely new` would mint with. Most hosts that only decode have no
-  // local registry, so a failure to read it is not an error.
-  if (const auto local = open_registry("local", arguments.text("namespace").value_or("default"))) {
-    const auto records =
-        (*local)->read({{std::string(Namespace::key)}}, Deadline(registry_timeout(arguments)));
-    const auto space = records ? namespace_in(*records, (*local)->location()) : records.error();
-    if (space) return {space->layout};
-  }
-  return {};
+  return {local_layout(arguments)};
+}
+
+Flag zone_flag() {
+  return {"zone", "ZONE", "The zone of the times, such as Europe/Berlin or +08:00 (default: UTC)"};
+}
+
+bool names_zone(const Arguments& arguments) {
+  return arguments.has("zone") || arguments.has("time-zone");
+}
+
+Zone chosen_zone(const Arguments& arguments) {
+  if (arguments.has("zone") && arguments.has("time-zone"))
+    wrong_usage("give --zone or --time-zone, not both");
+  return arguments.get(arguments.has("zone") ? "zone" : "time-zone", Zone::parse).value_or(Zone());
 }
 
 std::optional<WallTime> time_option(const Arguments& arguments, std::string_view name,
                                     WallTime now) {
-  return arguments.get(name, [now](const std::string& text) { return parse_time(text, now); });
+  const Zone zone = chosen_zone(arguments);
+  return arguments.get(name,
+                       [&](const std::string& text) { return parse_zoned_time(text, zone, now); });
+}
+
+Flag parameter_flag(const Kind::Parameter& parameter) {
+  // A variable or a file may name a counter, but may not change how IDs are written.
+  const bool configurable = !parameter.if_missing.empty();
+  return with_choices({std::string(parameter.name), std::string(parameter.value),
+                       std::string(parameter.help), configurable},
+                      parameter.choices);
+}
+
+std::string kind_argument(const Kind& kind, const Arguments& arguments) {
+  if (!kind.parameter) return "";
+  const std::string value = arguments.text(kind.parameter->name).value_or("");
+  const auto checked = argument_for(kind, std::array{KindArgument{"", value}});
+  if (!checked)
+    wrong_usage(fmt::format("--{}: {}", kind.parameter->name, checked.error().message()));
+  return value;
 }
 
 void note_event(const Event& event) {

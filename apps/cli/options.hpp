@@ -12,7 +12,9 @@
 
 #include "admin/fleet.hpp"
 #include "cli/command.hpp"
+#include "kinds/catalogue.hpp"
 #include "registry/registry.hpp"
+#include "zones/zone.hpp"
 
 namespace oncely::cli {
 
@@ -51,8 +53,18 @@ struct ChosenLayout {
 };
 ChosenLayout chosen_layout(Arguments& arguments);
 
+Flag zone_flag();
+bool names_zone(const Arguments& arguments);
+/// Returns the zone of --zone or --time-zone, or else UTC.
+Zone chosen_zone(const Arguments& arguments);
+
+/// Reads a time, which is in the chosen zone unless it names its own.
 std::optional<WallTime> time_option(const Arguments& arguments, std::string_view name,
                                     WallTime now);
+
+Flag parameter_flag(const Kind::Parameter& parameter);
+/// Returns the checked value of the kind's parameter, or an empty one.
+std::string kind_argument(const Kind& kind, const Arguments& arguments);
 
 /// Prints the event on standard error, if a person at a terminal should see it.
 void note_event(const Event& event);

@@ -87,6 +87,11 @@ void flush_output() {
   }
 }
 
+void print_bytes(std::string_view bytes) {
+  buffer.append(bytes);
+  flush_output();
+}
+
 void print_table(const Rows& rows, std::string_view indent) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {

@@ -23,6 +23,8 @@ void guard_standard_streams();
 void print_line(std::string_view line);
 void print_lines(std::string_view text);
 void flush_output();
+/// Writes the bytes at once and as they are, whether or not they end a line.
+void print_bytes(std::string_view bytes);
 
 using Rows = std::vector<std::vector<std::string>>;
 void print_table(const Rows& rows, std::string_view indent = "");

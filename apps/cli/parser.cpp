@@ -8,6 +8,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <utility>
+
 #include "cli/output.hpp"
 #include "text/strings.hpp"
 #include "url/redact.hpp"
@@ -23,14 +25,17 @@ constexpr const char* overview = R"(Examples:
 
 `oncely COMMAND --help` has more. Exit status: 0 done, 1 failed or found a fault, 2 wrong usage.)";
 
-// CLI11 would split an argument such as "[1,2]" into two. A zero byte in front, which no real
-// argument can hold, keeps it whole.
+// CLI11 would split an argument such as "[1,2]" into two, and would end a command at a -- that
+// follows an operand. A zero byte in front, which no real argument can hold, keeps an operand as it
+// is.
 std::vector<std::string> shielded(int argc, char** argv) {
-  std::vector<std::string> reversed;
-  for (int i = argc - 1; i > 0; --i) {
-    reversed.push_back(std::string(argv[i][0] == '[' ? 1 : 0, '\0') + argv[i]);
+  std::vector<std::string> arguments;
+  bool only_operands = false;
+  for (int i = 1; i < argc; ++i) {
+    if (i > 1 && std::string_view(argv[i]) == "--" && !std::exchange(only_operands, true)) continue;
+    arguments.push_back(std::string(only_operands || argv[i][0] == '[' ? 1 : 0, '\0') + argv[i]);
   }
-  return reversed;
+  return {arguments.rbegin(), arguments.rend()};
 }
 
 std::vector<std::string> unshielded(std::vector<std::string> values) {

@@ -1,8 +1,13 @@
 #include "cli/reading.hpp"
 
+#include <utility>
+
+#include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "diagnostics/try.hpp"
+#include "kinds/catalogue.hpp"
+#include "kinds/spellings.hpp"
 #include "tables/json_lines.hpp"
-#include "tables/time_cell.hpp"
 #include "text/json.hpp"
 #include "text/word_list.hpp"
 
@@ -42,12 +47,42 @@ IdReader table_reader(InputFile& file, ReaderOptions options) {
   return {read, file.name(), std::move(options)};
 }
 
-Flag time_zone_flag() {
-  return {"time-zone", "OFFSET", "The zone of the times that name none, such as UTC or +08:00"};
+std::vector<Flag> time_zone_flags() {
+  return {zone_flag(), {"time-zone", "ZONE", "Another name for --zone"}};
 }
 
-std::optional<std::chrono::milliseconds> time_zone(const Arguments& arguments) {
-  return arguments.get("time-zone", parse_zone);
+Flag number_text_flag() {
+  return with_choices({"text", "FORM",
+                       "How the input writes 64-bit IDs, where digits alone could be " +
+                           word_list(number_text_names(), "or")},
+                      number_text_names());
+}
+
+std::optional<NumberText> number_text(const Arguments& arguments) {
+  return arguments.get("text", parse_number_text);
+}
+
+std::optional<NumberText> NumberColumn::doubt_about(std::string_view text) const {
+  return numbers_ ? std::nullopt : other_number_text(text);
+}
+
+void NumberColumn::learn_from(std::string_view text, const FoundId& found) {
+  if (learns_ && found.number_text() && !other_number_text(text)) numbers_ = found.number_text();
+}
+
+Result<Id> NumberColumn::read(std::string_view text) {
+  const FoundId found = TRY(read_id(text, numbers_.value_or(NumberText::decimal)));
+  if (!found.format->uses_layout) {
+    return Error(ErrorCode::invalid_id, "its kind is " + std::string(found.format->name) +
+                                            ", and only a 64-bit ID will do");
+  }
+  if (const auto other = doubt_about(text);
+      other && text.starts_with('0') && !std::exchange(noted_, true)) {
+    note("warning: " + in_quotes(text) + " was read as decimal; if it is not, pass --text " +
+         std::string(to_string(*other)));
+  }
+  learn_from(text, found);
+  return Id(found.words[0]);
 }
 
 int translate_each(const Arguments& arguments, std::string_view from, std::string_view to,

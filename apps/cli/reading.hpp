@@ -2,15 +2,16 @@
 
 // How the commands read the IDs and the times that they are given.
 
+#include <oncely/id.hpp>
 #include <oncely/result.hpp>
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/command.hpp"
+#include "kinds/found_id.hpp"
 #include "tables/id_reader.hpp"
 #include "tables/input_file.hpp"
 
@@ -30,9 +31,34 @@ IdReader id_reader(InputFile& file, const Arguments& arguments, std::string memb
 ReaderOptions reader_options(const InputFile& file, const Arguments& arguments, std::string member);
 IdReader table_reader(InputFile& file, ReaderOptions options);
 
-Flag time_zone_flag();
-/// Returns how far the zone that --time-zone names is ahead of UTC, if the flag was given.
-std::optional<std::chrono::milliseconds> time_zone(const Arguments& arguments);
+/// Returns --zone, and --time-zone, which is its other name in the commands that read tables of
+/// times.
+std::vector<Flag> time_zone_flags();
+
+/// Returns --text, which says how the 64-bit IDs of the input are written.
+Flag number_text_flag();
+std::optional<NumberText> number_text(const Arguments& arguments);
+
+/// Knows how the 64-bit IDs of an input are written: from --text, or else from the last row of a
+/// file that showed it. Operands are no column, so each stands alone.
+class NumberColumn {
+ public:
+  NumberColumn(std::optional<NumberText> declared, bool is_file)
+      : numbers_(declared), learns_(is_file && !declared) {}
+
+  [[nodiscard]] std::optional<NumberText> numbers() const { return numbers_; }
+  /// Returns the other way to read decimal digits, unless the column's way is known.
+  [[nodiscard]] std::optional<NumberText> doubt_about(std::string_view text) const;
+  void learn_from(std::string_view text, const FoundId& found);
+
+  /// Reads a 64-bit ID in any spelling, and learns from it. It notes once if it had to choose.
+  Result<Id> read(std::string_view text);
+
+ private:
+  std::optional<NumberText> numbers_;
+  bool learns_;
+  bool noted_ = false;
+};
 
 using Translation = std::function<Result<std::string>(std::string_view text)>;
 

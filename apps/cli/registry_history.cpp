@@ -5,7 +5,6 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "os/clocks.hpp"
-#include "time/times.hpp"
 
 namespace oncely::cli {
 namespace {
@@ -26,14 +25,15 @@ std::vector<const Tenure*> tenures_between(const History& history, WallTime from
   return found;
 }
 
-void print_for_people(const std::vector<const Tenure*>& tenures, const History& history) {
+void print_for_people(const std::vector<const Tenure*>& tenures, const History& history,
+                      const Zone& zone) {
   const Layout& layout = history.space.layout;
   Rows rows{{"NODE", "SINCE", "UNTIL", "STATE", "HOLDER"}};
   for (const Tenure* tenure : tenures) {
     const WallTime until = start_of(layout, tenure->until);
     const char* unreleased = until > history.read_at ? "leased" : "expired";
     rows.push_back({std::to_string(tenure->node),
-                    format_time(start_of(layout, tenure->holder.from)), format_time(until),
+                    zone.format(start_of(layout, tenure->holder.from)), zone.format(until),
                     tenure->released() ? "released" : unreleased, describe(tenure->holder)});
   }
   if (tenures.empty()) return note("no holder is on record for those nodes and times");
@@ -61,7 +61,7 @@ int run(Arguments& arguments) {
   if (arguments.has("json")) {
     for (const Tenure* tenure : tenures) print_line(to_json(*tenure, history.space.layout));
   } else {
-    print_for_people(tenures, history);
+    print_for_people(tenures, history, chosen_zone(arguments));
   }
   flush_output();
   for (const auto& [key, error] : history.unreadable) note(error.message());
@@ -74,6 +74,7 @@ Command registry_history_command() {
   const std::vector<Flag> own{{"node", "N", "Show only this node"},
                               {"from", "TIME", "Show only the holders from this time on"},
                               {"to", "TIME", "Show only the holders before this time"},
+                              zone_flag(),
                               json_flag()};
   return {
       "registry history", "Show who held which node, and when", registry_flags() + own,

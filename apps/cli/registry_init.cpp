@@ -30,14 +30,17 @@ std::vector<Flag> setting_flags() {
 int run(Arguments& arguments) {
   arguments.keep_one_of("nodes", "datacenter");
   arguments.keep_one_of("not-before", "after-id");
+  const WallTime now = os::wall_now();
   NamespaceSettings request;
   for (const Flag& flag : setting_flags()) {
-    arguments.apply(flag.name, [&](auto& text) {
-      set_setting(request, flag.name, text, os::wall_now()).value();
-    });
+    if (flag.name == "not-before") continue;  // Only the command line knows zones by name.
+    arguments.apply(flag.name,
+                    [&](auto& text) { set_setting(request, flag.name, text, now).value(); });
   }
+  request.not_before = time_option(arguments, "not-before", now);
   request.with_floor = arguments.has("with-floor");
-  const bool relative = !parse_fixed_time(arguments.text("not-before").value_or("0"));
+  const bool relative = request.not_before !=
+                        time_option(arguments, "not-before", now + std::chrono::milliseconds(1));
   const auto registry = chosen_registry(arguments);
   const NamespaceLocation& location = registry->location();
   const std::chrono::milliseconds slack = relative ? clock_tolerance : std::chrono::seconds(0);

@@ -39,7 +39,8 @@ void print_for_people(const Fleet& fleet) {
       rows.push_back({std::to_string(node), to_string(state), left,
                       signed_duration(holder->clock_offset),
                       format_time(start_of(fleet.space.layout, holder->from)),
-                      describe(*holder) + remark(slot)});
+                      describe(*holder) + remark(slot) +
+                          (fleet.missed_renewal(slot) ? " (missed a renewal)" : "")});
     } else if (rows.size() > 1 && rows.back().size() == 3 && fleet.slots.contains(node - 1) &&
                fleet.state(fleet.slots.at(node - 1)) == state) {
       // A recovery quarantines every node at about the same time, so such neighbours share one row.

@@ -17,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 
 class SnowflakeSource {
  public:
-  explicit SnowflakeSource(Arguments& arguments) {
+  SnowflakeSource(Arguments& arguments, NumberText text) : text_(text) {
     SnowflakeOptions options = snowflake_options(arguments);
     options.on_event = note_event;
     options.cancelled = stop_requested;
@@ -39,7 +39,7 @@ class SnowflakeSource {
     for (std::size_t tried = 1;; ++tried) {
       Snowflake& generator = generators_[turn_++ % generators_.size()];
       const Filled filled = generator.try_fill(std::span(batch_).first(want));
-      write_each(std::span(batch_).first(filled.count), sink);
+      write_each(std::span(batch_).first(filled.count), sink, text_);
       if (filled.count > 0) {
         if (std::exchange(said_paused_, false)) note("minting has resumed");
         refused_since_.reset();
@@ -78,6 +78,7 @@ class SnowflakeSource {
     std::this_thread::sleep_for(std::min<std::chrono::microseconds>(wait - 750us, 50ms));
   }
 
+  NumberText text_;
   std::vector<Snowflake> generators_;
   std::array<Id, largest_batch> batch_{};
   std::size_t turn_ = 0;
@@ -92,8 +93,9 @@ class SnowflakeSource {
 
 }  // namespace
 
-Source snowflake_source(Arguments& arguments) {
-  return std::bind_front(&SnowflakeSource::mint, std::make_shared<SnowflakeSource>(arguments));
+Source snowflake_source(Arguments& arguments, NumberText text) {
+  return std::bind_front(&SnowflakeSource::mint,
+                         std::make_shared<SnowflakeSource>(arguments, text));
 }
 
 }  // namespace oncely::cli

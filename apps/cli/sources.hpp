@@ -15,7 +15,7 @@ inline constexpr std::size_t largest_batch = 4096;
 /// `want` must not exceed `largest_batch`. Throws Error. The function owns its generators.
 using Source = std::function<std::size_t(std::size_t want, const IdSink& sink)>;
 
-Source snowflake_source(Arguments& arguments);
+Source snowflake_source(Arguments& arguments, NumberText text);
 Source ticket_source(const Arguments& arguments);
 
 }  // namespace oncely::cli

@@ -9,6 +9,7 @@
 #include "cli/command.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "diagnostics/try.hpp"
 #include "layout/tick.hpp"
 #include "os/clocks.hpp"
 #include "protocol/lifetime.hpp"
@@ -66,9 +67,7 @@ Result<std::string> parse_schema(const std::string& name) {
 
 Result<Layout> parse_mintable_layout(const std::string& text) {
   const Layout layout = Layout::parse(text).value();
-  if (!layout.mintable()) {
-    return bad_argument(fmt::format("layout {} has no node, so it cannot mint", layout.name()));
-  }
+  TRY(check_mintable(layout));
   if (const WallTime now = os::wall_now(); now < layout.epoch() || now >= layout.end()) {
     return bad_argument(fmt::format("layout {} cannot mint now: it runs from {} to {}",
                                     layout.name(), format_time(layout.epoch()),
@@ -80,7 +79,7 @@ Result<Layout> parse_mintable_layout(const std::string& text) {
 Values values_for(const Layout& layout, std::uint64_t node, const std::string& schema) {
   using std::to_string;
   const auto mask = [](int bits) { return ~std::uint64_t{0} >> (64 - bits); };
-  const int width = layout.time_bits() + layout.time_shift();
+  const int width = bits_of(layout);
   const std::string identifier = enclosed(schema, '"', "\"");
   Values values{{"schema", identifier},
                 {"schema_text", literal(identifier)},

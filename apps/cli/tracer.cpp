@@ -1,5 +1,6 @@
 #include "cli/tracer.hpp"
 
+#include "cli/options.hpp"
 #include "diagnostics/try.hpp"
 #include "os/clocks.hpp"
 
@@ -33,6 +34,7 @@ const Tracer::Answer* Tracer::answer_for(std::uint32_t node) const {
 Result<void> Tracer::read(std::uint32_t node, std::uint64_t arrival) {
   // A few IDs should not cost a read of the whole history, nor a table one read for each node.
   constexpr std::size_t most_read_singly = 64;
+  ++reads_;
   if (by_node_.size() < most_read_singly || by_node_.contains(node)) {
     by_node_[node] = {TRY(read_history(**registry_, {&node, 1}, Deadline(timeout_))), arrival};
   } else {
@@ -40,6 +42,25 @@ Result<void> Tracer::read(std::uint32_t node, std::uint64_t arrival) {
     by_node_.clear();
   }
   return {};
+}
+
+LayoutAndTracer choose_layout_and_tracer(Arguments& arguments) {
+  LayoutAndTracer chosen;
+  if (names_registry(arguments)) {
+    chosen.tracer.emplace(without_throwing([&arguments]() -> Result<std::unique_ptr<Registry>> {
+                            return chosen_registry(arguments);
+                          }),
+                          registry_timeout(arguments));
+  }
+  // With --layout, the registry serves only to name holders, so no failure of it stops decoding.
+  if (arguments.has_flag("layout")) {
+    chosen.layout = arguments.get("layout", Layout::parse).value();
+    return chosen;
+  }
+  const auto [layout, outage] = chosen_layout(arguments);
+  chosen.layout = layout;
+  if (chosen.tracer && outage) chosen.tracer->note_failure(*outage);
+  return chosen;
 }
 
 }  // namespace oncely::cli

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "admin/tracing.hpp"
+#include "cli/command.hpp"
 #include "time/now.hpp"
 
 namespace oncely::cli {
@@ -25,6 +26,9 @@ class Tracer {
   /// Leaves the registry alone for 30 s, so that its timeout is not spent on every ID.
   void note_failure(const Error& failure);
 
+  /// How often it has read the registry.
+  [[nodiscard]] std::uint64_t reads() const { return reads_; }
+
  private:
   struct Answer {
     History history;
@@ -40,6 +44,14 @@ class Tracer {
   std::optional<Answer> every_node_;  // It is older than any answer in `by_node_`.
   std::optional<Error> failure_;
   BootTime retry_at_{};
+  std::uint64_t reads_ = 0;
 };
+
+struct LayoutAndTracer {
+  Layout layout;
+  std::optional<Tracer> tracer;  ///< It is set if the user named a registry.
+};
+
+LayoutAndTracer choose_layout_and_tracer(Arguments& arguments);
 
 }  // namespace oncely::cli

@@ -71,7 +71,7 @@ std::vector<std::int64_t> zones() {
 const std::vector<std::int64_t>& preset_epochs() {
   static const std::vector<std::int64_t> epochs = [] {
     std::vector<std::int64_t> all;
-    for (const std::string_view name : Layout::presets())
+    for (const std::string_view name : presets_with_time_first())
       all.push_back(Layout::parse(name)->epoch().time_since_epoch().count());
     return all;
   }();

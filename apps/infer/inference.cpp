@@ -42,7 +42,7 @@ bool has_epoch(const Layout& layout, const EpochFit& epoch) {
 /// Returns the field of a preset that decodes most IDs to their rows' times. That is no accident
 /// even in a few rows, which could not show a rate.
 std::optional<TimeField> preset_field(const std::vector<Row>& rows, const TimeColumn& column) {
-  for (const std::string_view name : Layout::presets()) {
+  for (const std::string_view name : presets_with_time_first()) {
     const Layout preset = *Layout::parse(name);
     const TimeField field = TimeField::of(preset);
     const EpochFit epoch = fit_epoch(rows, field, column);
@@ -126,7 +126,7 @@ bool has_hash(std::span<const Row> rows, int shift) {
 
 void choose_split(const RowStore& rows, Inference& found) {
   std::vector<Layout> presets;
-  for (const std::string_view name : Layout::presets()) {
+  for (const std::string_view name : presets_with_time_first()) {
     const Layout preset = *Layout::parse(name);
     if (TimeField::of(preset) == found.tick.field) presets.push_back(preset);
   }
@@ -137,7 +137,7 @@ void choose_split(const RowStore& rows, Inference& found) {
 }
 
 void name_presets(std::span<const Row> sample, Inference& found) {
-  for (const std::string_view name : Layout::presets()) {
+  for (const std::string_view name : presets_with_time_first()) {
     const Layout preset = *Layout::parse(name);
     if (TimeField::of(preset) != found.tick.field || !has_epoch(preset, found.epoch)) continue;
     const bool split_fits = preset.mintable() ? Split::of(preset) == found.split.split

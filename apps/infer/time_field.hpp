@@ -69,4 +69,11 @@ inline std::span<const double> between(std::span<const double> sorted, double le
 
 inline std::uint64_t low_bits(int count) { return (std::uint64_t{1} << count) - 1; }
 
+/// The presets that can be inferred. A time field is taken to reach up to an ID's highest bit.
+inline std::vector<std::string_view> presets_with_time_first() {
+  std::vector<std::string_view> names = Layout::presets();
+  std::erase_if(names, [](std::string_view name) { return !Layout::parse(name)->sorts_by_time(); });
+  return names;
+}
+
 }  // namespace oncely::infer

@@ -2,19 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bitset>
 
 #include "kinds/catalogue.hpp"
+#include "kinds/plausibility.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
-#include "time/times.hpp"
 
 namespace oncely {
 namespace {
 
 /// A field that counts something is shown in decimal, and any other field in hex.
 std::string value_of(std::string_view name, const std::string& bits) {
-  if (name.starts_with("time") || name == "version" || name == "variant" || name == "sequence") {
+  if (name.starts_with("time") || name == "version" || name == "variant" || name == "sequence" ||
+      name == "counter") {
     return std::to_string(std::bitset<64>(bits).to_ullong());
   }
   const std::string padded = std::string((4 - bits.size() % 4) % 4, '0') + bits;
@@ -23,6 +25,27 @@ std::string value_of(std::string_view name, const std::string& bits) {
     hex += fmt::format("{:x}", std::bitset<4>(padded, at, 4).to_ulong());
   }
   return hex;
+}
+
+std::string field_json(const Inspection::Field& field) {
+  const auto& [name, bits, value] = field;
+  return JsonWriter().text("name", name).text("bits", bits).text("value", value).str();
+}
+
+/// Returns the two readings of an ambiguous text, with the likelier first.
+std::vector<Inspection> inspect_both(std::string_view text, const FoundId& usual,
+                                     const FoundId& other, const ReadingContext& context) {
+  std::vector both{inspect(usual, context), inspect(other, context)};
+  const auto describe = [&](const FoundId& found) {
+    return usual.format == other.format ? std::string(to_string(found.number_text().value()))
+                                        : std::string(found.format->noun);
+  };
+  both[0].warn("the text can also be read as " + describe(other));
+  both[1].warn("the text can also be read as " + describe(usual));
+  // Programs pad base 32 and hex with zeros, but seldom a decimal ID.
+  if (both[0].error || (usual.format->uses_layout && text.starts_with('0') && both[0].implausible))
+    std::swap(both[0], both[1]);
+  return both;
 }
 
 }  // namespace
@@ -39,20 +62,60 @@ void Inspection::set_bits(std::span<const std::uint8_t> bytes, const std::vector
   }
 }
 
-Inspection inspect(std::string_view text, const Layout& layout, WallTime now) {
+void Inspection::set_time(std::optional<WallTime> found, WallTime now) {
+  time = found;
+  if (!time || is_plausible(time, now, oldest_plausible_id) || implausible) return;
+  implausible = true;
+  warn(
+      fmt::format("this date is implausible ({}), so the ID may be of another kind, or its maker's "
+                  "clock was wrong",
+                  *time > now ? "in the future" : "too early"));
+}
+
+void Inspection::warn(std::string_view more) {
+  if (!more.empty()) warning.append(warning.empty() ? "" : "; ").append(more);
+}
+
+std::vector<Inspection*> Inspection::readings() {
+  std::vector<Inspection*> all{this};
+  for (Inspection& other : also) all.push_back(&other);
+  return all;
+}
+
+Inspection inspect(const FoundId& found, const ReadingContext& context) {
   Inspection result;
-  result.input = text;
-  const Format& format = format_of(trim(text));
-  if (const auto id = format.parse(trim(text))) {
-    format.inspect(trim(text), {layout, now}, result);
-  } else {
-    result.error = id.error();
-  }
-  if (!result.error) result.kind = format.name;
+  result.input = result.id = found.text();
+  result.read_as = found.how();
+  result.kind = found.format->name;
+  if (!found.prefix.empty())
+    result.words.emplace_back("prefix", found.prefix.substr(0, found.prefix.size() - 1));
+  found.format->inspect(found, context, result);
+  if (found.spelling == Spelling::unmarked_base64) result.warn(unmarked_base64_warning);
   return result;
 }
 
-std::string to_json(const Inspection& inspection) {
+Inspection inspect(std::string_view text, const ReadingContext& context) {
+  const std::string clean = cleaned(text);
+  const auto found = read_pasted(clean, context);
+  std::vector<Inspection> all;
+  if (!found) {
+    all.emplace_back().error = found.error();
+  } else if (const auto other = found->size() == 1 ? second_reading(clean, found->front(), context)
+                                                   : std::nullopt) {
+    all = inspect_both(clean, found->front(), *other, context);
+  } else {
+    for (const FoundId& id : *found) all.push_back(inspect(id, context));
+    // A number that does not fit the layout must not hide an ID that follows it.
+    std::ranges::stable_partition(all, [](const Inspection& one) { return !one.error; });
+  }
+  Inspection result = std::move(all.front());
+  result.input = text;
+  if (!result.error) result.also.assign(all.begin() + 1, all.end());
+  if (found && found->size() > 1) result.warn(fmt::format("the text holds {} IDs", found->size()));
+  return result;
+}
+
+std::string to_json(const Inspection& inspection, const Zone& zone, bool with_bits) {
   JsonWriter json;
   json.text("input", inspection.input);
   if (const auto& error = inspection.error) {
@@ -60,9 +123,11 @@ std::string to_json(const Inspection& inspection) {
     if (const auto position = error->position()) json.number("position", *position);
     return json.str();
   }
+  if (lower(inspection.id) != lower(inspection.input)) json.text("id", inspection.id);
+  if (!inspection.read_as.empty()) json.text("read_as", inspection.read_as);
   json.text("kind", inspection.kind);
   if (inspection.time) {
-    json.text("time", format_time(*inspection.time));
+    json.text("time", zone.format(*inspection.time));
     json.number("unix_ms", inspection.time->time_since_epoch().count());
   }
   if (inspection.layout) json.text("layout", inspection.layout->name());
@@ -75,6 +140,13 @@ std::string to_json(const Inspection& inspection) {
     json.text("holder_unknown", trace->why_unknown);
   }
   if (!inspection.warning.empty()) json.text("warning", inspection.warning);
+  if (!inspection.fits.empty()) json.raw("fits", json_array_of(inspection.fits, json_string));
+  if (with_bits) json.raw("fields", json_array_of(inspection.fields, field_json));
+  if (!inspection.also.empty()) {
+    json.raw("also", json_array_of(inspection.also, [&](const Inspection& other) {
+               return to_json(other, zone, with_bits);
+             }));
+  }
   return json.str();
 }
 

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "admin/tracing.hpp"
+#include "kinds/pasted.hpp"
+#include "zones/zone.hpp"
 
 namespace oncely {
 
@@ -30,6 +32,8 @@ struct Inspection {
 
   std::string input;
   std::optional<Error> error;  ///< If this is set, only `input` is valid.
+  std::string id;              ///< The ID as its format writes it.
+  std::string read_as;         ///< How the input was read, or empty if that is plain.
   std::string kind;
   std::optional<WallTime> time;
   std::optional<Layout> layout;
@@ -41,21 +45,28 @@ struct Inspection {
   std::optional<Origin> origin;  ///< It is set if the ID has a node.
   std::optional<Trace> trace;    ///< The caller sets this, if it looks the origin up.
   std::string warning;
+  bool implausible = false;            ///< Whether the warning casts doubt on the date.
+  bool may_be_swapped = false;         ///< Whether the warning names another order of the bytes.
+  std::vector<std::string_view> fits;  ///< The presets that the warning suggests.
+  /// The other IDs in the input, or the other way to read it.
+  std::vector<Inspection> also;
 
   /// Sets `hex`, and cuts the bytes into `fields`.
   void set_bits(std::span<const std::uint8_t> bytes, const std::vector<BitRun>& runs);
+  /// Sets `time`, and warns if it is implausible.
+  void set_time(std::optional<WallTime> found, WallTime now);
+  /// Adds to `warning`, unless `more` is empty.
+  void warn(std::string_view more);
+  /// Returns this inspection and those in `also`.
+  std::vector<Inspection*> readings();
 };
 
-/// The arguments of `inspect`, which it passes on to the text's format.
-struct InspectionContext {
-  const Layout& layout;
-  WallTime now;
-};
+Inspection inspect(const FoundId& found, const ReadingContext& context);
 
-/// Inspects an ID of any format. A Snowflake ID is read in `layout`.
-Inspection inspect(std::string_view text, const Layout& layout, WallTime now);
+/// Inspects every ID in a pasted text, and every way to read it.
+Inspection inspect(std::string_view text, const ReadingContext& context);
 
-/// Returns the line that `inspect --json` prints.
-std::string to_json(const Inspection& inspection);
+/// Returns the line that `inspect --json` prints. `with_bits` adds the fields of the diagram.
+std::string to_json(const Inspection& inspection, const Zone& zone = {}, bool with_bits = false);
 
 }  // namespace oncely

@@ -5,7 +5,7 @@
 namespace oncely {
 namespace {
 
-void inspect_ksuid(const Ksuid& id, Inspection& result) {
+void inspect_ksuid(const Ksuid& id, const ReadingContext& /*context*/, Inspection& result) {
   result.set_bits(id.bytes(), {{"time", 32}, {"random", 128}});
 }
 
@@ -13,9 +13,7 @@ void inspect_ksuid(const Ksuid& id, Inspection& result) {
 
 Format ksuid_format() {
   Format format = wide_format<Ksuid, inspect_ksuid>("ksuid", "a KSUID", "27");
-  format.sql_warning =
-      R"(KSUIDs sort only as bytes: the column needs COLLATE "C" or a binary collation)";
-  const auto range = wide_range<ksuid_range, wide::ksuid_field>;
+  const auto range = wide_range<ksuid_range, wide::ksuid_field, SqlType::text_in_both_cases>;
   format.kinds = {wide_kind<Ksuid, fill_ksuid, fill_ksuid_at>("ksuid", range)};
   return format;
 }

@@ -1,4 +1,4 @@
-// Decimal numbers of 64 bits: Snowflake IDs, and the tickets that are written in the same way.
+// Numbers of 64 bits: Snowflake IDs, and the tickets that are written in the same way.
 
 #include <oncely/mask.hpp>
 
@@ -9,8 +9,12 @@
 #include <map>
 #include <set>
 
+#include "diagnostics/try.hpp"
 #include "kinds/catalogue.hpp"
 #include "kinds/inspection.hpp"
+#include "kinds/plausibility.hpp"
+#include "layout/ranges.hpp"
+#include "layout/tick.hpp"
 #include "text/alphabet.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
@@ -20,7 +24,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Lists the other formats by length: "a ULID has 26, a KSUID 27, and a UUID 32 or 36".
+/// Lists the other formats by length: "an ObjectId has 24, a ULID 26, ..., and a UUID 32 or 36".
 std::string other_lengths() {
   std::multimap<std::string_view, std::string_view> nouns;
   for (const Format& format : formats()) {
@@ -40,6 +44,8 @@ Result<IdWords> parse(std::string_view text) {
   if (id) return IdWords{id->value()};
   const bool word = base62.leading_digits(text) == text.size() &&
                     text.find_first_not_of("0123456789") != std::string_view::npos;
+  if (word && text.size() == Id::base32_chars && !Id::parse_base32(text))
+    return Id::parse_base32(text).error();
   if (!word || text.size() <= Id::max_chars) return id.error();
   return Error(ErrorCode::invalid_id,
                text.size() == Masker::token_chars
@@ -75,10 +81,9 @@ bool parse_usual(std::string_view text, std::uint64_t& value) {
 [[gnu::always_inline]] inline bool decode_number(std::uint64_t value, const Layout& layout,
                                                  DecodedId& id) {
   id.words[0] = value;
-  const std::uint64_t tick = value >> layout.time_shift();
-  if (tick >> layout.time_bits() != 0) return false;
-  id.time.emplace(layout.epoch() + layout.tick() * static_cast<std::int64_t>(tick));
-  if (layout.mintable()) {
+  if (!holds(layout, Id(value))) return false;
+  id.time.emplace(start_of(layout, tick_of(layout, Id(value))));
+  if (layout.node_bits() > 0) {
     id.node.emplace(static_cast<std::uint32_t>(value >> layout.node_shift()) & layout.max_node());
   }
   return true;
@@ -97,46 +102,87 @@ bool decode(std::string_view text, const Layout& layout, DecodedId& id) {
   return decode_number(value, layout, id);
 }
 
-/// A small number, such as a ticket, decodes to a time in a layout's first minute.
-bool is_small_number(WallTime time, const Layout& layout) { return time < layout.epoch() + 1min; }
-
-bool plausible(WallTime time, const Layout& layout, WallTime now) {
-  // No Snowflake is older than Twitter's.
-  constexpr auto oldest = std::chrono::sys_days(std::chrono::year(2010) / 1 / 1);
-  return time <= now + 24h && time >= oldest && !is_small_number(time, layout);
+/// Whether an ID has its sign bit set in a layout that has none. A plain number that large more
+/// likely comes from another layout, so it does not count.
+bool has_overflowed(const FoundId& found, const Layout& layout) {
+  const bool signed_text = found.spelling == Spelling::negative ||
+                           found.spelling == Spelling::hex ||
+                           found.spelling == Spelling::marked_hex;
+  return signed_text && Id(found.words[0]).to_int64() < 0 && bits_of(layout) < 64;
 }
 
-/// Names the other presets that give the ID a plausible date. Of those that give the same time, it
-/// names only the first. The text ends another sentence.
-std::string other_readings(Id id, const Layout& used, WallTime now) {
+Id within(const Layout& layout, std::uint64_t value) {
+  return Id(Layout::Field{{}, bits_of(layout), 0}.of(Id(value)));
+}
+
+bool decode_found(const FoundId& found, const Layout& layout, DecodedId& id) {
+  id = {};
+  if (!has_overflowed(found, layout)) return decode_number(found.words[0], layout, id);
+  decode_number(within(layout, found.words[0]).value(), layout, id);
+  id = {found.words, std::nullopt, id.node};
+  return true;
+}
+
+/// Lists in `fits` the other presets that give the ID a likely date, and returns the words for them
+/// that end another sentence. Of those with a node that give the same time, it takes the first.
+std::string suggest_layouts(Id id, const ReadingContext& context, Inspection& result) {
   std::vector<std::string> readings;
-  std::set<WallTime> times;
+  std::set<std::pair<WallTime, bool>> times;
   for (const std::string_view name : Layout::presets()) {
     const Layout layout = Layout::parse(name).value();
-    const auto parts = layout.try_decompose(id);
-    if (layout == used || !parts || !plausible(parts->time(), layout, now)) continue;
-    if (!times.insert(parts->time()).second) continue;
-    readings.push_back(fmt::format("{} ({})", name, format_time(parts->time()).substr(0, 10)));
+    if (layout == context.layout || !is_likely_id(id, layout, context.now)) continue;
+    const WallTime time = layout.decompose(id).time();
+    if (!times.emplace(time, layout.node_bits() > 0).second) continue;
+    readings.push_back(fmt::format("{} ({})", name, format_time(time).substr(0, 10)));
+    result.fits.push_back(name);
   }
-  return readings.empty() ? "" : "; it would fit --layout " + join(readings, ", ");
+  return readings.empty() ? "" : "; it would fit the layout " + join(readings, ", or ");
 }
 
-void inspect_snowflake(std::string_view text, const InspectionContext& context,
-                       Inspection& result) {
-  const auto& [layout, now] = context;
-  const Id id = Id::parse(text).value();
-  const auto parts = layout.try_decompose(id);
+/// Warns of what speaks against the reading of `id` as a Snowflake ID of that time.
+void warn_of_doubts(Id id, WallTime time, const ReadingContext& context, Inspection& result) {
+  const Layout& layout = context.layout;
+  if (is_likely_id(id, layout, context.now)) return;
+  if (is_too_small(id, time, layout, context.now) ||
+      !is_plausible(time, context.now, oldest_likely_id)) {
+    result.implausible = true;
+    result.warn(fmt::format("this date is implausible ({}), so layout {} may be the wrong one{}",
+                            time > context.now ? "in the future" : "too early", layout.name(),
+                            suggest_layouts(id, context, result)));
+  }
+  if (const auto unix_time = as_unix_time(id, context.now))
+    result.warn("if it is a Unix time, it stands for " + format_time(*unix_time));
+  if (time < layout.epoch() + 1min) result.warn("if it is a ticket, it has no date");
+}
+
+/// The bits above the node cannot tell a time past the layout's end from one before its epoch.
+std::string explain_sign(Id id, const Layout& layout) {
+  if (!layout.sorts_by_time() || bits_of(layout) < 63)
+    return "the sign bit is set, which it never is in layout " + layout.name();
+  const auto tick = id.to_int64() >> layout.time_shift();
+  return fmt::format(
+      "the sign bit is set, so the ID has no certain date: either its generator's time overflowed "
+      "at {}, or its clock was before the epoch, at {}, or it comes from a layout of 64 bits",
+      format_time(start_of(layout, Tick{id.value() >> layout.time_shift()})),
+      format_time(layout.epoch() + layout.tick() * tick));
+}
+
+void inspect_snowflake(const FoundId& found, const ReadingContext& context, Inspection& result) {
+  const Layout& layout = context.layout;
+  const Id id(found.words[0]);
+  const bool overflowed = has_overflowed(found, layout);
+  const auto parts = layout.try_decompose(overflowed ? within(layout, id.value()) : id);
   if (!parts) {
     result.error =
-        Error(ErrorCode::invalid_id, parts.error().what() + other_readings(id, layout, now));
+        Error(ErrorCode::invalid_id, parts.error().what() + suggest_layouts(id, context, result));
     return;
   }
-  result.time = parts->time();
   result.layout = layout;
-  result.hex = fmt::format("{:016x}", id.value());
-  if (layout.mintable()) result.numbers.emplace_back("node", parts->node());
-  if (const int unused = 64 - layout.time_bits() - layout.time_shift(); unused > 0) {
-    result.fields.push_back({"", std::string(static_cast<std::size_t>(unused), '0'), ""});
+  result.hex = found.hex();
+  if (layout.node_bits() > 0) result.numbers.emplace_back("node", parts->node());
+  if (const int unused = 64 - bits_of(layout); unused > 0) {
+    result.fields.push_back(
+        {"", fmt::format("{:0{}b}", id.value() >> bits_of(layout), unused), ""});
   }
   for (const Layout::Field& field : layout.fields()) {
     const std::string name(field.name);
@@ -145,21 +191,30 @@ void inspect_snowflake(std::string_view text, const InspectionContext& context,
         {name, fmt::format("{:0{}b}", value, field.bits), std::to_string(value)});
     if (name != "time" && name != "node") result.numbers.emplace_back(name, value);
   }
-  if (layout.mintable()) result.origin = {layout, parts->node(), parts->time()};
-  if (!plausible(parts->time(), layout, now)) {
-    result.warning =
-        fmt::format("this date is implausible ({}), so layout {} may be the wrong one{}",
-                    parts->time() > now ? "in the future" : "too early", layout.name(),
-                    other_readings(id, layout, now));
-    if (is_small_number(parts->time(), layout))
-      result.warning += "; if it is a ticket, it has no date";
+  if (overflowed) {
+    result.implausible = true;
+    return result.warn(explain_sign(id, layout) + suggest_layouts(id, context, result));
   }
+  result.time = parts->time();
+  if (layout.mintable()) result.origin = {layout, parts->node(), parts->time()};
+  if (found.spelling == Spelling::negative)
+    result.warn("the sign bit is set, so the same bits without a sign are " + id.to_string());
+  warn_of_doubts(id, parts->time(), context, result);
 }
 
-Result<TextRange> range(const Kind& /*kind*/, const TimeWindow& window, const Layout& layout) {
-  const auto ids = layout.range(window.from, window.to, window.slack);
+Result<void> check_text(std::string_view name) {
+  TRY(parse_number_text(name));
+  return {};
+}
+
+Result<TextRange> range(const Kind& /*kind*/, const RangeRequest& request) {
+  const Layout& layout = request.layout;
+  TRY(check_has_ranges(layout));
+  const NumberText text = TRY(parse_number_text(request.argument));
+  const auto ids = layout.range(request.from, request.to, request.slack);
   if (ids.empty()) return empty_range("layout " + layout.name(), layout.epoch(), layout.end());
-  return TextRange{ids.first().to_string(), ids.last().to_string()};
+  return TextRange{number_as(ids.first().value(), text), number_as(ids.last().value(), text),
+                   text == NumberText::decimal ? SqlType::number : SqlType::text};
 }
 
 }  // namespace
@@ -168,17 +223,25 @@ Format snowflake_format() {
   const Kind::Parameter counter{"counter", "NAME",
                                 "For tickets: the counter, made by `oncely counter init`",
                                 "tickets need the name of a counter"};
+  const Kind::Parameter text{
+      .name = "text",
+      .value = "FORM",
+      .help = "For snowflake: decimal (default), base32, which has 13 characters that sort, or hex",
+      .choices = number_text_names(),
+      .check = check_text};
   return {.name = "snowflake",
           .bytes = sizeof(Id),
           .uses_layout = true,
-          .sql_quote = "",
           .parse = parse,
           .decode = decode,
+          .decode_found = decode_found,
           .to_text = [](const IdWords& words) { return Id(words[0]).to_string(); },
           .inspect = inspect_snowflake,
           .number_names = {"node", "datacenter", "worker", "process", "sequence", "hash"},
-          .kinds = {{.name = "snowflake", .needs = Kind::Needs::node, .range = range},
-                    {.name = "ticket", .needs = Kind::Needs::counter, .parameter = counter}}};
+          .word_names = {"prefix"},
+          .kinds = {
+              {.name = "snowflake", .needs = Kind::Needs::node, .parameter = text, .range = range},
+              {.name = "ticket", .needs = Kind::Needs::counter, .parameter = counter}}};
 }
 
 }  // namespace oncely

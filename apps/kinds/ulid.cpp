@@ -5,7 +5,7 @@
 namespace oncely {
 namespace {
 
-void inspect_ulid(const Ulid& id, Inspection& result) {
+void inspect_ulid(const Ulid& id, const ReadingContext& /*context*/, Inspection& result) {
   result.set_bits(id.bytes(), {{"time", 48}, {"random", 80}});
 }
 
@@ -13,7 +13,7 @@ void inspect_ulid(const Ulid& id, Inspection& result) {
 
 Format ulid_format() {
   Format format = wide_format<Ulid, inspect_ulid>("ulid", "a ULID", "26");
-  const auto range = wide_range<ulid_range, wide::unix_ms_field>;
+  const auto range = wide_range<ulid_range, wide::unix_ms_field, SqlType::text>;
   format.kinds = {wide_kind<Ulid, fill_ulid, fill_ulid_at>("ulid", range),
                   wide_kind<Ulid, fill_monotonic_ulid>("ulid-monotonic", range)};
   return format;

@@ -3,8 +3,10 @@
 
 #include <fmt/format.h>
 
+#include "kinds/plausibility.hpp"
 #include "kinds/wide_format.hpp"
 #include "text/strings.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 namespace {
@@ -49,14 +51,46 @@ std::string mac_warning(const Uuid& id) {
                      fmt::join(node, ":"));
 }
 
-void inspect_uuid(const Uuid& id, Inspection& result) {
+/// An order in which some systems store the first 8 bytes of a UUID.
+struct ByteOrder {
+  std::string_view name;
+  std::array<std::uint8_t, 8> places;  ///< Where each of those bytes is stored.
+};
+
+constexpr auto byte_orders = std::to_array<ByteOrder>(
+    {{"the Guid byte order of .NET and SQL Server", {3, 2, 1, 0, 5, 4, 7, 6}},
+     {"the swapped byte order of MySQL's UUID_TO_BIN(id, 1)", {4, 5, 6, 7, 2, 3, 0, 1}}});
+
+/// Warns if the bytes make more sense in another order. A plausible date is strong evidence for an
+/// order. A version that has no date is weak evidence, so it counts only against nonsense.
+void hint_at_byte_orders(const Uuid& id, WallTime now, Inspection& result) {
+  const auto dated = [now](const Uuid& uuid) {
+    return is_plausible(uuid.time(), now, oldest_plausible_id);
+  };
+  if (dated(id)) return;
+  const int version = id.version().value_or(0);
+  const bool sound = (version >= 3 && version <= 5) || version == 8;
+  for (const auto& [name, places] : byte_orders) {
+    Uuid::Bytes bytes = id.bytes();
+    for (std::size_t i = 0; i < places.size(); ++i) bytes[i] = id.bytes()[places[i]];
+    const Uuid other(bytes);
+    if (!dated(other) && (sound || other.version() != 4)) continue;
+    result.warn(
+        fmt::format("it may be {} (version {}{}) in {}", other.to_string(), *other.version(),
+                    other.time() ? ", " + format_time(*other.time()).substr(0, 10) : "", name));
+    result.may_be_swapped = true;
+  }
+}
+
+void inspect_uuid(const Uuid& id, const ReadingContext& context, Inspection& result) {
   constexpr std::array<const char*, 4> variants{"ncs", "rfc", "microsoft", "future"};
   const auto version = id.version();
   if (version) result.numbers.emplace_back("version", static_cast<std::uint64_t>(*version));
   result.words.emplace_back("variant", variants.at(static_cast<std::size_t>(id.variant())));
   if (id == Uuid::nil()) result.words.emplace_back("special", "nil");
   if (id == Uuid::max()) result.words.emplace_back("special", "max");
-  if (version == 1 || version == 6) result.warning = mac_warning(id);
+  hint_at_byte_orders(id, context.now, result);
+  if ((version == 1 || version == 6) && !result.implausible) result.warn(mac_warning(id));
   result.set_bits(id.bytes(), runs_of(version));
 }
 
@@ -64,10 +98,11 @@ void inspect_uuid(const Uuid& id, Inspection& result) {
 
 Format uuid_format() {
   Format format = wide_format<Uuid, inspect_uuid>("uuid", "a UUID", "32 or 36");
+  format.distinctive = true;
   format.resembles = resembles_uuid;
   format.number_names = {"version"};
   format.word_names = {"variant", "special"};
-  const auto range = wide_range<uuid7_range, wide::unix_ms_field>;
+  const auto range = wide_range<uuid7_range, wide::unix_ms_field, SqlType::uuid>;
   format.kinds = {wide_kind<Uuid, fill_uuid7, fill_uuid7_at>("uuid7", range),
                   wide_kind<Uuid, fill_uuid7_precise>("uuid7-precise", range),
                   wide_kind<Uuid, fill_uuid4>("uuid4")};

@@ -70,7 +70,9 @@ std::optional<HttpReply> page_file(std::string_view path) {
                      "Content-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'; "
                      "form-action 'none'; frame-ancestors 'none'\r\n"};
   }
-  if (path == "/page.js") return HttpReply{200, "text/javascript; charset=utf-8", asset("page.js")};
+  if (path == "/page.js" || path == "/fleet.js" || path == "/shared.js") {
+    return HttpReply{200, "text/javascript; charset=utf-8", asset(path.substr(1))};
+  }
   if (path == "/page.css") return HttpReply{200, "text/css; charset=utf-8", asset("page.css")};
   return std::nullopt;
 }

@@ -103,4 +103,15 @@ std::optional<std::string_view> Query::get(std::string_view name) const {
   return std::nullopt;
 }
 
+std::vector<KindArgument> Query::kind_arguments() const {
+  std::vector<KindArgument> arguments;
+  for (const auto& [name, value] : parameters_) {
+    const auto takes_it = [&key = name](const Kind& kind) {
+      return kind.parameter && kind.parameter->name == key;
+    };
+    if (std::ranges::any_of(kinds(), takes_it)) arguments.push_back({name, value});
+  }
+  return arguments;
+}
+
 }  // namespace oncely::server

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "kinds/catalogue.hpp"
 #include "server/accept_header.hpp"
 
 namespace oncely::server {
@@ -87,6 +88,8 @@ class Query {
       : Query(text, std::span(known)) {}
 
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
+  /// Returns the parameters that belong to a kind of ID, such as `counter`.
+  [[nodiscard]] std::vector<KindArgument> kind_arguments() const;
 
  private:
   std::vector<std::pair<std::string_view, std::string>> parameters_;

@@ -16,10 +16,9 @@
 #include "server/limits.hpp"
 #include "server/mint_request.hpp"
 #include "server/probe_routes.hpp"
+#include "server/range_route.hpp"
 #include "server/session.hpp"
-#include "text/json.hpp"
 #include "text/strings.hpp"
-#include "time/times.hpp"
 
 namespace oncely::server {
 namespace {
@@ -33,20 +32,7 @@ HttpReply problem_for(const Error& error) {
                  fmt::format("Retry-After: {}\r\n", std::max<std::int64_t>(wait.count(), 1)));
 }
 
-/// A + in a time may be an encoded space or the sign of an offset. It is read as a space only
-/// directly after the date and directly before "UTC".
-WallTime time_parameter(const Query& query, std::string_view name, WallTime now) {
-  const auto given = query.get(name);
-  if (!given) {
-    bad_argument("give from and to, such as from=-1h&to=now").raise();
-  }
-  std::string text(*given);
-  if (text.size() > 10 && text[10] == '+' && text[4] == '-') text[10] = ' ';
-  if (text.ends_with("+UTC")) text[text.size() - 4] = ' ';
-  return parse_time(text, now).value();
-}
-
-/// The query parameters of /v1/ids. Those after the first two belong to kinds.
+/// The query parameters of /v1/ids.
 std::span<const std::string_view> minting_parameters() {
   static const auto names = [] {
     std::vector<std::string_view> all{"kind", "count"};
@@ -73,8 +59,9 @@ bool has_field(std::string_view body, std::string_view name) {
 }
 
 /// The body is not read, so a caller who put a parameter there would get the wrong IDs unawares.
+/// `text` and `prefix` are not refused, since a caller's own fields often have those names.
 void refuse_parameters_in(std::string_view body) {
-  for (const std::string_view name : minting_parameters()) {
+  for (const std::string_view name : {"kind", "count", "counter"}) {
     if (!has_field(body, name)) continue;
     bad_argument(
         fmt::format("{0} belongs in the query string, not in the body: /v1/ids?{0}=...", name))
@@ -118,8 +105,13 @@ class HttpSession final : public MintingSession {
   /// An inspection that waits for its holder.
   struct Tracing {
     Inspection found;
+    Zone zone;
     bool with_bits = false;
     Clock::time_point asked;
+
+    [[nodiscard]] HttpReply reply() const {
+      return {200, "application/json", to_json(found, zone, with_bits) + '\n'};
+    }
   };
 
   /// Tells a client that expects a 100 to send its body, unless the head alone settles the reply.
@@ -169,9 +161,9 @@ class HttpSession final : public MintingSession {
     }
     if (path.starts_with(inspection_prefix)) {
       return start_inspection(url_decode(path.substr(inspection_prefix.size())),
-                              Query(query, {"layout", "bits", "holder"}));
+                              Query(query, {"layout", "bits", "holder", "zone", "text"}));
     }
-    if (path == range_route) return range(Query(query, {"from", "to", "kind", "layout", "slack"}));
+    if (path == range_route) return answer_range(query, thread_.generator.layout());
     if (is_probe_route(path)) return answer_probe(request, service_);
     if (path == description_route) {
       static const std::string description = filled_asset("openapi.json");
@@ -182,75 +174,50 @@ class HttpSession final : public MintingSession {
   }
 
   void start_minting(const Query& query, bool as_text) {
-    std::vector<MintRequest::Argument> arguments;
-    for (const std::string_view name : minting_parameters().subspan(2)) {
-      if (const auto value = query.get(name)) arguments.push_back({name, *value});
-    }
     const auto style = as_text ? MintRequest::Style::lines : MintRequest::Style::json_items;
-    minting_.start(kind_in(query), query.get("count").value_or("1"), arguments, style).value();
+    minting_
+        .start(query.get("kind").value_or(kinds().front().name), query.get("count").value_or("1"),
+               query.kind_arguments(), style)
+        .value();
     pending_ = Pending::ids;
   }
 
-  static std::string_view kind_in(const Query& query) {
-    return query.get("kind").value_or(kinds().front().name);
-  }
-
-  [[nodiscard]] Layout layout_in(const Query& query) const {
-    const auto text = query.get("layout");
-    return text ? Layout::parse(*text).value() : thread_.generator.layout();
-  }
-
-  /// Returns the reply, or sets `pending_` and returns nothing if the holder must be looked up.
+  /// Returns the reply, or sets `pending_` and returns nothing if a holder must be looked up.
   std::optional<HttpReply> start_inspection(const std::string& text, const Query& query) {
     const auto wants_holder = parse_switch(query.get("holder").value_or("true"));
     if (!wants_holder) bad_argument("holder must be true or false").raise();
-    Inspection found = inspect(text, layout_in(query), os::wall_now());
-    if (found.error) found.error->raise();
-    const bool with_bits = query.get("bits") == "true";
-    if (!found.origin || !*wants_holder) return inspection(found, with_bits);
-    if (const Layout& ours = thread_.generator.layout(); !found.origin->layout.same_bits(ours)) {
-      found.trace = Trace::other_layout(ours);
-      return inspection(found, with_bits);
-    }
-    tracing_ = std::make_unique<Tracing>(Tracing{std::move(found), with_bits, Clock::now()});
+    const Layout& ours = thread_.generator.layout();
+    ReadingContext context{ours, os::wall_now()};
+    if (const auto layout = query.get("layout")) context.layout = Layout::parse(*layout).value();
+    if (const auto name = query.get("text")) context.numbers = parse_number_text(*name).value();
+    Tracing tracing{inspect(text, context), Zone::parse(query.get("zone").value_or("UTC")).value(),
+                    query.get("bits") == "true", Clock::now()};
+    if (tracing.found.error) tracing.found.error->raise();
+    if (!*wants_holder || find_holders(tracing)) return tracing.reply();
+    tracing_ = std::make_unique<Tracing>(std::move(tracing));
     pending_ = Pending::holder;
     return std::nullopt;
   }
 
+  /// Asks for the holders that are still missing, and returns whether none is left.
+  bool find_holders(Tracing& tracing) {
+    const Layout& ours = thread_.generator.layout();
+    bool done = true;
+    for (Inspection* reading : tracing.found.readings()) {
+      if (!reading->origin || reading->trace) continue;
+      reading->trace = reading->origin->layout.same_bits(ours)
+                           ? service_.tracing_thread.trace(*reading->origin, tracing.asked)
+                           : Trace::other_layout(ours);
+      done = done && reading->trace;
+    }
+    return done;
+  }
+
   Next resume_inspection(std::string& output) {
-    auto& [found, with_bits, asked] = *tracing_;
-    found.trace = service_.tracing_thread.trace(found.origin.value(), asked);
-    if (!found.trace) return Next::wait;
-    const HttpReply reply = inspection(found, with_bits);
+    if (!find_holders(*tracing_)) return Next::wait;
+    const HttpReply reply = tracing_->reply();
     tracing_.reset();
     return send(reply, output);
-  }
-
-  static HttpReply inspection(const Inspection& found, bool with_bits) {
-    std::string body = to_json(found);
-    if (with_bits) {
-      const auto write = [](const Inspection::Field& field) {
-        const auto& [name, bits, value] = field;
-        return JsonWriter().text("name", name).text("bits", bits).text("value", value).str();
-      };
-      body.insert(body.size() - 1, R"(,"fields":)" + json_array_of(found.fields, write));
-    }
-    return {200, "application/json", body + '\n'};
-  }
-
-  [[nodiscard]] HttpReply range(const Query& query) const {
-    const WallTime now = os::wall_now();
-    const WallTime from = time_parameter(query, "from", now);
-    const WallTime to = time_parameter(query, "to", now);
-    const auto slack = parse_duration(query.get("slack").value_or("0")).value();
-    const Kind& kind = *find_range_kind(kind_in(query)).value();
-    const auto bounds = kind.range(kind, {from, to, slack}, layout_in(query));
-    // An empty window is the caller's fault, so it must not get the 503 that invites a retry.
-    if (!bounds)
-      return problem(400, to_string(ErrorCode::invalid_argument), bounds.error().message());
-    const auto& [first, last] = *bounds;
-    return {200, "application/json",
-            JsonWriter().text("first", first).text("last", last).str() + '\n'};
   }
 
   Next resume(std::string& output, Clock::duration so_far) {

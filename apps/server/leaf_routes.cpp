@@ -64,7 +64,7 @@ std::optional<HttpReply> LeafRoutes::start(std::string_view path) {
     tag_ = std::move(*tag);
     counter = counter_for(tag_);
   }
-  const std::array arguments{MintRequest::Argument{"", counter}};
+  const std::array arguments{KindArgument{"", counter}};
   const auto started =
       minting_.start(segment_ ? "ticket" : "snowflake", "1", arguments, MintRequest::Style::lines);
   if (!started) return failure(started.error());

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
 #include "server/limits.hpp"
 #include "text/strings.hpp"
 
@@ -16,15 +17,6 @@ using Needs = Kind::Needs;
 
 constexpr std::size_t small_request = 100;
 
-/// Explains which kind takes a parameter that was given with another kind.
-Error misplaced(std::string_view parameter) {
-  const auto owner = std::ranges::find_if(kinds(), [parameter](const Kind& kind) {
-    return kind.parameter && (parameter.empty() || kind.parameter->name == parameter);
-  });
-  return bad_argument(
-      fmt::format("a {} applies only to the kind {}", owner->parameter->name, owner->name));
-}
-
 }  // namespace
 
 bool is_callers_fault(const Error& error) {
@@ -33,23 +25,15 @@ bool is_callers_fault(const Error& error) {
 }
 
 Result<void> MintRequest::start(std::string_view kind, std::string_view count,
-                                std::span<const Argument> arguments, Style style) {
+                                std::span<const KindArgument> arguments, Style style) {
   const auto number = parse_number(count, 1, limits::batch);
   if (!number) return bad_argument("the count must be from 1 to 10,000, not " + in_quotes(count));
   kind_ = find_kind(kind);
   if (kind_ == nullptr) {
     return bad_argument(in_quotes(kind) + " is no kind of ID; use " + join(kind_names(), ", "));
   }
-  const auto& parameter = kind_->parameter;
-  argument_.clear();
-  for (const auto& [name, value] : arguments) {
-    if (value.empty()) continue;
-    if (!parameter || (!name.empty() && name != parameter->name)) return misplaced(name);
-    argument_ = value;
-  }
-  if (parameter && argument_.empty() && !parameter->if_missing.empty()) {
-    return bad_argument(std::string(parameter->if_missing));
-  }
+  argument_ = TRY(argument_for(*kind_, arguments));
+  if (kind_->needs == Needs::node) number_text_ = TRY(parse_number_text(argument_));
   if (kind_->needs == Needs::node && *number > 1) {
     const Layout& layout = thread_.generator.layout();
     const auto ticks =
@@ -102,7 +86,12 @@ std::optional<Error> MintRequest::take_from(Generator& generator) {
   while (minted_ < count_) {
     const Filled filled =
         generator.try_fill(std::span(values).first(std::min(count_ - minted_, values.size())));
-    write_each(std::span(values).first(filled.count), [this](std::string_view id) { append(id); });
+    const auto sink = [this](std::string_view id) { append(id); };
+    if constexpr (std::same_as<Value, Id>) {
+      write_each(std::span(values).first(filled.count), sink, number_text_);
+    } else {
+      write_each(std::span(values).first(filled.count), sink);
+    }
     if (filled.error) return filled.error;
   }
   return std::nullopt;

@@ -17,12 +17,6 @@ class MintRequest {
   /// How each ID is written into `text()`.
   enum class Style : std::uint8_t { lines, json_items, resp_bulk };
 
-  /// A value for a kind's parameter. If it has no name, it is for whichever the kind has.
-  struct Argument {
-    std::string_view name;
-    std::string_view value;
-  };
-
   MintRequest(Service& service, ThreadState& thread) : service_(service), thread_(thread) {}
   MintRequest(const MintRequest&) = delete;
   MintRequest& operator=(const MintRequest&) = delete;
@@ -30,7 +24,7 @@ class MintRequest {
 
   /// Starts a new request, or says what is wrong with it.
   Result<void> start(std::string_view kind, std::string_view count,
-                     std::span<const Argument> arguments, Style style);
+                     std::span<const KindArgument> arguments, Style style);
 
   /// Mints what it can, and returns whether the request is finished, with its `text` or an `error`.
   /// `waited` is the time since `start`.
@@ -59,6 +53,7 @@ class MintRequest {
   std::size_t minted_ = 0;
   bool queued_ = false;  // Whether this is counted in the thread's small_requests_waiting.
   std::string argument_;
+  NumberText number_text_ = NumberText::decimal;
   Style style_ = Style::lines;
   std::string text_;
   std::optional<Error> error_;

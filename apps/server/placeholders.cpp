@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "kinds/catalogue.hpp"
+#include "kinds/sql_condition.hpp"
 #include "server/assets.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
@@ -18,15 +19,32 @@ std::string html_options(const Names& names) {
   return "<option>" + join(names, "</option><option>") + "</option>";
 }
 
-/// The page has no field for a kind's parameter.
-bool page_can_mint(const Kind& kind) {
-  return !kind.parameter || kind.parameter->if_missing.empty();
+bool has_ranges(const Kind& kind) { return kind.range != nullptr; }
+bool any_kind(const Kind& /*kind*/) { return true; }
+
+/// The page shows each of these fields only while its kind is chosen.
+std::string html_fields(bool (*wanted)(const Kind&)) {
+  std::string html;
+  for (const Kind& kind : kinds()) {
+    if (!kind.parameter || !wanted(kind)) continue;
+    const Kind::Parameter& parameter = *kind.parameter;
+    const std::string field =
+        parameter.choices.empty()
+            ? fmt::format(
+                  R"(<input name="{0}" list="{0}-values" size="12" autocomplete="off" autocapitalize="off">)",
+                  parameter.name)
+            : fmt::format(R"(<select name="{}">{}</select>)", parameter.name,
+                          html_options(parameter.choices));
+    html += fmt::format(R"(<label class="parameter" data-kind="{}" hidden>{} {}</label>)",
+                        kind.name, parameter.name, field);
+  }
+  return html;
 }
 
-std::string query_parameters() {
+std::string query_parameters(bool (*wanted)(const Kind&)) {
   std::vector<std::string> objects;
   for (const Kind& kind : kinds()) {
-    if (!kind.parameter) continue;
+    if (!kind.parameter || !wanted(kind)) continue;
     JsonWriter json;
     json.text("name", kind.parameter->name).text("in", "query");
     json.text("description", kind.parameter->help).raw("schema", R"({"type": "string"})");
@@ -50,7 +68,10 @@ std::string filled_asset(std::string_view name) {
     }
   }
   std::string text = asset(name);
-  boost::replace_all(text, "{{kind_options}}", html_options(kind_names(page_can_mint)));
+  boost::replace_all(text, "{{kind_options}}", html_options(kind_names()));
+  boost::replace_all(text, "{{kind_fields}}", html_fields(any_kind));
+  boost::replace_all(text, "{{range_kind_fields}}", html_fields(has_ranges));
+  boost::replace_all(text, "{{dialect_options}}", html_options(sql_dialect_names()));
   boost::replace_all(text, "{{range_kind_options}}", html_options(range_kind_names()));
   boost::replace_all(text, "{{layout_options}}", html_options(Layout::presets()));
   // In JSON a placeholder stands in quotes, so that the file is valid before it is filled in too.
@@ -58,7 +79,8 @@ std::string filled_asset(std::string_view name) {
   boost::replace_all(text, "{{kinds}}", join(kind_names(), R"(", ")"));
   boost::replace_all(text, "{{range_kinds}}", join(range_kind_names(), R"(", ")"));
   boost::replace_all(text, "{{formats}}", join(format_names, R"(", ")"));
-  boost::replace_all(text, R"("{{kind_parameters}}")", query_parameters());
+  boost::replace_all(text, R"("{{kind_parameters}}")", query_parameters(any_kind));
+  boost::replace_all(text, R"("{{range_kind_parameters}}")", query_parameters(has_ranges));
   boost::replace_all(text, R"("{{format_members}}": {})", join(members, ", "));
   return text;
 }

@@ -80,10 +80,11 @@ class RespSession final : public MintingSession {
   void start_minting(Words arguments, std::string& output) {
     const Words what = arguments.subspan(batch_ && !arguments.empty() ? 1 : 0);
     if (what.size() > 2 || (batch_ && arguments.empty())) {
-      output += usage(batch_ ? "ID.BATCH COUNT [KIND [COUNTER]]" : "ID.NEXT [KIND [COUNTER]]");
+      output += usage(batch_ ? "ID.BATCH COUNT [KIND [COUNTER|TEXT|PREFIX]]"
+                             : "ID.NEXT [KIND [COUNTER|TEXT|PREFIX]]");
       return;
     }
-    const MintRequest::Argument argument{"", what.size() == 2 ? what[1] : ""};
+    const KindArgument argument{"", what.size() == 2 ? what[1] : ""};
     const auto started =
         minting_.start(what.empty() ? kinds().front().name : what[0], batch_ ? arguments[0] : "1",
                        {&argument, 1}, MintRequest::Style::resp_bulk);
@@ -118,7 +119,7 @@ class RespSession final : public MintingSession {
     }
     if (is(name, "id.inspect")) {
       if (arguments.size() != 1) return usage("ID.INSPECT ID");
-      const Inspection found = inspect(arguments[0], thread_.generator.layout(), os::wall_now());
+      const Inspection found = inspect(arguments[0], {thread_.generator.layout(), os::wall_now()});
       return found.error ? failure(*found.error) : bulk(to_json(found));
     }
     if (is(name, "ping") && arguments.empty()) return "+PONG\r\n";

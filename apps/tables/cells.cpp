@@ -11,6 +11,20 @@ namespace oncely {
 
 constexpr auto npos = std::string_view::npos;
 
+namespace {
+
+/// Whether `text` seems to be an ID of 8, 16 or 20 bytes in base64.
+bool seems_base64(std::string_view text) {
+  if (text.ends_with('=')) return text.size() == 12 || text.size() == 24 || text.size() == 28;
+  // Without its padding, the text of 16 bytes ends in one of four letters. Nearly all such texts
+  // have more capitals or digits than a column's name has.
+  if (text.size() != 22 || !mentions("AQgw", text.substr(21))) return false;
+  const auto capitals = std::ranges::count_if(text, [](char c) { return c >= 'A' && c <= 'Z'; });
+  return text.find(' ') == npos && capitals >= (std::ranges::any_of(text, is_digit) ? 1 : 3);
+}
+
+}  // namespace
+
 std::string_view bare(std::string_view text) {
   // These are no-break spaces, a zero-width one, direction marks, the byte order mark, and the
   // end-of-file mark of DOS.
@@ -84,19 +98,21 @@ Likeness likeness(std::string_view text) {
   std::size_t word = 0;
   std::size_t word_digits = 0;
   std::size_t dashed = 0;
+  std::size_t hex = 0;
   for (const char c : text) {
     digits += is_digit(c) ? 1U : 0U;
     letters += is_letter(c) || static_cast<std::uint8_t>(c) >= 0xC3 ? 1U : 0U;
     word = is_plain(c) ? word + 1 : 0;
     word_digits = word == 0 ? 0 : word_digits + (is_digit(c) ? 1U : 0U);
-    dashed = c == '-' || is_digit(c) || (is_letter(c) && (c | ' ') <= 'f') ? dashed + 1 : 0;
+    hex = is_digit(c) || (is_letter(c) && (c | ' ') <= 'f') ? hex + 1 : 0;
+    dashed = c == '-' || hex > 0 ? dashed + 1 : 0;
     // A date and time without separators has 14 digits. ULIDs and KSUIDs have 26 and 27 characters.
-    if (word_digits > 14 || (word >= 24 && word_digits > 0) ||
+    if (word_digits > 14 || hex >= 16 || (word >= 24 && word_digits > 0) ||
         (dashed >= 30 && digits + letters >= 24)) {
       return Likeness::id;
     }
   }
-  if (text.size() == 24 && text.ends_with("==")) return Likeness::id;  // a UUID in base64
+  if (seems_base64(text)) return Likeness::id;
   if (digits == 0) {
     constexpr std::array<std::string_view, 11> missing{
         "null", "\\n", "nan", "none", "nil", "undefined", "na", "n/a", "#n/a", "#value!", "#num!"};

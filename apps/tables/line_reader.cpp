@@ -35,7 +35,25 @@ constexpr auto file_types = std::to_array<FileType>({
     {"\0?\0?"sv, "UTF-16BE"},
 });
 
+/// Returns null for plain text.
+const FileType* type_of(std::string_view start) {
+  const auto fits = [](char wanted, char c) { return wanted == '?' ? c != 0 : c == wanted; };
+  const auto* type = std::ranges::find_if(file_types, [&](const FileType& one) {
+    return std::ranges::equal(one.start, start.substr(0, one.start.size()), fits);
+  });
+  return type == file_types.end() ? nullptr : type;
+}
+
 }  // namespace
+
+Result<void> check_is_plain_text(std::string_view start, const std::string& name) {
+  const FileType* type = type_of(start);
+  if (type == nullptr) return {};
+  if (type->encoding == nullptr)
+    return Error(ErrorCode::invalid_id, printable(name) + ' ' + type->refusal);
+  return Error(ErrorCode::invalid_id, printable(name) + " is in " + type->encoding +
+                                          "; pipe it through iconv -t UTF-8 -f " + type->encoding);
+}
 
 void LineReader::refuse(std::string_view why, ErrorCode code) const {
   Error(code, printable(name_).append(" ").append(why)).raise();
@@ -79,15 +97,12 @@ std::string_view LineReader::read_start() {
          (start.size() < 2 || start.back() != '\n' || start.find('\0') != std::string::npos)) {
     start += read_bytes();
   }
-  for (const auto& [pattern, encoding, refusal] : file_types) {
-    const auto fits = [](char wanted, char c) { return wanted == '?' ? c != 0 : c == wanted; };
-    if (!std::ranges::equal(pattern, start.substr(0, pattern.size()), fits)) continue;
-    if (encoding == nullptr) refuse(refusal);
-    iconv_t opened = iconv_open("UTF-8", encoding);
+  if (const FileType* type = type_of(start)) {
+    if (type->encoding == nullptr) refuse(type->refusal);
+    iconv_t opened = iconv_open("UTF-8", type->encoding);
     if (reinterpret_cast<std::intptr_t>(opened) == -1)
       refuse("cannot be decoded; save it as UTF-8");
     converter_.reset(opened, iconv_close);
-    break;
   }
   return start;
 }

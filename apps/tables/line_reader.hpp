@@ -1,6 +1,6 @@
 #pragma once
 
-#include <oncely/error.hpp>
+#include <oncely/result.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -14,6 +14,9 @@ namespace oncely {
 
 /// Fills the start of its argument and returns the number of bytes, which is 0 only at the end.
 using ByteSource = std::function<std::size_t(std::span<char>)>;
+
+/// Fails if a file that starts with these bytes is compressed, or has characters wider than a byte.
+Result<void> check_is_plain_text(std::string_view start, const std::string& name);
 
 /// Cuts a file into lines of UTF-8, at LF, CRLF or CR. It asks its source for more only when it has
 /// no whole line left, so a line from a pipe is seen as soon as it ends.

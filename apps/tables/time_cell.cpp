@@ -6,12 +6,11 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "tables/cells.hpp"
-#include "text/strings.hpp"
-#include "time/times.hpp"
+#include "zones/zoned_time.hpp"
 
 namespace oncely {
 
-Result<TimeCell> parse_time_cell(std::string_view text, std::chrono::milliseconds zone) {
+Result<TimeCell> parse_time_cell(std::string_view text, const Zone& zone) {
   if (text.empty()) return bad_argument("the time is missing");
   // Nanoseconds are not read, because they have as many digits as a Snowflake ID.
   constexpr std::size_t microsecond_digits = 16;
@@ -23,19 +22,10 @@ Result<TimeCell> parse_time_cell(std::string_view text, std::chrono::millisecond
     std::ranges::replace(dashed, '/', '-');
     text = dashed;
   }
-  const WallTime time = TRY(parse_fixed_time(text));
-  // A date's own dashes lie in its first 8 characters, so any later sign starts an offset.
-  const bool zoned = text.find('-') == std::string_view::npos || is_letter(text.back()) ||
-                     text.find_first_of("+-", 8) != std::string_view::npos;
-  return TimeCell{zoned ? time : time - zone, zoned};
-}
-
-Result<std::chrono::milliseconds> parse_zone(std::string_view text) {
-  const auto time = parse_fixed_time("1970-01-01 00:00 " + std::string(text));
-  if (time && !trim(text).empty()) return WallTime() - *time;
-  return bad_argument(in_quotes(text) +
-                      " is no offset; write UTC, +08:00 or -05:00. For a zone with summer time, "
-                      "export the times in UTC");
+  if (const auto time = parse_calendar_time(text)) {
+    return TimeCell{TRY(time_in(zone, *time)), time->offset.has_value()};
+  }
+  return TimeCell{TRY(parse_fixed_time(text)), true};
 }
 
 }  // namespace oncely

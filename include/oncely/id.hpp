@@ -16,12 +16,16 @@ namespace oncely {
 class Id {
  public:
   static constexpr std::size_t max_chars = 20;
+  static constexpr std::size_t base32_chars = 13;
 
   constexpr Id() noexcept = default;
   constexpr explicit Id(std::uint64_t value) noexcept : value_(value) {}
 
   /// Parses text that consists of decimal digits alone. It does not allocate.
   static Result<Id> parse(std::string_view text) noexcept;
+
+  /// Parses what `to_base32` writes, in either case. Like TSID, it reads O as 0, and I and L as 1.
+  static Result<Id> parse_base32(std::string_view text) noexcept;
 
   [[nodiscard]] constexpr std::uint64_t value() const noexcept { return value_; }
 
@@ -34,6 +38,12 @@ class Id {
   /// Writes up to `max_chars` digits with no terminator, and returns a pointer past the last one.
   char* to_chars(char* out) const noexcept;
   [[nodiscard]] std::string to_string() const;
+
+  /// Writes 13 characters of Crockford's base 32 in upper case, which is the text of a TSID. Unlike
+  /// decimal text, it sorts as the IDs do. The first form writes no terminator, and returns a
+  /// pointer past the last character.
+  char* to_base32(char* out) const noexcept;
+  [[nodiscard]] std::string to_base32() const;
 
   friend constexpr auto operator<=>(Id, Id) noexcept = default;
 

@@ -9,6 +9,7 @@
 #include <oncely/mask.hpp>
 #include <oncely/reseed.hpp>
 #include <oncely/result.hpp>
+#include <oncely/typeid.hpp>
 #include <oncely/ulid.hpp>
 #include <oncely/uuid.hpp>
 #include <oncely/version.hpp>

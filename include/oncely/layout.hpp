@@ -76,15 +76,26 @@ class Layout {
   [[nodiscard]] constexpr int time_bits() const noexcept { return time_bits_; }
   [[nodiscard]] constexpr int node_bits() const noexcept { return node_bits_; }
   [[nodiscard]] constexpr int sequence_bits() const noexcept { return sequence_bits_; }
-  [[nodiscard]] constexpr int time_shift() const noexcept { return node_bits_ + sequence_bits_; }
-  [[nodiscard]] constexpr int node_shift() const noexcept { return node_low_ ? 0 : sequence_bits_; }
-  [[nodiscard]] constexpr int sequence_shift() const noexcept { return node_low_ ? node_bits_ : 0; }
+  [[nodiscard]] constexpr int time_shift() const noexcept {
+    return sequence_bits_ + (sorts_by_time() ? node_bits_ : 0);
+  }
+  [[nodiscard]] constexpr int node_shift() const noexcept {
+    return node_place_ == Place::low ? 0 : sequence_bits_ + (sorts_by_time() ? 0 : time_bits_);
+  }
+  [[nodiscard]] constexpr int sequence_shift() const noexcept {
+    return node_place_ == Place::low ? node_bits_ : 0;
+  }
   [[nodiscard]] constexpr std::uint32_t max_node() const noexcept {
     return (std::uint32_t{1} << node_bits_) - 1;
   }
 
-  /// Whether a generator can use this layout. It cannot use `mastodon`, which has no node field.
-  [[nodiscard]] constexpr bool mintable() const noexcept { return node_bits_ > 0; }
+  /// Whether the time is the highest field. It is not in `seata`, whose node comes first.
+  [[nodiscard]] constexpr bool sorts_by_time() const noexcept { return node_place_ != Place::high; }
+  /// Whether a generator can use this layout. It needs a node field, which `mastodon` lacks, and a
+  /// layout that sorts by time.
+  [[nodiscard]] constexpr bool mintable() const noexcept {
+    return node_bits_ > 0 && sorts_by_time();
+  }
   /// The time at which minting ends, because the time field is full or would set the sign bit.
   [[nodiscard]] WallTime end() const noexcept;
   /// The share of the lifetime that is used at `now`: 0 at the epoch and 1 at `end()`.
@@ -103,7 +114,8 @@ class Layout {
   }
 
   /// Returns the range of the IDs whose tick overlaps `[from - slack, to + slack)`. Use `slack` to
-  /// allow for IDs that ran ahead of the clock, and for clocks that differ between hosts.
+  /// allow for IDs that ran ahead of the clock, and for clocks that differ between hosts. Unless
+  /// the layout `sorts_by_time`, those IDs form no range, and the result is empty.
   [[nodiscard]] Range<Id> range(WallTime from, WallTime to,
                                 std::chrono::milliseconds slack = {}) const noexcept;
 
@@ -116,6 +128,7 @@ class Layout {
  private:
   friend class LayoutReader;
   enum class Split : std::uint8_t { none, datacenter_worker, worker_process };
+  enum class Place : std::uint8_t { middle, low, high };
 
   WallTime epoch_{std::chrono::milliseconds(1'704'067'200'000)};
   std::chrono::milliseconds tick_{1};
@@ -124,7 +137,7 @@ class Layout {
   int sequence_bits_ = 12;
   int split_high_bits_ = 0;
   Split split_ = Split::none;
-  bool node_low_ = false;
+  Place node_place_ = Place::middle;
 };
 
 }  // namespace oncely

@@ -153,12 +153,17 @@ oncely_status oncely_layout_decompose(const oncely_layout* layout, uint64_t id, 
 oncely_status oncely_layout_compose(const oncely_layout* layout, int64_t unix_ms, uint32_t node,
                                     uint32_t sequence, uint64_t* id);
 /* Gives the first and last ID of the times [from_ms, to_ms), for BETWEEN first AND last. If no ID
- * has such a time, first is greater than last. */
+ * has such a time, first is greater than last. A layout with its node above its time is refused. */
 oncely_status oncely_layout_range(const oncely_layout* layout, int64_t from_ms, int64_t to_ms,
                                   uint64_t* first, uint64_t* last);
 
 /* Parses text that consists of decimal digits alone. */
 oncely_status oncely_id_parse(const char* text, uint64_t* id);
+/* These write and read an ID as 13 characters that sort as the IDs do, which is a TSID's text.
+ * Parsing ignores case, and reads O as 0, and I and L as 1. A smaller `size` is refused. */
+#define ONCELY_BASE32_TEXT_SIZE 14
+oncely_status oncely_id_format_base32(uint64_t id, char* text, size_t size);
+oncely_status oncely_id_parse_base32(const char* text, uint64_t* id);
 /* Maps an ID to a number in [0, n). It spreads IDs evenly, which id % n does not. */
 oncely_status oncely_id_partition(uint64_t id, uint64_t n, uint64_t* partition);
 
@@ -320,6 +325,17 @@ oncely_status oncely_ulid_range(int64_t from_ms, int64_t to_ms, oncely_ulid* fir
                                 oncely_ulid* last);
 oncely_status oncely_ksuid_range(int64_t from_ms, int64_t to_ms, oncely_ksuid* first,
                                  oncely_ksuid* last);
+
+/* A TypeID is the text of a prefix and a UUID, such as user_01h455vb4pex5vsknk084sn02q. The prefix
+ * has up to 63 of a-z and _, with a letter at each end, and may be "". For a batch, a backfill or a
+ * range, format the UUIDs that the calls above give. A smaller size of a buffer is refused. */
+#define ONCELY_TYPEID_TEXT_SIZE 91
+#define ONCELY_TYPEID_PREFIX_SIZE 64
+oncely_status oncely_new_typeid(const char* prefix, char* text, size_t size);
+oncely_status oncely_typeid_format(const char* prefix, const oncely_uuid* uuid, char* text,
+                                   size_t size);
+oncely_status oncely_typeid_parse(const char* text, char* prefix, size_t prefix_size,
+                                  oncely_uuid* uuid);
 
 /* Discards buffered random bytes. The library does this by itself after fork, and in each new
  * millisecond. */

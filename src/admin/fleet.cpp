@@ -32,6 +32,13 @@ std::vector<ReservedRange> in_ranges(const std::map<std::uint32_t, Reservation>&
   return ranges;
 }
 
+/// A holder whose last write came before the lease was lowered still has the former lease.
+milliseconds lease_since(WallTime last_write, const Fleet& fleet) {
+  const Namespace& space = fleet.space;
+  const bool former = last_write < space.changed && space.former_until > fleet.now;
+  return std::max(space.lease, former ? space.former_reach : 0ms);
+}
+
 }  // namespace
 
 const char* to_string(NodeState state) {
@@ -51,11 +58,22 @@ NodeState Fleet::state(const Slot& slot) const {
   if (slot.reservation) return NodeState::reserved;
   if (frees_in(slot) == 0ms) return NodeState::free;
   // After nine tenths of the lease, a holder that has not renewed is either fenced or dead.
-  // A holder whose last write came before the lease was lowered still has the former lease.
   const WallTime last_write = slot.held() ? slot.holder.value().clock : WallTime();
-  const bool former = last_write < space.changed && space.former_until > now;
-  const milliseconds lease = std::max(space.lease, former ? space.former_reach : 0ms);
-  return now - last_write < lease * 9 / 10 ? NodeState::held : NodeState::quarantined;
+  return now - last_write < lease_since(last_write, *this) * 9 / 10 ? NodeState::held
+                                                                    : NodeState::quarantined;
+}
+
+bool Fleet::missed_renewal(const Slot& slot) const {
+  if (!slot.held()) return false;
+  const Holder& holder = slot.holder.value();
+  milliseconds silence = now - holder.clock;
+  if (clock_offset && holder.clock_offset) {
+    // Some registries tell their time only to a second, so a small difference is mere noise.
+    const milliseconds ahead = *clock_offset - *holder.clock_offset;
+    if (std::chrono::abs(ahead) > 1s) silence -= ahead;
+  }
+  // A holder renews after about a third of the lease.
+  return silence > lease_since(holder.clock, *this) / 2;
 }
 
 bool Fleet::taken(const Slot& slot) const {
@@ -152,6 +170,7 @@ std::string to_json(const Fleet& fleet) {
     json.number("node", node).text("state", to_string(fleet.state(slot)));
     json.text("mark", format_time(start_of(space.layout, slot.mark)));
     json.number("frees_in_ms", fleet.frees_in(slot).count());
+    if (fleet.missed_renewal(slot)) json.flag("missed_renewal", true);
     if (slot.holder) json.raw("holder", to_json(*slot.holder, space.layout));
     slots.push_back(json.str());
   }

@@ -50,6 +50,8 @@ struct Fleet {
   /// Names each live or stalled holder for which `wanted` is true, as in `web-3 pid 812 on node 4`.
   [[nodiscard]] std::vector<std::string> holders_with(bool (*wanted)(const Holder&)) const;
   [[nodiscard]] std::chrono::milliseconds frees_in(const Slot& slot) const;
+  /// Whether the slot has a holder that should have renewed by now, and has not.
+  [[nodiscard]] bool missed_renewal(const Slot& slot) const;
   /// Returns one error for each corrupt slot or counter.
   [[nodiscard]] std::vector<Error> errors() const;
 };

@@ -1,4 +1,5 @@
 #include "capi/boundary.hpp"
+#include "layout/ranges.hpp"
 
 using namespace oncely;
 using namespace oncely::capi;
@@ -103,6 +104,7 @@ oncely_status oncely_layout_compose(const oncely_layout* layout, int64_t unix_ms
 oncely_status oncely_layout_range(const oncely_layout* layout, int64_t from_ms, int64_t to_ms,
                                   uint64_t* first, uint64_t* last) {
   return guarded([&] {
+    check_has_ranges(layout_of(layout)).value();
     const auto range = layout_of(layout).range(wall_time(from_ms), wall_time(to_ms));
     *given(first, "first") = range.first().value();
     *given(last, "last") = range.last().value();
@@ -111,6 +113,14 @@ oncely_status oncely_layout_range(const oncely_layout* layout, int64_t from_ms, 
 
 oncely_status oncely_id_parse(const char* text, uint64_t* id) {
   return guarded([&] { *given(id, "id") = Id::parse(given(text, "text")).value().value(); });
+}
+
+oncely_status oncely_id_format_base32(uint64_t id, char* text, size_t size) {
+  return guarded([&] { write_text(Id(id).to_base32(), text, size, ONCELY_BASE32_TEXT_SIZE); });
+}
+
+oncely_status oncely_id_parse_base32(const char* text, uint64_t* id) {
+  return guarded([&] { *given(id, "id") = Id::parse_base32(given(text, "text"))->value(); });
 }
 
 oncely_status oncely_id_partition(uint64_t id, uint64_t n, uint64_t* partition) {

@@ -1,4 +1,5 @@
 #include <oncely/ksuid.hpp>
+#include <oncely/typeid.hpp>
 #include <oncely/ulid.hpp>
 #include <oncely/uuid.hpp>
 
@@ -13,7 +14,9 @@ namespace {
 
 static_assert(ONCELY_UUID_TEXT_SIZE == Uuid::max_chars + 1 &&
               ONCELY_ULID_TEXT_SIZE == Ulid::max_chars + 1 &&
-              ONCELY_KSUID_TEXT_SIZE == Ksuid::max_chars + 1);
+              ONCELY_KSUID_TEXT_SIZE == Ksuid::max_chars + 1 &&
+              ONCELY_TYPEID_TEXT_SIZE == TypeId::max_chars + 1 &&
+              ONCELY_TYPEID_PREFIX_SIZE == TypeId::max_prefix_chars + 1);
 
 template <typename Value, typename Plain>
 oncely_status format_as(const Plain* id, char* text, size_t size) noexcept {
@@ -137,6 +140,30 @@ oncely_status oncely_ulid_range(int64_t from_ms, int64_t to_ms, oncely_ulid* fir
 oncely_status oncely_ksuid_range(int64_t from_ms, int64_t to_ms, oncely_ksuid* first,
                                  oncely_ksuid* last) {
   return range_as<ksuid_range>(from_ms, to_ms, first, last);
+}
+
+oncely_status oncely_new_typeid(const char* prefix, char* text, size_t size) {
+  return guarded([&] {
+    write_text(type_id(given(prefix, "prefix")).to_string(), text, size, ONCELY_TYPEID_TEXT_SIZE);
+  });
+}
+
+oncely_status oncely_typeid_format(const char* prefix, const oncely_uuid* uuid, char* text,
+                                   size_t size) {
+  return guarded([&] {
+    const auto id =
+        TypeId::make(given(prefix, "prefix"), std::bit_cast<Uuid>(*given(uuid, "uuid")));
+    write_text(id.value().to_string(), text, size, ONCELY_TYPEID_TEXT_SIZE);
+  });
+}
+
+oncely_status oncely_typeid_parse(const char* text, char* prefix, size_t prefix_size,
+                                  oncely_uuid* uuid) {
+  return guarded([&] {
+    const TypeId id = TypeId::parse(given(text, "text")).value();
+    write_text(id.prefix(), prefix, prefix_size, ONCELY_TYPEID_PREFIX_SIZE);
+    *given(uuid, "uuid") = std::bit_cast<oncely_uuid>(id.uuid());
+  });
 }
 
 void oncely_reseed() { reseed(); }

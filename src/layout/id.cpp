@@ -4,6 +4,7 @@
 #include <charconv>
 #include <ostream>
 
+#include "text/alphabet.hpp"
 #include "text/streams.hpp"
 
 namespace oncely {
@@ -35,6 +36,11 @@ Error invalid(const char* why, std::size_t position) noexcept {
   return Error::fixed(ErrorCode::invalid_id, why).with_position(position);
 }
 
+unsigned crockford_value(char c) noexcept {
+  if (c == 'O' || c == 'o') return 0;
+  return c == 'I' || c == 'i' || c == 'L' || c == 'l' ? 1 : base32.value(c);
+}
+
 }  // namespace
 
 Result<Id> Id::parse(std::string_view text) noexcept {
@@ -55,6 +61,34 @@ Result<Id> Id::parse(std::string_view text) noexcept {
         read);
   }
   return invalid("a 64-bit ID holds only the digits 0 to 9", read);
+}
+
+Result<Id> Id::parse_base32(std::string_view text) noexcept {
+  const std::size_t length = std::min(text.size(), base32_chars);
+  std::uint64_t value = 0;
+  for (std::size_t at = 0; at < length; ++at) {
+    const unsigned digit = crockford_value(text[at]);
+    if (digit == Alphabet::foreign) {
+      return invalid("an ID in base 32 holds only digits and the letters other than U", at);
+    }
+    value = value << 5U | digit;
+  }
+  if (text.size() != base32_chars) return invalid("an ID in base 32 has 13 characters", length);
+  if (crockford_value(text.front()) > 15) {
+    return invalid("the value is above 64 bits: an ID in base 32 starts with 0 to F", 0);
+  }
+  return Id(value);
+}
+
+char* Id::to_base32(char* out) const noexcept {
+  for (int shift = 60; shift >= 0; shift -= 5) *out++ = base32.digit(value_ >> shift & 31U);
+  return out;
+}
+
+std::string Id::to_base32() const {
+  std::string text(base32_chars, '0');
+  to_base32(text.data());
+  return text;
 }
 
 char* Id::to_chars(char* out) const noexcept {

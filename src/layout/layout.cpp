@@ -1,6 +1,7 @@
 #include <oncely/layout.hpp>
 
 #include <algorithm>
+#include <functional>
 
 #include "diagnostics/reporting.hpp"
 #include "layout/tick.hpp"
@@ -20,17 +21,18 @@ Error does_not_fit(const std::string& field, std::uint32_t value, int bits) {
 }  // namespace
 
 std::vector<Layout::Field> Layout::fields() const {
-  std::vector<Field> fields{{"time", time_bits_, time_shift()}};
+  std::vector<Field> fields{
+      {"time", time_bits_, time_shift()},
+      {node_bits_ > 0 ? "sequence" : "hash", sequence_bits_, sequence_shift()}};
   if (split_ != Split::none) {
     const bool datacenters = split_ == Split::datacenter_worker;
     const int low = node_bits_ - split_high_bits_;
     fields.push_back({datacenters ? "datacenter" : "worker", split_high_bits_, node_shift() + low});
     fields.push_back({datacenters ? "worker" : "process", low, node_shift()});
-  } else if (mintable()) {
+  } else if (node_bits_ > 0) {
     fields.push_back({"node", node_bits_, node_shift()});
   }
-  const Field sequence{mintable() ? "sequence" : "hash", sequence_bits_, sequence_shift()};
-  fields.insert(node_low_ ? fields.begin() + 1 : fields.end(), sequence);
+  std::ranges::sort(fields, std::greater(), &Field::shift);
   return fields;
 }
 
@@ -63,16 +65,15 @@ double Layout::lifetime_used(WallTime now) const noexcept {
 }
 
 Result<Parts> Layout::try_decompose(Id id) const {
-  const std::uint64_t tick = id.value() >> time_shift();
-  if (tick > low_bits(time_bits_)) {
-    return Error(ErrorCode::invalid_id,
-                 "the number has more than the " + std::to_string(time_bits_ + time_shift()) +
-                     " bits of layout " + name() + "; it comes from another layout, or is no ID");
+  if (!holds(*this, id)) {
+    return Error(ErrorCode::invalid_id, "the number has more than the " +
+                                            std::to_string(bits_of(*this)) + " bits of layout " +
+                                            name() + "; it comes from another layout, or is no ID");
   }
   const auto field = [id](int shift, int bits) {
     return static_cast<std::uint32_t>((id.value() >> shift) & low_bits(bits));
   };
-  return Parts(start_of(*this, Tick{tick}), field(node_shift(), node_bits_),
+  return Parts(start_of(*this, tick_of(*this, id)), field(node_shift(), node_bits_),
                field(sequence_shift(), sequence_bits_));
 }
 
@@ -94,7 +95,7 @@ Result<Id> Layout::try_compose(const Parts& parts) const {
 Range<Id> Layout::range(WallTime from, WallTime to,
                         std::chrono::milliseconds slack) const noexcept {
   const Range<Id> nothing(Id(1), Id(0));
-  if (to < from) return nothing;
+  if (to < from || !sorts_by_time()) return nothing;
   // The times are clamped first, so that WallTime::min() and max() can stand for open ends.
   constexpr std::chrono::milliseconds far(std::int64_t{1} << 61);
   slack = std::clamp(slack, std::chrono::milliseconds(0), far);

@@ -9,6 +9,7 @@
 
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
+#include "layout/tick.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
 
@@ -53,6 +54,10 @@ constexpr auto known_presets = std::to_array<Preset>({
     {"cosid-seconds", "time:31,node:10,sequence:22,epoch=2019-12-24T16:00:00.000Z,tick=1000ms"},
     {"pgedge", "time:41,node:10,sequence:12,epoch=2023-01-01,tick=1ms"},
     {"clickhouse", "time:41,node:10,sequence:12,epoch=1970-01-01,tick=1ms"},
+    {"seata", "node:10,time:41,sequence:12,epoch=2020-05-02T16:00:00.000Z,tick=1ms"},
+    {"tiktok", "time:32,hash:32,epoch=1970-01-01,tick=1000ms"},
+    {"linkedin", "time:41,hash:22,epoch=1970-01-01,tick=1ms"},
+    {"js53", "time:41,node:5,sequence:7,epoch=2024-01-01,tick=1ms"},
 });
 
 const Preset* find_preset(std::string_view name) {
@@ -63,6 +68,7 @@ const Preset* find_preset(std::string_view name) {
 constexpr std::size_t longest_spec = 200;
 constexpr int widest_node = 24;
 constexpr int widest_sequence = 31;
+constexpr int widest_hash = 32;
 // This is about 2 million years. The limit keeps all arithmetic on times far from overflow.
 constexpr std::int64_t longest_life_ms = std::int64_t{1} << 56;
 
@@ -135,25 +141,31 @@ class LayoutReader {
     layout_.node_bits_ = bits_["node"] + bits_["datacenter"] + bits_["worker"] + bits_["process"];
     if (order_ == "time,hash") return {};
     using Split = Layout::Split;
-    for (const auto& [node, split, high] :
+    for (const auto& [node, split, high_bits] :
          {std::tuple{"node", Split::none, 0},
           std::tuple{"datacenter,worker", Split::datacenter_worker, bits_["datacenter"]},
           std::tuple{"worker,process", Split::worker_process, bits_["worker"]}}) {
       layout_.split_ = split;
-      layout_.split_high_bits_ = high;
-      layout_.node_low_ = order_ == "time,sequence,"s + node;
-      if (layout_.node_low_ || order_ == "time,"s + node + ",sequence") return {};
+      layout_.split_high_bits_ = high_bits;
+      using enum Layout::Place;
+      for (const auto& [place, order] :
+           {std::pair{middle, "time,"s + node + ",sequence"},
+            std::pair{low, "time,sequence,"s + node}, std::pair{high, node + ",time,sequence"s}}) {
+        layout_.node_place_ = place;
+        if (order_ == order) return {};
+      }
     }
     return bad_argument(
         "the fields must be time first, then node (or datacenter,worker) and sequence in either "
-        "order");
+        "order; for decoding only, they can also be node,time,sequence or time,hash");
   }
 
   Result<void> check_limits() const {
-    const int total = layout_.time_bits_ + layout_.time_shift();
+    const int total = bits_of(layout_);
     if (total > 64)
       return bad_argument("its fields take " + std::to_string(total) + " bits, and an ID has 64");
-    if (layout_.node_bits_ > widest_node || layout_.sequence_bits_ > widest_sequence) {
+    if (layout_.node_bits_ > widest_node ||
+        layout_.sequence_bits_ > (layout_.node_bits_ > 0 ? widest_sequence : widest_hash)) {
       return bad_argument("a node has at most " + std::to_string(widest_node) +
                           " bits and a sequence " + std::to_string(widest_sequence));
     }

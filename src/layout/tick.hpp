@@ -35,6 +35,20 @@ constexpr WallTime start_of(const Layout& layout, Tick tick) noexcept {
   return layout.epoch() + layout.tick() * static_cast<std::int64_t>(tick.count);
 }
 
+constexpr Tick tick_of(const Layout& layout, Id id) noexcept {
+  return {Layout::Field{{}, layout.time_bits(), layout.time_shift()}.of(id)};
+}
+
+/// The number of bits that the layout's fields take together.
+constexpr int bits_of(const Layout& layout) noexcept {
+  return layout.time_bits() + layout.node_bits() + layout.sequence_bits();
+}
+
+/// Whether `id` has no bit set above the layout's fields.
+constexpr bool holds(const Layout& layout, Id id) noexcept {
+  return id.value() >> (bits_of(layout) - 1) <= 1;
+}
+
 /// The number of time bits that minting can use without setting the sign bit.
 constexpr int minted_time_bits(const Layout& layout) noexcept {
   return std::min(layout.time_bits(), 63 - layout.time_shift());

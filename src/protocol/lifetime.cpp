@@ -3,18 +3,22 @@
 #include <fmt/core.h>
 
 #include "diagnostics/reporting.hpp"
+#include "diagnostics/try.hpp"
 #include "protocol/advice.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
 
+Result<void> check_mintable(const Layout& layout) {
+  if (layout.mintable()) return {};
+  return bad_argument(fmt::format(
+      "layout {} has {}, so it can only be decoded; mint with a layout that has a node below its "
+      "time, and give those IDs a column of their own",
+      layout.name(), layout.sorts_by_time() ? "no node field" : "its node above its time"));
+}
+
 Result<void> check_lifetime(const Layout& layout, WallTime now) {
-  if (!layout.mintable()) {
-    return bad_argument(
-        fmt::format("layout {} has no node field, so it can only be decoded; mint with "
-                    "a layout that has one, and give those IDs a column of their own",
-                    layout.name()));
-  }
+  TRY(check_mintable(layout));
   if (now < layout.epoch()) {
     return bad_argument(fmt::format(
         "the layout's epoch is in the future: it runs from {} to {}, and the "

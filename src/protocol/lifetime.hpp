@@ -8,6 +8,9 @@
 
 namespace oncely {
 
+/// Fails if the layout can only be decoded.
+Result<void> check_mintable(const Layout& layout);
+
 /// Fails if the layout cannot mint at `now`: it is for decoding only, has not begun, or has ended.
 Result<void> check_lifetime(const Layout& layout, WallTime now);
 

@@ -101,8 +101,7 @@ std::optional<milliseconds> read_time_of_day(Cursor& cursor) {
 }
 
 std::optional<milliseconds> read_offset(Cursor& cursor) {
-  cursor.skip_spaces();
-  if (cursor.done() || cursor.take("z") || cursor.take("utc") || cursor.take("gmt")) return 0ms;
+  if (cursor.take("z") || cursor.take("utc") || cursor.take("gmt")) return 0ms;
   const bool west = cursor.take("-");
   if (!west && !cursor.take("+")) return std::nullopt;
   const auto hours = cursor.number(2, 2, 23);
@@ -112,20 +111,6 @@ std::optional<milliseconds> read_offset(Cursor& cursor) {
   const milliseconds offset = *hours * 1h + *minutes * 1min;
   if (offset == 0ms) cursor.take(" utc");  // as Go prints a time
   return west ? -offset : offset;
-}
-
-std::optional<WallTime> read_calendar_time(std::string_view text) {
-  Cursor cursor(text);
-  const auto date = read_date(cursor);
-  if (!date) return std::nullopt;
-  std::optional<milliseconds> time = 0ms;
-  if (!cursor.take(" utc") && (cursor.take("t") || cursor.take(" "))) {
-    cursor.skip_spaces();
-    time = read_time_of_day(cursor);
-  }
-  const auto offset = read_offset(cursor);
-  if (!time || !offset || !cursor.done()) return std::nullopt;
-  return *date + *time - *offset;
 }
 
 // Seconds have 9 to 11 digits from 1973 to the year 5138, and milliseconds 12 to 14. A shorter
@@ -179,9 +164,29 @@ Result<milliseconds> parse_duration(std::string_view text) {
                       "as 250ms, 30s, 5m, 1h30m or 2d");
 }
 
+std::optional<CalendarTime> parse_calendar_time(std::string_view text) {
+  const std::string plain = lower(trim(text));
+  Cursor cursor(plain);
+  const auto date = read_date(cursor);
+  if (!date) return std::nullopt;
+  CalendarTime result{*date};
+  if (cursor.take(" utc")) {
+    result.offset = 0ms;
+  } else if (cursor.take("t") || cursor.take(" ")) {
+    cursor.skip_spaces();
+    const auto time = read_time_of_day(cursor);
+    if (!time) return std::nullopt;
+    result = {*date + *time, true};
+  }
+  cursor.skip_spaces();
+  if (cursor.done()) return result;
+  result.offset = read_offset(cursor);
+  return result.offset && cursor.done() ? std::optional(result) : std::nullopt;
+}
+
 Result<WallTime> parse_fixed_time(std::string_view text) {
   const std::string plain = lower(trim(text));
-  if (const auto time = read_calendar_time(plain)) return *time;
+  if (const auto time = parse_calendar_time(plain)) return time->local - time->offset.value_or(0ms);
   if (const auto time = read_unix_time(plain)) return *time;
   if (has_year_last(plain)) {
     return bad_argument(in_quotes(text) +

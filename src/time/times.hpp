@@ -4,6 +4,7 @@
 #include <oncely/time.hpp>
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,17 @@ Result<WallTime> parse_time(std::string_view text, WallTime now);
 /// Parses RFC 3339, its everyday shortenings, or Unix seconds or milliseconds. A time with no zone
 /// is in UTC.
 Result<WallTime> parse_fixed_time(std::string_view text);
+
+/// A date and a time of day as they were written.
+struct CalendarTime {
+  WallTime local;  ///< The time that they would stand for in UTC.
+  bool has_time_of_day = false;
+  std::optional<std::chrono::milliseconds>
+      offset{};  ///< It is set if the text has one, or says UTC.
+};
+
+/// Parses RFC 3339 or one of its everyday shortenings.
+std::optional<CalendarTime> parse_calendar_time(std::string_view text);
 
 /// Writes RFC 3339 in UTC with milliseconds. Years after 9999 take more digits.
 std::string format_time(WallTime time);

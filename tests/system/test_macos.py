@@ -19,7 +19,7 @@ CROSS = BUILD / "cross"
 HEADERS = ["libsqlite3-dev", "libssl-dev", "libcurl4-openssl-dev", "libpq-dev", "libmariadb-dev",
            "libhiredis-dev", "libzookeeper-mt-dev", "libfmt-dev", "nlohmann-json3-dev",
            "libcli11-dev", "libtomlplusplus-dev", "libboost1.74-dev", "libspdlog-dev",
-           "prometheus-cpp-dev", "libcsv-dev", "libsimdjson-dev", "pybind11-dev"]
+           "prometheus-cpp-dev", "libcsv-dev", "libsimdjson-dev", "libabsl-dev", "pybind11-dev"]
 CLIENTS = ["sqlite3", "crypto", "curl", "pq", "mariadb", "hiredis", "zookeeper_mt"]
 LIBRARIES = pathlib.Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"))
 ENVIRONMENT = {**os.environ, "ONCELY_TEST_CROSS": str(CROSS),
@@ -94,4 +94,4 @@ def test_the_command_links_with_its_service(configured):
     command = build("oncely_cli", "bin/oncely")
     assert kind_of(command).startswith("Mach-O 64-bit arm64 executable")
     check_that_only_these_are_missing(command, [*CLIENTS, "ssl", "csv"],
-                                      ["fmt", "simdjson", "prometheus"])
+                                      ["fmt", "simdjson", "prometheus", "absl"])

@@ -19,7 +19,7 @@ MANUAL = (ROOT / "docs" / "install.md").read_text()
 README = (ROOT / "README.md").read_text()
 IN_EVERY_PACKAGE = {"openssl", "sqlite", "zlib", "hiredis", "zookeeper", "nlohmann-json", "curl",
                     "libpq", "libmariadb", "fmt", "gcc-runtime"}
-IN_THE_PROGRAM = {"libcsv", "boost", "cli11", "tomlplusplus", "spdlog", "simdjson",
+IN_THE_PROGRAM = {"abseil", "libcsv", "boost", "cli11", "tomlplusplus", "spdlog", "simdjson",
                   "prometheus-cpp"}
 
 

@@ -1,85 +1,65 @@
-// IDs stay strings from end to end, since a JavaScript number keeps only 53 bits. All text from the
-// service goes into the page as text nodes, never as markup.
+// The forms. IDs stay strings from end to end, since a JavaScript number keeps only 53 bits.
+
+import {refresh} from "./fleet.js";
+import {call, make, messageOf, nameOf, Outage, part, useToken} from "./shared.js";
 
 /**
  * @typedef {{name: string, bits: string, value: string}} Field
- * @typedef {{host: string, pid: number, label: string, clock_offset_ms?: number}} Holder
- * @typedef {{node: number, state: string, frees_in_ms: number, holder?: Holder}} Slot
- * @typedef {{namespace: string, registry: string, layout: string, lifetime_used: number,
- *            held: number, quarantined: number, free: number, reserved: number,
- *            slots: Slot[]}} Fleet
- * @typedef {{ready: boolean, version: string, generators: {node?: number, trouble?: string}[],
- *            fleet?: Fleet, fleet_error?: string}} Status
+ * @typedef {{input: string, error?: string, id?: string, time?: string, unix_ms?: number,
+ *            layout?: string, warning?: string, fits?: string[], fields?: Field[], also?: Inspection[],
+ *            holder?: import("./shared.js").Holder, holder_unknown?: string}} Inspection
  */
-
-let token = "";
-
-/** @param {string} id */
-function part(id) {
-  return /** @type {HTMLInputElement} */ (document.getElementById(id));
-}
-
-/**
- * @param {string} tag
- * @param {string} className
- * @param {(Node | string)[]} children
- */
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.append(...children);
-  return element;
-}
-
-/** @param {unknown} failure */
-function messageOf(failure) {
-  return failure instanceof Error ? failure.message : String(failure);
-}
-
-/**
- * @param {string} path
- * @param {Record<string, string>} parameters Empty ones are left out.
- * @returns {Promise<any>}
- */
-async function call(path, parameters = {}) {
-  const query = Object.entries(parameters).filter(([, value]) => value)
-    .map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&");
-  const abort = new AbortController();
-  setTimeout(() => abort.abort(), 10000);
-  const reply = await fetch(`${path}?${query}`, {
-    headers: token ? {Authorization: `Bearer ${encodeToken()}`} : {}, signal: abort.signal,
-  }).catch(() => { throw new Error("the service does not answer"); });
-  const body = await reply.json();
-  part("login").hidden = reply.status !== 401;
-  if (reply.status === 401) throw new Error(token ? "that token is wrong" : "a token is needed");
-  if (!reply.ok) throw new Error(body.detail);
-  return body;
-}
-
-/** A header must be ASCII. No valid token has other characters, so replacing them is harmless. */
-function encodeToken() {
-  return token.replace(/[^!-~]/g, "?");
-}
 
 /** @type {Map<string, number>} */
 const turns = new Map();
 
 /**
- * Puts what `work` makes, or its error, into an element, unless newer work for it has begun.
+ * Puts what `work` makes, or its error, into an element, unless newer work for it has begun. Work
+ * that changes anything else must first ask its argument whether it is still the newest.
  * @param {string} id
- * @param {() => Promise<Node[]>} work
+ * @param {(isNewest: () => boolean) => Promise<Node[]>} work
  */
 async function show(id, work) {
   const turn = (turns.get(id) ?? 0) + 1;
   turns.set(id, turn);
-  const nodes = await work().catch((failure) => [make("p", "bad", messageOf(failure))]);
-  if (turns.get(id) === turn) part(id).replaceChildren(...nodes);
+  const isNewest = () => turns.get(id) === turn;
+  const nodes = await work(isNewest).catch((failure) => [
+    make("p", `notice bad${failure instanceof Outage ? " outage" : ""}`, messageOf(failure))]);
+  if (!isNewest()) return;
+  part(id).replaceChildren(...nodes);
+  part(id).firstElementChild?.scrollIntoView({block: "nearest"});
 }
 
-/** @param {Record<string, unknown>} facts */
+/**
+ * @param {string} label
+ * @param {(button: HTMLElement) => void} action
+ */
+function button(label, action) {
+  const element = make("button", "quiet", label);
+  element.addEventListener("click", () => action(element));
+  return element;
+}
+
+/**
+ * @param {string} name
+ * @param {string} text
+ */
+function copyable(name, text) {
+  const code = make("code", "", text);
+  const label = `Copy ${name}`;
+  return make("span", "copyable", code, button(label, (pressed) => {
+    // navigator.clipboard is missing on plain HTTP, which is how this page is often served.
+    getSelection()?.selectAllChildren(code);
+    pressed.textContent = document.execCommand("copy") ? "Copied" : "Selected; now copy it";
+    pressed.focus();
+    setTimeout(() => { pressed.textContent = label; }, 2000);
+  }));
+}
+
+/** @param {Record<string, unknown>} facts Those that are undefined are left out. */
 function list(facts) {
-  return make("dl", "", ...Object.entries(facts).flatMap(
-    ([name, value]) => [make("dt", "", name), make("dd", "", String(value))]));
+  return make("dl", "", ...Object.entries(facts).flatMap(([name, value]) => value === undefined ? [] : [
+    make("dt", "", name.replace("_", " ")), make("dd", "", value instanceof Node ? value : String(value))]));
 }
 
 /** @param {Field[]} fields */
@@ -90,74 +70,106 @@ function diagram(fields) {
     make("small", "", name && `${name}, ${bits.length} bits`))));
 }
 
-/** @param {Holder} holder */
-function nameOf({host, pid, label}) {
-  return `${host} pid ${pid} ${label}`;
+/**
+ * Both forms share one layout. A range in the former layout must not stay beside the new one.
+ * @param {string} name
+ */
+function setLayout(name) {
+  part("layout").value = part("range-layout").value = name;
+  if (part("bounds").firstChild) part("bounds").replaceChildren();
 }
 
-async function inspection() {
-  const text = part("id").value.trim().replace(/^["']|["']$/g, "");
-  if (!text) return [];
-  const {fields, input, warning, holder, holder_unknown: whyUnknown, ...facts} = await call(
-    `v1/ids/${encodeURIComponent(text)}`, {layout: part("layout").value, bits: "true"});
-  if (holder || whyUnknown) facts.holder = holder ? nameOf(holder) : `unknown: ${whyUnknown}`;
-  return [diagram(fields), list({id: input, ...facts}), ...(warning ? [make("p", "bad", warning)] : [])];
+/**
+ * @param {string} name
+ * @param {string} label
+ */
+function layoutButton(name, label) {
+  return button(label, () => {
+    setLayout(name);
+    part("layout").focus();
+    show("inspection", inspection);
+  });
 }
 
-async function minted() {
-  part("id").value = (await call("v1/ids", {kind: part("kind").value})).ids[0];
-  part("layout").value = "";
-  return inspection();
+/**
+ * Warnings come first, so that they are in sight on a phone.
+ * @param {Inspection} reading
+ */
+function describe({input, error, id, warning, fits, fields, also: _, holder, holder_unknown: whyUnknown,
+                   time, ...facts}) {
+  if (error) return [make("p", "notice bad", `${input}: ${error}`)];
+  const buttons = (fits ?? []).map((name) => layoutButton(name, `Read as ${name}`));
+  return [
+    ...warning ? [make("p", "notice bad", warning, make("span", "choices", ...buttons))] : [],
+    list({id: copyable("ID", id ?? input), time,
+          local_time: time && new Date(facts.unix_ms ?? 0).toLocaleString([], {timeZoneName: "short"}),
+          holder: holder ? nameOf(holder) : whyUnknown && `unknown: ${whyUnknown}`, ...facts}),
+    diagram(fields ?? [])];
+}
+
+/**
+ * An ID of ours has a plausible date in many layouts, so the service cannot warn of a wrong one.
+ * @param {string} path
+ * @param {string} layout
+ */
+async function foreignLayoutNotice(path, layout) {
+  /** @type {Inspection | undefined} */
+  const ours = await call(path, {holder: "false"}).catch(() => undefined);
+  if (ours?.layout === layout) return [];
+  const fits = ours?.time && !ours.fits && !ours.warning?.includes("implausible");
+  return [make("p", fits ? "notice bad" : "notice",
+               `This is read in the layout ${layout}, which is not this service's.`,
+               fits ? ` If the ID is one of this service's, its time is ${ours.time}.` : "",
+               make("span", "choices", layoutButton("", "Read in this service's layout")))];
+}
+
+/** @param {string} [text] How a 64-bit ID is written, if that is known. */
+async function inspected(text = "") {
+  if (!/[^\s.]/.test(part("id").value)) return [];
+  const path = `v1/ids/${encodeURIComponent(part("id").value)}`;
+  const layout = part("layout").value;
+  /** @type {Inspection} */
+  const first = await call(path, {layout, text, bits: "true"});
+  const readings = [first, ...first.also ?? []];
+  const used = layout && readings.find((reading) => reading.layout)?.layout;
+  return [...used ? await foreignLayoutNotice(path, used) : [],
+          ...readings.flatMap((reading, i) => [...i > 0 ? [make("hr", "")] : [], ...describe(reading)])];
+}
+
+function inspection() {
+  return inspected();
+}
+
+/**
+ * Returns the values of the fields that are in sight.
+ * @param {string} form
+ */
+function valuesOf(form) {
+  const fields = /** @type {HTMLInputElement[]} */ ([...part(form).querySelectorAll("[name]")]);
+  return Object.fromEntries(
+    fields.filter((field) => !field.closest("[hidden]")).map(({name, value}) => [name, value.trim()]));
+}
+
+/** @param {() => boolean} isNewest */
+async function minted(isNewest) {
+  const request = valuesOf("mint");
+  const [id] = (await call("v1/ids", request)).ids;
+  if (!isNewest()) return [];
+  // A ticket holds no time and no node, so decoding it would mislead.
+  part("id").value = request.counter ? "" : id;
+  if (request.counter) return [list({ticket: copyable("ticket", id), counter: request.counter})];
+  if (part("layout").value) setLayout("");
+  return inspected(request.text);
 }
 
 async function bounds() {
-  return [list(await call("v1/range", {
-    from: part("from").value, to: part("to").value, kind: part("range-kind").value}))];
-}
-
-/**
- * @param {Slot} slot
- * @param {boolean} ours
- */
-function row({node, state, frees_in_ms: left, holder}, ours) {
-  const offset = holder?.clock_offset_ms;
-  const cells = [
-    `${node}${ours ? " (here)" : ""}`, state, `${(left / 1000).toFixed(1)} s`,
-    offset === undefined ? "" : `${offset < 0 ? "" : "+"}${offset} ms`,
-    holder ? nameOf(holder) : ""];
-  return make("tr", ours ? "ours" : "", ...cells.map((cell) => make("td", "", cell)));
-}
-
-/**
- * @param {string} text
- * @param {boolean} good
- */
-function showHealth(text, good) {
-  // The text is set only when it changes, or a screen reader would repeat it every two seconds.
-  if (part("health").textContent !== text) part("health").textContent = text;
-  part("health").className = good ? "good" : "bad";
-}
-
-async function refresh() {
-  try {
-    /** @type {Status} */
-    const {ready, version, generators, fleet, fleet_error: fleetError} = await call("v1/status");
-    const trouble = generators.find((generator) => generator.trouble)?.trouble;
-    showHealth(`${ready ? "ready" : "not ready"}, version ${version}${trouble ? `: ${trouble}` : ""}`,
-               ready && !trouble);
-    part("summary").textContent = fleet ?
-      `Namespace ${fleet.namespace} on ${fleet.registry}: ${fleet.held} held, ` +
-      `${fleet.quarantined} quarantined, ${fleet.free} free` +
-      `${fleet.reserved ? `, ${fleet.reserved} reserved` : ""}. Layout ${fleet.layout}, ` +
-      `${(fleet.lifetime_used * 100).toFixed(1)}% of its lifetime used.` : fleetError ?? "";
-    const ours = generators.map((generator) => generator.node);
-    // Held nodes come first. The rows are limited so that the browser can redraw them quickly.
-    const slots = (fleet?.slots ?? []).sort((a, b) => a.state.localeCompare(b.state)).slice(0, 2048);
-    part("slots").replaceChildren(...slots.map((slot) => row(slot, ours.includes(slot.node))));
-  } catch (failure) {
-    showHealth(messageOf(failure), false);
-    part("slots").replaceChildren();
-  }
+  const request = valuesOf("range");
+  const {first, last, sql, warning, from, to, zone, layout} =
+    await call("v1/range", {...request, dialect: request.sql && request.dialect});
+  return [list({from, up_to: to, zone, slack: /[1-9]/.test(request.slack) ? request.slack : undefined,
+                layout, first: copyable("first", first), last: copyable("last", last),
+                SQL: sql && copyable("SQL", sql)}),
+          ...warning ? [make("p", "notice", warning)] : []];
 }
 
 /**
@@ -171,17 +183,50 @@ function onSubmit(id, action) {
   });
 }
 
+/** @param {HTMLInputElement} select */
+function showFieldsOfKind(select) {
+  for (const label of select.form?.querySelectorAll("label") ?? []) {
+    if (label.dataset.kind) label.hidden = label.dataset.kind !== select.value;
+  }
+}
+
+function offerZones() {
+  const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  /** @type {string[]} */
+  const all = /** @type {any} */ (Intl).supportedValuesOf("timeZone");
+  part("zone").append(...[...new Set([own, ...all])].filter((name) => name?.includes("/"))
+    .map((name) => make("option", "", name)));
+}
+
+async function check() {
+  if (!await refresh()) return;
+  for (const error of document.querySelectorAll(".outage.seen")) error.remove();
+  // An error stays for at least one round, or it could vanish before it has been read.
+  for (const error of document.querySelectorAll(".outage")) error.classList.add("seen");
+}
+
 onSubmit("mint", () => show("inspection", minted));
 onSubmit("inspect", () => show("inspection", inspection));
 onSubmit("range", () => show("bounds", bounds));
 onSubmit("login", () => {
-  token = part("token").value.trim();
-  refresh();
+  useToken(part("token").value);
+  check();
 });
-part("layout").addEventListener("change", () => show("inspection", inspection));
+for (const select of [part("layout"), part("range-layout")]) {
+  select.addEventListener("change", () => {
+    setLayout(select.value);
+    if (select.id === "layout") show("inspection", inspection);
+  });
+}
+for (const select of [part("kind"), part("range-kind")]) {
+  select.addEventListener("change", () => showFieldsOfKind(select));
+  showFieldsOfKind(select);
+}
 part("id").addEventListener("paste", () => setTimeout(() => show("inspection", inspection)));
+document.addEventListener("visibilitychange", () => document.hidden || check());
 
 (async function watch() {
-  if (!document.hidden && part("login").hidden) await refresh();
+  if (!document.hidden) await check();
   setTimeout(watch, 2000);
 })();
+offerZones();

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "errors.hpp"
+#include "layout/ranges.hpp"
 
 namespace oncely::python {
 
@@ -51,8 +52,7 @@ inline py::object object_of(Ticket ticket) { return py::int_(ticket.value()); }
 template <typename Value>
 py::object object_of(const Value& id) {
   std::array<char, Value::max_chars> text{};
-  id.to_chars(text.data());
-  return py::str(text.data(), text.size());
+  return py::str(text.data(), static_cast<std::size_t>(id.to_chars(text.data()) - text.data()));
 }
 
 template <typename Value>
@@ -133,6 +133,14 @@ inline void bind_wide(py::module_& module) {
   bind_kind<Uuid, uuid7_at, fill_uuid7_at, uuid7_range>(module, "uuid7");
   bind_kind<Ulid, ulid_at, fill_ulid_at, ulid_range>(module, "ulid");
   bind_kind<Ksuid, ksuid_at, fill_ksuid_at, ksuid_range>(module, "ksuid");
+  module.def("typeid", [](std::string_view prefix) { return object_of(type_id(prefix)); });
+  module.def("typeid_format", [](std::string_view prefix, std::string_view hex) {
+    return object_of(TypeId::make(prefix, Uuid::parse(hex).value()).value());
+  });
+  module.def("typeid_parse", [](std::string_view text) {
+    const TypeId id = TypeId::parse(text).value();
+    return py::make_tuple(id.prefix(), object_of(id.uuid()));
+  });
   module.def("reseed", reseed, "Discards buffered randomness, as each new millisecond does.");
 }
 
@@ -155,9 +163,12 @@ inline void bind_layout(py::module_& module) {
              return layout.compose(time_at(time), node, sequence).value();
            })
       .def("range", [](const Layout& layout, std::int64_t from, std::int64_t to) {
+        check_has_ranges(layout).value();
         return ends_of(layout.range(time_at(from), time_at(to)));
       });
   module.def("parse_id", [](std::string_view text) { return Id::parse(text)->value(); });
+  module.def("to_base32", [](std::uint64_t id) { return Id(id).to_base32(); });
+  module.def("from_base32", [](std::string_view text) { return Id::parse_base32(text)->value(); });
   module.def("partition", [](std::uint64_t id, std::uint64_t n) { return partition(Id(id), n); });
 }
 

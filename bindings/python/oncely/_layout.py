@@ -55,7 +55,8 @@ class Layout:
               slack: timedelta | float = 0) -> tuple[int, int]:
         """Returns the first and last ID of the times [start - slack, end + slack).
 
-        If no ID has such a time, the first is greater than the last.
+        If no ID has such a time, the first is greater than the last. A layout with its node above
+        its time has no ranges, and raises InvalidArgumentError.
         """
         return self._core.range(*span_ms(start, end, slack))
 
@@ -70,6 +71,16 @@ class Layout:
 
     def __repr__(self) -> str:
         return f"Layout({self.name!r})"
+
+
+def to_base32(id: int | str) -> str:
+    """Writes an ID as 13 characters that sort as the IDs do, which is the text of a TSID."""
+    return _native.to_base32(snowflake_id(id))
+
+
+def from_base32(id: str) -> int:
+    """Reads what `to_base32` writes, in either case. It reads O as 0, and I and L as 1."""
+    return _native.from_base32(text("the ID", id))
 
 
 def partition(id: int | str, n: int) -> int:
