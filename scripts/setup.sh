@@ -26,7 +26,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     libpostgresql-jdbc-java redis-server haproxy)
   clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
   long_packages=(clang-22 libc++-22-dev libc++abi-22-dev llvm-22 bubblewrap qemu-user-static umoci
-    skopeo docker-registry)
+    skopeo docker-registry firefox-esr)
   release_packages=(gcc cmake ninja-build make ccache pkgconf dpkg-dev perl jq)
   # The qemu of qemu-user aborts when a forked child starts a thread. The static one does not.
   aarch64_packages=(g++-aarch64-linux-gnu qemu-user-static)

@@ -67,7 +67,15 @@ class Converter {
               "it can be read as decimal or as {0}; say which with --text decimal or --text {0}",
               to_string(*other)));
     }
-    const auto all = TRY(read_pasted(text, {Layout(), os::wall_now(), column_.numbers()}));
+    const auto read = read_pasted(text, {Layout(), os::wall_now(), column_.numbers()});
+    // The error of a text that resembles nothing is about 64-bit IDs.
+    if (!read && format_ != nullptr && format_->bytes == sizeof(Uuid) &&
+        format_of(text).uses_layout) {
+      return Error(
+          ErrorCode::invalid_id,
+          "it is no UUID, which has 32 or 36 characters, no ULID, which has 26, and no TypeID");
+    }
+    const auto all = TRY(read);
     if (all.size() > 1) {
       return Error(
           ErrorCode::invalid_id,

@@ -49,6 +49,7 @@ std::vector<Option> ticket_rows() {
 /// Returns the layout that a plain `oncely new` would mint with. Most hosts that only decode have
 /// no local registry. But if there is one, any other layout would give wrong times and ranges.
 Layout local_layout(const Arguments& arguments) {
+  registry_timeout(arguments);  // A wrong value is reported on every host.
   const auto path = local_registry_path();
   if (std::error_code unknown; !path || (!std::filesystem::exists(*path, unknown) && !unknown))
     return {};

@@ -119,6 +119,7 @@ Result<std::vector<FoundId>> read_pasted(std::string_view text, const ReadingCon
   const auto whole = read_id(text, context.numbers.value_or(NumberText::decimal));
   if (all.empty() && whole) return std::vector{*whole};
   if (const auto grouped = from_groups(std::string(text))) return std::vector{*grouped};
+  if (!whole && whole.error().message().starts_with("digits were lost")) return whole.error();
   if (all.empty()) all = ids_inside(text, context);
   if (all.size() > most_ids) {
     return Error(ErrorCode::invalid_id, "the text holds over 20 IDs; give one ID a line");

@@ -11,13 +11,14 @@
 namespace oncely {
 namespace {
 
-/// The text has the length of one of a UUID's forms, or it starts as only a UUID does.
+/// The text has the length of one of a UUID's forms, or it has a start or dashes as only a UUID
+/// does.
 bool resembles_uuid(std::string_view text) {
   for (const std::size_t length : {32U, 34U, 36U, 38U}) {
     if (text.size() == length) return true;
   }
   return text.starts_with('{') || lower(text.substr(0, 4)) == "urn:" ||
-         (text.size() > Id::max_chars && text[8] == '-');
+         (text.size() > Id::max_chars && (text[8] == '-' || std::ranges::count(text, '-') == 4));
 }
 
 std::vector<BitRun> runs_of(std::optional<int> version) {

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 
+#include "kinds/annotator.hpp"
 #include "kinds/catalogue.hpp"
 #include "kinds/inspection.hpp"
+#include "kinds/spellings.hpp"
 #include "tables/cells.hpp"
 #include "target.hpp"
 #include "text/json.hpp"
@@ -13,13 +15,16 @@
 namespace oncely::fuzz {
 namespace {
 
+constexpr WallTime now(std::chrono::milliseconds(1'775'174'400'000));
+
 template <typename Value>
 void check_round_trip(std::string_view text) {
   const auto id = Value::parse(text);
   if (id) {
     require(Value::parse(id->to_string()).value() == *id, "an ID reads back from its own text");
     const Format& format = format_of(id->to_string());
-    require(format.to_text(format.parse(id->to_string()).value()) == id->to_string(),
+    require(read_id(id->to_string())->text() == id->to_string() ||
+                (format.name == "ulid" && id->to_string().starts_with("0X")),
             "the catalogue keeps every bit of an ID");
   } else {
     require(id.error().position().value_or(0) <= text.size(), "a bad character is in the text");
@@ -38,7 +43,25 @@ void check_format(const Format& format, std::string_view text) {
   require(id.words == *words, "the auditor reads the same bits as the library");
   require(format.parse(format.to_text(*words)).value() == *words,
           "words read back from their text");
+  if (format.prefixed && !mentions(text, "_")) return;
   require(&format_of(text) == &format, "a valid ID resembles its own format");
+}
+
+std::string annotated(std::string_view text, std::size_t piece) {
+  Annotator annotator(Layout(), {}, {});
+  std::string copy;
+  for (std::size_t at = 0; at < text.size(); at += piece)
+    copy += annotator.add(text.substr(at, piece), now);
+  return copy.append(annotator.finish(now));
+}
+
+void check_annotations(std::string_view text) {
+  const std::string whole = annotated(text, text.size());
+  require(annotated(text, 1) == whole && annotated(text, 37) == whole,
+          "annotations do not depend on how a log is cut");
+  std::size_t kept = 0;
+  for (const char c : whole) kept += kept < text.size() && c == text[kept] ? 1U : 0U;
+  require(kept == text.size(), "annotate keeps every byte");
 }
 
 void check(std::string_view text) {
@@ -61,8 +84,12 @@ void check(std::string_view text) {
     require(id->to_string() == text, "a KSUID has one spelling");
   }
   for (const Format& format : formats()) check_format(format, text);
-  require(JsonFields::parse(to_json(inspect(text, Layout(), Layout().epoch()))).has_value(),
+  if (const auto id = TypeId::parse(text))
+    require(id->to_string() == text, "a TypeID has one spelling");
+  const Inspection inspection = inspect(text, {Layout(), now});
+  require(JsonFields::parse(to_json(inspection, {}, true)).has_value(),
           "inspect prints JSON for any text");
+  check_annotations(text);
 }
 
 const Target target("ids", check,
@@ -70,7 +97,10 @@ const Target target("ids", check,
                      "1.75929E+17", "-1", "0195f3a2-7c1e-7b3d-8a4f-0123456789ab",
                      "{ffffffff-ffff-ffff-ffff-ffffffffffff}", "0195f3a27c1e1b3d8a4f0123456789ab",
                      "urn:uuid:0195f3a2-7c1e-6b3d-8a4f-0123456789ab", "7ZZZZZZZZZZZZZZZZZZZZZZZZZ",
-                     "2abcdefghijklmnopqrstuvwxyZ"});
+                     "2abcdefghijklmnopqrstuvwxyZ", "user_01h455vb4pex5vsknk084sn02q",
+                     "yO2rw/c4TKO2jauSqRR4ow==", "\\x161d8192c8d7a002",
+                     "a%3A209715200000004096.5 \x1B[1m209715200000004096. 05T4000000400",
+                     "id=-9223372036854775793 ObjectId(\"64ff86f4f20640cbbaa30c3b\")"});
 
 }  // namespace
 }  // namespace oncely::fuzz

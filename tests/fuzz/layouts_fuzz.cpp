@@ -29,7 +29,7 @@ void check(std::string_view text) {
 const Target target("layouts", check,
                     {"twitter", "mastodon", "time:41,node:13,sequence:10,epoch=2024-01-01,tick=1ms",
                      "time:39,sequence:8,datacenter:8,worker:8,tick=10ms,epoch=1409529600",
-                     "time:1,shard:24,sequence:31,tick=1m", "time:48,hash:16",
+                     "time:1,shard:24,sequence:31,tick=1m", "time:48,hash:16", "seata", "tiktok",
                      "baidu,time:29,node:21,epoch=2016-09-20,tick=2s",
                      "time:9,node:1,sequence:1,epoch=32767-12-31T23:00-02"});
 

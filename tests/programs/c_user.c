@@ -131,6 +131,27 @@ static void tickets(void) {
     CHECK(time == 1700000000000 && oncely_##kind##_parse("?", &read) == ONCELY_INVALID_ID);  \
   } while (0)
 
+static void texts(void) {
+  char text[ONCELY_TYPEID_TEXT_SIZE], again[ONCELY_TYPEID_TEXT_SIZE],
+      prefix[ONCELY_TYPEID_PREFIX_SIZE];
+  oncely_uuid uuid;
+  oncely_layout* seata;
+  uint64_t id, last;
+  OK(oncely_id_format_base32(392377999526722829, text, ONCELY_BASE32_TEXT_SIZE));
+  OK(oncely_id_parse_base32(text, &id));
+  CHECK(!strcmp(text, "0AWG1PRQQFZ8D") && id == 392377999526722829);
+  FAILS(oncely_id_parse_base32("0AWG", &id), ONCELY_INVALID_ID, "13 characters");
+  OK(oncely_new_typeid("api_key", text, sizeof text));
+  OK(oncely_typeid_parse(text, prefix, sizeof prefix, &uuid));
+  OK(oncely_typeid_format(prefix, &uuid, again, sizeof again));
+  CHECK(!strcmp(prefix, "api_key") && uuid.bytes[6] >> 4 == 7 && !strcmp(text, again));
+  FAILS(oncely_new_typeid("User", text, sizeof text), ONCELY_INVALID_ARGUMENT, "prefix");
+  CHECK(oncely_typeid_parse(again, prefix, 8, &uuid) == ONCELY_INVALID_ARGUMENT);
+  OK(oncely_layout_parse("seata", &seata));
+  FAILS(oncely_layout_range(seata, 0, 1, &id, &last), ONCELY_INVALID_ARGUMENT, "no range");
+  oncely_layout_free(seata);
+}
+
 static void wide(void) {
   oncely_uuid uuids[2];
   oncely_ulid ulids[2];
@@ -151,6 +172,7 @@ static void wide(void) {
   CHECK(memcmp(ulids, ulids + 1, 16) < 0);
   OK(oncely_new_ksuid(ksuids, 2));
   CHECK(memcmp(ksuids, ksuids + 1, 20) != 0);
+  texts();
 }
 
 static int64_t layout_figure(const oncely_layout* layout, const char* name) {

@@ -9,6 +9,7 @@ from harness import BIN
 from servers.oncely import Service
 
 WINDOW = ["--from", "-1h", "--to", "+1h"]
+PARAMETERS = {"ticket": ("counter", "orders"), "typeid": ("prefix", "user")}
 
 
 def help_list(box, command, term):
@@ -30,7 +31,7 @@ def labels(service, label):
 
 
 def page_options(service, name):
-    select = re.search(rf'<select id="{name}">(.*?)</select>', service.request("/").text, re.S)[1]
+    select = re.search(rf'<select id="{name}".*?>(.*?)</select>', service.request("/").text, re.S)[1]
     return re.findall("<option>(.*?)</option>", select)
 
 
@@ -53,7 +54,7 @@ def test_every_place_lists_the_kinds_of_the_help(box, service):
     assert described_kinds(spec, "/v1/ids") == described_kinds(spec, "/v1/ids", "post") == kinds
     assert labels(service, "kind") == kinds
     assert completions(box, "new") == sorted(kinds)
-    assert page_options(service, "kind") == [kind for kind in kinds if kind != "ticket"]
+    assert page_options(service, "kind") == kinds
     assert ", ".join(kinds) in box.fails("new", "unheard-of", status=2)
     assert ", ".join(kinds) in service.request("/v1/ids?kind=unheard-of").json()["detail"]
 
@@ -69,11 +70,11 @@ def test_every_kind_of_the_help_is_minted_and_read_everywhere(box, service):
     schemas = service.request("/openapi.json").json()["components"]["schemas"]
     members = schemas["Inspection"]["properties"]
     for kind in help_list(box, "new", "KIND"):
-        counter = "orders" if kind == "ticket" else ""
-        ids = box.run("new", kind, *(["--counter", counter] if counter else [])).stdout.split()
-        ids += service.ids(f"kind={kind}&counter={counter}")
-        reply = service.exchange(f"ID.NEXT {kind} {counter}\r\nQUIT\r\n".encode(),
-                                 service.resp_port)
+        name, value = PARAMETERS.get(kind, ("counter", ""))
+        flags = [f"--{name}", value] if value else []
+        ids = box.run("new", kind, *flags).stdout.split()
+        ids += service.ids(f"kind={kind}&{name}={value}")
+        reply = service.exchange(f"ID.NEXT {kind} {value}\r\nQUIT\r\n".encode(), service.resp_port)
         ids.append(reply.decode().split()[1])
         assert service.metrics()[f'oncely_ids_total{{kind="{kind}"}}'] == 2
 
@@ -88,7 +89,7 @@ def test_every_kind_of_the_help_is_minted_and_read_everywhere(box, service):
         assert (repeat["id"], repeat.get("time")) == (ids[1], inspections[1].get("time"))
 
         if kind in ranged:
-            bounds = box.json("range", "--kind", kind, *WINDOW)
+            bounds = box.json("range", "--kind", kind, *flags, *WINDOW)
             order = [bounds["first"], *ids, bounds["last"]]
             order.sort(key=lambda text: (len(text), text))
             assert [order[0], order[-1]] == [bounds["first"], bounds["last"]]

@@ -53,7 +53,7 @@ def test_published_ids_decode_as_their_publishers_say(box, layout, number, when,
 
 
 def test_the_manual_lists_every_preset_as_it_is(box):
-    rows = re.findall(r"^\| `([\w-]+)` \| (time .*?) \| (\S+) \| (\d+) (m?s) \|",
+    rows = re.findall(r"^\| `([\w-]+)` \| ((?:time|node) .*?) \| (\S+) \| (\d+) (m?s) \|",
                       (ROOT / "docs" / "layouts.md").read_text(), re.M)
     listed = re.search(r"presets: (.*)", box.fails("layout", "none", status=2))[1]
     assert [row[0] for row in rows] == listed.split(", ")

@@ -180,12 +180,19 @@ def test_a_header_and_a_title_are_named(box):
 
 
 @pytest.mark.parametrize("first", [
-    f"x{A}", f"{A}x", f"id={A}", f"-{A}", "l" + str(A)[1:9] + "O" + str(A)[10:], "12x", "-1",
-    "1.75929E+17", "1,75929E+17", f"{A},00", f"{A:,}", f"{A:_}".replace("_", " "), f'"{A}', "NULL",
-    "9" * 30, str(1 << 63), '{"id":'])
+    f"x{A}", f"{A}x", "l" + str(A)[1:9] + "O" + str(A)[10:], "12x", "-1", "1.75929E+17",
+    "1,75929E+17", f"{A},00", "NULL", "9" * 30, str(1 << 63), '{"id":'])
 def test_a_damaged_first_id_is_never_taken_for_a_header(box, first):
     results = inspected(box, lines([first, B]), status=1)
     assert results[0]["input"] == first and ["error" in item for item in results] == [True, False]
+    report = box.json("audit", stdin=lines([first, B]), status=1)
+    assert (report["count"], report["invalid_lines"][0]["line"]) == (1, 1)
+
+
+@pytest.mark.parametrize("first", [f"id={A}", f"{A:,}", f"{A:_}".replace("_", " "), f'"{A}'])
+def test_nor_is_one_that_only_inspect_reads_and_then_says_how(box, first):
+    results = inspected(box, lines([first, B]))
+    assert results[0]["id"] == str(A) and "read_as" in results[0] and len(results) == 2
     report = box.json("audit", stdin=lines([first, B]), status=1)
     assert (report["count"], report["invalid_lines"][0]["line"]) == (1, 1)
 

@@ -182,9 +182,9 @@ def test_real_replies_fit_the_openapi_document(box):
             for headers in ({}, token, {**token, "Accept": "text/plain"}):
                 call(route, route, method, **headers)
             call(route, route + "?count=x", method, **token)
-    call("/v1/range", "/v1/range?from=-1h&to=now&slack=1s", **token)
+    call("/v1/range", "/v1/range?from=-1h&to=now&slack=1s&zone=UTC&sql=id", **token)
     for described in spec["paths"]["/v1/ids"].values():
-        assert set(described["parameters"][0]["schema"]["enum"]) == {*KINDS, "ticket"}
+        assert set(described["parameters"][0]["schema"]["enum"]) == {*KINDS, "ticket", "typeid"}
     for kind in KINDS:
         [text] = call("/v1/ids", f"/v1/ids?kind={kind}", **token).json()["ids"]
         call("/v1/ids/{id}", f"/v1/ids/{text}?bits=true", **token)

@@ -49,7 +49,8 @@ def test_a_backfill_has_its_time_and_lies_in_that_days_range(box, kind):
     next_day = new(box, kind, 1, "--at", "2026-04-04")[0]
     assert day["first"] <= min(ids) and max(ids) <= day["last"] < next_day
     sql = box.run(*window, "--sql", "id")
-    assert sql.stdout == f"id BETWEEN '{day['first']}' AND '{day['last']}'\n"
+    column = 'id COLLATE "C"' if kind == "ksuid" else "id"
+    assert sql.stdout == f"{column} BETWEEN '{day['first']}' AND '{day['last']}'\n"
     assert ("COLLATE" in sql.stderr) == (kind == "ksuid")
 
 
@@ -61,7 +62,7 @@ def test_a_backfill_has_its_time_and_lies_in_that_days_range(box, kind):
     ("new uuid", "uuid7"),
     ("range --kind uuid4 --from -1h --to now", "holds no time"),
     ("range --kind ulid --layout twitter --from -1h --to now", "only to --kind snowflake"),
-    ("convert --to ksuid", "--to uuid"),
+    ("convert --to octal", "one of uuid, ulid"),
 ])
 def test_what_makes_no_sense_is_refused(box, arguments, words):
     assert words in box.fails(*arguments.split(), status=2)

@@ -62,7 +62,7 @@ TEST(Layout, SaysWhatIsWrongWithASpec) {
   for (const auto& [spec, words] : std::map<std::string, std::string>{
            {"twiter", "presets: default, twitter"},
            {"time:42,node:11,sequence:12", "65 bits"},
-           {"node:10,time:41,sequence:12", "time first"},
+           {"sequence:12,time:41,node:10", "time first"},
            {"time:41,sequence:12", "time first"},
            {"time:41,node:5,node:5,sequence:12", "twice"},
            {"time:41,node:0,sequence:12", "width"},
