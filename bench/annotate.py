@@ -55,6 +55,7 @@ def main() -> None:
         compare("IDs in time order", LINE, in_order, default, folder)
         compare("IDs from all over a year", LINE, scattered, default, folder)
         compare("Nothing but IDs, in time order", "{id}\n", in_order, default, folder)
+        compare("Nothing but IDs, from all over a year", "{id}\n", scattered, default, folder)
         compare("With holders from SQLite", LINE, list(map(int, minted)), registry, folder)
 
 

@@ -69,7 +69,8 @@ std::optional<FoundId> read_number_in(std::string_view text, std::size_t start, 
     const auto negative = read_id(text.substr(start - 1, end - start + 1));
     return negative ? std::optional(*negative) : std::nullopt;
   }
-  return read_word_as_id(text.substr(start, end - start));
+  const auto id = Id::parse(text.substr(start, end - start));
+  return id ? std::optional(FoundId{&formats().front(), {id->value()}}) : std::nullopt;
 }
 
 std::optional<FoundId> read_word_in(std::string_view text, std::size_t start, std::size_t end) {

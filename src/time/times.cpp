@@ -222,11 +222,21 @@ std::string format_time(WallTime time) {
   const auto day = std::chrono::floor<std::chrono::days>(early);
   const std::chrono::year_month_day date(day);
   const std::chrono::hh_mm_ss clock(early - day);
-  return padded(static_cast<int>(date.year()) + seconds / cycle * 400, 4) + '-' +
-         padded(static_cast<unsigned>(date.month()), 2) + '-' +
-         padded(static_cast<unsigned>(date.day()), 2) + 'T' + padded(clock.hours().count(), 2) +
-         ':' + padded(clock.minutes().count(), 2) + ':' + padded(clock.seconds().count(), 2) + '.' +
-         padded(fraction, 3) + 'Z';
+  // `annotate` writes a time for each line of a log, so the digits go straight into one string.
+  std::string text = "0000-00-00T00:00:00.000Z";
+  const auto put = [&text](std::size_t end, std::int64_t number) {
+    for (; number > 0; number /= 10) text[--end] = static_cast<char>('0' + number % 10);
+  };
+  put(7, static_cast<unsigned>(date.month()));
+  put(10, static_cast<unsigned>(date.day()));
+  put(13, clock.hours().count());
+  put(16, clock.minutes().count());
+  put(19, clock.seconds().count());
+  put(23, fraction);
+  const std::int64_t year = static_cast<int>(date.year()) + seconds / cycle * 400;
+  if (year < 0 || year > 9999) return text.replace(0, 4, padded(year, 4));
+  put(4, year);
+  return text;
 }
 
 std::string format_duration(milliseconds duration) {

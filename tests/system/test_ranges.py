@@ -131,9 +131,9 @@ def test_a_local_registry_that_cannot_be_read_gives_no_other_layout(box, damage)
 
 
 def ksuid_rows(box):
-    """Returns SQL's values. The IDs numbered 24 to 47 lie on 2026-04-03. The last ones are 11 days
+    """Returns SQL's values. The IDs numbered 24 to 47 lie on 2026-04-03. The last ones are 9 days
     older, and so start with the same letters in the other case."""
-    hours = [*range(72), *range(-270, -210, 6)]
+    hours = [*range(72), *range(-210, -160, 6)]
     script = 'for time; do oncely new ksuid --at "$time"; done'
     ids = box.execute(["sh", "-c", script, "-", *(1775088000 + hour * 3600 for hour in hours)]).stdout.split()
     return ", ".join(f"('{text}', {i})" for i, text in enumerate(ids))

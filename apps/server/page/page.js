@@ -5,7 +5,7 @@ import {call, make, messageOf, nameOf, Outage, part, useToken} from "./shared.js
 
 /**
  * @typedef {{name: string, bits: string, value: string}} Field
- * @typedef {{input: string, error?: string, id?: string, time?: string, unix_ms?: number,
+ * @typedef {{input: string, error?: string, id?: string, read_as?: string, time?: string, unix_ms?: number,
  *            layout?: string, warning?: string, fits?: string[], fields?: Field[], also?: Inspection[],
  *            holder?: import("./shared.js").Holder, holder_unknown?: string}} Inspection
  */
@@ -101,8 +101,9 @@ function describe({input, error, id, warning, fits, fields, also: _, holder, hol
   const buttons = (fits ?? []).map((name) => layoutButton(name, `Read as ${name}`));
   return [
     ...warning ? [make("p", "notice bad", warning, make("span", "choices", ...buttons))] : [],
-    list({id: copyable("ID", id ?? input), time,
-          local_time: time && new Date(facts.unix_ms ?? 0).toLocaleString([], {timeZoneName: "short"}),
+    list({id: copyable("ID", id ?? input),
+          base32: facts.read_as === "base32" && id ? copyable("base32", input.trim()) : undefined, time,
+          local_time: time && new Date(facts.unix_ms ?? 0).toLocaleString([], {dateStyle: "medium", timeStyle: "long"}),
           holder: holder ? nameOf(holder) : whyUnknown && `unknown: ${whyUnknown}`, ...facts}),
     diagram(fields ?? [])];
 }
