@@ -31,7 +31,8 @@ def labels(service, label):
 
 
 def page_options(service, name):
-    select = re.search(rf'<select id="{name}".*?>(.*?)</select>', service.request("/").text, re.S)[1]
+    html = service.request("/").text
+    select = re.search(rf'<select id="{name}".*?>(.*?)</select>', html, re.S)[1]
     return re.findall("<option>(.*?)</option>", select)
 
 

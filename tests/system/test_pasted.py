@@ -1,4 +1,4 @@
-"""IDs as people paste them and as databases export them. Right values come from plain arithmetic."""
+"""IDs as people paste them and as databases export them, checked by plain arithmetic."""
 
 import base64
 import json
@@ -121,7 +121,7 @@ def test_two_readings_are_both_shown(box):
 def test_a_command_that_needs_one_reading_never_chooses_in_silence(box):
     digits, number = "0812345670000", "289430086353944576"
     assert "--text base32" in box.fails("convert", "--to", "decimal", digits)
-    assert box.run("convert", "--to", "decimal", "--text", "base32", digits).stdout.strip() == number
+    assert box.run("convert", "--to", "decimal", "--text", "base32", digits).stdout[:-1] == number
     column = box.run("convert", "--to", "decimal", stdin=f"0AWG1PRQQFZ8D\n{digits}\n")
     assert column.stdout.split()[1] == number
     assert "2 IDs" in box.fails("convert", "--to", "hex", f"{OURS}/{TWEET}")
@@ -201,13 +201,15 @@ def test_a_layout_with_its_node_first_is_decoded_and_never_minted(box):
 def test_infer_reads_ids_in_base32(box):
     rows = [f"{encode((ms - 1577836800000) << 22 | ms % 7 << 12, 13)},{ms}"
             for ms in range(1700000000000, 1700009000000, 90001)]
-    assert box.json("infer", stdin="\n".join(["id,created_at", *rows]))["epoch"][:10] == "2020-01-01"
+    found = box.json("infer", stdin="\n".join(["id,created_at", *rows]))
+    assert found["epoch"].startswith("2020-01-01")
 
 
 def test_the_service_reads_what_the_command_reads(box):
     service = Service(box)
     ids = service.ids("count=2")
-    for text in (f"https://example.com/{ids[0]}/{ids[1]}?a=b", "yO2rw/c4TKO2jauSqRR4ow==", NEGATIVE):
+    link = f"https://example.com/{ids[0]}/{ids[1]}?a=b"
+    for text in (link, "yO2rw/c4TKO2jauSqRR4ow==", NEGATIVE):
         found = service.request("/v1/ids/" + urllib.parse.quote(text, safe="")).json()
         holders = [one.pop("holder", None) for one in [found, *found.get("also", [])]]
         assert found == inspect(box, [text])[0]

@@ -51,10 +51,11 @@ def test_yesterday_is_a_day_of_the_zones_calendar(box):
 def test_a_time_that_is_skipped_doubled_or_unclear_is_refused(box):
     for text, words in {
             "2026-03-29 02:30 Europe/Berlin": ["skip", "01:30:00.000+01:00", "03:30:00.000+02:00"],
-            "2026-10-25 02:30 Europe/Berlin": ["repeat", "02:30:00.000+02:00", "02:30:00.000+01:00"],
+            "2026-10-25 02:30 Europe/Berlin": ["repeat", "2:30:00.000+02:00", "2:30:00.000+01:00"],
             "2026-04-03 14:00 CST": ["Abbreviations"], "14:00": ["names no day"],
             "yesterday 2:00 pm": ["24 hours"], "today Europe/Berlim": ['"Europe/Berlim"'],
-            "today Europe/../Europe/Berlin": ["no time zone"], "today Europe//Berlin": ["no time zone"],
+            "today Europe/../Europe/Berlin": ["no time zone"],
+            "today Europe//Berlin": ["no time zone"],
             "today America/Argentina": ["no time zone"]}.items():
         error = box.fails("range", "--from", text, "--to", "now", status=2)
         assert all(word in error for word in words), error
@@ -135,7 +136,8 @@ def ksuid_rows(box):
     older, and so start with the same letters in the other case."""
     hours = [*range(72), *range(-210, -160, 6)]
     script = 'for time; do oncely new ksuid --at "$time"; done'
-    ids = box.execute(["sh", "-c", script, "-", *(1775088000 + hour * 3600 for hour in hours)]).stdout.split()
+    times = [1775088000 + hour * 3600 for hour in hours]
+    ids = box.execute(["sh", "-c", script, "-", *times]).stdout.split()
     return ", ".join(f"('{text}', {i})" for i, text in enumerate(ids))
 
 
@@ -161,7 +163,8 @@ def test_a_range_of_ksuids_selects_the_right_rows_under_a_linguistic_collation(b
 
 
 def test_a_dialect_changes_only_the_comparison_of_text(box):
-    for kind, collated in {"snowflake": False, "uuid7": False, "ulid": True, "typeid": True}.items():
+    for kind in ("snowflake", "uuid7", "ulid", "typeid"):
+        collated = kind in ("ulid", "typeid")
         flags = ["range", *HOUR, "--kind", kind, "--sql", "id"]
         assert box.run(*flags).stdout.startswith("id BETWEEN ")
         assert ("COLLATE" in box.run(*flags, "--dialect", "postgresql").stdout) == collated

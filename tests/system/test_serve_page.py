@@ -179,7 +179,7 @@ def test_a_chosen_node_stays_in_view(box, page, service):
     page.shows("#chosen", "no longer taken", "billing")
 
 
-def test_a_proxys_html_gets_a_plain_message_that_goes_when_the_service_is_back(page, service, launch):
+def test_a_proxys_html_gets_a_plain_message_that_goes_on_recovery(page, service, launch):
     proxy = launch(Proxy(service))
     page.open(proxy.url)
     page.enter("#from", "nonsense")
