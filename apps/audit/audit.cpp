@@ -10,6 +10,7 @@
 #include "diagnostics/try.hpp"
 #include "kinds/inspection.hpp"
 #include "kinds/spellings.hpp"
+#include "layout/tick.hpp"
 #include "os/clocks.hpp"
 #include "text/strings.hpp"
 
@@ -46,12 +47,13 @@ class Audit::TallyOf final : public Tally {
     WallTime latest = WallTime::min();
     DecodedId id;
     const auto decode = format_.decode;
-    // The fast reader knows neither a prefix nor that digits alone may be base 32 or hex.
-    const bool usual = audit_.first_.prefix.empty() &&
-                       audit_.options_.numbers.value_or(NumberText::decimal) == NumberText::decimal;
+    bool usual = audit_.is_usual();
     do {
-      const bool valid = item.problem.empty() && ((usual && decode(item.text, layout_, id)) ||
-                                                  decode_slowly(item.text, id));
+      bool valid = item.problem.empty() && usual && decode(item.text, layout_, id);
+      if (!valid && item.problem.empty()) {
+        valid = decode_slowly(item.text, id);
+        usual = audit_.is_usual();
+      }
       if (!valid) {
         audit_.refuse(item);
         continue;
@@ -196,18 +198,14 @@ Result<DecodedId> Audit::decode_any(std::string_view text) {
     return unlike("has " + prefix_of(found), "had " + prefix_of(first_),
                   "audit each prefix by itself");
   }
-  const auto numbers = found.number_text();
-  if (numbers && options_.numbers && numbers != options_.numbers) {
-    return Error(ErrorCode::invalid_id,
-                 fmt::format("it can be read only as {}, but these IDs are read as {}; if that is "
-                             "wrong, say how they are written with --text",
-                             to_string(*numbers), to_string(*options_.numbers)));
-  }
+  std::optional<NumberText> numbers = options_.numbers;
+  TRY(keep_to_one_text(numbers, found));
   const Layout layout = options_.layout.value_or(Layout());
   DecodedId id;
   if (!found.format->decode_found(found, layout, id))
     return inspect(found, {layout, os::wall_now()}).error.value();
-  if (numbers) options_.numbers = numbers;
+  if (numbers && !options_.numbers) report_.warning = zero_padding_warning(text);
+  options_.numbers = numbers;
   saw_negative_ = saw_negative_ || found.spelling == Spelling::negative;
   return id;
 }
@@ -216,8 +214,15 @@ Result<DecodedId> Audit::decode_any(std::string_view text) {
 std::string Audit::text_of(const IdWords& words) const {
   if (!first_.format->uses_layout) return first_.prefix + first_.format->to_text(words);
   const auto value = Id(words[0]).to_int64();
-  if (value < 0 && saw_negative_) return std::to_string(value);
-  return first_.prefix + number_as(words[0], options_.numbers.value_or(NumberText::decimal));
+  const NumberText text = options_.numbers.value_or(NumberText::decimal);
+  const bool is_signed = saw_negative_ || bits_of(options_.layout.value()) < 64;
+  if (value < 0 && text == NumberText::decimal && is_signed) return std::to_string(value);
+  return first_.prefix + number_as(words[0], text);
+}
+
+bool Audit::is_usual() const {
+  return first_.prefix.empty() &&
+         (!first_.format->uses_layout || options_.numbers == NumberText::decimal);
 }
 
 void Audit::read(IdReader& reader) {
@@ -239,7 +244,8 @@ AuditReport Audit::finish() {
   for (const std::string& id : {report_.highest, report_.lowest}) {
     const Inspection found =
         inspect(id, {options_.layout.value_or(Layout()), os::wall_now(), options_.numbers});
-    if (found.implausible) report_.warning = fmt::format("ID {}: {}", id, found.warning);
+    if (found.implausible && report_.warning.empty())
+      report_.warning = fmt::format("ID {}: {}", id, found.warning);
   }
   return report_;
 }

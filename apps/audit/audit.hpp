@@ -100,6 +100,8 @@ class Audit {
   /// Reads a text in any spelling. The error says why it does not belong with the IDs so far.
   Result<DecodedId> decode_any(std::string_view text);
   [[nodiscard]] std::string text_of(const IdWords& words) const;
+  /// Whether `Format::decode` suits these IDs. It knows no prefix, and takes digits for decimal.
+  [[nodiscard]] bool is_usual() const;
   void refuse(const IdText& item);
   [[nodiscard]] AuditReport::Line line_at(std::uint64_t place) const;
 

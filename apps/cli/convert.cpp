@@ -70,7 +70,7 @@ class Converter {
     const auto read = read_pasted(text, {Layout(), os::wall_now(), column_.numbers()});
     // The error of a text that resembles nothing is about 64-bit IDs.
     if (!read && format_ != nullptr && format_->bytes == sizeof(Uuid) &&
-        format_of(text).uses_layout) {
+        format_of(text).uses_layout && !text.ends_with('=')) {
       return Error(
           ErrorCode::invalid_id,
           "it is no UUID, which has 32 or 36 characters, no ULID, which has 26, and no TypeID");
@@ -81,7 +81,7 @@ class Converter {
           ErrorCode::invalid_id,
           fmt::format("it holds {} IDs, which oncely inspect shows; give one of them", all.size()));
     }
-    column_.learn_from(text, all.front());
+    TRY(column_.admit(all.front()));
     return all.front();
   }
 
@@ -91,6 +91,11 @@ class Converter {
     std::string warning;
     if (found.inside_text) {
       warning = "only its part " + found.text() + " was converted";
+    } else if (form_ == "decimal" && found.format->uses_layout &&
+               Id(found.words[0]).to_int64() < 0) {
+      warning = fmt::format(
+          "its sign bit is set, and decimal is written without a sign; a BIGINT holds it as {}",
+          Id(found.words[0]).to_int64());
     } else if (found.spelling != Spelling::usual && !found.format->uses_layout) {
       const Inspection inspection = inspect(found, {Layout(), os::wall_now()});
       if (found.spelling == Spelling::unmarked_base64) warning = unmarked_base64_warning;

@@ -121,7 +121,10 @@ Flag layout_flag() {
 std::vector<Flag> layout_flags() {
   std::vector<Flag> flags = registry_flags();
   flags.front().help = "Take the layout from this registry's namespace";
-  return std::vector{layout_flag()} + flags;
+  Flag layout = layout_flag();
+  layout.help =
+      "A preset, PRESET,epoch=DATE or a spec (default: that of local); see `oncely layout`";
+  return std::vector{layout} + flags;
 }
 
 bool names_registry(const Arguments& arguments) {

@@ -69,6 +69,7 @@ int run(Arguments& arguments) {
   const RangeRequest request{*from, *to, slack, layout, argument};
   const TextRange range = kind.range(kind, request).value();
   echo_window(kind, request, zone);
+  if (!range.warning.empty()) note(range.warning);
   if (const auto column = arguments.text("sql")) {
     const auto [condition, advice] =
         sql_condition(*column, range, arguments.text("dialect")).value();

@@ -66,8 +66,8 @@ std::optional<NumberText> NumberColumn::doubt_about(std::string_view text) const
   return numbers_ ? std::nullopt : other_number_text(text);
 }
 
-void NumberColumn::learn_from(std::string_view text, const FoundId& found) {
-  if (learns_ && found.number_text() && !other_number_text(text)) numbers_ = found.number_text();
+Result<void> NumberColumn::admit(const FoundId& found) {
+  return is_file_ || numbers_ ? keep_to_one_text(numbers_, found) : Result<void>();
 }
 
 Result<Id> NumberColumn::read(std::string_view text) {
@@ -76,12 +76,11 @@ Result<Id> NumberColumn::read(std::string_view text) {
     return Error(ErrorCode::invalid_id, "its kind is " + std::string(found.format->name) +
                                             ", and only a 64-bit ID will do");
   }
-  if (const auto other = doubt_about(text);
-      other && text.starts_with('0') && !std::exchange(noted_, true)) {
-    note("warning: " + in_quotes(text) + " was read as decimal; if it is not, pass --text " +
-         std::string(to_string(*other)));
+  if (const std::string warning = numbers_ ? "" : zero_padding_warning(text);
+      !warning.empty() && !std::exchange(noted_, true)) {
+    note("warning: " + warning);
   }
-  learn_from(text, found);
+  TRY(admit(found));
   return Id(found.words[0]);
 }
 

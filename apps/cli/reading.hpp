@@ -39,24 +39,25 @@ std::vector<Flag> time_zone_flags();
 Flag number_text_flag();
 std::optional<NumberText> number_text(const Arguments& arguments);
 
-/// Knows how the 64-bit IDs of an input are written: from --text, or else from the last row of a
-/// file that showed it. Operands are no column, so each stands alone.
+/// Knows how the 64-bit IDs of an input are written: from --text, or else from the first row of a
+/// file. Operands are no column, so each stands alone.
 class NumberColumn {
  public:
   NumberColumn(std::optional<NumberText> declared, bool is_file)
-      : numbers_(declared), learns_(is_file && !declared) {}
+      : numbers_(declared), is_file_(is_file) {}
 
   [[nodiscard]] std::optional<NumberText> numbers() const { return numbers_; }
   /// Returns the other way to read decimal digits, unless the column's way is known.
   [[nodiscard]] std::optional<NumberText> doubt_about(std::string_view text) const;
-  void learn_from(std::string_view text, const FoundId& found);
+  /// Fails if the ID is written in another way than the column's.
+  Result<void> admit(const FoundId& found);
 
-  /// Reads a 64-bit ID in any spelling, and learns from it. It notes once if it had to choose.
+  /// Reads a 64-bit ID in any spelling, and admits it. It notes once if it had to choose.
   Result<Id> read(std::string_view text);
 
  private:
   std::optional<NumberText> numbers_;
-  bool learns_;
+  bool is_file_;
   bool noted_ = false;
 };
 

@@ -54,6 +54,7 @@ struct TextRange {
   std::string first;
   std::string last;
   SqlType type;
+  std::string_view warning{};
 };
 
 struct MintOptions {

@@ -76,7 +76,7 @@ struct FoundId {
   [[nodiscard]] std::string hex() const;
   /// Returns nothing for a wider ID, and for a spelling that cannot be taken for another.
   [[nodiscard]] std::optional<NumberText> number_text() const;
-  /// Says how the text was read, as in "base64, inside a longer text". It is empty if that is
+  /// Says how the text was read, as in "hex, as a part of the text". It is empty if that is
   /// plain.
   [[nodiscard]] std::string how() const;
 };

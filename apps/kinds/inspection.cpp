@@ -9,6 +9,7 @@
 #include "kinds/plausibility.hpp"
 #include "text/json.hpp"
 #include "text/strings.hpp"
+#include "time/times.hpp"
 
 namespace oncely {
 namespace {
@@ -30,6 +31,30 @@ std::string value_of(std::string_view name, const std::string& bits) {
 std::string field_json(const Inspection::Field& field) {
   const auto& [name, bits, value] = field;
   return JsonWriter().text("name", name).text("bits", bits).text("value", value).str();
+}
+
+/// Another site's ID often has a plausible date in the wrong layout, but its link gives it away.
+void warn_of_site(std::string_view text, Inspection& result) {
+  constexpr auto sites =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"twitter.com/", "twitter"},
+                                                                    {"//x.com/", "twitter"},
+                                                                    {"discord.com/", "discord"},
+                                                                    {"discordapp.com/", "discord"},
+                                                                    {"<@", "discord"},
+                                                                    {"<#", "discord"},
+                                                                    {"tiktok.com/", "tiktok"},
+                                                                    {"linkedin.com/", "linkedin"},
+                                                                    {"urn:li:", "linkedin"},
+                                                                    {"//mastodon.", "mastodon"}});
+  const auto* site =
+      std::ranges::find_if(sites, [text](const auto& one) { return mentions(text, one.first); });
+  const auto id = Id::parse(result.id);
+  if (site == sites.end() || !result.layout || !id) return;
+  const auto parts = Layout::parse(site->second)->try_decompose(*id);
+  if (!parts || parts->time() == result.time) return;
+  result.warn(fmt::format("the text seems to come from {0}, and the layout {0} gives {1}",
+                          site->second, format_time(parts->time())));
+  result.fits = {site->second};
 }
 
 /// Returns the two readings of an ambiguous text, with the likelier first.
@@ -104,7 +129,7 @@ Inspection inspect(std::string_view text, const ReadingContext& context) {
                                                    : std::nullopt) {
     all = inspect_both(clean, found->front(), *other, context);
   } else {
-    for (const FoundId& id : *found) all.push_back(inspect(id, context));
+    for (const FoundId& id : *found) warn_of_site(clean, all.emplace_back(inspect(id, context)));
     // A number that does not fit the layout must not hide an ID that follows it.
     std::ranges::stable_partition(all, [](const Inspection& one) { return !one.error; });
   }

@@ -76,12 +76,13 @@ std::vector<FoundId> ids_inside(std::string_view text, const ReadingContext& con
 }
 
 /// GraphQL's global IDs and some cursors are text in base64, such as "Order:" and an ID.
-std::vector<FoundId> ids_inside_base64(std::string_view text, const ReadingContext& context) {
-  const auto decoded = decode_base64(text);
-  if (!decoded || !is_visible_ascii(*decoded)) return {};
-  std::vector<FoundId> all = ids_inside(*decoded, context);
+Result<std::vector<FoundId>> ids_in_decoded(const std::string& decoded,
+                                            const ReadingContext& context) {
+  std::vector<FoundId> all = ids_inside(decoded, context);
   for (FoundId& found : all) found.spelling = Spelling::base64;
-  return all;
+  if (!all.empty()) return all;
+  return Error(ErrorCode::invalid_id, "it is base64 for the text " + in_quotes(decoded) +
+                                          ", which holds no ID with a time");
 }
 
 }  // namespace
@@ -115,12 +116,17 @@ Result<std::vector<FoundId>> read_pasted(std::string_view text, const ReadingCon
     return Error(ErrorCode::invalid_id,
                  "the text is too long, at over 4,096 bytes; give only the ID");
   }
-  std::vector<FoundId> all = ids_inside_base64(text, context);
+  // Shorter texts are often base64 by chance.
+  constexpr std::size_t fewest_decoded = 8;
+  if (const auto decoded = decode_base64(text); decoded && decoded->size() >= fewest_decoded &&
+                                                is_visible_ascii(*decoded) && !has_one_case(text)) {
+    return ids_in_decoded(*decoded, context);
+  }
   const auto whole = read_id(text, context.numbers.value_or(NumberText::decimal));
-  if (all.empty() && whole) return std::vector{*whole};
+  if (whole) return std::vector{*whole};
   if (const auto grouped = from_groups(std::string(text))) return std::vector{*grouped};
-  if (!whole && whole.error().message().starts_with("digits were lost")) return whole.error();
-  if (all.empty()) all = ids_inside(text, context);
+  if (whole.error().message().starts_with("digits were lost")) return whole.error();
+  std::vector<FoundId> all = ids_inside(text, context);
   if (all.size() > most_ids) {
     return Error(ErrorCode::invalid_id, "the text holds over 20 IDs; give one ID a line");
   }
@@ -128,7 +134,7 @@ Result<std::vector<FoundId>> read_pasted(std::string_view text, const ReadingCon
   // A format's own error suits one damaged ID, and would mislead about a link or a sentence.
   if (text.find_first_of(" /?=<") == npos) return whole.error();
   return Error(ErrorCode::invalid_id,
-               "no ID was found in the text; give a short number, such as a ticket, by itself");
+               "no ID was found in the text; if it holds one, give that ID by itself");
 }
 
 std::optional<FoundId> second_reading(std::string_view text, const FoundId& found,

@@ -7,6 +7,21 @@ namespace oncely {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// Whether a number spells a time as yyyyMMddHHmmss does, with or without milliseconds.
+bool is_compact_time(std::uint64_t number) {
+  if (number >= 10'000'000'000'000'000) number /= 1000;
+  // These are the bounds of the second, the minute, the hour, the day, the month and the year.
+  for (const std::uint64_t most : {59U, 59U, 23U, 31U, 12U, 99U}) {
+    if (number % 100 > most) return false;
+    number /= 100;
+  }
+  return number == 20;
+}
+
+}  // namespace
+
 bool is_plausible(std::optional<WallTime> time, WallTime now, WallTime oldest) {
   return time && *time >= oldest && *time <= now + 24h;
 }
@@ -31,7 +46,7 @@ std::optional<WallTime> as_unix_time(Id number, WallTime now) {
 bool is_likely_id(Id id, const Layout& layout, WallTime now) {
   const WallTime time = start_of(layout, tick_of(layout, id));
   if (!holds(layout, id) || !is_plausible(time, now, oldest_likely_id) ||
-      is_too_small(id, time, layout, now)) {
+      is_too_small(id, time, layout, now) || is_compact_time(id.value())) {
     return false;
   }
   const auto unix_time = as_unix_time(id, now);

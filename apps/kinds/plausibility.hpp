@@ -28,7 +28,8 @@ bool is_too_small(Id id, WallTime time, const Layout& layout, WallTime now);
 std::optional<WallTime> as_unix_time(Id number, WallTime now);
 
 /// Whether a number is probably an ID of the layout. It is not if its date is implausible, if it is
-/// too small, or if it is a Unix time within 30 days of now that is nearer to now than that date.
+/// too small, if it spells a date, or if it is a Unix time within 30 days of now that is nearer to
+/// now than that date.
 bool is_likely_id(Id id, const Layout& layout, WallTime now);
 
 /// Whether an ID of any format has a time, and that time speaks for it.

@@ -46,7 +46,13 @@ Result<IdWords> parse(std::string_view text) {
                     text.find_first_not_of("0123456789") != std::string_view::npos;
   if (word && text.size() == Id::base32_chars && !Id::parse_base32(text))
     return Id::parse_base32(text).error();
-  if (!word || text.size() <= Id::max_chars) return id.error();
+  if (!word || id.error().message().starts_with("digits were lost")) return id.error();
+  if (text.size() <= Id::max_chars) {
+    const Error error(ErrorCode::invalid_id, std::string(id.error().message()) +
+                                                 "; in base 32 it has 13 characters of one case "
+                                                 "and starts with a digit, and in hex 14 to 16");
+    return error.with_position(id.error().position().value_or(0));
+  }
   return Error(ErrorCode::invalid_id,
                text.size() == Masker::token_chars
                    ? "22 letters and digits may be a masked token; read it with oncely unmask"
@@ -155,6 +161,14 @@ void warn_of_doubts(Id id, WallTime time, const ReadingContext& context, Inspect
   if (time < layout.epoch() + 1min) result.warn("if it is a ticket, it has no date");
 }
 
+/// A program that dumps a number's memory writes its lowest byte first.
+void hint_at_byte_order(const FoundId& found, const ReadingContext& context, Inspection& result) {
+  const Id swapped(__builtin_bswap64(found.words[0]));
+  const bool bytes = !found.number_text() || found.number_text() == NumberText::hex;
+  if (bytes && is_likely_id(swapped, context.layout, context.now))
+    result.warn("it may be " + swapped.to_string() + " in little-endian byte order");
+}
+
 /// The bits above the node cannot tell a time past the layout's end from one before its epoch.
 std::string explain_sign(Id id, const Layout& layout) {
   if (!layout.sorts_by_time() || bits_of(layout) < 63)
@@ -193,13 +207,15 @@ void inspect_snowflake(const FoundId& found, const ReadingContext& context, Insp
   }
   if (overflowed) {
     result.implausible = true;
-    return result.warn(explain_sign(id, layout) + suggest_layouts(id, context, result));
+    result.warn(explain_sign(id, layout) + suggest_layouts(id, context, result));
+    return hint_at_byte_order(found, context, result);
   }
   result.time = parts->time();
   if (layout.mintable()) result.origin = {layout, parts->node(), parts->time()};
   if (found.spelling == Spelling::negative)
     result.warn("the sign bit is set, so the same bits without a sign are " + id.to_string());
   warn_of_doubts(id, parts->time(), context, result);
+  if (result.implausible) hint_at_byte_order(found, context, result);
 }
 
 Result<void> check_text(std::string_view name) {

@@ -1,5 +1,6 @@
 #include "kinds/spellings.hpp"
 
+#include <fmt/core.h>
 #include <openssl/evp.h>
 
 #include <algorithm>
@@ -13,6 +14,9 @@ namespace oncely {
 namespace {
 
 constexpr std::size_t number_hex_digits = 16;
+/// Programs leave out a number's leading zeros. With fewer digits than these, it is no Snowflake
+/// ID.
+constexpr std::size_t fewest_hex_digits = 12;
 
 bool all_digits(std::string_view text) { return std::ranges::all_of(text, is_digit); }
 
@@ -26,25 +30,31 @@ std::optional<FoundId> from_bytes(std::span<const std::uint8_t> bytes, Spelling 
 }
 
 std::optional<FoundId> from_hex(std::string_view digits, Spelling spelling) {
+  if (digits.size() >= fewest_hex_digits && digits.size() < number_hex_digits) {
+    return from_hex(std::string(number_hex_digits - digits.size(), '0').append(digits), spelling);
+  }
   std::array<std::uint8_t, sizeof(IdWords)> all{};
   const auto bytes = std::span(all).first(std::min(digits.size() / 2, all.size()));
   return read_hex(digits, bytes) ? from_bytes(bytes, spelling) : std::nullopt;
 }
 
 std::optional<FoundId> from_marked_hex(std::string_view text) {
-  // COPY doubles the backslash of a bytea.
-  constexpr auto marks = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"0x", ""}, {"0X", ""}, {"\\x", ""}, {"\\\\x", ""}, {"x'", "'"}, {"X'", "'"}});
-  // A program leaves out a number's leading zeros. Fewer digits than these are no Snowflake ID, and
-  // 0X with 11 digits is one in base 32.
-  constexpr std::size_t fewest_digits = 12;
+  // COPY doubles the backslash of a bytea, and mongoexport names the type in CSV.
+  constexpr auto marks =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"0x", ""},
+                                                                    {"0X", ""},
+                                                                    {"\\x", ""},
+                                                                    {"\\\\x", ""},
+                                                                    {"x'", "'"},
+                                                                    {"X'", "'"},
+                                                                    {"ObjectId(\"", "\")"},
+                                                                    {"ObjectId('", "')"},
+                                                                    {"ObjectId(", ")"}});
   for (const auto& [before, after] : marks) {
-    if (text.size() < before.size() + fewest_digits + after.size()) continue;
+    if (text.size() < before.size() + fewest_hex_digits + after.size()) continue;
     if (!text.starts_with(before) || !text.ends_with(after)) continue;
-    std::string digits(text.substr(before.size(), text.size() - before.size() - after.size()));
-    if (before.starts_with('0') && digits.size() < number_hex_digits)
-      digits.insert(0, number_hex_digits - digits.size(), '0');
-    return from_hex(digits, Spelling::marked_hex);
+    return from_hex(text.substr(before.size(), text.size() - before.size() - after.size()),
+                    Spelling::marked_hex);
   }
   return std::nullopt;
 }
@@ -66,7 +76,7 @@ std::optional<FoundId> from_negative(std::string_view text) {
 std::optional<FoundId> from_base64(std::string_view text) {
   // Without padding, only the 22 characters of 16 bytes are told from words with any certainty.
   if (!text.ends_with('=') && text.size() != 22) return std::nullopt;
-  if (likeness(text) != Likeness::id || all_digits(text)) return std::nullopt;
+  if (!text.ends_with('=') && has_one_case(text)) return std::nullopt;
   const auto bytes = decode_base64(text);
   if (!bytes) return std::nullopt;
   return from_bytes(
@@ -74,28 +84,55 @@ std::optional<FoundId> from_base64(std::string_view text) {
       std::ranges::all_of(text, is_plain) ? Spelling::unmarked_base64 : Spelling::base64);
 }
 
-/// Reads an ID after letters and a separator, as in usr_ID or ORD-ID.
-std::optional<FoundId> from_prefixed(std::string_view text) {
-  constexpr std::size_t longest_prefix = 64;
+/// Whether a word is in base 32 and not a name or a mistyped number. Only an ID with its sign bit
+/// set starts with a letter, and no program writes O, I or L.
+bool seems_base32(std::string_view word) {
+  return word.size() == Id::base32_chars && is_digit(word.front()) && has_one_case(word) &&
+         word.find_first_not_of("0123456789OILoil") != std::string_view::npos;
+}
+
+/// Whether digits with no mark are hex. Shorter ones could be base 32, and 1234567890123E17 is a
+/// rounded number.
+bool seems_hex(std::string_view text) {
+  return text.size() > Id::base32_chars && !all_digits(text) &&
+         !Id::parse(text).error().message().starts_with("digits were lost");
+}
+
+std::optional<FoundId> from_declared(std::string_view text, NumberText numbers) {
+  if (numbers == NumberText::base32) return from_base32(text);
+  const bool hex = numbers == NumberText::hex && text.size() <= number_hex_digits;
+  return hex ? from_hex(text, Spelling::hex) : std::nullopt;
+}
+
+std::optional<FoundId> from_after_prefix(std::string_view text, NumberText numbers) {
   constexpr std::size_t fewest_digits = 15;
-  if (text.empty() || !is_letter(text.front())) return std::nullopt;
-  std::size_t cut = 0;
-  for (std::size_t at = 1; at < std::min(text.size(), longest_prefix); ++at) {
-    if (text[at] == '_' || text[at] == '-') cut = at + 1;
-    if (!is_letter(text[at]) && text[at] != '_') break;
-  }
-  const std::string_view rest = text.substr(cut);
-  auto found = cut > 0 ? read_word_as_id(rest) : std::nullopt;
+  if (auto found = from_declared(text, numbers)) return found;
+  auto found = read_word_as_id(text);
   if (!found || !found->prefix.empty()) return std::nullopt;
-  if (all_digits(rest) && (!found->format->uses_layout || rest.size() < fewest_digits))
+  if (all_digits(text) && (!found->format->uses_layout || text.size() < fewest_digits))
     return std::nullopt;
   // What is no valid TypeID passes for a prefixed ULID only if it has a date that one could have.
-  if (DecodedId id; rest.size() == 26 && found->format->decode_found(*found, Layout(), id) &&
+  if (DecodedId id; found->format->name == "ulid" &&
+                    found->format->decode_found(*found, Layout(), id) &&
                     id.time < oldest_likely_id) {
     return std::nullopt;
   }
-  found->prefix = text.substr(0, cut);
   return found;
+}
+
+/// Reads an ID after letters and a separator, as in usr_ID or ORD-ID.
+std::optional<FoundId> from_prefixed(std::string_view text, NumberText numbers) {
+  constexpr std::size_t longest_prefix = 64;
+  if (text.empty() || !is_letter(text.front())) return std::nullopt;
+  for (std::size_t at = 1; at < std::min(text.size(), longest_prefix); ++at) {
+    if (is_letter(text[at])) continue;
+    if (text[at] != '_' && text[at] != '-') break;
+    if (auto found = from_after_prefix(text.substr(at + 1), numbers)) {
+      found->prefix = text.substr(0, at + 1);
+      return found;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -109,22 +146,35 @@ std::optional<FoundId> read_word_as_id(std::string_view word) {
     return FoundId{&format, *words, Spelling::usual, std::string(word.substr(0, prefix))};
   }
   if (const auto id = Id::parse(word)) return number(*id, Spelling::usual);
-  // Many words are valid base 32, but only an ID with its sign bit set starts with a letter.
-  return !word.empty() && is_digit(word.front()) ? from_base32(word) : std::nullopt;
+  return seems_base32(word) ? from_base32(word) : std::nullopt;
 }
 
 Result<FoundId> read_id(std::string_view text, NumberText numbers) {
-  std::optional<FoundId> found;
-  if (numbers == NumberText::base32) found = from_base32(text);
-  if (numbers == NumberText::hex && text.size() == number_hex_digits)
-    found = from_hex(text, Spelling::hex);
+  std::optional<FoundId> found = from_declared(text, numbers);
   if (!found) found = read_word_as_id(text);
   if (!found) found = from_negative(text);
-  if (!found && !all_digits(text)) found = from_hex(text, Spelling::hex);
+  if (!found && seems_hex(text)) found = from_hex(text, Spelling::hex);
+  if (!found) found = from_prefixed(text, numbers);
   if (!found) found = from_base64(text);
-  if (!found) found = from_prefixed(text);
   if (found) return *std::move(found);
   return format_of(text).parse(text).error();
+}
+
+Result<void> keep_to_one_text(std::optional<NumberText>& column, const FoundId& found) {
+  const auto own = found.number_text();
+  if (!column) column = own;
+  if (!own || own == column) return {};
+  return Error(ErrorCode::invalid_id,
+               fmt::format("it can be read only as {}, but these IDs are read as {}; if that is "
+                           "wrong, say how they are written with --text",
+                           to_string(*own), to_string(*column)));
+}
+
+std::string zero_padding_warning(std::string_view text) {
+  const auto other = other_number_text(text);
+  if (!other || !text.starts_with('0')) return "";
+  return fmt::format("{} was read as decimal; if it is not, pass --text {}", text,
+                     to_string(*other));
 }
 
 std::optional<NumberText> other_number_text(std::string_view text) {

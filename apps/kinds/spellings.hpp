@@ -20,6 +20,13 @@ std::optional<FoundId> read_word_as_id(std::string_view word);
 /// is that of the format which the text resembles.
 Result<FoundId> read_id(std::string_view text, NumberText numbers = NumberText::decimal);
 
+/// Fails if an ID is not written as its column's IDs are. The first ID to show a text sets
+/// `column`. Otherwise, equal rows could be read as different IDs.
+Result<void> keep_to_one_text(std::optional<NumberText>& column, const FoundId& found);
+
+/// Returns a warning if `text` was taken for decimal but is padded as base 32 or hex would be.
+std::string zero_padding_warning(std::string_view text);
+
 /// If `text` is decimal digits that are also a whole ID in base 32 or hex, returns which.
 std::optional<NumberText> other_number_text(std::string_view text);
 

@@ -42,9 +42,12 @@ void mint(std::size_t count, const MintOptions& options, const IdSink& sink) {
 Result<TextRange> range(const Kind& /*kind*/, const RangeRequest& request) {
   TRY(check_prefix(request.argument));
   const auto ids = type_id_range(request.argument, request.from, request.to, request.slack);
-  if (!ids.empty())
-    return TextRange{ids.first().to_string(), ids.last().to_string(), SqlType::text};
-  return empty_range("kind typeid", wide::unix_ms_field.time_of(0), wide::unix_ms_field.end());
+  if (ids.empty())
+    return empty_range("kind typeid", wide::unix_ms_field.time_of(0), wide::unix_ms_field.end());
+  return TextRange{ids.first().to_string(), ids.last().to_string(), SqlType::text,
+                   request.argument.empty()
+                       ? "no prefix was given, so this range holds only TypeIDs that have none"
+                       : ""};
 }
 
 }  // namespace

@@ -52,15 +52,19 @@ std::string mac_warning(const Uuid& id) {
                      fmt::join(node, ":"));
 }
 
-/// An order in which some systems store the first 8 bytes of a UUID.
+/// An order in which some systems store the bytes of a UUID.
 struct ByteOrder {
   std::string_view name;
-  std::array<std::uint8_t, 8> places;  ///< Where each of those bytes is stored.
+  Uuid::Bytes places;  ///< Where each byte is stored.
 };
 
-constexpr auto byte_orders = std::to_array<ByteOrder>(
-    {{"the Guid byte order of .NET and SQL Server", {3, 2, 1, 0, 5, 4, 7, 6}},
-     {"the swapped byte order of MySQL's UUID_TO_BIN(id, 1)", {4, 5, 6, 7, 2, 3, 0, 1}}});
+constexpr auto byte_orders =
+    std::to_array<ByteOrder>({{"the Guid byte order of .NET and SQL Server",
+                               {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15}},
+                              {"the swapped byte order of MySQL's UUID_TO_BIN(id, 1)",
+                               {4, 5, 6, 7, 2, 3, 0, 1, 8, 9, 10, 11, 12, 13, 14, 15}},
+                              {"the legacy byte order of MongoDB's Java driver",
+                               {7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8}}});
 
 /// Warns if the bytes make more sense in another order. A plausible date is strong evidence for an
 /// order. A version that has no date is weak evidence, so it counts only against nonsense.
@@ -72,7 +76,7 @@ void hint_at_byte_orders(const Uuid& id, WallTime now, Inspection& result) {
   const int version = id.version().value_or(0);
   const bool sound = (version >= 3 && version <= 5) || version == 8;
   for (const auto& [name, places] : byte_orders) {
-    Uuid::Bytes bytes = id.bytes();
+    Uuid::Bytes bytes{};
     for (std::size_t i = 0; i < places.size(); ++i) bytes[i] = id.bytes()[places[i]];
     const Uuid other(bytes);
     if (!dated(other) && (sound || other.version() != 4)) continue;

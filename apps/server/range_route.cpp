@@ -69,13 +69,15 @@ HttpReply answer_range(std::string_view query_text, const Layout& layout) {
     json.text("zone", zone.name());
     if (kind.format->uses_layout) json.text("layout", request.layout.name());
   }
+  std::string warning(range->warning);
   if (const auto column = query.get("sql")) {
     const auto [condition, advice] = sql_condition(*column, *range, query.get("dialect")).value();
     json.text("sql", condition);
-    if (!advice.empty()) json.text("warning", advice);
+    if (!advice.empty()) warning = advice;
   } else if (query.get("dialect")) {
     bad_argument("dialect needs sql, which names a column").raise();
   }
+  if (!warning.empty()) json.text("warning", warning);
   return {200, "application/json", json.str() + '\n'};
 }
 

@@ -17,13 +17,27 @@ namespace {
 bool seems_base64(std::string_view text) {
   if (text.ends_with('=')) return text.size() == 12 || text.size() == 24 || text.size() == 28;
   // Without its padding, the text of 16 bytes ends in one of four letters. Nearly all such texts
-  // have more capitals or digits than a column's name has.
-  if (text.size() != 22 || !mentions("AQgw", text.substr(21))) return false;
-  const auto capitals = std::ranges::count_if(text, [](char c) { return c >= 'A' && c <= 'Z'; });
-  return text.find(' ') == npos && capitals >= (std::ranges::any_of(text, is_digit) ? 1 : 3);
+  // mix more capitals and digits into their small letters than a column's name does.
+  if (text.size() != 22 || !mentions("AQgw", text.substr(21)) || mentions(text, " ")) return false;
+  const auto capitals = std::ranges::count_if(text, is_capital);
+  return std::ranges::any_of(text, is_small) &&
+         capitals + 2 * std::ranges::count_if(text, is_digit) >= 6;
+}
+
+/// Whether `text` seems to be an ID in base 32, with or without a prefix.
+bool seems_base32(std::string_view text) {
+  const std::string_view word = text.substr(text.find_last_of("_-") + 1);
+  if (word.size() != 13 || !std::ranges::all_of(word, is_plain)) return false;
+  if (is_digit(word.front())) return has_one_case(word);
+  return word.front() <= 'F' && std::ranges::none_of(word, is_small) &&
+         std::ranges::any_of(word, is_digit);
 }
 
 }  // namespace
+
+bool has_one_case(std::string_view text) {
+  return std::ranges::none_of(text, is_capital) || std::ranges::none_of(text, is_small);
+}
 
 std::string_view bare(std::string_view text) {
   // These are no-break spaces, a zero-width one, direction marks, the byte order mark, and the
@@ -107,12 +121,13 @@ Likeness likeness(std::string_view text) {
     hex = is_digit(c) || (is_letter(c) && (c | ' ') <= 'f') ? hex + 1 : 0;
     dashed = c == '-' || hex > 0 ? dashed + 1 : 0;
     // A date and time without separators has 14 digits. ULIDs and KSUIDs have 26 and 27 characters.
-    if (word_digits > 14 || hex >= 16 || (word >= 24 && word_digits > 0) ||
+    if (word_digits > 14 || hex >= 14 || (word >= 24 && word_digits > 0) ||
         (dashed >= 30 && digits + letters >= 24)) {
       return Likeness::id;
     }
   }
   if (seems_base64(text)) return Likeness::id;
+  if (seems_base32(text)) return Likeness::value;
   if (digits == 0) {
     constexpr std::array<std::string_view, 11> missing{
         "null", "\\n", "nan", "none", "nil", "undefined", "na", "n/a", "#n/a", "#value!", "#num!"};

@@ -11,6 +11,10 @@ namespace oncely {
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }
 inline bool is_plain(char c) { return is_digit(c) || is_letter(c); }
+inline bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+inline bool is_small(char c) { return c >= 'a' && c <= 'z'; }
+
+bool has_one_case(std::string_view text);
 
 /// Removes the spaces and quotes around `text`, including those that office programs add.
 std::string_view bare(std::string_view text);

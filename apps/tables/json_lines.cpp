@@ -25,6 +25,12 @@ Result<std::string> member_text(std::string_view object, std::string_view key, b
     if (found) return invalid("the object has the member " + in_quotes(key) + " twice");
     found = value;
   }
+  // MongoDB wraps a value in an object that names its type, as in {"$oid": "..."}.
+  if (simdjson::dom::object wrapper; found && found->get(wrapper) == simdjson::SUCCESS &&
+                                     wrapper.size() == 1 &&
+                                     wrapper.begin().key().starts_with('$')) {
+    found = wrapper.begin().value();
+  }
   if (found && found->is_string()) return std::string(std::string_view(*found));
   if (found && found->is_uint64()) return std::to_string(std::uint64_t(*found));
   if (found && found->is_int64()) return std::to_string(std::int64_t(*found));

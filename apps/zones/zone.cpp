@@ -71,9 +71,13 @@ Result<Zone> Zone::parse(std::string_view text) {
   // An abbreviation such as CST or IST stands for several zones, and CET may or may not be meant to
   // include summer time.
   if (!mentions(text, "/")) {
+    const bool abbreviated =
+        text.size() <= 5 && std::ranges::all_of(text, [](char c) { return c >= 'A' && c <= 'Z'; });
     return bad_argument(in_quotes(text) +
-                        " is no time zone; write a name such as Europe/Berlin, an offset such as "
-                        "+08:00, or UTC. Abbreviations are ambiguous");
+                        (abbreviated && !text.empty()
+                             ? " is no time zone, since abbreviations are ambiguous"
+                             : " is no time zone") +
+                        "; write a name such as Europe/Berlin, an offset such as +08:00, or UTC");
   }
   const fs::path folder = os::environment("TZDIR").value_or("/usr/share/zoneinfo");
   const auto name = name_in(folder, text);

@@ -1,5 +1,6 @@
 #include "tables/time_cell.hpp"
 #include "target.hpp"
+#include "text/strings.hpp"
 #include "zones/zoned_time.hpp"
 
 namespace oncely::fuzz {
@@ -27,7 +28,8 @@ void check(std::string_view text) {
   }
   const auto zoned = parse_zoned_time(text, Zone(), now);
   if (!time) return;
-  require(zoned && *zoned == *time, "a time that needs no zone's name is read as without zones");
+  require(zoned ? *zoned == *time : mentions(zoned.error().message(), "is ambiguous"),
+          "a time that needs no zone's name is read as without zones");
   const std::string shown = format_time(*time);
   constexpr std::chrono::sys_days first(std::chrono::year(0) / 1 / 1);
   constexpr std::chrono::sys_days last(std::chrono::year(32767) / 12 / 31);

@@ -31,7 +31,8 @@ def test_every_other_byte_is_kept(box):
 
 def test_an_id_is_noted_wherever_logs_put_it(box):
     forms = ["id=%s,", '{"id":"%s"}', "/orders/%s?x", "order-%s", "order_%s", "done: %s.", "%s_7",
-             "\x1b[1;31m%s\x1b[0m", "\x1b[01;31m\x1b[K%s", "a%%3A%s", "line\\n%s", "订单%s失败"]
+             "\x1b[1;31m%s\x1b[0m", "\x1b[01;31m\x1b[K%s", "a%%3A%s", "line\\n%s", "订单%s失败",
+             "id\\u003d%s", "\\u001b[32m%s", "#033[32m%s", "shard3.%s"]
     assert box.run("annotate", stdin="\n".join(form % ID for form in forms)).stdout == "\n".join(
         form % (ID + NOTE) for form in forms)
     times = {"018e3f04-0218-7f62-8f86-6a3cfe5a42fb": "2024-03-14T22:10:11.096Z",
@@ -39,6 +40,7 @@ def test_an_id_is_noted_wherever_logs_put_it(box):
              "user_01h455vb4pex5vsknk084sn02q": "2023-06-30T03:34:18.518Z",
              "usr_24OnhzwMpa4sh0NQmTmICTYuFaD": "2022-01-30T02:43:43.000Z",
              "64ff86f4f20640cbbaa30c3b": "2023-09-11T21:30:28.000Z",
+             f"{ID}L": NOTE[2:-1], f"x'{int(ID):016x}": NOTE[2:-1],
              box.run("convert", "--to", "base32", ID).stdout.strip(): NOTE[2:-1]}
     assert box.run("annotate", stdin=" ".join(times)).stdout == " ".join(
         f"{text} [{when}]" for text, when in times.items())
@@ -51,7 +53,8 @@ def test_what_cannot_be_an_id_is_left_alone(box):
     others = " ".join(map(str, [
         *(now // 1000**i for i in range(4)), "1700000000123456", "4111111111111111", f"0.{ID}",
         f"{ID}.5", f"{ID}99999", f"a{ID}", f"{ID}ms", f"-{ID}", 2**63 - 1, "0" * 18, "1" * 40,
-        "c8edabc3-f738-4ca3-b68d-ab92a91478a3", "AbstractHandlerMappingTests"]))
+        "c8edabc3-f738-4ca3-b68d-ab92a91478a3", "2faAuthenticationController", "063599a6c62e7",
+        "20261231040000123", "20261231040000"]))
     for layout in ("default", "js53"):
         assert box.run("annotate", "--layout", layout, stdin=others).stdout == others
     # In this layout, nanoseconds are IDs of a plausible date. Only older ones may be either.

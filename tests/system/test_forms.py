@@ -70,6 +70,7 @@ def test_a_typeid_holds_a_rising_uuid7(box):
     old = box.run("new", "typeid", "--at", "2024-06-01 02:00", "--zone", "Europe/Berlin").stdout
     assert decode(old.strip()) >> 80 == 1717200000000
     assert box.run("convert", "--to", "typeid", "--prefix", "a", UUID).stdout == f"a_{SUFFIX}\n"
+    assert "no prefix" in box.run("range", *WINDOW, "--kind", "typeid").stderr
     for prefix in BAD_PREFIXES[:8]:
         assert "--prefix" in box.fails("new", "typeid", "--prefix", prefix, status=2)
 

@@ -53,7 +53,7 @@ def test_hex_and_base64_of_every_width_are_read(box):
         for form in forms[::2]:
             report = audit(box, [form, form, forms[0]])
             assert (report["count"], report["duplicates"], report["invalid"]) == (3, 2, 0), form
-    assert ids_in(box.json("inspect", hex(int(OURS)))) == [OURS]
+    assert [one["id"] for one in inspect(box, [hex(int(OURS)), f"{int(OURS):X}"])] == [OURS] * 2
 
 
 def test_an_id_is_found_in_links_and_other_text(box):
@@ -86,6 +86,7 @@ def test_what_pasting_adds_is_ignored(box):
 def test_what_is_damaged_is_not_read_as_another_id(box):
     texts = {f"{OURS}.00": "digits were lost", "2.0971520000000410E+17": "digits were lost",
              f"{OURS}x": "only the digits", UUID7[:-1]: "ends early", "1" + UUID7: "dashes",
+             "VXNlcjoxMjM=": '"User:123"', "12345678901O3": "only the digits",
              "-1": "never negative", "0AWG1PRQQFZ8U": "other than U", TYPE_ID[:-1]: "26 characters",
              "https://example.com/status/20": "no ID was found", f"{OURS} " * 300: "too long",
              " ".join(str(int(OURS) + i) for i in range(21)): "over 20 IDs"}
@@ -138,6 +139,33 @@ def test_a_command_that_needs_one_reading_never_chooses_in_silence(box):
     assert audit(box, [OURS, "1234567890O23"])["invalid"] == 1
 
 
+def test_one_odd_row_does_not_change_how_its_column_is_read(box):
+    (box.folder / "key").write_text("00" * 32)
+    for rows in (["1234567890123", "12345678901Z3"], ["1618192083970002", "161d8192c8d7a002"],
+                 ["0AWG1PRQQFZ8D", "0"]):
+        for command in (["mask", "--key-file", "key"], ["convert", "--to", "hex"]):
+            first, last = box.run(*command, stdin="\n".join([*rows, rows[0]]), status=1).stdout.split()
+            assert first == last
+    rows = ["0x161d8192c8d7a002", "161d8192c8d7a003", "1618192083970002", "0x1618192083970002"]
+    assert audit(box, rows, "--layout", "twitter")["duplicates"] == 1
+    assert "--text hex" in audit(box, ["0581234500000000"])["warning"]
+
+
+def test_no_id_passes_for_a_header_and_no_header_for_an_id(box):
+    for prefix in ("", "usr_", "customer_"):
+        rows = [prefix + text for text in ("0AWGXPRQQFZHA", "0AWGXPRQQFZHA", "0812345670000")]
+        report = audit(box, rows)
+        assert (report["kind"], report["count"], report["duplicates"]) == ("snowflake", 3, 1)
+    for header in ("ORDER_SNOWFLAKE_ID_SEQ", "CustomerOrderIdMapping", "2ndOrderTotal"):
+        assert audit(box, [header, OURS, OURS])["duplicates"] == 1
+
+
+def test_mongodbs_exports_are_audited(box):
+    for rows in (["_id,n", *[f"ObjectId({OBJECT_ID}),1"] * 2],
+                 [json.dumps({"_id": {"$oid": OBJECT_ID}})] * 2):
+        assert audit(box, rows, "--column", "_id")["repeats"][0]["id"] == OBJECT_ID
+
+
 def test_a_negative_id_keeps_its_bits(box):
     signed, again, inside = inspect(box, [NEGATIVE, "800000000000000f", f"id={NEGATIVE};"],
                                     "--layout", "twitter")
@@ -145,6 +173,8 @@ def test_a_negative_id_keeps_its_bits(box):
     assert signed["sequence"] == 15 and "time" not in signed
     assert all(words in signed["warning"] for words in ("sign bit", "2080-07-10", "1941-02-27"))
     assert box.json("inspect", NEGATIVE, "--layout", "discord")["unix_ms"] == 1420070400000 + 2**41
+    assert audit(box, ["0x800000000000000f"])["highest"] == NEGATIVE
+    assert NEGATIVE in box.run("convert", "--to", "decimal", "0x800000000000000f").stderr
     for layout in ("twitter", "discord"):
         report = audit(box, [NEGATIVE, TWEET, "-9223372036854775792", NEGATIVE], "--layout", layout)
         assert (report["invalid"], [one["id"] for one in report["repeats"]]) == (0, [NEGATIVE])
@@ -163,7 +193,8 @@ def test_an_absurd_date_gets_a_warning_in_every_format(box):
 def test_swapped_bytes_get_a_hint(box, original):
     data = uuid.UUID(original).bytes
     stored = {"Guid": uuid.UUID(original).bytes_le,
-              "MySQL": data[6:8] + data[4:6] + data[:4] + data[8:]}
+              "MySQL": data[6:8] + data[4:6] + data[:4] + data[8:],
+              "Java": data[7::-1] + data[:7:-1]}
     for name, swapped in stored.items():
         warning = box.json("inspect", uuid.UUID(bytes=swapped))["warning"]
         [hint] = [part for part in warning.split("; ") if original in part]
@@ -172,7 +203,13 @@ def test_swapped_bytes_get_a_hint(box, original):
     assert "byte order" not in box.json("inspect", original).get("warning", "")
 
 
+def test_a_little_endian_number_gets_a_hint(box):
+    assert OURS in box.json("inspect", "0x" + int(OURS).to_bytes(8, "little").hex())["warning"]
+
+
 def test_other_sites_layouts_are_suggested_and_decoded(box):
+    found = box.json("inspect", "https://discord.com/users/381887113391505410")
+    assert found["fits"] == ["discord"] and "2017-11-19" in found["warning"]
     video, post = 6857015244913495297, 1700000000123 << 22 | 12345
     assert "tiktok" in box.json("inspect", video)["fits"]
     assert "--layout linkedin" in box.run("inspect", post).stdout

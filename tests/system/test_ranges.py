@@ -28,6 +28,7 @@ def test_a_time_takes_its_own_zone_or_that_of_the_flag_or_else_utc(box):
             ("2026-04-03 14:00", "Asia/Kathmandu", "2026-04-03T08:15Z"),
             ("2026-04-03 14:00", "-05:00", "2026-04-03T19:00Z"),
             ("2026-04-03 14:00Z", "Europe/Berlin", "2026-04-03T14:00Z"),
+            ("2026-12-30 04:00:00 +0100 CET", "UTC", "2026-12-30T03:00Z"),
             ("1775226600", "Europe/Berlin", "2026-04-03T14:30Z"),
             ("2060-07-01", "Europe/Berlin", "2060-06-30T22:00Z"),
             # These days start at 01:00, and with the first of two midnights.
@@ -52,7 +53,9 @@ def test_a_time_that_is_skipped_doubled_or_unclear_is_refused(box):
     for text, words in {
             "2026-03-29 02:30 Europe/Berlin": ["skip", "01:30:00.000+01:00", "03:30:00.000+02:00"],
             "2026-10-25 02:30 Europe/Berlin": ["repeat", "2:30:00.000+02:00", "2:30:00.000+01:00"],
-            "2026-04-03 14:00 CST": ["Abbreviations"], "14:00": ["names no day"],
+            "2026-04-03 14:00 CST": ["abbreviations"], "202604031400": ["ambiguous"],
+            "2026-04-03T14:30+01:00[Europe/Berlin]": ["offset"], "now -10": ["no time"],
+            "14:00": ["names no day"],
             "yesterday 2:00 pm": ["24 hours"], "today Europe/Berlim": ['"Europe/Berlim"'],
             "today Europe/../Europe/Berlin": ["no time zone"],
             "today Europe//Berlin": ["no time zone"],

@@ -54,7 +54,6 @@ function showChosen() {
   const current = rows.get(chosen.node)?.slot;
   chosen = current ?? chosen;
   const {node, holder} = chosen;
-  part("chosen").hidden = false;
   setText(part("chosen"), `Node ${node} is ${current ? stateOf(chosen) : "no longer taken"}.` + (holder ?
     ` Its ${current ? "holder is" : "last holder was"} ${nameOf(holder)}, since ${holder.since}.` : ""));
   for (const [other, {element}] of rows) {
@@ -69,6 +68,7 @@ function newRow(node) {
   element.addEventListener("click", () => {
     chosen = rows.get(node)?.slot;
     showChosen();
+    element.scrollIntoView({block: "nearest"});
   });
   return element;
 }

@@ -5,8 +5,9 @@ import {call, make, messageOf, nameOf, Outage, part, useToken} from "./shared.js
 
 /**
  * @typedef {{name: string, bits: string, value: string}} Field
- * @typedef {{input: string, error?: string, id?: string, read_as?: string, time?: string, unix_ms?: number,
- *            layout?: string, warning?: string, fits?: string[], fields?: Field[], also?: Inspection[],
+ * @typedef {{input: string, error?: string, id?: string, read_as?: string, kind?: string,
+ *            time?: string, unix_ms?: number, layout?: string, warning?: string, fits?: string[],
+ *            fields?: Field[], also?: Inspection[],
  *            holder?: import("./shared.js").Holder, holder_unknown?: string}} Inspection
  */
 
@@ -76,7 +77,7 @@ function diagram(fields) {
  */
 function setLayout(name) {
   part("layout").value = part("range-layout").value = name;
-  if (part("bounds").firstChild) part("bounds").replaceChildren();
+  show("bounds", async () => []);
 }
 
 /**
@@ -124,21 +125,23 @@ async function foreignLayoutNotice(path, layout) {
                make("span", "choices", layoutButton("", "Read in this service's layout")))];
 }
 
-/** @param {string} [text] How a 64-bit ID is written, if that is known. */
-async function inspected(text = "") {
+/** @param {Record<string, string>} request How the ID was minted, if this page did that. */
+async function inspected({text = "", kind}) {
   if (!/[^\s.]/.test(part("id").value)) return [];
   const path = `v1/ids/${encodeURIComponent(part("id").value)}`;
   const layout = part("layout").value;
   /** @type {Inspection} */
   const first = await call(path, {layout, text, bits: "true"});
-  const readings = [first, ...first.also ?? []];
+  const all = [first, ...first.also ?? []];
+  const known = all.find((reading) => first.also && reading.kind === kind);
+  const readings = known ? [{...known, warning: undefined}] : all;
   const used = layout && readings.find((reading) => reading.layout)?.layout;
   return [...used ? await foreignLayoutNotice(path, used) : [],
           ...readings.flatMap((reading, i) => [...i > 0 ? [make("hr", "")] : [], ...describe(reading)])];
 }
 
 function inspection() {
-  return inspected();
+  return inspected({});
 }
 
 /**
@@ -160,7 +163,7 @@ async function minted(isNewest) {
   part("id").value = request.counter ? "" : id;
   if (request.counter) return [list({ticket: copyable("ticket", id), counter: request.counter})];
   if (part("layout").value) setLayout("");
-  return inspected(request.text);
+  return inspected(request);
 }
 
 async function bounds() {
@@ -223,6 +226,7 @@ for (const select of [part("kind"), part("range-kind")]) {
   select.addEventListener("change", () => showFieldsOfKind(select));
   showFieldsOfKind(select);
 }
+part("range").addEventListener("input", () => show("bounds", async () => []));
 part("id").addEventListener("paste", () => setTimeout(() => show("inspection", inspection)));
 document.addEventListener("visibilitychange", () => document.hidden || check());
 
