@@ -144,7 +144,8 @@ def test_one_odd_row_does_not_change_how_its_column_is_read(box):
     for rows in (["1234567890123", "12345678901Z3"], ["1618192083970002", "161d8192c8d7a002"],
                  ["0AWG1PRQQFZ8D", "0"]):
         for command in (["mask", "--key-file", "key"], ["convert", "--to", "hex"]):
-            first, last = box.run(*command, stdin="\n".join([*rows, rows[0]]), status=1).stdout.split()
+            result = box.run(*command, stdin="\n".join([*rows, rows[0]]), status=1)
+            first, last = result.stdout.split()
             assert first == last
     rows = ["0x161d8192c8d7a002", "161d8192c8d7a003", "1618192083970002", "0x1618192083970002"]
     assert audit(box, rows, "--layout", "twitter")["duplicates"] == 1
