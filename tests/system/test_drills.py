@@ -42,8 +42,11 @@ def run_drill(box, name, batch, **length):
     return drill
 
 
+# Redis and Kubernetes have drills of their own that run in CI.
 @pytest.mark.server
-@pytest.mark.parametrize("name", NETWORK_BACKENDS)
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=[pytest.mark.long] if name in ("redis", "kubernetes") else [])
+    for name in NETWORK_BACKENDS])
 def test_no_id_repeats_in_a_short_drill(box, name):
     drill = run_drill(box, name, batch=20, rounds=1)
     report = audit(box, drill.logs)
@@ -53,7 +56,7 @@ def test_no_id_repeats_in_a_short_drill(box, name):
 
 @pytest.mark.parametrize("kind, promotions, lease, batch", [
     pytest.param(Postgres, 2, 15, 20, marks=pytest.mark.server),
-    pytest.param(OracleMysql, 2, 15, 20, marks=pytest.mark.server),
+    pytest.param(OracleMysql, 2, 15, 20, marks=pytest.mark.long),
     *(pytest.param(kind, promotions, 30, 500, marks=pytest.mark.long)
       for kind in (Postgres, Mysql, OracleMysql) for promotions in (1, 2))])
 def test_no_id_repeats_through_lossy_promotions(box, launch, capsys, kind, promotions, lease,

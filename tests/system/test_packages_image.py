@@ -65,6 +65,11 @@ def test_a_command_reads_utf_16_there(box, image):
     assert box.execute(image.run("audit"), 1, stdin=ids.encode("utf-16")).stdout == expected
 
 
+def test_it_knows_time_zones_by_name(box, image):
+    window = ["range", "--from", "2026-04-03 14:00 Europe/Berlin", "--to", "2026-04-04"]
+    assert box.execute(image.run(*window)).stdout == box.run(*window).stdout
+
+
 @pytest.mark.parametrize("name", ["postgresql", "etcd"])
 def test_the_service_mints_and_gives_its_node_back(box, image, launch, shared_server, name):
     server = shared_server(name)
