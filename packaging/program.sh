@@ -6,11 +6,12 @@ compile_oncely() {
   local arch=$1 folder=$work/$1/oncely
   shift
   use_toolchain "$arch"
+  # CMake takes Abseil's archives for shared libraries, and would add their folder as an RPATH.
   # The last option lists what the clients' archives need, which their CMake targets do not say.
   cmake -S "$root" -B "$folder" "${cmake_options[@]}" -DCMAKE_CXX_FLAGS="$CXXFLAGS" \
     -DCMAKE_{EXE,MODULE}_LINKER_FLAGS="$LDFLAGS -s" \
     -DCMAKE_PROJECT_oncely_INCLUDE="$root/packaging/modules.cmake" \
-    -DONCELY_LOAD_CLIENTS=OFF -DONCELY_FIND_HOST_CERTIFICATES=ON \
+    -DONCELY_LOAD_CLIENTS=OFF -DONCELY_FIND_HOST_CERTIFICATES=ON -DCMAKE_SKIP_RPATH=ON \
     -DONCELY_WITH_{ETCD,SERVICE_CLIENT,KUBERNETES,REDIS,POSTGRESQL,ZOOKEEPER,MYSQL,SERVER}=ON \
     -DCMAKE_CXX_STANDARD_LIBRARIES="-lpgcommon_shlib -lpgport_shlib -lssl -lcrypto -lz -ldl -lrt"
   ninja -C "$folder" -j "$(nproc)" "$@"
