@@ -10,6 +10,7 @@
 #include "tables/time_cell.hpp"
 #include "text/strings.hpp"
 #include "time/times.hpp"
+#include "zones/zone.hpp"
 
 namespace oncely::cli {
 namespace {
@@ -114,7 +115,7 @@ void add_layout(JsonWriter& json, const Inference& found) {
   json.text("epoch", time_text(found.epoch.epoch)).text("epoch_basis", basis_name(found.epoch));
   json.text("epoch_earliest", time_text(found.epoch.earliest));
   json.text("epoch_latest", time_text(found.epoch.latest));
-  json.text("time_offset", infer::format_zone(found.epoch.zone));
+  json.text("time_offset", format_offset(std::chrono::milliseconds(found.epoch.zone)));
   json.flag("summer_time", found.epoch.summer_time);
   if (found.split.order_sure) {
     json.number("fewest_sequence_bits", found.split.fewest_sequence_bits);
@@ -154,7 +155,8 @@ Rows layout_rows(const Inference& found, const Input& input) {
   rows.push_back({"epoch", fmt::format("{} (the rows allow {} to {})", time_text(epoch.epoch),
                                        time_text(epoch.earliest), time_text(epoch.latest))});
   if (epoch.zone != 0 || epoch.summer_time) {
-    rows.push_back({"zone", "the times seem to be at " + infer::format_zone(epoch.zone) +
+    rows.push_back({"zone", "the times seem to be at " +
+                                format_offset(std::chrono::milliseconds(epoch.zone)) +
                                 (epoch.summer_time ? ", and an hour later in summer" : "")});
   }
   if (found.layout.mintable()) {

@@ -1,5 +1,7 @@
 #include "infer/doubts.hpp"
 
+#include "zones/zone.hpp"
+
 #include <fmt/core.h>
 
 namespace oncely::infer {
@@ -22,7 +24,7 @@ std::string zone_doubt(const EpochFit& epoch) {
     why = fmt::format(
         "The epoch is a round or a known one if the times are at {}, but an offset looks just like "
         "another epoch.",
-        format_zone(epoch.zone));
+        format_offset(std::chrono::milliseconds(epoch.zone)));
   }
   return why + (epoch.summer_time ? " Export the times in UTC."
                                   : " Say which zone the times are in by --time-zone.");
@@ -111,11 +113,6 @@ std::string_view why_no_snowflake(const Inference& found) {
            "the rows were made.";
   }
   return {};
-}
-
-std::string format_zone(std::int64_t zone) {
-  const std::int64_t minutes = std::abs(zone) / 60'000;
-  return fmt::format("{}{:02}:{:02}", zone < 0 ? '-' : '+', minutes / 60, minutes % 60);
 }
 
 }  // namespace oncely::infer

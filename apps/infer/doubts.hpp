@@ -21,7 +21,4 @@ std::vector<Doubt> doubts_of(const Inference& found);
 /// Says why the IDs are no Snowflakes, or returns an empty text if they may be.
 std::string_view why_no_snowflake(const Inference& found);
 
-/// Writes an offset from UTC, in milliseconds, as "+08:00".
-std::string format_zone(std::int64_t zone);
-
 }  // namespace oncely::infer

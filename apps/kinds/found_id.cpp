@@ -42,6 +42,10 @@ std::string number_as(std::uint64_t number, NumberText text) {
   return {chars.data(), write_number(number, text, chars.data())};
 }
 
+FoundId found_number(Id id, Spelling spelling) {
+  return {&formats().front(), {id.value()}, spelling};
+}
+
 std::string FoundId::text() const {
   if (spelling == Spelling::negative) return std::to_string(Id(words[0]).to_int64());
   return prefix + format->to_text(words);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <oncely/id.hpp>
 #include <oncely/result.hpp>
 
 #include <algorithm>
@@ -80,5 +81,7 @@ struct FoundId {
   /// plain.
   [[nodiscard]] std::string how() const;
 };
+
+FoundId found_number(Id id, Spelling spelling);
 
 }  // namespace oncely

@@ -74,7 +74,7 @@ std::optional<FoundId> read_number_in(std::string_view text, std::size_t start, 
     return negative ? std::optional(*negative) : std::nullopt;
   }
   const auto id = Id::parse(text.substr(start, end - start));
-  return id ? std::optional(FoundId{&formats().front(), {id->value()}}) : std::nullopt;
+  return id ? std::optional(found_number(*id, Spelling::usual)) : std::nullopt;
 }
 
 /// Short hashes are valid base 32, and long names are valid KSUIDs.

@@ -43,7 +43,7 @@ std::optional<FoundId> from_groups(std::string text) {
   }
   const auto number = parse_number(digits, long_number, UINT64_MAX);
   if (!number) return std::nullopt;
-  return FoundId{&formats().front(), {*number}, Spelling::grouped};
+  return found_number(Id(*number), Spelling::grouped);
 }
 
 /// Whether a find is an ID by its shape alone, or else by its date.
@@ -118,14 +118,14 @@ Result<std::vector<FoundId>> read_pasted(std::string_view text, const ReadingCon
   }
   // Shorter texts are often base64 by chance.
   constexpr std::size_t fewest_decoded = 8;
-  if (const auto decoded = decode_base64(text); decoded && decoded->size() >= fewest_decoded &&
-                                                is_visible_ascii(*decoded) && !has_one_case(text)) {
+  const auto decoded = has_one_case(text) ? std::nullopt : decode_base64(text);
+  if (decoded && decoded->size() >= fewest_decoded && is_visible_ascii(*decoded)) {
     return ids_in_decoded(*decoded, context);
   }
   const auto whole = read_id(text, context.numbers.value_or(NumberText::decimal));
   if (whole) return std::vector{*whole};
   if (const auto grouped = from_groups(std::string(text))) return std::vector{*grouped};
-  if (whole.error().message().starts_with("digits were lost")) return whole.error();
+  if (is_about_rounding(whole.error())) return whole.error();
   std::vector<FoundId> all = ids_inside(text, context);
   if (all.size() > most_ids) {
     return Error(ErrorCode::invalid_id, "the text holds over 20 IDs; give one ID a line");

@@ -13,6 +13,7 @@
 #include "kinds/snowflake_inspection.hpp"
 #include "layout/ranges.hpp"
 #include "layout/tick.hpp"
+#include "tables/cells.hpp"
 #include "text/alphabet.hpp"
 #include "text/strings.hpp"
 
@@ -41,7 +42,7 @@ Result<IdWords> parse(std::string_view text) {
                     text.find_first_not_of("0123456789") != std::string_view::npos;
   if (word && text.size() == Id::base32_chars && !Id::parse_base32(text))
     return Id::parse_base32(text).error();
-  if (!word || id.error().message().starts_with("digits were lost")) return id.error();
+  if (!word || is_about_rounding(id.error())) return id.error();
   if (text.size() <= Id::max_chars) {
     const Error error(ErrorCode::invalid_id, std::string(id.error().message()) +
                                                  "; in base 32 it has 13 characters of one case "

@@ -20,8 +20,6 @@ constexpr std::size_t fewest_hex_digits = 12;
 
 bool all_digits(std::string_view text) { return std::ranges::all_of(text, is_digit); }
 
-FoundId number(Id id, Spelling spelling) { return {&formats().front(), {id.value()}, spelling}; }
-
 /// Of several formats with that many bytes, it takes the first.
 std::optional<FoundId> from_bytes(std::span<const std::uint8_t> bytes, Spelling spelling) {
   const auto format = std::ranges::find(formats(), bytes.size(), &Format::bytes);
@@ -61,7 +59,7 @@ std::optional<FoundId> from_marked_hex(std::string_view text) {
 
 std::optional<FoundId> from_base32(std::string_view text) {
   const auto id = Id::parse_base32(text);
-  return id ? std::optional(number(*id, Spelling::base32)) : std::nullopt;
+  return id ? std::optional(found_number(*id, Spelling::base32)) : std::nullopt;
 }
 
 /// A short negative number, such as -1, stands for a failure and not for an ID.
@@ -70,13 +68,12 @@ std::optional<FoundId> from_negative(std::string_view text) {
   const auto size = text.starts_with('-')
                         ? parse_number(text.substr(1), least, std::uint64_t{1} << 63U)
                         : std::nullopt;
-  return size ? std::optional(number(Id(0 - *size), Spelling::negative)) : std::nullopt;
+  return size ? std::optional(found_number(Id(0 - *size), Spelling::negative)) : std::nullopt;
 }
 
 std::optional<FoundId> from_base64(std::string_view text) {
   // Without padding, only the 22 characters of 16 bytes are told from words with any certainty.
-  if (!text.ends_with('=') && text.size() != 22) return std::nullopt;
-  if (!text.ends_with('=') && has_one_case(text)) return std::nullopt;
+  if (!text.ends_with('=') && (text.size() != 22 || has_one_case(text))) return std::nullopt;
   const auto bytes = decode_base64(text);
   if (!bytes) return std::nullopt;
   return from_bytes(
@@ -95,7 +92,7 @@ bool seems_base32(std::string_view word) {
 /// rounded number.
 bool seems_hex(std::string_view text) {
   return text.size() > Id::base32_chars && !all_digits(text) &&
-         !Id::parse(text).error().message().starts_with("digits were lost");
+         !is_about_rounding(Id::parse(text).error());
 }
 
 std::optional<FoundId> from_declared(std::string_view text, NumberText numbers) {
@@ -145,7 +142,7 @@ std::optional<FoundId> read_word_as_id(std::string_view word) {
     const std::size_t prefix = format.prefixed ? word.rfind('_') + 1 : 0;
     return FoundId{&format, *words, Spelling::usual, std::string(word.substr(0, prefix))};
   }
-  if (const auto id = Id::parse(word)) return number(*id, Spelling::usual);
+  if (const auto id = Id::parse(word)) return found_number(*id, Spelling::usual);
   return seems_base32(word) ? from_base32(word) : std::nullopt;
 }
 

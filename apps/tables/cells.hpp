@@ -2,6 +2,8 @@
 
 // Judges a piece of text by itself: what decorates it, and what it seems to hold.
 
+#include <oncely/error.hpp>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -24,6 +26,11 @@ std::string_view sole_cell(std::string_view row);
 
 /// Redraws a row that has Unicode's box characters with those of ASCII.
 std::string in_ascii_lines(std::string_view row);
+
+/// Whether `Id::parse` gave this error because a number had been rounded to a float.
+inline bool is_about_rounding(const Error& error) {
+  return error.message().starts_with("digits were lost");
+}
 
 /// What a line is, if it is no row of data.
 enum class Decoration : std::uint8_t { none, blank, empty_cells, rule, footer };

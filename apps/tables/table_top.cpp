@@ -185,8 +185,7 @@ class TopReader {
     const std::string above = table_.held.size() < 2 ? "" : table_.held.end()[-2].text;
     // With no header to go by, 12,345 and 1,75929E+17 are each one damaged ID.
     const auto id = Id::parse(sole_cell(line));
-    const bool one_id = id || likeness(line) != Likeness::id ||
-                        id.error().message().starts_with("digits were lost");
+    const bool one_id = id || likeness(line) != Likeness::id || is_about_rounding(id.error());
     if (number_ > 0) {
       choose_by_number(above, line);
     } else if (!readings(line, 2).empty() &&

@@ -21,11 +21,6 @@ using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 namespace fs = std::filesystem;
 
-std::string format_offset(milliseconds offset) {
-  const auto minutes = std::chrono::abs(offset) / 1min;
-  return fmt::format("{}{:02}:{:02}", offset < 0ms ? '-' : '+', minutes / 60, minutes % 60);
-}
-
 /// Returns a zone's name as the database spells it. Abseil would open any path that it is given,
 /// and keeps every name for ever, so a caller's text must first match the folder's own entries.
 std::optional<std::string> name_in(const fs::path& folder, std::string_view name) {
@@ -52,6 +47,11 @@ absl::Time abseil_time(WallTime time) {
 }
 
 }  // namespace
+
+std::string format_offset(milliseconds offset) {
+  const auto minutes = std::chrono::abs(offset) / 1min;
+  return fmt::format("{}{:02}:{:02}", offset < 0ms ? '-' : '+', minutes / 60, minutes % 60);
+}
 
 struct Zone::Rules {
   absl::TimeZone zone;

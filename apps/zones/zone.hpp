@@ -10,6 +10,9 @@
 
 namespace oncely {
 
+/// Writes how far a zone is ahead of UTC, as in +08:00.
+std::string format_offset(std::chrono::milliseconds offset);
+
 /// A time zone: UTC, a fixed offset, or a named zone of the host's time zone database.
 ///
 /// A *local time* here is what a zone's clocks show, held in a WallTime as if that were UTC.
