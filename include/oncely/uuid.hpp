@@ -77,6 +77,14 @@ class Uuid {
 std::ostream& operator<<(std::ostream& out, const Uuid& id);
 std::istream& operator>>(std::istream& in, Uuid& id);
 
+/// Writes each UUID as `to_chars` does, and `terminator` after each. `out` must have room for 37
+/// characters a UUID. It returns a pointer past the last terminator.
+char* format_uuids(std::span<const Uuid> ids, char* out, char terminator = '\n') noexcept;
+
+/// Parses each text as `Uuid::parse` does, into the same place of `ids`, which must be at least as
+/// long. It stops at the first bad text, whose index is then the result's `count`.
+Filled parse_uuids(std::span<const std::string_view> texts, std::span<Uuid> ids) noexcept;
+
 // Every generator may be called from any thread, and in a forked child. Each has four forms.
 // `uuid4` makes one ID and `fill_uuid4` makes a batch, and both throw their error. `try_uuid4` and
 // `try_fill_uuid4` return the error instead. If a `fill_` call throws, use none of the batch.

@@ -1,7 +1,9 @@
 #include <oncely/id.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <cstring>
 #include <ostream>
 
 #include "text/alphabet.hpp"
@@ -91,8 +93,30 @@ std::string Id::to_base32() const {
   return text;
 }
 
+namespace {
+
+/// Splits the number into two, four and then eight lanes of one word, with the first digit lowest.
+char* write_eight_digits(std::uint64_t number, char* out) noexcept {
+  const std::uint64_t fours = number / 10'000 | (number % 10'000) << 32U;
+  const std::uint64_t hundreds = (fours * 10'486 >> 20U) & 0x0000'007f'0000'007fU;
+  const std::uint64_t twos = hundreds | (fours - hundreds * 100) << 16U;
+  const std::uint64_t tens = (twos * 103 >> 10U) & 0x000f'000f'000f'000fU;
+  std::uint64_t text = tens | (twos - tens * 10) << 8U | 0x3030'3030'3030'3030U;
+  if constexpr (std::endian::native == std::endian::big) text = __builtin_bswap64(text);
+  std::memcpy(out, &text, sizeof text);
+  return out + sizeof text;
+}
+
+}  // namespace
+
 char* Id::to_chars(char* out) const noexcept {
-  return std::to_chars(out, out + max_chars, value_).ptr;
+  constexpr std::uint64_t eight_digits = 100'000'000;
+  if (value_ < eight_digits * eight_digits) return std::to_chars(out, out + max_chars, value_).ptr;
+  // Nearly every ID has over 16 digits. Its parts are converted side by side, where `std::to_chars`
+  // would make nine divisions in a row.
+  const std::uint64_t high = value_ / eight_digits;
+  out = std::to_chars(out, out + 4, static_cast<unsigned>(high / eight_digits)).ptr;
+  return write_eight_digits(value_ % eight_digits, write_eight_digits(high % eight_digits, out));
 }
 
 std::string Id::to_string() const { return std::to_string(value_); }

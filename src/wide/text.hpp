@@ -4,7 +4,9 @@
 // the right length, and says only whether it is valid. Slower code then locates the fault.
 
 #include <oncely/error.hpp>
+#include <oncely/uuid.hpp>
 
+#include <span>
 #include <string_view>
 
 #include "text/alphabet.hpp"
@@ -39,6 +41,19 @@ constexpr bool available() noexcept { return false; }
 using namespace plain;
 }  // namespace vector
 #endif
+
+/// Each of these handles the front of a batch, and returns how many UUIDs that was. The first
+/// leaves an odd last UUID. The second stops at any text that is not a UUID of 36 characters. Only
+/// AVX2 has such loops, which keep their constants in registers.
+namespace vector {
+#if defined(__x86_64__)
+std::size_t write_uuids(std::span<const Uuid> ids, char* out, char terminator) noexcept;
+std::size_t read_uuids(std::span<const std::string_view> texts, Uuid* ids) noexcept;
+#else
+constexpr std::size_t write_uuids(const auto&... /*unused*/) noexcept { return 0; }
+constexpr std::size_t read_uuids(const auto&... /*unused*/) noexcept { return 0; }
+#endif
+}  // namespace vector
 
 /// The text has 27 digits. Reading fails if the number needs more than 160 bits.
 char* write_base62(const Bytes20& bytes, char* out) noexcept;

@@ -103,7 +103,7 @@ template <std::uint8_t Byte>
   return out + 36;
 }
 
-[[gnu::target("avx2")]] bool read_uuid(const char* text, Bytes16& bytes) noexcept {
+[[gnu::target("avx2"), gnu::always_inline]] static inline bool decode_uuid(const char* text, Bytes16& bytes) noexcept {
   // Each lane needs 18 characters, so it takes two overlapping loads of 16.
   const __m256i early = _mm256_set_m128i(load16(text + 18), load16(text));
   const __m256i late = _mm256_set_m128i(load16(text + 20), load16(text + 2));
@@ -124,6 +124,48 @@ template <std::uint8_t Byte>
           _mm_packus_epi16(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1)));
   constexpr int expected = 1 << 8 | 1 << 13 | 1 << 16 | 1 << 21;
   return (foreigners(base16_tables, digits, rows) | (dashes ^ expected)) == 0;
+}
+
+[[gnu::target("avx2")]] bool read_uuid(const char* text, Bytes16& bytes) noexcept {
+  return decode_uuid(text, bytes);
+}
+
+[[gnu::target("avx2")]] std::size_t read_uuids(std::span<const std::string_view> texts, Uuid* ids) noexcept {
+  std::size_t done = 0;
+  for (Bytes16 bytes; done < texts.size(); ids[done++] = Uuid(bytes)) {
+    if (texts[done].size() != Uuid::max_chars || !decode_uuid(&texts[done].front(), bytes)) break;
+  }
+  return done;
+}
+
+[[gnu::target("avx2")]] std::size_t write_uuids(std::span<const Uuid> ids, char* out, char terminator) noexcept {
+  static_assert(sizeof(Uuid) == 16);
+  const __m256i alphabet = in_both_lanes(load16("0123456789abcdef"));
+  const __m256i low_bits = repeated<15>();
+  const __m256i terminators = _mm256_set1_epi8(terminator);
+  std::size_t done = 0;
+  for (; done + 2 <= ids.size(); done += 2, out += 74) {
+    // Each lane has one UUID. `front` gets its first 16 digits, and `back` the others.
+    const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&ids[done]));
+    const __m256i high = _mm256_shuffle_epi8(alphabet, _mm256_and_si256(_mm256_srli_epi16(bytes, 4), low_bits));
+    const __m256i low = _mm256_shuffle_epi8(alphabet, _mm256_and_si256(bytes, low_bits));
+    const __m256i front = _mm256_unpacklo_epi8(high, low);
+    const __m256i back = _mm256_unpackhi_epi8(high, low);
+    // These are the characters from 0, from 16 and from 21 on, 16 of each.
+    const __m256i first = _mm256_or_si256(
+        _mm256_shuffle_epi8(front, in_both_lanes(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, zero, 8, 9, 10, 11, zero, 12, 13))),
+        in_both_lanes(_mm_setr_epi8(0, 0, 0, 0, 0, 0, 0, 0, '-', 0, 0, 0, 0, '-', 0, 0)));
+    const __m256i second = _mm256_or_si256(
+        _mm256_shuffle_epi8(_mm256_alignr_epi8(back, front, 14), in_both_lanes(_mm_setr_epi8(0, 1, zero, 2, 3, 4, 5, zero, 6, 7, 8, 9, 10, 11, 12, 13))),
+        in_both_lanes(_mm_setr_epi8(0, 0, '-', 0, 0, 0, 0, '-', 0, 0, 0, 0, 0, 0, 0, 0)));
+    const __m256i last = _mm256_alignr_epi8(terminators, back, 1);
+    // `last` is right only from character 24 on, so the others are stored over its start.
+    store16(out + 21, _mm256_castsi256_si128(last));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_inserti128_si256(first, _mm256_castsi256_si128(second), 1));
+    store16(out + 58, _mm256_extracti128_si256(last, 1));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + 37), _mm256_permute2x128_si256(first, second, 0x31));
+  }
+  return done;
 }
 
 // A ULID's text is two digits for byte 0, then eight digits for each five bytes. The low lane takes

@@ -71,6 +71,30 @@ constinit decltype(Uuid::read) Uuid::read{[](const char* text, Bytes& bytes) noe
   return read.load()(text, bytes);
 }};
 
+char* format_uuids(std::span<const Uuid> ids, char* out, char terminator) noexcept {
+  const std::size_t done = vector::available() ? vector::write_uuids(ids, out, terminator) : 0;
+  out += done * (Uuid::max_chars + 1);
+  for (const Uuid& id : ids.subspan(done)) {
+    out = id.to_chars(out);
+    *out++ = terminator;
+  }
+  return out;
+}
+
+Filled parse_uuids(std::span<const std::string_view> texts, std::span<Uuid> ids) noexcept {
+  if (ids.size() < texts.size()) {
+    return {0, Error::fixed(ErrorCode::invalid_argument,
+                            "there are more texts than places for UUIDs; give a place for each")};
+  }
+  for (std::size_t done = 0;; ++done) {
+    if (vector::available()) done += vector::read_uuids(texts.subspan(done), ids.data() + done);
+    if (done == texts.size()) return {done, std::nullopt};
+    const Result<Uuid> id = Uuid::parse(texts[done]);
+    if (!id) return {done, id.error()};
+    ids[done] = *id;
+  }
+}
+
 Uuid::Variant Uuid::variant() const noexcept {
   return static_cast<Variant>(std::min(std::countl_one(bytes_[8]), 3));
 }

@@ -11,6 +11,24 @@
 namespace oncely {
 namespace {
 
+TEST(Id, ItsDecimalTextIsTheStandardLibrarys) {
+  const auto check = [](std::uint64_t number) {
+    std::array<char, Id::max_chars> text{};
+    return std::string_view(text.data(), Id(number).to_chars(text.data())) ==
+           std::to_string(number);
+  };
+  // Every group of four digits stands in every place.
+  for (std::uint64_t group = 0; group < 10'000; ++group) {
+    ASSERT_TRUE(check(group * 1'0001'0001'0001U + (group % 1843 + 1) * 1'0000'0000'0000'0000U))
+        << group;
+  }
+  for (std::uint64_t power = 1; power <= UINT64_MAX / 10;) {
+    power *= 10;
+    EXPECT_TRUE(check(power - 1) && check(power) && check(power + 1)) << power;
+  }
+  EXPECT_TRUE(check(0) && check(UINT64_MAX));
+}
+
 TEST(Base32, IsTheTextOfATsid) {
   for (const auto& [number, text] : {std::pair<std::uint64_t, std::string>{0, "0000000000000"},
                                      {38352658567418872, "01221H8Q1MMZR"},

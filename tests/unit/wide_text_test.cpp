@@ -44,6 +44,36 @@ TEST(Uuid, ReadsEveryKnownAnswer) {
   }
 }
 
+TEST(Uuid, ABatchGivesWhatSingleCallsGiveAndTouchesNothingElse) {
+  EXPECT_TRUE(holds([] {
+    std::vector<Uuid> ids(static_cast<std::size_t>(between(0, 9)));
+    const auto terminator = static_cast<char>(between(0, 255));
+    std::string expected;
+    for (Uuid& id : ids) expected += (id = any_wide<Uuid>()).to_string() + terminator;
+    std::string text(expected.size() + 40, '#');
+    RC_ASSERT(format_uuids(ids, text.data(), terminator) == text.data() + expected.size());
+    RC_ASSERT(text == expected + std::string(40, '#'));
+
+    std::vector<std::string> owners;
+    owners.reserve(ids.size());
+    for (const Uuid& id : ids) {
+      std::string& one = owners.emplace_back(id.to_string());
+      if (between(0, 3) == 0) one[static_cast<std::size_t>(between(0, 35))] = terminator;
+      if (between(0, 3) == 0) one = '{' + one + '}';
+    }
+    const std::vector<std::string_view> texts(owners.begin(), owners.end());
+    std::vector<Uuid> parsed(ids.size() + 1, Uuid::max());
+    const Filled filled = parse_uuids(texts, parsed);
+    for (std::size_t i = 0; i < parsed.size(); ++i) {
+      RC_ASSERT(parsed[i] == (i < filled.count ? Uuid::parse(texts[i]).value() : Uuid::max()));
+    }
+    RC_ASSERT(filled.error.has_value() == (filled.count < texts.size()));
+    if (filled.error) RC_ASSERT(filled.error->position() == fault_at<Uuid>(texts[filled.count]));
+  }));
+  const std::array<std::string_view, 1> texts{"00000000-0000-0000-0000-000000000000"};
+  EXPECT_EQ(parse_uuids(texts, {}).error.value().code(), ErrorCode::invalid_argument);
+}
+
 template <typename T>
 void expect_known(const std::vector<Row>& rows, const char* time_column, const char* padding) {
   for (const Row& row : rows) {
