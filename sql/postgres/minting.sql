@@ -23,9 +23,10 @@ LANGUAGE sql STABLE
 RETURN (date_part('epoch', pg_postmaster_start_time()) * 1000000)::bigint
        # (state::oid::bigint << 31);
 
--- Takes the next position, or the first of the clock's tick if that is higher.
+-- Takes the next position, or the first of the clock's tick if that is higher. Only next_id() calls
+-- it, and has set the search path already. Setting that again would cost as much as the jump.
 CREATE OR REPLACE FUNCTION @schema@.oncely_advance() RETURNS bigint
-LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET lock_timeout = '10s'
+LANGUAGE plpgsql VOLATILE
 AS $body$
 DECLARE
   previous bigint;
@@ -37,7 +38,10 @@ DECLARE
 BEGIN
   BEGIN
     -- A session's lock would outlive a cancel. This one ends with the block, however that ends.
-    ignored := pg_advisory_xact_lock(1869505379, @position@::regclass::oid::integer) IS NULL;
+    IF NOT pg_try_advisory_xact_lock(1869505379, @position@::regclass::oid::integer) THEN
+      ignored := set_config('lock_timeout', '10s', true) IS NULL;  -- it ends with the block too
+      ignored := pg_advisory_xact_lock(1869505379, @position@::regclass::oid::integer) IS NULL;
+    END IF;
     -- Twice if a cancelled call left the gate closed.
     WHILE nextval(@gate@) % 2 = 0 LOOP END LOOP;
 
@@ -119,18 +123,21 @@ CREATE OR REPLACE FUNCTION @schema@.next_id() RETURNS bigint
 LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $body$
 DECLARE
-  gate bigint := pg_sequence_last_value(@gate@);
   tick bigint := pg_sequence_last_value(@position@) >> @sequence_bits@;
   now_ms bigint := @schema@.oncely_clock();
-  -- Whether this transaction has already kept a nextval of this schema, and so checked the stamp.
-  logged boolean := current_setting('oncely.logged', true) IS NOT DISTINCT FROM @schema_text@;
+  gate bigint;
+  logged boolean;
   taken bigint;
 BEGIN
   -- While the last ID's tick is still good, no lock is needed.
-  IF gate % 2 = 0 AND tick >= now_ms / @tick_ms@ AND tick < @end_tick@
-     AND tick * @tick_ms@ <= now_ms + @max_drift_ms@
-     AND (logged OR pg_sequence_last_value(@server@) = @schema@.oncely_stamp(@position@)) THEN
-    taken := nextval(@position@);
+  IF tick >= now_ms / @tick_ms@ THEN
+    gate := pg_sequence_last_value(@gate@);
+    -- Whether this transaction has already kept a nextval of this schema, and so checked the stamp.
+    logged := current_setting('oncely.logged', true) IS NOT DISTINCT FROM @schema_text@;
+    IF gate % 2 = 0 AND tick < @end_tick@ AND tick * @tick_ms@ <= now_ms + @max_drift_ms@
+       AND (logged OR pg_sequence_last_value(@server@) = @schema@.oncely_stamp(@position@)) THEN
+      taken := nextval(@position@);
+    END IF;
   END IF;
   -- Unless the gate was open all along, a setval may hand this position out again.
   IF (taken IS NOT NULL AND taken >> @sequence_bits@ = tick

@@ -198,6 +198,16 @@ def test_a_long_transaction_blocks_nobody(shard, guarded):
         assert int(other.read()) < int(long.ask(NEXT))
 
 
+def test_waiting_for_the_lock_leaves_the_callers_settings_alone(shard):
+    install_with_stops(shard, "lock", guarded=True)
+    setter, waiter = Connection(shard), Connection(shard)
+    resume = stop_at("setval", setter)
+    waiter.send(f"BEGIN; SET LOCAL lock_timeout = '1h'; {NEXT}")
+    waiter.settle()
+    resume()
+    assert int(waiter.read()) and waiter.ask("SHOW lock_timeout") == "1h"
+
+
 def test_the_wait_for_a_frozen_backend_is_bounded(shard):
     install_with_stops(shard, "lock", guarded=True)
     frozen = Connection(shard)
