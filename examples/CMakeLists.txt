@@ -6,7 +6,7 @@ if(NOT TARGET oncely::oncely)
   find_package(oncely REQUIRED)
 endif()
 
-foreach(name IN ITEMS mint admin testing own_registry)
+foreach(name IN ITEMS mint admin testing own_registry faster)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE oncely::oncely)
 endforeach()

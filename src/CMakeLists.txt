@@ -33,7 +33,7 @@ target_link_libraries(oncely PRIVATE
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # The loop of a `fill` takes half as long again if it happens to cross a cache line.
-set_source_files_properties(snowflake/snowflake.cpp tickets/tickets.cpp PROPERTIES
-  COMPILE_OPTIONS -falign-loops=32)
+set_source_files_properties(snowflake/snowflake.cpp snowflake/pool.cpp tickets/tickets.cpp
+  PROPERTIES COMPILE_OPTIONS -falign-loops=32)
 
 include(registry/backends.cmake)

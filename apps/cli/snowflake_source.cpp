@@ -1,4 +1,4 @@
-#include <oncely/snowflake.hpp>
+#include <oncely/snowflake_pool.hpp>
 
 #include <array>
 #include <thread>
@@ -7,7 +7,6 @@
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/sources.hpp"
-#include "server/closing.hpp"
 
 namespace oncely::cli {
 namespace {
@@ -17,40 +16,26 @@ using Clock = std::chrono::steady_clock;
 
 class SnowflakeSource {
  public:
-  SnowflakeSource(Arguments& arguments, NumberText text) : text_(text) {
-    SnowflakeOptions options = snowflake_options(arguments);
-    options.on_event = note_event;
-    options.cancelled = stop_requested;
-    const std::uint64_t count = arguments.number("generators", 1, 1024).value_or(1);
-    require_nodes_for(count, options);
-    for (std::uint64_t i = 0; i < count; ++i) {
-      generators_.push_back(Snowflake::open(registry_url(arguments), options));
-    }
-    max_wait_ = options.max_wait;
-    // Right after a claim, nine tenths of the lease are left.
-    outage_limit_ =
-        options.start_timeout.value_or(generators_.back().stats().lease_left * 10 / 9 + 15s);
-    stretches_ = !options.start_timeout;
-  }
-
-  ~SnowflakeSource() { close_together(generators_); }
+  SnowflakeSource(SnowflakePool pool, const SnowflakeOptions& options, NumberText text)
+      : text_(text),
+        pool_(std::move(pool)),
+        max_wait_(options.max_wait),
+        // Right after a claim, nine tenths of the lease are left.
+        outage_limit_(options.start_timeout.value_or(
+            pool_.generators().back().stats().lease_left * 10 / 9 + 15s)),
+        stretches_(!options.start_timeout) {}
 
   std::size_t mint(std::size_t want, const IdSink& sink) {
-    for (std::size_t tried = 1;; ++tried) {
-      Snowflake& generator = generators_[turn_++ % generators_.size()];
-      const Filled filled = generator.try_fill(std::span(batch_).first(want));
-      write_each(std::span(batch_).first(filled.count), sink, text_);
-      if (filled.count > 0) {
-        if (std::exchange(said_paused_, false)) note("minting has resumed");
-        refused_since_.reset();
-        longest_floor_ = {};
-        return filled.count;
-      }
-      if (tried == generators_.size()) {
-        wait_out(filled.error.value(), generator.layout());
-        return 0;
-      }
+    const Filled filled = pool_.try_fill(std::span(batch_).first(want));
+    write_each(std::span(batch_).first(filled.count), sink, text_);
+    if (filled.count == 0) {
+      wait_out(filled.error.value(), pool_.layout());
+      return 0;
     }
+    if (std::exchange(said_paused_, false)) note("minting has resumed");
+    refused_since_.reset();
+    longest_floor_ = {};
+    return filled.count;
   }
 
  private:
@@ -79,9 +64,8 @@ class SnowflakeSource {
   }
 
   NumberText text_;
-  std::vector<Snowflake> generators_;
+  SnowflakePool pool_;
   std::array<Id, largest_batch> batch_{};
-  std::size_t turn_ = 0;
   std::chrono::milliseconds max_wait_{};
   std::chrono::milliseconds outage_limit_{};
   // Whether the limit grows, to cover the waits after up to three failovers in a row.
@@ -94,8 +78,15 @@ class SnowflakeSource {
 }  // namespace
 
 Source snowflake_source(Arguments& arguments, NumberText text) {
+  SnowflakeOptions options = snowflake_options(arguments);
+  options.on_event = note_event;
+  options.cancelled = stop_requested;
+  const std::uint64_t count =
+      arguments.number("generators", 1, SnowflakePool::most_nodes).value_or(1);
+  require_nodes_for(count, options);
+  SnowflakePool pool = SnowflakePool::open(registry_url(arguments), count, options);
   return std::bind_front(&SnowflakeSource::mint,
-                         std::make_shared<SnowflakeSource>(arguments, text));
+                         std::make_shared<SnowflakeSource>(std::move(pool), options, text));
 }
 
 }  // namespace oncely::cli

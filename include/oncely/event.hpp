@@ -22,7 +22,8 @@ enum class EventKind : int {
   registry_filling = 11,  ///< The registry nears its quota.
   minting_stopped = 12,   ///< The lease has run out, and the message says why it is not renewed.
   minting_resumed = 13,
-  local_registry = 14,  ///< Processes that do not share this `local` registry may repeat its IDs.
+  local_registry = 14,    ///< Processes that do not share this `local` registry may repeat its IDs.
+  clock_not_cached = 15,  ///< The system lacks what the option `cached_clock` needs.
 };
 
 enum class Severity : int { debug = 0, info = 1, warning = 2, error = 3 };
@@ -38,9 +39,9 @@ struct Event {
   std::optional<std::uint32_t> node;
 };
 
-/// The handler is called on the generator's background thread, or on the thread that opens the
-/// generator. It must return promptly, because the lease is not renewed while it runs. Exceptions
-/// that it throws are ignored. No call starts after `close` has returned.
+/// The handler is called on a background thread, which is not always the same one, or on the thread
+/// that opens the generator. It must return promptly, because the lease is not renewed while it
+/// runs. Exceptions that it throws are ignored. No call starts after `close` has returned.
 using EventHandler = std::function<void(const Event&)>;
 
 }  // namespace oncely

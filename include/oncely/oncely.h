@@ -97,9 +97,9 @@ typedef enum oncely_severity {
 } oncely_severity;
 
 /* Sets the handler of a generator's events. The library prints nothing, so log them. `kind` is a
- * name such as "claimed" or "node_lost". The handler runs on the generator's own thread or on the
- * thread that opens it, and must return promptly. The strings are valid only during the call.
- * `context` may be NULL. */
+ * name such as "claimed" or "node_lost". The handler runs on a background thread or on the
+ * thread that opens the generator, and must return promptly. The strings are valid only during the
+ * call. `context` may be NULL. */
 typedef void (*oncely_event_handler)(void* context, oncely_severity severity, const char* kind,
                                      const char* message);
 oncely_status oncely_options_on_event(oncely_options* options, oncely_event_handler handler,
@@ -213,6 +213,35 @@ oncely_status oncely_snowflake_trouble(const oncely_snowflake* ids);
 oncely_status oncely_snowflake_close(oncely_snowflake* ids);
 /* Closes the generator and frees the handle. NULL is allowed. */
 void oncely_snowflake_free(oncely_snowflake* ids);
+
+/* ---- Pools: Snowflake IDs from several nodes, which rise only within each node ---- */
+
+typedef struct oncely_snowflake_pool oncely_snowflake_pool;
+
+/* Claims `nodes` nodes, from 1 to 1,024, or fails and holds none. Each call below works as the
+ * generator's call of the same name does. The event handler may run on several threads at once. */
+oncely_status oncely_snowflake_pool_open(const char* url, size_t nodes,
+                                         const oncely_options* options,
+                                         oncely_snowflake_pool** pool);
+oncely_status oncely_snowflake_pool_from_environment(size_t nodes, const oncely_options* options,
+                                                     oncely_snowflake_pool** pool);
+
+oncely_status oncely_snowflake_pool_next(oncely_snowflake_pool* pool, uint64_t* id);
+oncely_status oncely_snowflake_pool_fill(oncely_snowflake_pool* pool, uint64_t* batch,
+                                         size_t count);
+oncely_status oncely_snowflake_pool_try_next(oncely_snowflake_pool* pool, uint64_t* id);
+oncely_status oncely_snowflake_pool_try_fill(oncely_snowflake_pool* pool, uint64_t* batch,
+                                             size_t count, size_t* filled);
+
+oncely_status oncely_snowflake_pool_layout(const oncely_snowflake_pool* pool,
+                                           oncely_layout** layout);
+/* These two describe one of the pool's generators. `index` is from 0 to `nodes` - 1. */
+oncely_status oncely_snowflake_pool_stat(const oncely_snowflake_pool* pool, size_t index,
+                                         const char* name, int64_t* value);
+oncely_status oncely_snowflake_pool_trouble(const oncely_snowflake_pool* pool, size_t index);
+
+oncely_status oncely_snowflake_pool_close(oncely_snowflake_pool* pool);
+void oncely_snowflake_pool_free(oncely_snowflake_pool* pool);
 
 /* ---- Tickets: the numbers of a counter that `oncely counter init` made, each once ---- */
 

@@ -9,6 +9,7 @@
 #include <oncely/layout.hpp>
 #include <oncely/result.hpp>
 #include <oncely/snowflake.hpp>
+#include <oncely/snowflake_pool.hpp>
 #include <oncely/ticket.hpp>
 #include <oncely/tickets.hpp>
 #include <oncely/version.hpp>

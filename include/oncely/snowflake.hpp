@@ -5,6 +5,7 @@
 #include <oncely/layout.hpp>
 #include <oncely/namespace_name.hpp>
 #include <oncely/result.hpp>
+#include <oncely/shortcut.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -67,6 +68,10 @@ struct SnowflakeOptions {
   /// When it claims a node, a generator adds the node's last holder to the registry's history, by
   /// which an ID is traced to its host. The entry is kept for this long. Zero adds none.
   std::chrono::milliseconds history = std::chrono::days(30);
+  /// Makes `next` faster, by having a background thread read the clock while IDs are minted
+  /// quickly. An ID's time may then be up to 4 ms earlier than it would otherwise be, even after a
+  /// pause of the process. No other promise changes.
+  bool cached_clock = false;
 };
 
 /// The counts cover this process alone, so a forked child starts from zero.
@@ -110,8 +115,8 @@ struct SnowflakeStats {
 /// Mints 64-bit IDs that never repeat within a namespace and strictly increase within a generator.
 ///
 /// The generator leases a node from a registry, and renews the lease on a background thread. Every
-/// member may be called from any thread. In a forked child, the `try_` calls refuse until a first
-/// `next` or `fill` has claimed a node for that child.
+/// member may be called from any thread, but not from a signal handler. In a forked child, the
+/// `try_` calls refuse until a first `next` or `fill` has claimed a node for that child.
 class Snowflake {
  public:
   using Options = SnowflakeOptions;
@@ -136,9 +141,17 @@ class Snowflake {
 
   /// Mints one ID. After a refusal that should clear within `max_wait`, it waits and tries again.
   /// It throws any other refusal as an Error.
-  [[nodiscard]] Id next();
+  [[nodiscard, gnu::noinline]] Id next() {
+    if (Id id; owner_.take(id)) [[likely]]
+      return id;
+    return next_in_full();
+  }
   /// Mints one ID, or returns the refusal. It never waits.
-  Result<Id> try_next() noexcept;
+  [[gnu::noinline]] Result<Id> try_next() noexcept {
+    if (Id id; owner_.take(id)) [[likely]]
+      return id;
+    return try_next_in_full();
+  }
   /// Waits as `next` does, but for up to `max_wait` (48 h at most), and returns the error.
   Result<Id> try_next_for(std::chrono::milliseconds max_wait) noexcept;
 
@@ -156,9 +169,13 @@ class Snowflake {
   void close() noexcept;
 
  private:
+  friend class SnowflakePool;
   class Minter;
   Snowflake(std::unique_ptr<Minter> minter, const Layout& layout) noexcept;
+  Id next_in_full();
+  Result<Id> try_next_in_full() noexcept;
 
+  detail::ShortcutOwner owner_;
   std::unique_ptr<Minter> minter_;
   Layout layout_;
 };

@@ -1,3 +1,5 @@
+#include <oncely/snowflake_pool.hpp>
+
 #include <cmath>
 #include <utility>
 
@@ -19,6 +21,11 @@ struct oncely_options {
 struct oncely_snowflake {
   using Value = Id;
   Snowflake generator;
+};
+
+struct oncely_snowflake_pool {
+  using Value = Id;
+  SnowflakePool generator;
 };
 
 struct oncely_tickets {
@@ -87,6 +94,37 @@ oncely_status trouble(const Handle* handle) noexcept {
 }
 
 long long in_millionths(double share) { return std::llround(share * 1e6); }
+
+int64_t pick_stat(const SnowflakeStats& stats, const char* name) {
+  const std::optional<double> space_used = stats.registry_space_used;
+  return pick(name, {{"ready", stats.ready},
+                     {"node", stats.node ? int64_t{*stats.node} : -1},
+                     {"borrowed_ms", stats.borrowed.count()},
+                     {"drift_ms", stats.drift.count()},
+                     {"lease_left_ms", stats.lease_left.count()},
+                     {"refusals", stats.refusals.total()},
+                     {"refusals_clock_drift", stats.refusals.clock_drift},
+                     {"refusals_lease", stats.refusals.lease},
+                     {"refusals_exhausted", stats.refusals.exhausted},
+                     {"refusals_closed", stats.refusals.closed},
+                     {"renewal_latency_us", stats.renewal_latency.count()},
+                     {"clock_offset_known", stats.clock_offset.has_value()},
+                     {"clock_offset_ms", stats.clock_offset ? stats.clock_offset->count() : 0},
+                     {"lifetime_used_ppm", in_millionths(stats.lifetime_used)},
+                     {"registry_space_used_ppm", space_used ? in_millionths(*space_used) : -1},
+                     {"claims", stats.claims},
+                     {"renewals", stats.renewals},
+                     {"registry_writes", stats.registry_writes},
+                     {"registry_failures", stats.registry_failures}});
+}
+
+const Snowflake& member_of(const oncely_snowflake_pool* pool, size_t index) {
+  const std::span<const Snowflake> all = generator(pool).generators();
+  if (index >= all.size()) {
+    bad_argument("the index must be below the pool's " + grouped(all.size()) + " nodes").raise();
+  }
+  return all[index];
+}
 
 }  // namespace
 
@@ -166,30 +204,7 @@ oncely_status oncely_snowflake_layout(const oncely_snowflake* ids, oncely_layout
 }
 
 oncely_status oncely_snowflake_stat(const oncely_snowflake* ids, const char* name, int64_t* value) {
-  return guarded([&] {
-    const SnowflakeStats stats = generator(ids).stats();
-    const std::optional<double> space_used = stats.registry_space_used;
-    *given(value, "value") =
-        pick(name, {{"ready", stats.ready},
-                    {"node", stats.node ? int64_t{*stats.node} : -1},
-                    {"borrowed_ms", stats.borrowed.count()},
-                    {"drift_ms", stats.drift.count()},
-                    {"lease_left_ms", stats.lease_left.count()},
-                    {"refusals", stats.refusals.total()},
-                    {"refusals_clock_drift", stats.refusals.clock_drift},
-                    {"refusals_lease", stats.refusals.lease},
-                    {"refusals_exhausted", stats.refusals.exhausted},
-                    {"refusals_closed", stats.refusals.closed},
-                    {"renewal_latency_us", stats.renewal_latency.count()},
-                    {"clock_offset_known", stats.clock_offset.has_value()},
-                    {"clock_offset_ms", stats.clock_offset ? stats.clock_offset->count() : 0},
-                    {"lifetime_used_ppm", in_millionths(stats.lifetime_used)},
-                    {"registry_space_used_ppm", space_used ? in_millionths(*space_used) : -1},
-                    {"claims", stats.claims},
-                    {"renewals", stats.renewals},
-                    {"registry_writes", stats.registry_writes},
-                    {"registry_failures", stats.registry_failures}});
-  });
+  return guarded([&] { *given(value, "value") = pick_stat(generator(ids).stats(), name); });
 }
 
 oncely_status oncely_snowflake_trouble(const oncely_snowflake* ids) { return trouble(ids); }
@@ -199,6 +214,62 @@ oncely_status oncely_snowflake_close(oncely_snowflake* ids) {
 }
 
 void oncely_snowflake_free(oncely_snowflake* ids) { delete ids; }
+
+oncely_status oncely_snowflake_pool_open(const char* url, size_t nodes,
+                                         const oncely_options* options,
+                                         oncely_snowflake_pool** pool) {
+  return create(pool, [&] {
+    return SnowflakePool::open(given(url, "url"), nodes, options_from<SnowflakeOptions>(options));
+  });
+}
+
+oncely_status oncely_snowflake_pool_from_environment(size_t nodes, const oncely_options* options,
+                                                     oncely_snowflake_pool** pool) {
+  return create(pool, [&] {
+    return SnowflakePool::from_environment(nodes, options_from<SnowflakeOptions>(options));
+  });
+}
+
+oncely_status oncely_snowflake_pool_next(oncely_snowflake_pool* pool, uint64_t* id) {
+  return take(pool, id);
+}
+
+oncely_status oncely_snowflake_pool_fill(oncely_snowflake_pool* pool, uint64_t* batch,
+                                         size_t count) {
+  return fill(pool, batch, count);
+}
+
+oncely_status oncely_snowflake_pool_try_next(oncely_snowflake_pool* pool, uint64_t* id) {
+  return try_take(pool, id);
+}
+
+oncely_status oncely_snowflake_pool_try_fill(oncely_snowflake_pool* pool, uint64_t* batch,
+                                             size_t count, size_t* filled) {
+  return try_fill(pool, batch, count, filled);
+}
+
+oncely_status oncely_snowflake_pool_layout(const oncely_snowflake_pool* pool,
+                                           oncely_layout** layout) {
+  return create(layout, [&] { return generator(pool).layout(); });
+}
+
+oncely_status oncely_snowflake_pool_stat(const oncely_snowflake_pool* pool, size_t index,
+                                         const char* name, int64_t* value) {
+  return guarded([&] { *given(value, "value") = pick_stat(member_of(pool, index).stats(), name); });
+}
+
+oncely_status oncely_snowflake_pool_trouble(const oncely_snowflake_pool* pool, size_t index) {
+  return guarded([&] {
+    const auto error = member_of(pool, index).stats().trouble;
+    return error ? fail(*error) : ONCELY_OK;
+  });
+}
+
+oncely_status oncely_snowflake_pool_close(oncely_snowflake_pool* pool) {
+  return guarded([&] { generator(pool).close(); });
+}
+
+void oncely_snowflake_pool_free(oncely_snowflake_pool* pool) { delete pool; }
 
 oncely_status oncely_tickets_open(const char* const* urls, size_t url_count, const char* counter,
                                   const oncely_options* options, oncely_tickets** tickets) {

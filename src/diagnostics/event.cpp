@@ -18,6 +18,7 @@ const char* to_string(EventKind kind) noexcept {
     case EventKind::minting_stopped: return "minting_stopped";
     case EventKind::minting_resumed: return "minting_resumed";
     case EventKind::local_registry: return "local_registry";
+    case EventKind::clock_not_cached: return "clock_not_cached";
   }
   return "unknown";
 }

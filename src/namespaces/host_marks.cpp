@@ -138,7 +138,7 @@ class MarksFile {
 
 class HostMarks final : public Registry {
  public:
-  HostMarks(std::unique_ptr<Registry> inner, std::string path, const Layout& layout, MarksOf whose)
+  HostMarks(std::shared_ptr<Registry> inner, std::string path, const Layout& layout, MarksOf whose)
       : Registry(inner->location()),
         inner_(std::move(inner)),
         path_(std::move(path)),
@@ -215,7 +215,7 @@ class HostMarks final : public Registry {
     return std::optional(old);
   }
 
-  std::unique_ptr<Registry> inner_;
+  std::shared_ptr<Registry> inner_;
   std::string path_;
   Layout layout_;
   MarksOf whose_;
@@ -281,7 +281,7 @@ Result<bool> raise_host_mark(const std::string& path, std::uint32_t node, WallTi
   return true;
 }
 
-std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
+std::unique_ptr<Registry> with_host_marks(std::shared_ptr<Registry> registry, std::string path,
                                           const Layout& layout, MarksOf whose) {
   return std::make_unique<HostMarks>(std::move(registry), std::move(path), layout, whose);
 }

@@ -42,7 +42,7 @@ Result<bool> raise_host_mark(const std::string& path, std::uint32_t node, WallTi
 enum class MarksOf : std::uint8_t { this_process, clients };
 
 /// Wraps `registry`, so that a write of a slot must first set the node's mark in the file `path`.
-std::unique_ptr<Registry> with_host_marks(std::unique_ptr<Registry> registry, std::string path,
+std::unique_ptr<Registry> with_host_marks(std::shared_ptr<Registry> registry, std::string path,
                                           const Layout& layout,
                                           MarksOf whose = MarksOf::this_process);
 

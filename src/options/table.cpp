@@ -47,6 +47,8 @@ std::vector<Option> all_options() {
      member<&S::history>, {}, {0, ten_years}},
     {"no-clock-check", "", "Claim even if the registry and the fleet disagree with this clock",
      member<&S::check_clock>, {}, {}, {}, "check_clock"},
+    {"cached-clock", "", "Mint faster by a clock that a thread keeps, and that may lag by 4ms",
+     member<&S::cached_clock>},
     {"block", "N", "For tickets: the smallest block (default: 1000); 1 is a plain auto-increment",
      {}, member<&T::block>, {1, largest_block}},
     {"max-block", "N", "For tickets: the largest block (default: 1,000,000,000)",

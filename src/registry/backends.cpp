@@ -46,6 +46,8 @@ std::vector<Backend> built_in() {
        .aliases = {"postgres", "postgis", "pgsql", "psql", "pg"},
        .file_parameters = {"password_file", "passfile", "sslcert", "sslkey", "sslrootcert",
                            "sslcrl", "sslcrldir", "sslkeylogfile"},
+       .variables = {"PGHOST", "PGHOSTADDR", "PGPORT", "PGDATABASE", "PGUSER", "PGPASSWORD",
+                     "PGPASSFILE", "PGSERVICE", "PGSERVICEFILE", "PGOPTIONS", "PGSSLMODE"},
        .cmake_option = "ONCELY_WITH_POSTGRESQL",
        .open = ONCELY_WITH_POSTGRESQL ? open_postgres : nullptr},
       {.prefixes = {"mysql://", "mysqls://"},

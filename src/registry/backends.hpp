@@ -27,6 +27,8 @@ struct Backend {
   std::string form{};  ///< The line that shows its URL to someone who gave a wrong one.
   std::vector<std::string_view> aliases{};          ///< Other tools' schemes for the same store.
   std::vector<std::string_view> file_parameters{};  ///< The parameters whose values are paths.
+  /// The environment variables from which its client library takes a server or a login.
+  std::vector<std::string> variables{};
   std::string_view cmake_option{};
   RegistryFactory open{};                 ///< It is empty if the build leaves this back end out.
   LocateBackend* locate = locate_server;  ///< If it is null, `open` gets the URL as it was given.

@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/files.hpp"
+#include "os/host.hpp"
 #include "registry/backends.hpp"
 #include "registry/url_mistakes.hpp"
 #include "text/strings.hpp"
@@ -44,6 +46,30 @@ std::string with_parameters(std::string_view url, Change change) {
   return std::string(url.substr(0, query + 1)) + join(parameters, "&");
 }
 
+/// Returns a key that two addresses share only if either one's connections will do for both.
+std::string sharing_key(const Backend& backend, const std::string& url,
+                        const NamespaceLocation& location) {
+  // A program's own factory may make a different object each time.
+  if (backend.locate == nullptr) return {};
+  std::vector<std::string> parts{url, location.registry, location.name};
+  for (const std::string& name : backend.variables) {
+    parts.push_back(os::environment(name).value_or(""));
+  }
+  // A further connection reads the password file again, which a pipe does not allow. A file that
+  // has been rewritten holds a password that the older connections lack.
+  bool rereadable = true;
+  with_parameters(url, [&](const std::string& name, const std::string& path) {
+    if (name.ends_with("password_file")) {
+      std::error_code failure;
+      rereadable = rereadable && std::filesystem::is_regular_file(path, failure);
+      const auto written = std::filesystem::last_write_time(path, failure).time_since_epoch();
+      parts.push_back(std::to_string(static_cast<std::int64_t>(written.count())));
+    }
+    return std::optional<std::string>();
+  });
+  return rereadable ? join(parts, "\n") : "";
+}
+
 Result<RegistryAddress> locate_by_prefix(std::string_view url, std::string_view name) {
   for (const Backend& backend : backends()) {
     for (const std::string& prefix : backend.prefixes) {
@@ -57,7 +83,8 @@ Result<RegistryAddress> locate_by_prefix(std::string_view url, std::string_view 
                                  std::make_shared<detail::RegistryTraits>(backend.traits)};
       std::string located(url);
       if (backend.locate != nullptr) located = TRY(backend.locate(url, backend, location));
-      return RegistryAddress{std::move(located), location, backend.open};
+      return RegistryAddress{located, location, backend.open,
+                             sharing_key(backend, located, location)};
     }
   }
   return unknown_scheme(url);

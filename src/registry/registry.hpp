@@ -35,6 +35,9 @@ struct RegistryAddress {
   std::string url;  ///< Every path in it is absolute. It may hold a password, so never show it.
   NamespaceLocation location;
   RegistryFactory factory;
+  /// Generators whose addresses have the same key share a SharedRegistry. If it is empty, each has
+  /// its own. It may hold a password.
+  std::string sharing_key{};
 };
 
 /// Checks the URL and the name. It connects to nothing, and reads no password file.

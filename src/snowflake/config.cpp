@@ -24,10 +24,6 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-std::optional<NodeRange> wanted_nodes(const SnowflakeOptions& options) {
-  return options.node ? NodeRange{*options.node, *options.node} : options.nodes;
-}
-
 Result<void> check_against_namespace(const SnowflakeConfig& config) {
   const Namespace& space = config.space;
   const auto mismatch = [&config](const std::string& what) {
@@ -90,6 +86,10 @@ Result<void> join_host_marks(SnowflakeConfig& config) {
 }
 
 }  // namespace
+
+std::optional<NodeRange> wanted_nodes(const SnowflakeOptions& options) {
+  return options.node ? NodeRange{*options.node, *options.node} : options.nodes;
+}
 
 Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress address,
                                        SnowflakeOptions options) {

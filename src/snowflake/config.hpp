@@ -22,6 +22,9 @@ struct SnowflakeConfig {
   [[nodiscard]] const os::ClockSource& clock() const { return traits_of(address.location).clock; }
 };
 
+/// Returns the nodes to which the options restrict a generator, if they do.
+std::optional<NodeRange> wanted_nodes(const SnowflakeOptions& options);
+
 /// Reads the namespace, creating it on `local`, and checks the options against it.
 Result<SnowflakeConfig> resolve_config(Registry& registry, RegistryAddress address,
                                        SnowflakeOptions options);

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "protocol/lease.hpp"
-#include "registry/registry.hpp"
+#include "registry/service_client.hpp"
 #include "snowflake/config.hpp"
 
 namespace oncely {
 
 /// A keeper gets its grants from a source, which is a state machine and its connection. Only the
-/// keeper's thread uses it.
+/// keeper's turns use it.
 class GrantSource {
  public:
   /// Asks the keeper to call `call`.
@@ -68,10 +68,10 @@ class GrantSource {
 
 /// Runs a Lease on a registry.
 std::unique_ptr<GrantSource> registry_source(GrantSource::Context context,
-                                             std::unique_ptr<Registry> registry);
+                                             std::shared_ptr<Registry> registry);
 
-/// Runs a ClientLease on the service. `service` must be a ServiceClient.
+/// Runs a ClientLease on the service.
 std::unique_ptr<GrantSource> service_source(GrantSource::Context context,
-                                            std::unique_ptr<Registry> service);
+                                            std::shared_ptr<ServiceClient> service);
 
 }  // namespace oncely

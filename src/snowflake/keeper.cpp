@@ -14,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto release_time = 2500ms;
+constexpr auto closing_time = 3s;
 
 bool may_pass(const Error& error) {
   return error.code() == ErrorCode::registry_unavailable || error.code() == ErrorCode::no_free_node;
@@ -32,7 +33,7 @@ Error refusal_for(const Lease::Status& lease, BootTime now) {
 
 }  // namespace
 
-Keeper::Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry,
+Keeper::Keeper(const SnowflakeConfig& config, std::shared_ptr<SharedRegistry> registry,
                const WordFormat& format, Word& word, std::uint64_t parents_word)
     : config_(config),
       format_(format),
@@ -40,15 +41,18 @@ Keeper::Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry
       parents_word_(parents_word),
       clock_(config.clock()),
       created_(clock_.boot()),
-      source_((traits_of(config.address.location).service ? service_source : registry_source)(
-          {config_, [this] { return os::boot_now() >= give_up_at_.load(); },
-           [this] { return format_.first_unused(word_.last()); }},
-          std::move(registry))),
-      thread_(clock_) {}
+      cached_clock_(config.options.cached_clock && !clock_.manual ? os::CachedClock::open()
+                                                                  : nullptr),
+      registry_(std::move(registry)),
+      thread_(clock_, registry_->threads()) {}
+
+void Keeper::start() {
+  const auto lock = thread_.lock();
+  if (!sealed_) thread_.start([this] { return take_turn(); });
+}
 
 Result<void> Keeper::await_first_node() {
   auto lock = thread_.lock();
-  if (!sealed_) thread_.start([this] { run(); });
   const auto claimed = [this] { return status_.lease.claims > 0; };
   while (!claimed()) {
     // The start timeout bounds the wait for a free node. The first attempt is allowed to finish.
@@ -89,53 +93,81 @@ Keeper::Status Keeper::status() const noexcept {
   return status_;
 }
 
+void Keeper::start_closing() noexcept {
+  const auto lock = thread_.lock();
+  if (sealed_) return;
+  sealed_ = word_.seal(format_);
+  give_up_at_ = os::boot_now() + release_time;
+  thread_.poke();
+  thread_.announce();
+}
+
 bool Keeper::close() noexcept {
+  start_closing();
   auto lock = thread_.lock();
-  if (!sealed_) {
-    sealed_ = word_.seal(format_);
-    give_up_at_ = os::boot_now() + release_time;
-    thread_.offer_work();
-    thread_.announce();
-  }
-  const bool ended = thread_.join(lock);
+  const bool ended = thread_.join(lock, give_up_at_.load() - release_time + closing_time);
   muted_ = true;
   return ended;
 }
 
-void Keeper::run() noexcept {
+std::optional<Keeper::Turn> Keeper::take_turn() noexcept {
   const auto outcome = without_throwing([this] { return drive(); });
+  if (outcome && *outcome) return *outcome;
   source_.reset();
+  registry_.reset();
   const auto lock = thread_.lock();
   // The word needs no closing here, because without renewals it is fenced at its deadline.
   if (!outcome) status_.lease.trouble = status_.refusal = outcome.error();
+  return std::nullopt;
 }
 
-Result<void> Keeper::drive() {
-  if (const auto lock = thread_.lock(); !sealed_) word_.continue_from(parents_word_);
-  for (GrantSource::Actions actions = source_->wake();; actions = perform(actions.next)) {
+/// Takes steps until the source sleeps or stops. So no call waits for a thread after the source has
+/// noted the time at which it was sent.
+Result<std::optional<Keeper::Turn>> Keeper::drive() {
+  for (GrantSource::Actions actions = source_ ? step(false) : first_step();;) {
+    const auto* sleep = std::get_if<Sleep>(&actions.next);
     apply_grant(actions);
-    if (std::holds_alternative<Sleep>(actions.next)) source_->follow_namespace(actions.events);
+    if (sleep != nullptr) source_->follow_namespace(actions.events);
     watch_minting(actions.events);
     publish(actions.events);
     publish(source_->do_chores(closing()));
-    if (std::holds_alternative<Stop>(actions.next)) return {};
+    if (std::holds_alternative<Stop>(actions.next)) return std::optional<Turn>();
+    if (sleep != nullptr && (releasing_ || !closing())) {
+      // A generator that has a node to keep goes before those that are still looking for one.
+      return std::optional(Turn{sleep->until, source_->status().claims > 0});
+    }
+    actions = step(sleep == nullptr);
   }
+}
+
+GrantSource::Actions Keeper::first_step() {
+  if (const auto lock = thread_.lock(); !sealed_) word_.continue_from(parents_word_);
+  GrantSource::Context context{config_, [this] { return os::boot_now() >= give_up_at_.load(); },
+                               [this] { return format_.first_unused(word_.last()); }};
+  source_ = registry_->instances() > 0 ? service_source(std::move(context), std::move(registry_))
+                                       : registry_source(std::move(context), std::move(registry_));
+  GrantSource::Actions actions = source_->wake();
+  if (config_.options.cached_clock && !clock_.manual && !cached_clock_) {
+    actions.events.push_back({EventKind::clock_not_cached,
+                              Severity::warning,
+                              "cached-clock has no effect here, since it needs Linux 4.18 or later "
+                              "and the call io_setup; minting reads the clock itself",
+                              {}});
+  }
+  return actions;
+}
+
+GrantSource::Actions Keeper::step(bool call) {
+  auto lock = thread_.lock();
+  const std::optional<Lease::Sealed> sealed = sealed_;
+  lock.unlock();
+  if (sealed && !std::exchange(releasing_, true)) return source_->seal(*sealed);
+  return call ? source_->call() : source_->wake();
 }
 
 bool Keeper::closing() const {
   const auto lock = thread_.lock();
   return sealed_.has_value();
-}
-
-GrantSource::Actions Keeper::perform(const decltype(GrantSource::Actions::next)& next) {
-  auto lock = thread_.lock();
-  if (const auto* sleep = std::get_if<Sleep>(&next)) {
-    thread_.sleep(lock, sleep->until, [this] { return sealed_ && !releasing_; });
-  }
-  const std::optional<Lease::Sealed> sealed = sealed_;
-  lock.unlock();
-  if (sealed && !std::exchange(releasing_, true)) return source_->seal(*sealed);
-  return std::holds_alternative<GrantSource::Call>(next) ? source_->call() : source_->wake();
 }
 
 void Keeper::apply_grant(const GrantSource::Actions& actions) {

@@ -4,17 +4,18 @@
 #include <memory>
 #include <optional>
 
+#include "os/cached_clock.hpp"
 #include "os/keeper_thread.hpp"
 #include "protocol/lease.hpp"
-#include "registry/registry.hpp"
+#include "registry/shared_registry.hpp"
 #include "snowflake/config.hpp"
 #include "snowflake/grant_source.hpp"
 #include "snowflake/word.hpp"
 
 namespace oncely {
 
-/// A keeper's thread drives a GrantSource, and applies its grants to a Word. A
-/// keeper belongs to one process: a forked child abandons it without running its destructor.
+/// A keeper drives a GrantSource in the background, and applies its grants to a Word. A keeper
+/// belongs to one process: a forked child abandons it without running its destructor.
 class Keeper {
  public:
   struct Status {
@@ -25,11 +26,14 @@ class Keeper {
   };
 
   /// In a forked child, `parents_word` is the word's value at the fork. The child starts above it.
-  Keeper(const SnowflakeConfig& config, std::unique_ptr<Registry> registry,
+  Keeper(const SnowflakeConfig& config, std::shared_ptr<SharedRegistry> registry,
          const WordFormat& format, Word& word, std::uint64_t parents_word);
 
-  /// Starts the thread if need be, and waits for the first claim. It gives up at the start timeout,
-  /// or after a failure that waiting will not mend.
+  /// Starts the work in the background, unless it has been started or the keeper is closed.
+  void start();
+
+  /// Waits for the first claim. It gives up at the start timeout, or after a failure that waiting
+  /// will not mend.
   Result<void> await_first_node();
 
   /// Wakes the lease to look at the clocks, as it must after a suspend or a step of the clock.
@@ -37,14 +41,23 @@ class Keeper {
 
   [[nodiscard]] Status status() const noexcept;
 
-  /// Seals the word and releases the node. It returns false if the thread is still stuck after 3 s,
-  /// and then neither this object nor the word may ever be freed.
+  /// Returns the clock of the option `cached_clock`, or null. It lives as long as the keeper.
+  [[nodiscard]] os::CachedClock* cached_clock() const noexcept { return cached_clock_.get(); }
+
+  /// Seals the word, and starts to release the node.
+  void start_closing() noexcept;
+
+  /// Does the same, and waits for the release. It returns false if a call is still stuck 3 s after
+  /// the sealing, and then neither this object nor the word may ever be freed.
   bool close() noexcept;
 
  private:
-  void run() noexcept;
-  Result<void> drive();
-  GrantSource::Actions perform(const decltype(GrantSource::Actions::next)& next);
+  using Turn = os::KeeperThread::Turn;
+
+  std::optional<Turn> take_turn() noexcept;
+  Result<std::optional<Turn>> drive();
+  GrantSource::Actions first_step();
+  GrantSource::Actions step(bool call);
   void apply_grant(const GrantSource::Actions& actions);
   void watch_minting(std::vector<Event>& events);
   void publish(const std::vector<Event>& events);
@@ -57,8 +70,10 @@ class Keeper {
   const std::uint64_t parents_word_;
   const os::ClockSource clock_;
   const BootTime created_;
+  const std::shared_ptr<os::CachedClock> cached_clock_;
 
-  // Only the keeper's thread uses these members.
+  // Only the keeper's turns use these members. The first turn gives the registry to the source.
+  std::shared_ptr<SharedRegistry> registry_;
   std::unique_ptr<GrantSource> source_;
   bool releasing_ = false;
   bool said_stopped_ = false;

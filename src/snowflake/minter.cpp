@@ -50,25 +50,44 @@ Snowflake::Minter::~Minter() {
   }
 }
 
-Result<void> Snowflake::Minter::claim(std::unique_ptr<Registry> registry) {
+Result<void> Snowflake::Minter::start_claim(std::shared_ptr<SharedRegistry> registry) {
   os::wipe_if_forked();
   if (hot_.keeper == nullptr) {
-    if (!registry) registry = TRY(open_registry(config_.address));
+    if (!registry) registry = TRY(SharedRegistry::open(config_.address));
     auto keeper =
         std::make_unique<Keeper>(config_, std::move(registry), format_, hot_.word, parents_word_);
     // Threads of a forked child may race here. A mutex would not do: it could be inherited locked.
     Keeper* none = nullptr;
     if (hot_.keeper.compare_exchange_strong(none, keeper.get()))
-      static_cast<void>(keeper.release());
+      hot_.cached_clock = keeper.release()->cached_clock();
   }
   if (closed_) close();  // An earlier `close` may have found no keeper to close.
+  hot_.keeper.load()->start();
+  return {};
+}
+
+Result<void> Snowflake::Minter::claim(std::shared_ptr<SharedRegistry> registry) {
+  TRY(start_claim(std::move(registry)));
   return hot_.keeper.load()->await_first_node();
 }
 
-void Snowflake::Minter::close() noexcept {
+void Snowflake::Minter::start_closing() noexcept {
   os::wipe_if_forked();
   closed_ = true;
+  if (Keeper* keeper = hot_.keeper) keeper->start_closing();
+}
+
+void Snowflake::Minter::close() noexcept {
+  start_closing();
   if (Keeper* keeper = hot_.keeper) keeper->close();
+}
+
+bool Snowflake::Minter::would_borrow(std::uint64_t want) const noexcept {
+  os::wipe_if_forked();
+  const std::uint64_t word = hot_.word.look().word;
+  const Now now = clock_.manual ? clock_.now() : os::fast_now();
+  const Tick clock = tick_at(format_.layout(), now.wall);
+  return word != 0 && format_.tick(std::max(word, format_.move_to(word, clock)) + want - 1) > clock;
 }
 
 void Snowflake::Minter::count_borrowed(Run run, Tick clock) noexcept {

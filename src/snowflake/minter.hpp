@@ -20,22 +20,32 @@ class Snowflake::Minter {
   Minter& operator=(const Minter&) = delete;
   ~Minter();
 
-  /// Claims a node over `registry`, or over a new connection if that is null.
-  Result<void> claim(std::unique_ptr<Registry> registry);
+  /// Starts to claim a node over `registry`, or over the process's own if that is null.
+  Result<void> start_claim(std::shared_ptr<SharedRegistry> registry);
+  /// Does the same, and waits for the node.
+  Result<void> claim(std::shared_ptr<SharedRegistry> registry);
 
-  /// This is the hot path, with no lock, allocation or system call. If it returns an empty run, the
-  /// caller must go on to `take_or_refuse` or `take_or_wait`.
-  [[gnu::always_inline]] Run take(std::uint64_t want) noexcept {
+  /// Takes up to `want` positions, with no wait or allocation. If it returns an empty run, the
+  /// caller must go on to `take_or_refuse` or `take_or_wait`. With an `owner`, it leaves this
+  /// thread a shortcut to the rest of the tick.
+  [[gnu::always_inline]] Run take(std::uint64_t want,
+                                  const detail::ShortcutOwner* owner = nullptr) noexcept {
     os::wipe_if_forked();
     if (clock_.manual) [[unlikely]]
       return {};
     // A reading that is too old can only cause a refusal or a slightly early timestamp.
-    const Now now = os::fast_now();
+    detail::CachedReading cached;
+    os::CachedClock* clock = hot_.cached_clock.load(std::memory_order_acquire);
+    const Now now = clock != nullptr ? clock->now(cached) : os::fast_now();
     for (;;) {
       const Word::View view = hot_.word.look();
       const Run run = Word::plan(format_, view, now, want).run;
-      if (run.count == 0 || commit(view, run, now)) [[likely]]
+      if (run.count == 0) [[unlikely]]
         return run;
+      if (!commit(view, run, now)) continue;
+      if (owner != nullptr && (clock == nullptr || clock->awake()))
+        owner->remember(hot_.word.rest_after(format_, view, run), cached, os::clock_cache);
+      return run;
     }
   }
 
@@ -47,8 +57,17 @@ class Snowflake::Minter {
   Result<Run> take_or_wait(std::uint64_t want,
                            std::optional<std::chrono::milliseconds> max_wait = {});
 
+  /// `take_or_refuse` is these two. Only `counted` adds a refusal to the statistics.
+  Result<Run> attempt(std::uint64_t want) noexcept;
+  Error counted(const Error& refusal) noexcept;
+
+  /// Returns whether `want` positions would reach beyond the clock's tick.
+  [[nodiscard]] bool would_borrow(std::uint64_t want) const noexcept;
+
+  [[nodiscard]] const RegistryAddress& address() const noexcept { return config_.address; }
   [[nodiscard]] const WordFormat& format() const noexcept { return format_; }
   [[nodiscard]] Stats stats() const;
+  void start_closing() noexcept;
   void close() noexcept;
 
  private:
@@ -56,7 +75,8 @@ class Snowflake::Minter {
   struct Hot {
     Word word;
     alignas(128) std::atomic<Keeper*> keeper{nullptr};
-    std::atomic<std::uint64_t> borrowed_ticks{0};
+    std::atomic<os::CachedClock*> cached_clock{nullptr};  ///< The keeper owns it.
+    alignas(128) std::atomic<std::uint64_t> borrowed_ticks{0};
     std::atomic<std::uint64_t> drift_refusals{0};
     std::atomic<std::uint64_t> lease_refusals{0};
     std::atomic<std::uint64_t> exhausted_refusals{0};
@@ -72,12 +92,10 @@ class Snowflake::Minter {
   }
 
   void count_borrowed(Run run, Tick clock) noexcept;
-  Result<Run> attempt(std::uint64_t want) noexcept;
   [[nodiscard]] Error explain(const Word::View& view, Word::Refusal refusal,
                               Now now) const noexcept;
   [[nodiscard]] std::chrono::milliseconds drift_excess(const Word::View& view,
                                                        Now now) const noexcept;
-  Error counted(const Error& refusal) noexcept;
 
   const WordFormat format_;
   const os::ClockSource clock_;

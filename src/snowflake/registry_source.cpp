@@ -2,8 +2,10 @@
 
 #include "diagnostics/reporting.hpp"
 #include "namespaces/host_marks.hpp"
+#include "snowflake/claim_queue.hpp"
 #include "snowflake/grant_source.hpp"
 #include "snowflake/predecessors.hpp"
+#include "snowflake/search_start.hpp"
 
 namespace oncely {
 namespace {
@@ -16,17 +18,23 @@ constexpr std::uint64_t writes_between_space_checks = 30;
 
 class RegistrySource final : public GrantSource {
  public:
-  RegistrySource(Context context, std::unique_ptr<Registry> registry)
+  RegistrySource(Context context, std::shared_ptr<Registry> registry)
       : config_(context.config),
         give_up_(std::move(context.give_up)),
         registry_(
             config_.host_marks.empty()
                 ? std::move(registry)
                 : with_host_marks(std::move(registry), config_.host_marks, config_.space.layout)),
-        lease_(lease_config(config_)),
-        predecessors_(config_.options.history) {}
+        lease_(with_own_start(lease_config(config_))),
+        predecessors_(config_.options.history),
+        queue_(config_.address, config_.start_timeout / 2) {}
 
-  Actions wake() override { return step(Wake{}); }
+  Actions wake() override {
+    const auto later = lease_.status().claims == 0 ? queue_.enter() : std::nullopt;
+    if (later) return {{}, {}, Sleep{*later}, {}};
+    return step(Wake{});
+  }
+
   Actions seal(Lease::Sealed sealed) override { return step(sealed); }
 
   Actions call() override {
@@ -61,6 +69,7 @@ class RegistrySource final : public GrantSource {
   std::vector<Event> do_chores(bool closing) override {
     std::vector<Event> events = record_predecessors(closing);
     if (!std::holds_alternative<Stop>(next_)) watch_space(events);
+    if (std::holds_alternative<Sleep>(next_) && !closing) queue_.leave();
     return events;
   }
 
@@ -68,8 +77,16 @@ class RegistrySource final : public GrantSource {
   [[nodiscard]] std::optional<double> space_used() const override { return space_used_; }
 
  private:
+  Lease::Config with_own_start(Lease::Config lease) {
+    start_.emplace(config_.address.sharing_key, lease.self.pinned.value_or(lease.space.nodes),
+                   lease.first_probe);
+    lease.first_probe = start_->offset();
+    return lease;
+  }
+
   Actions step(const Lease::Input& input) {
     Lease::Actions done = lease_.step(input, config_.clock().now());
+    if (done.open && start_) start_->note_claim(done.open->node);
     if (done.open && done.replaced) predecessors_.add(done.open->node, std::move(*done.replaced));
     next_ = done.next;
     return actions_from(done);
@@ -115,19 +132,21 @@ class RegistrySource final : public GrantSource {
 
   const SnowflakeConfig& config_;
   const std::function<bool()> give_up_;
-  std::unique_ptr<Registry> registry_;
+  std::shared_ptr<Registry> registry_;
+  std::optional<SearchStart> start_;
   Lease lease_;
   decltype(Lease::Actions::next) next_;
   std::uint64_t next_space_check_ = 1;  // It is counted in acknowledged writes.
   std::uint64_t next_recording_ = 1;    // So is this.
   Predecessors predecessors_;
+  ClaimQueue queue_;
   std::optional<double> space_used_;
 };
 
 }  // namespace
 
 std::unique_ptr<GrantSource> registry_source(GrantSource::Context context,
-                                             std::unique_ptr<Registry> registry) {
+                                             std::shared_ptr<Registry> registry) {
   return std::make_unique<RegistrySource>(std::move(context), std::move(registry));
 }
 

@@ -17,20 +17,19 @@ ClientLease::Config client_config(const SnowflakeConfig& config, int instances) 
 
 class ServiceSource final : public GrantSource {
  public:
-  ServiceSource(Context context, std::unique_ptr<Registry> service)
+  ServiceSource(Context context, std::shared_ptr<ServiceClient> service)
       : context_(std::move(context)),
-        owner_(std::move(service)),
-        service_(dynamic_cast<ServiceClient&>(*owner_)),
-        lease_(client_config(context_.config, service_.instances())) {}
+        service_(std::move(service)),
+        lease_(client_config(context_.config, service_->instances())) {}
 
   Actions wake() override { return step(Wake{}); }
   Actions seal(Lease::Sealed sealed) override { return step(sealed); }
 
   Actions call() override {
     return step(without_throwing([this] {
-      return service_.ask(request_.release ? release_route : grants_route, to_json(request_),
-                          request_.envelope.nonce,
-                          Deadline(request_.envelope.wait, context_.give_up));
+      return service_->ask(request_.release ? release_route : grants_route, to_json(request_),
+                           request_.envelope.nonce,
+                           Deadline(request_.envelope.wait, context_.give_up));
     }));
   }
 
@@ -45,8 +44,7 @@ class ServiceSource final : public GrantSource {
   }
 
   const Context context_;
-  const std::unique_ptr<Registry> owner_;
-  ServiceClient& service_;
+  const std::shared_ptr<ServiceClient> service_;
   ClientLease lease_;
   GrantRequest request_;
 };
@@ -54,7 +52,7 @@ class ServiceSource final : public GrantSource {
 }  // namespace
 
 std::unique_ptr<GrantSource> service_source(GrantSource::Context context,
-                                            std::unique_ptr<Registry> service) {
+                                            std::shared_ptr<ServiceClient> service) {
   return std::make_unique<ServiceSource>(std::move(context), std::move(service));
 }
 

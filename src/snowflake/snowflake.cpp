@@ -6,19 +6,11 @@
 #include "snowflake/minter.hpp"
 
 namespace oncely {
-namespace {
-
-/// This stands apart so that `next` has no Result to destroy, which would slow its fast path.
-[[gnu::noinline]] Run wait_or_throw(auto& minter, std::uint64_t want) {
-  return minter.take_or_wait(want).value();
-}
-
-}  // namespace
 
 Result<Snowflake> Snowflake::try_open(std::string_view url, Options options) {
   return without_throwing([&]() -> Result<Snowflake> {
     auto address = TRY(locate_registry(url, options.namespace_name));
-    auto registry = TRY(open_registry(address));
+    auto registry = TRY(SharedRegistry::open(address));
     auto config = TRY(resolve_config(*registry, std::move(address), std::move(options)));
     const Layout layout = config.space.layout;
     auto minter = std::make_unique<Minter>(std::move(config));
@@ -46,28 +38,24 @@ Snowflake::Snowflake(Snowflake&& other) noexcept = default;
 Snowflake& Snowflake::operator=(Snowflake&& other) noexcept = default;
 Snowflake::~Snowflake() = default;
 
-Id Snowflake::next() {
+Id Snowflake::next_in_full() {
   if (!minter_) moved_from_error().raise();
-  Run run = minter_->take(1);
-  if (run.count == 0) [[unlikely]]
-    run = wait_or_throw(*minter_, 1);
-  return minter_->format().id(run.first);
+  if (Id id; owner_.take_earlier(id)) return id;
+  const Run run = minter_->take(1, &owner_);
+  return minter_->format().id(run.count > 0 ? run.first : minter_->take_or_wait(1).value().first);
 }
 
-Result<Id> Snowflake::try_next() noexcept {
+Result<Id> Snowflake::try_next_in_full() noexcept {
   if (!minter_) return moved_from_error();
-  Run run = minter_->take(1);
-  if (run.count == 0) [[unlikely]] {
-    const auto retried = minter_->take_or_refuse(1);
-    if (!retried) return retried.error();
-    run = *retried;
-  }
-  return minter_->format().id(run.first);
+  if (Id id; owner_.take_earlier(id)) return id;
+  const Run run = minter_->take(1, &owner_);
+  return minter_->format().id(run.count > 0 ? run.first : TRY(minter_->take_or_refuse(1)).first);
 }
 
 Result<Id> Snowflake::try_next_for(std::chrono::milliseconds max_wait) noexcept {
   if (!minter_) return moved_from_error();
-  Run run = minter_->take(1);
+  if (Id id; owner_.take(id)) return id;
+  Run run = minter_->take(1, &owner_);
   if (run.count == 0)
     run = TRY(without_throwing([&] { return minter_->take_or_wait(1, max_wait); }));
   return minter_->format().id(run.first);
@@ -77,7 +65,7 @@ void Snowflake::fill(std::span<Id> ids) {
   if (!minter_) moved_from_error().raise();
   while (!ids.empty()) {
     Run run = minter_->take(ids.size());
-    if (run.count == 0) run = wait_or_throw(*minter_, ids.size());
+    if (run.count == 0) run = minter_->take_or_wait(ids.size()).value();
     minter_->format().spell_out(run.first, ids.first(run.count));
     ids = ids.subspan(run.count);
   }
@@ -85,9 +73,11 @@ void Snowflake::fill(std::span<Id> ids) {
 
 Filled Snowflake::try_fill(std::span<Id> ids) noexcept {
   if (!minter_) return {0, moved_from_error()};
+  // The service and the Python package ask for single IDs in this way.
+  if (ids.size() == 1 && owner_.take(ids.front())) return {1, std::nullopt};
   std::size_t count = 0;
   while (count < ids.size()) {
-    Run run = minter_->take(ids.size() - count);
+    Run run = minter_->take(ids.size() - count, &owner_);
     if (run.count == 0) {
       const auto retried = minter_->take_or_refuse(ids.size() - count);
       if (!retried) return {count, retried.error()};

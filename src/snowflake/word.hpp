@@ -10,6 +10,7 @@
 
 #include <oncely/id.hpp>
 #include <oncely/layout.hpp>
+#include <oncely/shortcut.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -61,6 +62,15 @@ class WordFormat {
     return tick(word) + ((word & sequence_mask_) != 0 ? 1 : 0);
   }
 
+  /// Returns how many positions of its tick come after `word`.
+  [[nodiscard]] std::uint64_t left_after(std::uint64_t word) const noexcept {
+    return ~word & sequence_mask_;
+  }
+  /// Returns the difference between the IDs of two neighbouring positions in one tick.
+  [[nodiscard]] std::uint64_t stride() const noexcept {
+    return std::uint64_t{1} << sequence_shift_;
+  }
+
   [[nodiscard]] Id id(std::uint64_t word) const noexcept {
     return Id(tick(word).count << time_shift_ | std::uint64_t{node(word)} << node_shift_ |
               (word & sequence_mask_) << sequence_shift_);
@@ -68,13 +78,13 @@ class WordFormat {
 
   /// Fills `ids` with the IDs of the consecutive positions that begin at `word`.
   void spell_out(std::uint64_t word, std::span<Id> ids) const noexcept {
-    const std::uint64_t stride = std::uint64_t{1} << sequence_shift_;
+    const std::uint64_t step = stride();
     while (!ids.empty()) {
-      const std::size_t in_tick = std::min<std::uint64_t>(ids.size(), (~word & sequence_mask_) + 1);
+      const std::size_t in_tick = std::min<std::uint64_t>(ids.size(), left_after(word) + 1);
       std::uint64_t value = id(word).value();
       for (Id& place : ids.first(in_tick)) {
         place = Id(value);
-        value += stride;
+        value += step;
       }
       ids = ids.subspan(in_tick);
       word += in_tick;
@@ -117,7 +127,7 @@ class Word {
   [[nodiscard]] View look() const noexcept {
     const std::uint64_t word = word_.load(std::memory_order_acquire);
     const Tick until = until_.load(std::memory_order_acquire);
-    return {word, until, deadline_.load(std::memory_order_relaxed),
+    return {word, until, BootTime(deadline_.load(std::memory_order_relaxed)),
             drift_ticks_.load(std::memory_order_relaxed)};
   }
 
@@ -144,6 +154,20 @@ class Word {
                                          std::memory_order_relaxed);
   }
 
+  /// Returns the rest of a committed run's last tick. While its reading of the clock stands, the
+  /// thread may take from that without a new plan.
+  [[nodiscard]] detail::RestOfTick rest_after(const WordFormat& format, const View& view,
+                                              Run committed) noexcept {
+    const std::uint64_t last = committed.first + committed.count - 1;
+    return {&word_,
+            &deadline_,
+            view.deadline.time_since_epoch(),
+            last + 1,
+            format.left_after(last),
+            format.id(last).value() - last * format.stride(),
+            format.stride()};
+  }
+
   // The calls below change the grant. Only one thread at a time may make them.
 
   void open(const WordFormat& format, const Grant& grant) noexcept {
@@ -162,7 +186,7 @@ class Word {
   }
 
   void extend(const Grant& grant) noexcept {
-    deadline_.store(grant.deadline, std::memory_order_relaxed);
+    deadline_.store(grant.deadline.time_since_epoch(), std::memory_order_relaxed);
     drift_ticks_.store(grant.drift_ticks, std::memory_order_relaxed);
     until_.store(grant.until, std::memory_order_release);
   }
@@ -193,13 +217,13 @@ class Word {
   // Every mint writes the word and only reads the rest, so the word has a cache line of its own.
   alignas(128) std::atomic<std::uint64_t> word_{0};
   alignas(128) std::atomic<Tick> until_{};
-  std::atomic<BootTime> deadline_{};
+  std::atomic<std::chrono::nanoseconds> deadline_{};  // It is a BootTime.
   std::atomic<std::uint64_t> drift_ticks_{0};
   std::atomic<std::uint64_t> closed_at_{0};
   bool sealed_ = false;
 
   static_assert(std::atomic<Tick>::is_always_lock_free &&
-                std::atomic<BootTime>::is_always_lock_free);
+                std::atomic<std::chrono::nanoseconds>::is_always_lock_free);
 };
 
 }  // namespace oncely

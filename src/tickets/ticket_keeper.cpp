@@ -6,7 +6,6 @@
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "os/entropy.hpp"
-#include "registry/service_client.hpp"
 #include "time/times.hpp"
 
 namespace oncely {
@@ -25,8 +24,7 @@ Refill::Config refill_config(const TicketsConfig& config,
                         os::random_token};
   for (std::size_t i = 0; i < registries.size(); ++i) {
     refill.locations.push_back(registries[i]->location());
-    const auto* service = dynamic_cast<const ServiceClient*>(registries[i].get());
-    refill.instances.push_back(service != nullptr ? service->instances() : 0);
+    refill.instances.push_back(registries[i]->instances());
     const Refill::Pin* pin = config.pins[i].pin;
     refill.pins.push_back(pin != nullptr ? std::optional(*pin) : std::nullopt);
   }
@@ -43,7 +41,7 @@ TicketKeeper::TicketKeeper(std::shared_ptr<TicketsConfig> config, Registries reg
       registries_(std::move(registries)),
       refill_(refill_config(*config_, registries_)),
       last_tickets_(registries_.size()),
-      thread_(clock_),
+      thread_(clock_, registries_.front()->threads()),
       stock_(word) {}
 
 /// Waits up to `limit` for `done`. Any trouble ends the wait early, except for a ceiling or an
@@ -74,7 +72,7 @@ Result<void> TicketKeeper::wait(Lock& lock, milliseconds outage_limit, milliseco
 
 Result<void> TicketKeeper::await_start() {
   Lock lock = thread_.lock();
-  if (!closed_) thread_.start([this] { run(); });
+  if (!closed_) thread_.start([this] { return take_turn(); });
   const milliseconds timeout = config_->options.registry_timeout;
   // The start waits out a short outage, such as an election. It allows two timeouts, because the
   // first round of the registries and then the first block may each take a whole one.
@@ -85,7 +83,7 @@ Block TicketKeeper::take_in_hand(Lock& lock, std::uint64_t want) noexcept {
   const bool asked = stock_.wants_block();
   const Block run = stock_.take(want);
   if (asked || !stock_.wants_block()) return run;
-  thread_.offer_work();
+  thread_.poke();
   if (run.count > 0) thread_.catch_up(lock);
   return run;
 }
@@ -106,11 +104,11 @@ Result<Block> TicketKeeper::take_or_refuse(std::uint64_t want) noexcept {
 
 Result<Block> TicketKeeper::take_or_wait(std::uint64_t want, milliseconds limit) {
   Lock lock = thread_.lock();
-  if (!closed_) thread_.start([this] { run(); });
+  if (!closed_) thread_.start([this] { return take_turn(); });
   if (const Block run = take_in_hand(lock, want); run.count > 0) return run;
   ++waits_;
   const auto waiter = waiters_.insert(waiters_.end(), {want, false, {}});
-  thread_.offer_work();
+  thread_.poke();
   const auto waited = without_throwing(
       [&] { return wait(lock, limit, limit, [&] { return waiter->run.count > 0; }); });
   const Block run = waiter->run;
@@ -138,37 +136,45 @@ TicketsStats TicketKeeper::stats() const {
 
 bool TicketKeeper::close() noexcept {
   Lock lock = thread_.lock();
-  closed_ = true;
+  if (!closed_.exchange(true)) closed_at_ = os::boot_now();
   stock_.close();
-  thread_.offer_work();
+  thread_.poke();
   thread_.announce();
-  return thread_.join(lock);
+  return thread_.join(lock, closed_at_ + 3s);
 }
 
-void TicketKeeper::run() noexcept {
-  const auto outcome = without_throwing([this]() -> Result<void> {
-    // The first `actions` holds a Sleep that is already over, so the first input is a Demand.
-    for (Refill::Actions actions; !std::holds_alternative<Stop>(actions.next);) {
-      const Refill::Input input = perform(actions);
-      if (closed_) break;
-      actions = refill_.step(input, clock_.now());
-      apply(actions);
-    }
-    return {};
-  });
+std::optional<TicketKeeper::Turn> TicketKeeper::take_turn() noexcept {
+  const auto outcome = without_throwing([this] { return drive(); });
+  if (outcome && *outcome) return *outcome;
   registries_.clear();
   const Lock lock = thread_.lock();
   if (!outcome) status_.trouble = outcome.error();
+  return std::nullopt;
+}
+
+/// Takes steps until the Refill sleeps or stops.
+Result<std::optional<TicketKeeper::Turn>> TicketKeeper::drive() {
+  // The first `actions` holds a Sleep, so a turn's first input is a Demand.
+  for (Refill::Actions actions; !std::holds_alternative<Stop>(actions.next);) {
+    const Refill::Input input = perform(actions);
+    if (closed_) break;
+    actions = refill_.step(input, clock_.now());
+    apply(actions);
+    if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
+      const Lock lock = thread_.lock();
+      const bool has_work = closed_ || (sleep->until == BootTime::max() && block_wanted());
+      return std::optional(Turn{has_work ? BootTime() : sleep->until, true});
+    }
+  }
+  return std::optional<Turn>();
 }
 
 Refill::Input TicketKeeper::perform(const Refill::Actions& actions) {
-  if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
-    Lock lock = thread_.lock();
-    const bool idle = sleep->until == BootTime::max();
-    thread_.sleep(lock, sleep->until, [&] { return closed_ || (idle && block_wanted()); });
+  if (std::holds_alternative<Sleep>(actions.next)) {
+    const Lock lock = thread_.lock();
     return demand();
   }
-  Registry& registry = *registries_[actions.registry];
+  SharedRegistry& registry = *registries_[actions.registry];
   // Each registry gets a share of the timeout, so that one that hangs leaves time for the others.
   const Deadline deadline = Deadline(config_->options.registry_timeout, [this] {
                               return closed_.load();
@@ -177,13 +183,12 @@ Refill::Input TicketKeeper::perform(const Refill::Actions& actions) {
     return without_throwing([&] { return registry.read(*read, deadline); });
   }
   if (const auto* asked = std::get_if<BlockRequest>(&actions.next)) {
-    auto& service = dynamic_cast<ServiceClient&>(registry);
     // An instance that hangs must leave time for the next one too.
-    const Deadline one = deadline.share(service.instances() > 1 ? 2 : 1);
+    const Deadline one = deadline.share(registry.instances() > 1 ? 2 : 1);
     BlockRequest request = *asked;
     request.envelope.wait = std::min(one.left(), Envelope::longest_wait);
     return without_throwing(
-        [&] { return service.ask(blocks_route, to_json(request), request.envelope.nonce, one); });
+        [&] { return registry.ask(blocks_route, to_json(request), request.envelope.nonce, one); });
   }
   return without_throwing([&] { return registry.cas(std::get<Write>(actions.next), deadline); });
 }

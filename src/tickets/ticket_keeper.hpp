@@ -9,7 +9,7 @@
 
 #include "os/keeper_thread.hpp"
 #include "protocol/refill.hpp"
-#include "registry/registry.hpp"
+#include "registry/shared_registry.hpp"
 #include "tickets/ticket_word.hpp"
 
 namespace oncely {
@@ -28,16 +28,17 @@ struct TicketsConfig {
   std::vector<SharedPin> pins;  ///< There is one for each address.
 };
 
-/// A keeper's thread drives a Refill against real registries, and serves the callers who wait. A
-/// keeper belongs to one process: a forked child abandons it without running its destructor.
+/// A keeper drives a Refill against real registries in the background, and serves the callers who
+/// wait. A keeper belongs to one process: a forked child abandons it without running its
+/// destructor.
 class TicketKeeper {
  public:
-  using Registries = std::vector<std::unique_ptr<Registry>>;
+  using Registries = std::vector<std::shared_ptr<SharedRegistry>>;
 
   /// `registries` has one entry for each address in `config`.
   TicketKeeper(std::shared_ptr<TicketsConfig> config, Registries registries, TicketWord& word);
 
-  /// Starts the thread if need be, and waits until a registry has shown a usable counter.
+  /// Starts the work if need be, and waits until a registry has shown a usable counter.
   Result<void> await_start();
 
   /// Returns at least one ticket, or the reason for refusing. It does not wait.
@@ -48,12 +49,13 @@ class TicketKeeper {
 
   [[nodiscard]] TicketsStats stats() const;
 
-  /// Stops the thread. It returns false if the thread is still stuck after 3 s, and then neither
+  /// Stops the work. It returns false if a call is still stuck after 3 s, and then neither
   /// this object nor the word may ever be freed.
   bool close() noexcept;
 
  private:
   using Lock = os::KeeperThread::Lock;
+  using Turn = os::KeeperThread::Turn;
 
   struct Waiter {
     std::uint64_t want = 0;
@@ -61,7 +63,8 @@ class TicketKeeper {
     Block run;
   };
 
-  void run() noexcept;
+  std::optional<Turn> take_turn() noexcept;
+  Result<std::optional<Turn>> drive();
   Refill::Input perform(const Refill::Actions& actions);
   void apply(const Refill::Actions& actions);
   void serve(Block block);
@@ -76,7 +79,7 @@ class TicketKeeper {
   TicketWord& word_;
   const os::ClockSource clock_;
 
-  // Only the keeper's thread uses these members.
+  // Only the keeper's turns use these members.
   Registries registries_;
   Refill refill_;
   std::vector<std::uint64_t> last_tickets_;  // The end of the latest block from each registry.
@@ -85,6 +88,7 @@ class TicketKeeper {
 
   os::KeeperThread thread_;  // Its lock guards the members below.
   TicketStock stock_;
+  BootTime closed_at_{};
   std::list<Waiter> waiters_;
   Refill::Status status_;
   std::uint64_t issued_directly_ = 0;

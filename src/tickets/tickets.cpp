@@ -67,7 +67,7 @@ class Tickets::Dispenser {
     if (hot_.keeper == nullptr) {
       TicketKeeper::Registries registries;
       for (const RegistryAddress& address : config_->addresses) {
-        registries.push_back(TRY(open_registry(address)));
+        registries.push_back(TRY(SharedRegistry::open(address)));
       }
       // Several threads of a child may get here at once. A lock could have been inherited held.
       auto fresh = std::make_unique<TicketKeeper>(config_, std::move(registries), hot_.word);

@@ -1,5 +1,6 @@
-// drill_worker BATCH: asks for BATCH IDs every millisecond until it is killed. Options come from
-// ONCELY_* variables. It logs every answer of its generator on stdout, in one of two forms:
+// drill_worker BATCH [NODES]: asks for BATCH IDs every millisecond until it is killed. With NODES,
+// it asks a pool of that size, for one ID at a time. Options come from ONCELY_* variables. It logs
+// every answer of its generator on stdout, in one of two forms:
 //
 //     BOOT_MS FIRST COUNT     COUNT consecutive IDs from FIRST on, which keeps the log small
 //     BOOT_MS ERROR_CODE      a refusal
@@ -41,25 +42,42 @@ std::string runs_of(std::span<const Id> ids) {
   return lines;
 }
 
-Snowflake open_at_last() {
+auto open_at_last(const auto& open) {
   for (;;) {
-    auto opened = Snowflake::try_from_environment();
+    auto opened = open();
     if (opened) return std::move(*opened);
     record(refusal(opened.error()));
     std::this_thread::sleep_for(200ms);
   }
 }
 
-}  // namespace
+Filled fill(Snowflake& generator, std::span<Id> batch) { return generator.try_fill(batch); }
 
-int main(int argc, char** argv) {
-  if (argc != 2) return 2;
-  std::vector<Id> batch(std::stoul(argv[1]));
-  Snowflake generator = open_at_last();
+Filled fill(SnowflakePool& pool, std::span<Id> batch) {
+  for (std::size_t count = 0; count < batch.size(); ++count) {
+    const Result<Id> id = pool.try_next();
+    if (!id) return {count, id.error()};
+    batch[count] = *id;
+  }
+  return {batch.size(), std::nullopt};
+}
+
+[[noreturn]] void mint(auto generator, std::size_t count) {
+  std::vector<Id> batch(count);
   for (;;) {
-    const Filled filled = generator.try_fill(batch);
+    const Filled filled = fill(generator, batch);
     record(runs_of(std::span(batch).first(filled.count)) +
            (filled.error ? refusal(*filled.error) : ""));
     std::this_thread::sleep_for(1ms);
   }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 2 && argc != 3) return 2;
+  const std::size_t count = std::stoul(argv[1]);
+  if (argc == 2) mint(open_at_last([] { return Snowflake::try_from_environment(); }), count);
+  const std::size_t nodes = std::stoul(argv[2]);
+  mint(open_at_last([nodes] { return SnowflakePool::try_from_environment(nodes); }), count);
 }

@@ -74,6 +74,47 @@ static void snowflake(void) {
   oncely_snowflake_free(ids);
 }
 
+static void pool(void) {
+  oncely_options* options;
+  oncely_snowflake_pool *ids, *second;
+  oncely_layout* layout;
+  uint64_t id, nodes = 0;
+  int64_t figure;
+  size_t filled;
+  OK(oncely_options_new(&options));
+  OK(oncely_options_set(options, "nodes", "4-6"));
+  OK(oncely_options_set(options, "cached-clock", "true"));
+  FAILS(oncely_snowflake_pool_open("local", 4, options, &ids), ONCELY_INVALID_ARGUMENT, "4-6");
+  OK(oncely_snowflake_pool_open("local", 3, options, &ids));
+  oncely_options_free(options);
+  OK(oncely_snowflake_pool_next(ids, &id));
+  OK(oncely_snowflake_pool_fill(ids, batch, 10000));
+  for (size_t i = 0; i < 10000; ++i) CHECK(batch[i] != id && (batch[i] >> 12 & 1020) == 4);
+  OK(oncely_snowflake_pool_try_fill(ids, batch, 5, &filled));
+  OK(oncely_snowflake_pool_try_next(ids, &id));
+  CHECK(filled == 5 && id != batch[4]);
+  for (size_t i = 0; i < 3; ++i) {
+    OK(oncely_snowflake_pool_stat(ids, i, "node", &figure));
+    OK(oncely_snowflake_pool_trouble(ids, i));
+    nodes |= 1U << figure;
+  }
+  CHECK(nodes == 0x70);
+  FAILS(oncely_snowflake_pool_stat(ids, 3, "node", &figure), ONCELY_INVALID_ARGUMENT, "3 nodes");
+  OK(oncely_snowflake_pool_layout(ids, &layout));
+  OK(oncely_layout_stat(layout, "node_bits", &figure));
+  CHECK(figure == 10);
+  oncely_layout_free(layout);
+
+  setenv("ONCELY_REGISTRY", "local", 1);
+  OK(oncely_snowflake_pool_from_environment(2, NULL, &second));
+  OK(oncely_snowflake_pool_next(second, &id));
+  CHECK((id >> 12 & 1023) < 2);
+  oncely_snowflake_pool_free(second);
+  OK(oncely_snowflake_pool_close(ids));
+  FAILS(oncely_snowflake_pool_next(ids, &id), ONCELY_CLOSED, "closed");
+  oncely_snowflake_pool_free(ids);
+}
+
 static void forking(void) {
   oncely_snowflake* ids;
   uint64_t id;
@@ -339,7 +380,7 @@ int main(int argc, char** argv) {
   } parts[] = {{"snowflake", snowflake}, {"forking", forking}, {"tickets", tickets},
                {"wide", wide},           {"errors", errors},   {"layouts", layouts},
                {"masking", masking},     {"figures", figures}, {"environment", environment},
-               {"admin", admin}};
+               {"admin", admin},         {"pool", pool}};
   for (size_t i = 0; argc == 2 && i < sizeof parts / sizeof *parts; ++i) {
     if (strcmp(argv[1], parts[i].name) != 0) continue;
     parts[i].run();

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "os/cached_clock.hpp"
 #include "protocol/client_lease.hpp"
 #include "protocol/lease.hpp"
 #include "sim/fleet.hpp"
@@ -102,6 +103,9 @@ class SnowflakeWorker final : public Worker {
     BootTime looked;
     Now now;
     Run run;
+    std::optional<detail::RestOfTick>
+        rest;  ///< What follows its last commit, while `now` is not replaced.
+    bool by_shortcut = false;
   };
 
   [[nodiscard]] const Lease::Status& status() const {
@@ -279,8 +283,16 @@ class SnowflakeWorker final : public Worker {
 
   bool plan(std::size_t thread, std::uint64_t want) override {
     Attempt& attempt = attempts_[thread];
-    attempt.now = host().now();
-    const Word::Plan plan = Word::plan(format_, attempt.view, attempt.now, want);
+    // The second thread has `cached_clock`, and keeps each reading for as long as any can live.
+    const Now now = host().now();
+    if (thread == 0 || now.boot >= attempt.now.boot) {
+      attempt.now = {now.wall, thread == 0 ? now.boot : now.boot + os::CachedClock::longest_life};
+      attempt.rest.reset();
+    }
+    const Word::View& view = attempt.view;
+    attempt.by_shortcut = attempt.rest && attempt.rest->holds(view.word);
+    const Word::Plan plan = attempt.by_shortcut ? Word::Plan{{view.word, 1}}
+                                                : Word::plan(format_, view, attempt.now, want);
     attempt.run = plan.run;
     if (plan.run.count > 0 && attempt.looked > fenced_at_) {
       throw Violation{"fence", name + " mints on after it has seen a twin's write"};
@@ -306,10 +318,17 @@ class SnowflakeWorker final : public Worker {
   }
 
   bool commit(std::size_t thread) override {
-    const Attempt& attempt = attempts_[thread];
-    if (!word_.commit(attempt.view, attempt.run)) return false;
+    Attempt& attempt = attempts_[thread];
     ids_.resize(attempt.run.count);
-    format_.spell_out(attempt.run.first, ids_);
+    if (attempt.by_shortcut) {
+      const detail::RestOfTick& rest = attempt.rest.value();
+      if (!rest.commit(*rest.word, attempt.run.first, ids_.front())) return false;
+      world_.count(Tally::shortcuts);
+    } else {
+      if (!word_.commit(attempt.view, attempt.run)) return false;
+      format_.spell_out(attempt.run.first, ids_);
+      attempt.rest = word_.rest_after(format_, attempt.view, attempt.run);
+    }
     world_.count(Tally::ids, ids_.size());
     world_.note(name, "mints {} on node {} from tick {}: {} to {}", ids_.size(),
                 format_.node(attempt.run.first), format_.tick(attempt.run.first).count,

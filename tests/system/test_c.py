@@ -15,7 +15,7 @@ DECLARED = re.findall(r"^(?!typedef)(\w[\w *]*) (oncely_\w+)\(([^)]*)\);", HEADE
 
 
 @pytest.mark.parametrize("part", ["snowflake", "forking", "tickets", "wide", "errors", "layouts",
-                                  "masking", "figures", "environment", "admin"])
+                                  "masking", "figures", "environment", "admin", "pool"])
 @pytest.mark.sanitize
 def test_a_strict_c99_program(box, part):
     box.execute([*C_COMPILER, "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-pthread",

@@ -20,7 +20,7 @@ CLUSTERS = {"etcd": etcd_cluster, "zookeeper": zookeeper_cluster}
 SEED = int(os.environ.get("ONCELY_DRILL_SEED", "1"))
 
 
-def run_drill(box, name, batch, **length):
+def run_drill(box, name, batch, pool=0, **length):
     with private_network() as network, contextlib.ExitStack() as stack:
         if not network:
             warnings.warn("no privilege to make a network namespace: partitions were left out")
@@ -31,6 +31,7 @@ def run_drill(box, name, batch, **length):
             members = [stack.enter_context(NETWORK_BACKENDS[name]())]
             url = members[0].url
         drill = Drill(box, name, members, url, network, batch, SEED)
+        drill.pool = pool
         drill.run(**length)
     assert {"kill -9", "SIGSTOP", "clock step"} <= {what for what, _, _ in drill.faults}
     assert drill.reasons["lease_expired"] and drill.reasons["clock_drift"], "no fault had effect"
@@ -52,6 +53,17 @@ def test_no_id_repeats_in_a_short_drill(box, name):
     report = audit(box, drill.logs)
     assert (report["count"], report["duplicates"]) == (sum(drill.ids.values()), 0)
     assert audit(box, drill.logs[:1] * 2)["duplicates"] > 0  # the audit can fail
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", NETWORK_BACKENDS)
+def test_no_id_repeats_in_pools_with_a_cached_clock(box, capsys, name):
+    drill = run_drill(box, name, batch=5000, pool=3, rounds=1)
+    report = audit(box, drill.logs)
+    assert (report["count"], report["duplicates"]) == (sum(drill.ids.values()), 0)
+    assert max(sum(log in logs for logs in drill.holders.values()) for log in drill.logs) >= 3
+    with capsys.disabled():
+        print(f"\n{name}: {report['count']:,} IDs through {len(drill.faults)} faults")
 
 
 @pytest.mark.parametrize("kind, promotions, lease, batch", [

@@ -16,6 +16,7 @@ MOST_SEEDS = 300_000
 # `check` must catch it. `user` is the simulator's one file that includes a header.
 Guard = collections.namedtuple("Guard", "file text without check user", defaults=[None])
 WORD = {"file": "src/snowflake/word.hpp", "user": "tests/sim/snowflake.cpp"}
+SHORTCUT = {**WORD, "file": "include/oncely/shortcut.hpp"}
 LEASE, CLAIM, HOLD, DOUBT, FLOOR, CHECK, REFILL, COUNTER = (
     f"src/protocol/{name}.cpp" for name in (
         "lease", "lease_claim", "lease_hold", "lease_doubt", "floor", "clock_check", "refill",
@@ -27,8 +28,8 @@ COVERED = "written.applied && floor_.covers(written.store);"
 GUARDS = {
     "the-cas": Guard(LEASE, "on_claim(granted);", "on_claim(true);", "repeat"),
     "the-until-check": Guard(
-        text="return {word, until, deadline_",
-        without="return {word, Tick{until.count + (1ULL << 50)}, deadline_",
+        text="return {word, until, BootTime(",
+        without="return {word, Tick{until.count + (1ULL << 50)}, BootTime(",
         check="repeat", **WORD),
     "seeding-at-from": Guard(
         text="std::max(grant.from, format.tick(closed_at_) + 1);",
@@ -46,6 +47,9 @@ GUARDS = {
     "the-deadline": Guard(
         text="if (now.boot >= view.deadline) return {{}, Refusal::fenced};", without="",
         check="deadline", **WORD),
+    "the-end-of-a-shortcut": Guard(
+        text="if (position - first >= count)", without="if (position == 0)", check="repeat",
+        **SHORTCUT),
     # The rest show that each of the other checks can fail too.
     "reopening-above-the-old-word": Guard(
         text="std::max(grant.from, format.tick(closed_at_) + 1);", without="grant.from;",
@@ -172,7 +176,7 @@ def commands():
 
 def build_without(guard, commands, box):
     """Compiles the one file that changes, and links it with the rest of the existing build."""
-    for folder in ("src", "tests/sim"):
+    for folder in ("src", "include", "tests/sim"):
         shutil.copytree(ROOT / folder, box.folder / folder)
     edited = box.folder / guard.file
     source = edited.read_text()
@@ -187,8 +191,8 @@ def build_without(guard, commands, box):
     old_object, new_object = original[original.index("-o") + 1], box.folder / "unguarded.o"
     link = commands[-1]
     flags = [word for word in original if re.match("-[ID]|-std", word)]
-    box.execute([link[0], f"-I{box.folder}/src", *flags, "-O0", "-w", "-c", unit, "-o", new_object],
-                timeout=600)
+    box.execute([link[0], f"-I{box.folder}/src", f"-I{box.folder}/include", *flags, "-O0", "-w",
+                 "-c", unit, "-o", new_object], timeout=600)
     # An object comes before the libraries, and so takes the place of their member.
     program = box.folder / "unguarded_sim"
     rest = [word for word in link[1:] if word != old_object]

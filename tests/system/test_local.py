@@ -1,5 +1,6 @@
 """`local` between the users of a host, on folders that do not last, and in a container."""
 
+import fcntl
 import os
 import pathlib
 import pwd
@@ -31,6 +32,31 @@ def test_processes_with_folders_of_their_own_never_repeat(box, options):
     runs = [box.start(command, other_folder(box, f"user-{i}"), stdout=subprocess.PIPE,
                       stderr=subprocess.DEVNULL) for i in range(3)]
     assert_distinct([run.communicate(timeout=60)[0] for run in runs], 9000)
+
+
+@pytest.mark.parametrize("registry, count", [
+    ("sqlite:ids.db", 60), pytest.param("local", 300, marks=pytest.mark.long),
+    pytest.param("sqlite:ids.db", 300, marks=pytest.mark.long)])
+def test_a_crowd_of_commands_warns_of_nothing_and_leaves_no_node_held(box, registry, count):
+    box.env["ONCELY_REGISTRY"] = registry
+    box.run("registry", "init")
+    for _ in range(2):  # The second crowd also records who held its nodes before.
+        crowd = box.execute(["sh", "-c", f"for i in $(seq {count}); do oncely new & done; wait"])
+        assert_distinct([crowd.stdout], count)
+        assert crowd.stderr == "" and box.json("registry", "status")["held"] == 0
+    assert not list(box.folder.rglob("*-queue"))
+
+
+def test_a_claim_waits_for_the_one_ahead_of_it_but_not_for_a_stopped_one(box):
+    box.run("new")
+    queue = box.local_file.with_name("registry.db-queue")
+    with queue.open("w") as ahead:
+        fcntl.flock(ahead, fcntl.LOCK_EX)
+        waiting = box.start([ONCELY, "new"], stdout=subprocess.PIPE)
+        with pytest.raises(subprocess.TimeoutExpired):
+            waiting.wait(1)
+        assert waiting.wait(15) == 0 and int(waiting.stdout.read())
+    assert box.ids() and not queue.exists()
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a program as two other users")

@@ -14,6 +14,7 @@ SETTINGS = {
     "lease/three": "WORKERS=3 NODES=1 TICKS=1 WRITES=4 STEPWISE=0",
     "lease/restore": "WORKERS=2 NODES=1 TICKS=2 WRITES=3 STEPWISE=0 RESTORE",
     "lease/rollback": "WORKERS=2 NODES=1 TICKS=2 WRITES=3 STEPWISE=0 ROLLBACK",
+    "shortcut/word": "",
     "failover/once": "FAILOVERS=1 TIME=4 LAST_TICK=5 WRITES=4",
     "failover/twice": "FAILOVERS=2 TIME=4 WRITES=3",
     "failover/long": "FAILOVERS=2 TIME=3 LAST_TICK=5 WRITES=3 L=2",
@@ -45,6 +46,7 @@ THROUGH_A_LOSS = {"a_holder_goes_on_through_a_loss", "a_newcomer_claims_after_th
 THROUGH_A_MOVE = {"both_sides_are_used", "the_new_side_goes_on", "the_old_side_goes_on"}
 THROUGH_THE_SERVICE = {"a_grant_is_continued", "a_released_tick_is_minted"}
 OUTCOMES = {
+    "shortcut/word": {"an_id_comes_by_the_shortcut"},
     "failover/once": THROUGH_A_LOSS,
     "failover/twice": THROUGH_A_LOSS,
     "failover/long": {"a_holder_goes_on_through_a_loss"},
@@ -79,6 +81,8 @@ GUARDS = [
     ("WITHOUT_SEEDING_AT_FROM", "lease/faults", "no_id_repeats"),
     ("WITHOUT_CLOSE_BEFORE_RELEASE", "lease/faults", "no_id_repeats"),
     ("WITHOUT_RELEASE_BOUND", "lease/three", "no_id_repeats"),
+    ("WITHOUT_END_OF_TICK", "shortcut/word", "inside_grant"),
+    ("WITHOUT_OPENING_IN_A_LATER_TICK", "shortcut/word", "inside_grant"),
     ("WITHOUT_CLOSE_IN_OPEN", "lease/word", "no_id_repeats"),
     ("WITHOUT_WORD_FIRST", "lease/word", "inside_grant"),
     ("WITHOUT_REOPENING_ABOVE", "lease/word", "ids_rise"),

@@ -25,6 +25,11 @@ def test_the_millisecond_is_exact_without_the_cycle_counter_too(box):
     assert "[  PASSED  ] 1 test." in result.stdout
 
 
+def test_the_cached_clock_works_on_this_host(box):
+    result = box.execute([BIN / "unit_tests", "--gtest_filter=CachedClock.AReading*"])
+    assert "[  PASSED  ] 1 test." in result.stdout, "its tests skip where io_setup is refused"
+
+
 def test_the_public_known_answers_were_there_to_check():
     if not (ROOT.parent / "shared" / "vectors").is_dir():
         pytest.skip("../shared/vectors is not beside this clone: "

@@ -54,6 +54,20 @@ TEST(Snowflake, AnIdCarriesTheExactMillisecond) {
   EXPECT_TRUE(os::cycle_counter_usable() || !cached);
 }
 
+TEST(Snowflake, AThreadThatAlternatesBetweenGeneratorsGetsEachOnesOwnIds) {
+  const TestRegistry registry(with_layout("time:41,sequence:18,node:4"));
+  std::vector<Snowflake> generators;
+  generators.reserve(6);
+  while (generators.size() < 6) generators.push_back(Snowflake::open(registry.url()));
+  std::vector<std::vector<Id>> ids(6);
+  for (std::size_t turn = 0; turn < 60'000; ++turn) {
+    const std::size_t which = turn / 2 % 6;
+    ids[which].push_back(generators[which].next());
+    ASSERT_EQ(generators[which].layout().decompose(ids[which].back()).node(), which);
+  }
+  for (const auto& own : ids) EXPECT_TRUE(rising(own));
+}
+
 TEST(Snowflake, BorrowsUpToTheDriftLimitThenRefusesOrPaces) {
   const TestRegistry registry(with_layout("time:41,node:10,sequence:2"));
   auto generator = Snowflake::open(registry.url(), {.max_drift = 500ms});

@@ -65,6 +65,41 @@ TEST_F(WordTest, StopsAtTheGrantsEndAndAtTheDeadline) {
   EXPECT_EQ(refusal(11), Refusal::fenced);
 }
 
+TEST_F(WordTest, TheRestOfATickEndsWithTheTickAFenceOrTheGrant) {
+  detail::RestOfTick rest;
+  const auto begin = [&](std::uint64_t clock) {
+    const Word::View view = word_.look();
+    const Run run = plan(clock, view).run;
+    ASSERT_TRUE(word_.commit(view, run));
+    rest = word_.rest_after(format_, view, run);
+  };
+  const auto takes = [&] {
+    const std::uint64_t position = word_.look().word;
+    const Id expected = format_.id(position);
+    Id id;
+    const bool taken = rest.holds(position) && rest.commit(*rest.word, position, id);
+    EXPECT_EQ(id, taken ? expected : Id());
+    return taken;
+  };
+  word_.open(format_, {3, {10}, {100}, never, 2});
+  begin(10);
+  EXPECT_TRUE(takes());
+  EXPECT_EQ(mint(10), "3/10/2");
+  EXPECT_TRUE(takes());
+  EXPECT_FALSE(takes());
+
+  begin(11);
+  word_.extend({3, {10}, {100}, BootTime(1s), 2});
+  EXPECT_FALSE(takes());
+  word_.extend({3, {10}, {100}, never, 2});
+  begin(12);
+  word_.open(format_, {3, {10}, {100}, never, 2});
+  EXPECT_FALSE(takes());
+  begin(13);
+  static_cast<void>(word_.seal(format_));
+  EXPECT_FALSE(takes());
+}
+
 TEST_F(WordTest, IdsRiseAcrossAChangeToALowerNodeWithAnEarlierGrant) {
   word_.open(format_, {9, {10}, {100}, never, 2});
   EXPECT_EQ(mint(20), "9/20/0");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <oncely/snowflake.hpp>
+#include <oncely/snowflake_pool.hpp>
 #include <oncely/tickets.hpp>
 
 #include <pybind11/pybind11.h>
@@ -155,6 +155,15 @@ inline Snowflake open_snowflake(const std::optional<std::string>& url, const Tex
       [&] { return url ? Snowflake::open(*url, options) : Snowflake::from_environment(options); });
 }
 
+inline SnowflakePool open_pool(const std::optional<std::string>& url, std::size_t nodes,
+                               const Texts& texts) {
+  const auto options = options_from<SnowflakeOptions>(texts);
+  return interruptibly([&] {
+    return url ? SnowflakePool::open(*url, nodes, options)
+               : SnowflakePool::from_environment(nodes, options);
+  });
+}
+
 inline Tickets open_tickets(const std::optional<std::vector<std::string>>& urls,
                             const std::string& counter, const Texts& texts) {
   const auto options = options_from<TicketsOptions>(texts);
@@ -169,8 +178,7 @@ inline py::object trouble_of(const std::optional<Error>& trouble) {
 }
 
 /// Returns the fields of the Python class SnowflakeStats, in their order.
-inline py::tuple snowflake_stats(py::handle self) {
-  const SnowflakeStats stats = generator_of<Snowflake>(own<Snowflake>(self)).stats();
+inline py::tuple fields_of(const SnowflakeStats& stats) {
   const auto delta = [timedelta = py::object(py::module_::import("datetime").attr("timedelta"))](
                          std::chrono::microseconds span) { return timedelta(0, 0, span.count()); };
   const auto& refusals = stats.refusals;
@@ -182,6 +190,23 @@ inline py::tuple snowflake_stats(py::handle self) {
       stats.claims, stats.renewals, stats.registry_writes, stats.registry_failures,
       delta(stats.renewal_latency), stats.clock_offset ? delta(*stats.clock_offset) : py::none(),
       stats.registry_space_used, trouble_of(stats.trouble));
+}
+
+inline py::tuple snowflake_stats(py::handle self) {
+  return fields_of(generator_of<Snowflake>(own<Snowflake>(self)).stats());
+}
+
+inline py::tuple pool_stats(py::handle self) {
+  py::list all;
+  for (const Snowflake& one : generator_of<SnowflakePool>(own<SnowflakePool>(self)).generators()) {
+    all.append(fields_of(one.stats()));
+  }
+  return {all};
+}
+
+template <typename Generator>
+Layout layout_of(py::handle self) {
+  return generator_of<Generator>(own<Generator>(self)).layout();
 }
 
 inline py::tuple tickets_stats(py::handle self) {
@@ -196,9 +221,13 @@ inline void bind_generators(py::module_& module) {
   bind_generator<Snowflake>(module, "Snowflake")
       .def(py::init(&open_snowflake))
       .def_static("_options", option_rows<SnowflakeOptions>)
-      .def("_layout",
-           [](py::handle self) { return generator_of<Snowflake>(own<Snowflake>(self)).layout(); })
+      .def("_layout", layout_of<Snowflake>)
       .def("_stats", snowflake_stats);
+  bind_generator<SnowflakePool>(module, "SnowflakePool")
+      .def(py::init(&open_pool))
+      .def_static("_options", option_rows<SnowflakeOptions>)
+      .def("_layout", layout_of<SnowflakePool>)
+      .def("_stats", pool_stats);
   bind_generator<Tickets>(module, "Tickets")
       .def(py::init(&open_tickets))
       .def_static("_options", option_rows<TicketsOptions>)

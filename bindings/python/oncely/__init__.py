@@ -14,7 +14,7 @@ from ._errors import (
     NoFreeNodeError, NotBuiltError, NotReadyError, OperatingSystemError, RegistryCorruptError,
     RegistryDeniedError, RegistryError, RegistryFullError, RegistryReadOnlyError,
     RegistryRolledBackError, RegistryUnavailableError)
-from ._generators import Snowflake, SnowflakeStats, Tickets, TicketsStats
+from ._generators import Snowflake, SnowflakePool, SnowflakeStats, Tickets, TicketsStats
 from ._id import Id
 from ._layout import Layout, Parts, from_base32, partition, to_base32
 from ._mask import Masker
@@ -37,8 +37,8 @@ __all__ = [
     "NamespaceMovedError", "NoFreeNodeError", "NodeStatus", "NotBuiltError", "NotReadyError",
     "OperatingSystemError", "Parts", "RegistryCorruptError", "RegistryDeniedError", "RegistryError",
     "RegistryFullError", "RegistryReadOnlyError", "RegistryRolledBackError",
-    "RegistryUnavailableError", "Snowflake", "SnowflakeStats", "Tickets", "TicketsStats",
-    "from_base32", "ksuid", "ksuid_at", "ksuid_at_batch", "ksuid_batch", "ksuid_range",
+    "RegistryUnavailableError", "Snowflake", "SnowflakePool", "SnowflakeStats", "Tickets",
+    "TicketsStats", "from_base32", "ksuid", "ksuid_at", "ksuid_at_batch", "ksuid_batch", "ksuid_range",
     "ksuid_time", "monotonic_ulid", "monotonic_ulid_batch", "partition", "reseed", "to_base32",
     "typeid", "typeid_at", "typeid_format", "typeid_parse", "typeid_range", "typeid_time", "ulid",
     "ulid_at", "ulid_at_batch", "ulid_batch", "ulid_range", "ulid_time", "uuid4", "uuid4_batch",

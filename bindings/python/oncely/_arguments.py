@@ -12,11 +12,11 @@ MILLISECOND = timedelta(milliseconds=1)
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
-def whole(name: str, value: int, most: int) -> int:
+def whole(name: str, value: int, most: int, least: int = 0) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an int, not {type(value).__name__}")
-    if not 0 <= value <= most:
-        raise InvalidArgumentError(f"{name} must be from 0 to {most:,}")
+    if not least <= value <= most:
+        raise InvalidArgumentError(f"{name} must be from {least} to {most:,}")
     return operator.index(value)
 
 

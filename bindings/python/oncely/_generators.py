@@ -8,13 +8,14 @@ from datetime import timedelta
 from typing import Any, NoReturn, TypeVar, cast
 
 from . import _native, _process
-from ._arguments import batch_size, text
+from ._arguments import batch_size, text, whole
 from ._errors import ClosedError, Error
 from ._layout import Layout
-from ._options import SnowflakeKeywords, TicketsKeywords
+from ._options import SnowflakeKeywords, SnowflakePoolKeywords, TicketsKeywords
 
 _Self = TypeVar("_Self", bound="_Generator")
 _SnowflakeT = TypeVar("_SnowflakeT", bound="Snowflake")
+_PoolT = TypeVar("_PoolT", bound="SnowflakePool")
 _TicketsT = TypeVar("_TicketsT", bound="Tickets")
 
 _ENVIRONMENT = cast(str, object())
@@ -58,8 +59,8 @@ class TicketsStats:
 
 
 class _Generator:
-    def _core(self) -> _native.Snowflake | _native.Tickets:
-        return cast("_native.Snowflake | _native.Tickets", self)
+    def _core(self) -> _native._Generator:
+        return cast("_native._Generator", self)
 
     def _start(self, *arguments: object) -> None:
         _process.attend()
@@ -132,6 +133,28 @@ class Snowflake(SnowflakeKeywords, _Generator, _native.Snowflake):
 
     def stats(self) -> SnowflakeStats:
         return SnowflakeStats(*self._stats())
+
+
+class SnowflakePool(SnowflakePoolKeywords, _Generator, _native.SnowflakePool):
+    """Mints Snowflake IDs on `size` nodes, from 1 to 1,024, to exceed one node's IDs a second.
+
+    The IDs never repeat within a namespace, but they rise only within each node. The methods and
+    the keywords are those of Snowflake. A forked child claims as many nodes again.
+    """
+
+    def _open(self, registry: str, size: int, options: dict[str, str]) -> None:
+        self._start(None if registry is _ENVIRONMENT else text("registry", registry),
+                    whole("size", size, 1024, least=1), options)
+        self.layout = Layout(self._layout().name())
+
+    @classmethod
+    def from_environment(cls: type[_PoolT], size: int, **options: Any) -> _PoolT:
+        """Takes the registry and the options from the environment, as Snowflake does."""
+        return cls(_ENVIRONMENT, size, **options)
+
+    def stats(self) -> list[SnowflakeStats]:
+        """Returns the figures of each of the pool's nodes."""
+        return [SnowflakeStats(*fields) for fields in self._stats()]
 
 
 class Tickets(TicketsKeywords, _Generator, _native.Tickets):

@@ -38,6 +38,10 @@ class Snowflake(_Generator):
     def _layout(self) -> Layout: ...
 
 
+class SnowflakePool(_Generator):
+    def _layout(self) -> Layout: ...
+
+
 class Tickets(_Generator):
     ...
 

@@ -24,6 +24,13 @@ class SnowflakeKeywords:
         self._open(registry, _texts(_native.Snowflake._options(), options))
 
 
+class SnowflakePoolKeywords:
+    _open: Callable[..., None]
+
+    def __init__(self, registry: str, size: int, **options: object) -> None:
+        self._open(registry, size, _texts(_native.SnowflakePool._options(), options))
+
+
 class TicketsKeywords:
     _open: Callable[..., None]
 
@@ -77,6 +84,7 @@ def _show_keywords(method: Any, rows: list[_native._Row]) -> None:
 
 
 _show_keywords(SnowflakeKeywords.__init__, _native.Snowflake._options())
+_show_keywords(SnowflakePoolKeywords.__init__, _native.SnowflakePool._options())
 _show_keywords(TicketsKeywords.__init__, _native.Tickets._options())
 
 
@@ -84,6 +92,7 @@ def stub() -> str:
     lines = ["from datetime import timedelta", "from typing import Literal, Sequence",
              "from ._layout import Layout"]
     for native, first in [(_native.Snowflake, "registry: str"),
+                          (_native.SnowflakePool, "registry: str, size: int"),
                           (_native.Tickets, "registry: str | Sequence[str], counter: str")]:
         lines += [f"class {native.__name__}Keywords:", f"    def __init__(self, {first}, *,"]
         for name, keyword, kind, optional, _, choices in native._options():

@@ -16,7 +16,7 @@ from . import _native
 _log = logging.getLogger("oncely")
 _LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR)
 
-generators: weakref.WeakSet[_native.Snowflake | _native.Tickets] = weakref.WeakSet()
+generators: weakref.WeakSet[_native._Generator] = weakref.WeakSet()
 
 
 def _log_event(level: int, kind: str, message: str, node: int | None) -> None:

@@ -34,9 +34,12 @@ class Seat:
         self.log = drill.box.folder / f"drill-{len(drill.box.processes)}.log"
         drill.logs.append(self.log)
         env = {**self.clock.env, "ONCELY_REGISTRY": drill.url, "ONCELY_START_TIMEOUT": "1s"}
+        command = [BIN / "drill_worker", drill.batch]
+        if drill.pool:
+            command.append(drill.pool)
+            env["ONCELY_CACHED_CLOCK"] = "true"
         with self.log.open("w") as log:
-            self.process = drill.box.start([BIN / "drill_worker", drill.batch], env, stdout=log,
-                                           group=self.group)
+            self.process = drill.box.start(command, env, stdout=log, group=self.group)
 
     def kill(self):
         assert self.process.poll() is None, "a worker died by itself"
@@ -52,6 +55,8 @@ class Seat:
 
 
 class Drill:
+    pool = 0  # If this is set, each worker has a pool of that many nodes, and a cached clock.
+
     def __init__(self, box, name, members, url, network, batch, seed):
         self.box, self.name, self.members, self.url = box, name, members, url
         self.network, self.batch = network, batch
@@ -69,7 +74,8 @@ class Drill:
                 member.popen_options["group"] = self.network.new_group()
             self.crash(self.members, 0)
         self.box.run("registry", "init", "--registry", self.url, "--registry-timeout", "60s",
-                     "--lease", f"{LEASE}s", "--nodes", NODES)
+                     "--lease", f"{LEASE}s",
+                     "--nodes", f"0-{(WORKERS + 1) * self.pool - 1}" if self.pool else NODES)
         self.seats = [Seat(self) for _ in range(WORKERS)]
         self.settle()
         done = 0
@@ -170,11 +176,12 @@ class Drill:
 
     def tally(self):
         for log in self.logs:
-            last = 0
+            last = collections.Counter()  # A pool's IDs rise only within each node.
             for moment, first, *count in self.records(log):
                 if count:
-                    assert int(first) > last, f"{log.name}: {first} came after {last}"
-                    last = int(first) + int(count[0]) - 1
+                    lane = parts(first)[1] if self.pool else None
+                    assert int(first) > last[lane], f"{log.name}: {first} came after {last[lane]}"
+                    last[lane] = int(first) + int(count[0]) - 1
                     self.holders[parts(first)[1]].add(log)
                     self.ids[int(moment) // 250] += int(count[0])
                 else:
