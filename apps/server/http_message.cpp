@@ -2,6 +2,8 @@
 
 #include <oncely/error.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <ctime>
@@ -14,17 +16,28 @@
 namespace oncely::server {
 namespace {
 
-std::string_view date_header() {
-  static thread_local std::time_t cached = 0;
-  static thread_local std::array<char, 64> text{};
-  static thread_local std::size_t length = 0;
-  if (const std::time_t now = std::time(nullptr); now != cached) {
-    cached = now;
-    std::tm parts{};
-    length = std::strftime(text.data(), text.size(), "\r\nDate: %a, %d %b %Y %H:%M:%S GMT",
-                           gmtime_r(&now, &parts));
-  }
-  return {text.data(), length};
+/// Returns the start of a reply, up to the value of Content-Length. A thread mostly sends one kind
+/// of reply, so it keeps the last start until the kind or the second changes.
+std::string_view start_of_reply(int status, std::string_view type) {
+  struct Start {
+    std::time_t time = 0;
+    int status = 0;
+    std::string type, text;
+  };
+  static thread_local Start last;
+  const std::time_t now = std::time(nullptr);
+  if (now == last.time && status == last.status && type == last.type) return last.text;
+  std::array<char, 32> date{};
+  std::tm parts{};
+  const std::size_t length =
+      std::strftime(date.data(), date.size(), "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&now, &parts));
+  // A cache that stored a reply would hand its IDs out twice.
+  last = {
+      now, status, std::string(type),
+      fmt::format("HTTP/1.1 {} {}\r\nDate: {}\r\nContent-Type: {}\r\nCache-Control: no-store\r\n"
+                  "X-Content-Type-Options: nosniff\r\nContent-Length: ",
+                  status, reason_phrase(status), std::string_view(date.data(), length), type)};
+  return last.text;
 }
 
 }  // namespace
@@ -58,17 +71,17 @@ void write_reply(std::string& output, const HttpReply& reply, const HttpRequest&
                  std::initializer_list<std::string_view> pieces) {
   std::size_t length = reply.body.size();
   for (const std::string_view piece : pieces) length += piece.size();
-  output.append("HTTP/1.1 ").append(std::to_string(reply.status)).append(1, ' ');
-  output.append(reason_phrase(reply.status)).append(date_header());
-  output.append("\r\nContent-Type: ").append(reply.type);
-  output.append("\r\nContent-Length: ").append(std::to_string(length));
-  // A cache that stored a reply would hand its IDs out twice.
-  output.append("\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
+  const fmt::format_int digits(length);
+  output.append(start_of_reply(reply.status, reply.type));
+  output.append(digits.data(), digits.size()).append("\r\n");
   if (!request.keep_alive) output.append("Connection: close\r\n");
   if (request.keep_alive && request.version_1_0) output.append("Connection: keep-alive\r\n");
-  output.append(reply.headers).append("\r\n");
-  if (request.method == "HEAD") return;
-  output += reply.body;
+  if (!reply.headers.empty()) output += reply.headers;
+  output += "\r\n";
+  if (request.method == std::string_view("HEAD")) return;
+  // Growing by doubling would make a large reply hold twice the memory that it needs.
+  if (length > output.capacity()) output.reserve(output.size() + length);
+  if (!reply.body.empty()) output += reply.body;
   for (const std::string_view piece : pieces) output += piece;
 }
 

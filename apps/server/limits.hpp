@@ -15,6 +15,10 @@ inline constexpr std::size_t batch = 10'000;
 inline constexpr std::size_t token = 256;
 /// Once a connection has this much to send, none of its input is read until that has gone out.
 inline constexpr std::size_t unread_replies = std::size_t{64} * 1024;
+/// The most memory that all unread replies take together. The threads have equal shares of it, but
+/// each has at least the second figure.
+inline constexpr std::size_t all_unread_replies = std::size_t{64} << 20U;
+inline constexpr std::size_t unread_replies_of_a_thread = std::size_t{4} << 20U;
 inline constexpr std::size_t open_counters = 64;
 inline constexpr std::size_t counters_opening = 16;
 inline constexpr std::size_t nodes_awaiting_trace = 128;

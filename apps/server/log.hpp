@@ -25,4 +25,15 @@ void log(Severity severity, std::string_view event, std::string_view message,
 /// The line's `event` is `prefix` and then the name of the event's kind.
 void log_event(const Event& event, std::string_view prefix = "");
 
+/// Runs `work`, and returns false after logging an exception of it.
+bool log_failure_of(const auto& work) {
+  try {
+    work();
+    return true;
+  } catch (const std::exception& failure) {
+    log(Severity::error, "request_failed", failure.what());
+    return false;
+  }
+}
+
 }  // namespace oncely::server

@@ -93,6 +93,8 @@ void add_requests(Metrics& metrics, const Service& service) {
   metrics.value(service.most_connections);
   metrics.family("connections_refused_total", "Connections turned away at the limit.");
   metrics.value(metrics.sum([](const Tally& t) -> auto& { return t.connections_refused; }));
+  metrics.family("connections_evicted_total", "Connections closed to free their unread replies.");
+  metrics.value(metrics.sum([](const Tally& t) -> auto& { return t.connections_evicted; }));
   metrics.family("unauthorised_total", "Requests without the right token.");
   metrics.value(metrics.sum([](const Tally& t) -> auto& { return t.unauthorised; }));
 }

@@ -1,10 +1,10 @@
 #include "server/mint_request.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
+#include <charconv>
 
+#include "diagnostics/invariant.hpp"
 #include "diagnostics/reporting.hpp"
 #include "diagnostics/try.hpp"
 #include "server/limits.hpp"
@@ -16,6 +16,9 @@ namespace {
 using Needs = Kind::Needs;
 
 constexpr std::size_t small_request = 100;
+/// A Snowflake ID or a ticket takes at most 27 bytes of a reply, and a string can grow to twice
+/// that.
+constexpr std::size_t bytes_for_an_id = 54;
 
 }  // namespace
 
@@ -51,9 +54,9 @@ Result<void> MintRequest::start(std::string_view kind, std::string_view count,
 }
 
 bool MintRequest::advance(std::chrono::nanoseconds waited) {
+  const bool small = count_ <= small_request;
+  if (!small && waited < limits::pending && must_give_way()) return false;
   if (kind_->needs == Needs::node) {
-    const bool small = count_ <= small_request;
-    if (!small && thread_.small_requests_waiting > 0 && waited < limits::pending) return false;
     error_ = take_from<Id>(thread_.generator);
     set_queued(small && error_ && waited < limits::pending && worth_waiting(*error_));
   } else if (kind_->needs == Needs::counter) {
@@ -61,14 +64,33 @@ bool MintRequest::advance(std::chrono::nanoseconds waited) {
   } else {
     error_ = take_wide();
   }
+  const bool waits = error_ && waited < limits::pending && worth_waiting(*error_);
+  set_aside(waits && minted_ > 0 ? count_ * bytes_for_an_id : 0);
   if (!error_) {
     thread_.tally.ids[static_cast<std::size_t>(kind_ - kinds().data())].add(count_);
     return true;
   }
-  if (waited < limits::pending && worth_waiting(*error_)) return false;
+  if (waits) return false;
   if (!is_callers_fault(*error_))
     thread_.tally.refusals.at(static_cast<std::size_t>(error_->code())).add();
   return true;
+}
+
+/// A large request lets small ones have the next tick. Nor does it begin while half of the thread's
+/// memory for replies is in use, so that clients who do read are seldom closed for lack of it.
+bool MintRequest::must_give_way() const {
+  if (kind_->needs == Needs::node && thread_.small_requests_waiting > 0) return true;
+  return minted_ == 0 &&
+         thread_.unread_bytes + thread_.unfinished_bytes > thread_.most_unread_bytes / 2;
+}
+
+std::size_t MintRequest::repeat(std::size_t times) {
+  if (error_ || count_ != 1 || kind_->needs != Needs::node) return 0;
+  count_ += times;
+  take_from<Id>(thread_.generator);
+  const std::size_t more = minted_ - 1;
+  thread_.tally.ids[static_cast<std::size_t>(kind_ - kinds().data())].add(more);
+  return more;
 }
 
 /// Like `Snowflake::fill`, a request waits for the next tick, or for a refusal that ends within
@@ -118,6 +140,11 @@ void MintRequest::set_queued(bool queued) {
   if (queued) ++thread_.small_requests_waiting;
 }
 
+void MintRequest::set_aside(std::size_t bytes) {
+  thread_.unfinished_bytes += bytes;
+  thread_.unfinished_bytes -= std::exchange(set_aside_, bytes);
+}
+
 void MintRequest::append(std::string_view id) {
   switch (style_) {
     case Style::lines: text_.append(id).push_back('\n'); break;
@@ -125,16 +152,21 @@ void MintRequest::append(std::string_view id) {
       text_.append(minted_ == 0 ? "\"" : ",\"").append(id).push_back('"');
       break;
     case Style::resp_bulk: {
-      const fmt::format_int size(id.size());
-      text_.push_back('$');
-      text_.append(size.data(), size.size()).append("\r\n").append(id).append("\r\n");
+      // One append costs far less than five. No ID is longer than a TypeID's 90 characters.
+      std::array<char, 128> bulk;  // NOLINT(*-member-init)
+      INVARIANT(id.size() < 100);
+      char* end = bulk.data();
+      *end++ = '$';
+      end = std::copy_n("\r\n", 2, std::to_chars(end, end + 2, id.size()).ptr);
+      end = std::copy_n("\r\n", 2, std::copy(id.begin(), id.end(), end));
+      text_.append(bulk.data(), static_cast<std::size_t>(end - bulk.data()));
     }
   }
   ++minted_;
 }
 
 void MintRequest::clear() {
-  if (text_.capacity() > 1024) std::string().swap(text_);
+  if (text_.capacity() > 2048) std::string().swap(text_);
 }
 
 }  // namespace oncely::server

@@ -9,7 +9,10 @@ namespace oncely::server {
 
 Reserve::Reserve(asio::io_context& context, Service& service, Capacity capacity,
                  asio::ssl::context* tls)
-    : loop_{service, context, false}, capacity_(std::move(capacity)), tls_(tls) {}
+    : loop_{service, nullptr},
+      executor_(context.get_executor()),
+      capacity_(std::move(capacity)),
+      tls_(tls) {}
 
 bool Reserve::crowded() {
   // A smaller reserve protects each place for less time, so that the queue moves just as fast.
@@ -21,12 +24,12 @@ void Reserve::take(const Protocol& protocol, Socket socket) {
   warn();
   if (protocol.open_probe_session == nullptr) {
     loop_.service.reserve_tally.connections_refused.add();
-    return hang_up(socket, tls_ == nullptr ? protocol.refusal() : "");
+    return say_last_words(socket.native_handle(), tls_ == nullptr ? protocol.refusal() : "");
   }
   if (full()) drop_oldest();
   // The socket was accepted for an I/O thread, and must move to this one.
   const auto family = socket.local_endpoint().protocol();
-  Socket moved(loop_.context.get_executor(), family, socket.release());
+  Socket moved(executor_, family, socket.release());
   places_.push_back(
       {start_connection(loop_, std::move(moved), protocol.open_probe_session(loop_.service), tls_),
        Clock::now()});

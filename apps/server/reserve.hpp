@@ -3,8 +3,8 @@
 #include <deque>
 #include <memory>
 
+#include "server/asio_connection.hpp"
 #include "server/capacity.hpp"
-#include "server/connection.hpp"
 
 namespace oncely::server {
 
@@ -42,6 +42,7 @@ class Reserve {
   void warn();
 
   Loop loop_;
+  const Executor executor_;
   const Capacity capacity_;
   asio::ssl::context* tls_;
   std::deque<Place> places_;  ///< The oldest is first.

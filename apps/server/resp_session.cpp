@@ -45,18 +45,26 @@ std::string usage(std::string_view form) {
   return failure(fmt::format("ERR wrong number of arguments; the form is {}", form));
 }
 
+/// Counts how often `frame` stands at the front of `input`, up to 63 times.
+std::size_t copies_at_front(std::string_view input, std::string_view frame) {
+  std::size_t copies = 0;
+  for (; copies < 63 && input.starts_with(frame); ++copies) input.remove_prefix(frame.size());
+  return copies;
+}
+
 class RespSession final : public MintingSession {
  public:
   explicit RespSession(const SessionContext& context) : MintingSession(context) {}
 
   Next step(std::string_view& input, std::string& output) override {
-    if (pending_) return fill(output, waited());
+    if (pending_) return fill(output, waited(), {}, input);
     const RespCommand command = parse_resp(input);
     if (command.error != nullptr) {
       output += failure(std::string("ERR Protocol error: ") + command.error);
       return Next::close;
     }
     if (command.size == 0) return Next::need_input;
+    const std::string_view frame = input.substr(0, command.size);
     input.remove_prefix(command.size);
     if (command.count == 0) return Next::more;
     begin_request();
@@ -65,7 +73,7 @@ class RespSession final : public MintingSession {
     batch_ = is(name, "id.batch");
     if (authenticated_ && (batch_ || is(name, "id.next"))) {
       start_minting(arguments, output);
-      if (pending_) return fill(output, {});
+      if (pending_) return fill(output, {}, frame, input);
     } else {
       output += answer(name, arguments);
     }
@@ -92,17 +100,23 @@ class RespSession final : public MintingSession {
     if (!started) output += failure(started.error());
   }
 
-  Next fill(std::string& output, Clock::duration so_far) {
+  /// `frame` is the command's bytes, if they are still at hand.
+  Next fill(std::string& output, Clock::duration so_far, std::string_view frame,
+            std::string_view& input) {
     if (!minting_.advance(so_far)) return Next::wait;
+    std::size_t repeats = 0;
     if (minting_.error()) {
       output += failure(*minting_.error());
     } else {
       if (batch_) output += fmt::format("*{}\r\n", minting_.count());
+      // A pipeline mostly repeats one command, so its copies need neither parsing nor a mint each.
+      if (!batch_ && !frame.empty()) repeats = minting_.repeat(copies_at_front(input, frame));
+      input.remove_prefix(repeats * frame.size());
       output += minting_.text();
     }
     minting_.clear();
     pending_ = false;
-    end_request();
+    end_request(1 + repeats);
     return Next::more;
   }
 

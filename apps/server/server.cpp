@@ -4,14 +4,16 @@
 
 #include <fmt/core.h>
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <deque>
 #include <thread>
 
 #include "diagnostics/reporting.hpp"
-#include "server/connection.hpp"
+#include "server/asio_connection.hpp"
 #include "server/limits.hpp"
 #include "server/log.hpp"
+#include "server/polled_loop.hpp"
 #include "server/reserve.hpp"
 #include "text/json.hpp"
 
@@ -37,16 +39,6 @@ tcp::endpoint resolve(const Endpoint& wanted) {
     if (entry.endpoint().address().is_v4()) return entry.endpoint();
   }
   return *found.begin();
-}
-
-/// A connection that throws is destroyed with its handler. The others carry on.
-template <typename Handlers>
-void log_failure_of(Handlers run) {
-  try {
-    run();
-  } catch (const std::exception& failure) {
-    log(Severity::error, "request_failed", failure.what());
-  }
 }
 
 /// A bound port. It is bound before nodes are claimed, so that a port in use fails at once.
@@ -88,11 +80,15 @@ struct Port {
   std::size_t turn = 0;  ///< Chooses the loop that gets this port's next connection.
 };
 
+/// Its connections wait in `polled` if it has that, and otherwise in `context`.
 struct IoThread {
-  IoThread(Service& service, ThreadState& own) : state(own), loop{service, context, true} {}
+  IoThread(Service& service, ThreadState& own, bool tls) : state(own), loop{service, &own} {
+    if (os::Poller::available && !tls) polled.emplace(loop);
+  }
 
   ThreadState& state;
   Loop loop;
+  std::optional<PolledLoop> polled;
   asio::io_context context{1};
 };
 
@@ -112,7 +108,9 @@ class Server {
       return port.name() == "http" && !port.acceptor.local_endpoint().address().is_loopback();
     });
     service_.emplace(config, exposed, capacity_.connections);
-    for (ThreadState& state : service_->threads) io_threads_.emplace_back(*service_, state);
+    for (ThreadState& state : service_->threads) {
+      io_threads_.emplace_back(*service_, state, tls_ != nullptr);
+    }
     reserve_.emplace(context_, *service_, capacity_, tls_.get());
   }
 
@@ -122,7 +120,7 @@ class Server {
     std::vector<std::jthread> threads;
     threads.reserve(io_threads_.size());
     try {
-      for (IoThread& io : io_threads_) threads.emplace_back([this, &io] { run_loop(io.loop); });
+      for (IoThread& io : io_threads_) threads.emplace_back([this, &io] { run_loop(io); });
       accept_until_stopped();
     } catch (...) {
       drain();  // Without this, the threads that did start would never end.
@@ -203,26 +201,26 @@ class Server {
 
   void admit(IoThread& io, std::size_t protocol, Socket socket) {
     if (at_limit()) return reserve_->take(protocols.at(protocol), std::move(socket));
+    const SessionContext context{*service_, io.state, io.state.tally.latencies.at(protocol)};
+    std::unique_ptr<Session> session = protocols.at(protocol).open_session(context);
     ++service_->connections;
-    asio::post(io.context, [this, &io, protocol, socket = std::move(socket)]() mutable {
-      const SessionContext context{*service_, io.state, io.state.tally.latencies.at(protocol)};
-      start_connection(io.loop, std::move(socket), protocols.at(protocol).open_session(context),
-                       tls_.get());
-    });
+    if (io.polled) return io.polled->add(socket.release(), std::move(session));
+    asio::post(io.context,
+               [this, &io, socket = std::move(socket), session = std::move(session)]() mutable {
+                 start_connection(io.loop, std::move(socket), std::move(session), tls_.get());
+               });
   }
 
-  void run_loop(Loop& loop) {
-    Timer timer(loop.context.get_executor());
-    sweep(loop, timer);
-    while (!loop.context.stopped()) log_failure_of([&loop] { loop.context.run(); });
-  }
-
-  void sweep(Loop& loop, Timer& timer) {
-    loop.sweep();
-    if (service_->draining && (service_->connections == 0 || loop.now > drain_ends_))
-      return loop.context.stop();
-    timer.expires_after(sweep_interval);
-    timer.async_wait([this, &loop, &timer](const Failure& /*failure*/) { sweep(loop, timer); });
+  void run_loop(IoThread& io) {
+    const auto never_idle = asio::make_work_guard(io.context);
+    Loop& loop = io.loop;
+    while (!service_->draining || (service_->connections != 0 && loop.now <= drain_ends_)) {
+      const Clock::time_point end = Clock::now() + sweep_interval;
+      // A connection that throws is destroyed with its handler. The others carry on.
+      log_failure_of(
+          [&] { io.polled ? io.polled->run_until(end) : void(io.context.run_until(end)); });
+      loop.sweep();
+    }
   }
 
   const Config& config_;

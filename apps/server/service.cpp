@@ -5,11 +5,11 @@
 #include <openssl/crypto.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "os/clocks.hpp"
 #include "os/host.hpp"
-#include "server/closing.hpp"
 #include "server/limits.hpp"
 #include "server/log.hpp"
 #include "text/json.hpp"
@@ -29,6 +29,13 @@ std::string to_json(const SnowflakeStats& stats) {
   return json.str();
 }
 
+SnowflakePool open_pool(const Config& config, EventHandler on_event) {
+  SnowflakeOptions options = config.snowflake;
+  options.on_event = std::move(on_event);
+  options.cancelled = config.stop_requested;
+  return SnowflakePool::open(config.registry.value_or("local"), config.threads, options);
+}
+
 }  // namespace
 
 Service::Service(const Config& settings, bool exposed, std::size_t connection_limit)
@@ -38,13 +45,11 @@ Service::Service(const Config& settings, bool exposed, std::size_t connection_li
       tracing_thread(
           open_registry(settings.registry.value_or("local"), settings.snowflake.namespace_name)
               .value()),
-      grant_threads(settings, exposed, [this](const Event& event) { hear(event, "client_"); }) {
-  SnowflakeOptions options = config.snowflake;
-  options.on_event = [this](const Event& event) { hear(event, ""); };
-  options.cancelled = config.stop_requested;
-  for (std::size_t i = 0; i < config.threads; ++i) {
-    threads.emplace_back(Snowflake::open(config.registry.value_or("local"), options));
-  }
+      grant_threads(settings, exposed, [this](const Event& event) { hear(event, "client_"); }),
+      pool(open_pool(settings, [this](const Event& event) { hear(event, ""); })) {
+  const std::size_t share =
+      std::max(limits::all_unread_replies / config.threads, limits::unread_replies_of_a_thread);
+  for (Snowflake& generator : pool.generators()) threads.emplace_back(generator, share);
 }
 
 void Service::hear(const Event& event, std::string_view prefix) {
@@ -53,8 +58,6 @@ void Service::hear(const Event& event, std::string_view prefix) {
   }
   log_event(event, prefix);
 }
-
-Service::~Service() { close_together(threads, &ThreadState::generator); }
 
 std::string_view Service::unready() const {
   if (draining) return "draining";

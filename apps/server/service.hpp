@@ -1,6 +1,6 @@
 #pragma once
 
-#include <oncely/snowflake.hpp>
+#include <oncely/snowflake_pool.hpp>
 
 #include <atomic>
 #include <deque>
@@ -15,21 +15,27 @@
 
 namespace oncely::server {
 
-/// The state of one I/O thread. Its generator has a node of its own.
+/// The state of one I/O thread. It keeps to one generator of the pool, so that the IDs of a
+/// connection rise.
 struct ThreadState {
-  explicit ThreadState(Snowflake opened) : generator(std::move(opened)) {}
+  ThreadState(Snowflake& own, std::size_t most_unread)
+      : generator(own), most_unread_bytes(most_unread) {}
 
-  Snowflake generator;
+  Snowflake& generator;
   Tally tally;
   /// While small requests wait for the generator's next tick, large requests let them go first.
   std::size_t small_requests_waiting = 0;
+  /// The memory of the replies that wait for their clients to read, and its bound.
+  std::size_t unread_bytes = 0;
+  const std::size_t most_unread_bytes;
+  /// The memory that is set aside for batches that have some of their IDs and wait for the rest.
+  std::size_t unfinished_bytes = 0;
 };
 
 /// The state that all I/O threads share.
 struct Service {
   /// Claims a node for each thread. `exposed` says that HTTP is served beyond loopback.
   Service(const Config& settings, bool exposed, std::size_t connection_limit);
-  ~Service();
 
   /// Returns a stable code for why the service should get no traffic, or "" if it is ready.
   [[nodiscard]] std::string_view unready() const;
@@ -50,6 +56,7 @@ struct Service {
   RegistryThread registry_thread;
   TracingThread tracing_thread;
   GrantThreads grant_threads;
+  SnowflakePool pool;
   std::atomic<bool> draining{false};
   std::atomic<std::size_t> connections{0};  ///< Those of the reserve do not count.
   Tally reserve_tally;                      ///< Only the thread that accepts adds to it.

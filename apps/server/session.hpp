@@ -20,7 +20,7 @@ struct SessionContext {
 class Session {
  public:
   enum class Next : std::uint8_t {
-    more,        ///< A reply was added to the output. Call again.
+    more,        ///< A reply was added to the output. Call again if there is more input.
     need_input,  ///< Nothing more can be done with the input so far.
     wait,        ///< A request is pending. Call again after `pause()`.
     close,       ///< Send the output, then close.
@@ -34,7 +34,8 @@ class Session {
   Session& operator=(const Session&) = delete;
   virtual ~Session() = default;
 
-  /// Handles at most one request. It removes what it has taken from the front of `input`.
+  /// Handles at most one request, or a few small ones that are alike. It removes what it has taken
+  /// from the front of `input`.
   virtual Next step(std::string_view& input, std::string& output) = 0;
 
   /// Whether the session has consumed a part of a request and awaits the rest.
@@ -63,7 +64,7 @@ class MintingSession : public Session {
 
   void begin_request() { began_ = Clock::now(); }
   [[nodiscard]] Clock::duration waited() const { return Clock::now() - began_; }
-  void end_request() { latencies_.record(waited()); }
+  void end_request(std::size_t requests = 1) { latencies_.record(waited(), requests); }
 
   Service& service_;
   ThreadState& thread_;

@@ -33,10 +33,12 @@ struct Latencies {
   std::array<Count, bounds_ns.size() + 1> buckets;
   Count total_ns;
 
-  void record(std::chrono::nanoseconds span) {
-    const auto* bound = std::lower_bound(bounds_ns.begin(), bounds_ns.end(), span.count());
-    buckets.at(static_cast<std::size_t>(bound - bounds_ns.begin())).add();
-    total_ns.add(static_cast<std::uint64_t>(span.count()));
+  /// Counts `requests` that each took `span`.
+  void record(std::chrono::nanoseconds span, std::uint64_t requests) {
+    const auto* bound =
+        std::ranges::find_if(bounds_ns, [&](auto ns) { return span.count() <= ns; });
+    buckets.at(static_cast<std::size_t>(bound - bounds_ns.begin())).add(requests);
+    total_ns.add(static_cast<std::uint64_t>(span.count()) * requests);
   }
 };
 
@@ -61,6 +63,7 @@ struct Tally {
   std::array<Count, 64> refusals;                               ///< Indexed by ErrorCode.
   std::array<Latencies, protocols.size()> latencies;            ///< In the order of `protocols`.
   Count connections_refused;
+  Count connections_evicted;
   Count unauthorised;
   LeafCounts leaf_segment;
   LeafCounts leaf_snowflake;

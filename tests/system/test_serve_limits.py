@@ -3,6 +3,7 @@ import http.client
 import pathlib
 import re
 import resource
+import socket
 import ssl
 import time
 
@@ -15,9 +16,9 @@ from servers.oncely import Service
 pytestmark = pytest.mark.sanitize
 
 
-def resident_kib(service):
+def resident_kib(service, figure="VmRSS"):
     status = pathlib.Path(f"/proc/{service.process.pid}/status").read_text()
-    return int(re.search(r"VmRSS:\s*(\d+)", status)[1])
+    return int(re.search(rf"{figure}:\s*(\d+)", status)[1])
 
 
 def serves(service):
@@ -84,6 +85,61 @@ def test_slow_silent_and_deaf_clients_cost_the_others_nothing_and_are_dropped(bo
             return service.metrics()["oncely_connections"] == 1
         wait_until(all_dropped, 40)
         assert silent.recv(1) == b""
+
+
+def narrow_connection(service, trust):
+    """Returns a connection for which the kernel buffers little, so that the service must."""
+    plain = socket.socket()
+    plain.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+    plain.settimeout(30)
+    plain.connect(("127.0.0.1", service.http_port))
+    return trust.wrap_socket(plain, server_hostname="127.0.0.1") if trust else plain
+
+
+@pytest.mark.parametrize("tls", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_all_unread_replies_together_have_a_bound(box, tls):
+    files = Certificates(box.folder / "tls") if tls else None
+    trust = ssl.create_default_context(cafile=files.ca) if tls else None
+    service = Service(box, *(["--tls-cert", files.server, "--tls-key", files.server_key] if tls
+                             else []))
+
+    def fetch(path):
+        with narrow_connection(service, trust) as connection:
+            connection.sendall(b"GET %s HTTP/1.1\r\n\r\n" % path.encode())
+            reply = http.client.HTTPResponse(connection)
+            reply.begin()
+            return reply.read().decode()
+
+    def evicted():
+        return int(re.search(r"\noncely_connections_evicted_total (\d+)", fetch("/metrics"))[1])
+
+    # Under a sanitizer, the test shows that closing frees no memory that is still in use.
+    deaf_count = 200 if SANITIZER_FLAGS else 700  # Their replies would take 78 MB, or 273 MB.
+    with contextlib.ExitStack() as stack:
+        crowd = [stack.enter_context(narrow_connection(service, trust)) for _ in range(deaf_count)]
+        before = resident_kib(service)
+        for deaf in crowd:
+            deaf.sendall(b"GET /v1/ids?count=10000&kind=uuid4 HTTP/1.1\r\n\r\n")
+        assert fetch("/v1/ids?count=100").count(",") == 99
+        assert SANITIZER_FLAGS or evicted() == 0, "large batches wait before anyone is closed"
+        wait_until(lambda: evicted() >= deaf_count - 180, 60)
+        assert fetch("/v1/ids?count=10000&kind=uuid4").count(",") == 9999
+        assert SANITIZER_FLAGS or resident_kib(service, "VmHWM") < before + 85_000
+
+
+@pytest.mark.skipif(bool(SANITIZER_FLAGS), reason="a sanitizer holds on to freed memory")
+def test_batches_that_wait_for_their_ids_have_a_bound_too(box):
+    service = Service(box, "--max-drift", "0s")
+    before = resident_kib(service)
+    with contextlib.ExitStack() as stack:
+        crowd = [stack.enter_context(service.connect()) for _ in range(700)]
+        for client in crowd:
+            client.sendall(b"GET /v1/ids?count=10000 HTTP/1.1\r\nConnection: close\r\n\r\n")
+        replies = [client.makefile("rb").read() for client in crowd]
+    assert resident_kib(service, "VmHWM") < before + 60_000
+    whole = [reply for reply in replies if not reply.startswith(b"HTTP/1.1 503")]
+    assert len(whole) > 100 and all(reply.count(b'","') == 9999 for reply in whole)
 
 
 @pytest.mark.parametrize("lowered_later", [False, True])

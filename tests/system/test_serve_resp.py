@@ -1,4 +1,5 @@
 import json
+import socket
 
 import pytest
 import redis
@@ -34,6 +35,27 @@ def test_python_redis_with_default_settings(box, service):
     with pytest.raises(redis.ResponseError, match='the count must be .* not "uuid7"'):
         client.execute_command("ID.BATCH", "uuid7", 2)
     assert client.echo("still in step") == b"still in step"
+
+
+def test_a_pipeline_of_equal_commands_gets_one_reply_each_even_where_ticks_run_out(box):
+    box.run("registry", "init", "--layout", "time:41,node:10,sequence:3", "--max-drift", "0s")
+    service = Service(box)
+    commands = [b"ID.NEXT"] * 200 + [b"PING"] + [b"ID.NEXT snowflake hex"] * 70 + [b"ID.NEXT"] * 3
+    lines = service.exchange(b"\r\n".join([*commands, b"QUIT", b""]), service.resp_port).split()
+    replies = [line for line in lines if not line.startswith(b"$")]
+    assert (len(replies), replies[200], replies[-1]) == (275, b"+PONG", b"+OK")
+    assert rising([*map(int, replies[:200]), *(int(text, 16) for text in replies[201:271]),
+                   *map(int, replies[271:274])])
+    metrics = service.metrics()
+    assert metrics['oncely_ids_total{kind="snowflake"}'] == 273
+    assert metrics['oncely_request_duration_seconds_count{protocol="resp"}'] == 275
+
+
+def test_commands_that_come_with_the_end_of_the_input_are_answered(service):
+    with service.connect(service.resp_port) as connection:
+        connection.sendall(b"ID.NEXT\r\n" * 3000)
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.makefile("rb").read().count(b"$") == 3000
 
 
 @pytest.mark.parametrize("protocol", [[], ["-3"]])
