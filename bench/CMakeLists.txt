@@ -3,11 +3,16 @@ find_package(benchmark REQUIRED)
 file(GLOB micro_sources CONFIGURE_DEPENDS micro/*.cpp)
 add_executable(bench_micro ${micro_sources})
 oncely_target(bench_micro)
-target_link_libraries(bench_micro PRIVATE oncely_tools benchmark::benchmark_main)
+target_link_libraries(bench_micro PRIVATE oncely_tools benchmark::benchmark_main ${CMAKE_DL_LIBS})
 
 add_executable(bench_fleet fleet/fleet.cpp)
 oncely_target(bench_fleet)
 target_link_libraries(bench_fleet PRIVATE oncely Threads::Threads)
+
+if(NOT ONCELY_PORTABLE_OS)
+  add_executable(bench_bare_server bare_server.cpp)
+  oncely_target(bench_bare_server)
+endif()
 
 # Boost.UUID and libuuid are timed for comparison. Each is left out of the run if it is missing.
 set(ONCELY_BOOST_UUID_INCLUDE "" CACHE PATH "A folder that holds boost/ of release 1.91 or later")

@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""Compares `oncely serve` with nginx and Redis. Servers run on one core and the load on another."""
+"""Compares `oncely serve` with nginx, Redis and a bare server that only reads and writes. Servers
+run on one core, and the load on another."""
 
 import argparse
 import contextlib
@@ -15,7 +16,7 @@ import time
 from typing import Callable
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "tests" / "system"))
-from harness import Sandbox  # noqa: E402
+from harness import BIN, Sandbox  # noqa: E402
 from servers.base import free_port  # noqa: E402
 from servers.oncely import Service  # noqa: E402
 
@@ -34,8 +35,8 @@ def number_after(pattern: str, text: str) -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    tasks = pathlib.Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
 
 
 def resident_mb(pid: int) -> float:
@@ -55,35 +56,53 @@ def wrk(pid: int, url: str, seconds: int, connections: int = 50) -> Figures:
 
 
 def redis_benchmark(pid: int, port: int, depth: int, *command: str) -> Figures:
-    count, before = 200_000 if depth == 1 else 2_000_000, cpu_seconds(pid)
+    count, before = 50_000 if depth == 1 else 800_000, cpu_seconds(pid)
     text = subprocess.check_output([*LOAD_CORE, "redis-benchmark", "-p", str(port), "-q", "-n",
-                                    str(count), "-P", str(depth), *command], text=True)
+                                    str(count), "-P", str(depth), *command], text=True,
+                                   stderr=subprocess.DEVNULL)
     return {"requests/s": number_after(r"([\d.]+) requests per second", text),
             "CPU us": (cpu_seconds(pid) - before) / count * 1e6}
 
 
 def compare(name: str, rounds: int, ours: Callable[[], Figures],
-            theirs: Callable[[], Figures]) -> None:
-    runs = [(ours(), theirs()) for _ in range(rounds)]
-    for key in runs[0][0]:
-        mine, peer = (statistics.median(run[side][key] for run in runs) for side in (0, 1))
-        print(f"{name:32} {key:11} {mine:14,.2f} {peer:14,.2f} {mine / peer:6.2f}x", flush=True)
+            peers: dict[str, Callable[[], Figures]]) -> None:
+    """Prints the median of each figure, and the median of its ratios within the rounds."""
+    runs = [{"oncely": ours(), **{peer: run() for peer, run in peers.items()}}
+            for _ in range(rounds)]
+    for peer in peers:
+        for key in runs[0][peer]:
+            mine, theirs = (statistics.median(run[side][key] for run in runs)
+                            for side in ("oncely", peer))
+            ratio = statistics.median(run["oncely"][key] / run[peer][key] for run in runs)
+            print(f"{name + ', ' + peer:32} {key:11} {mine:14,.2f} {theirs:14,.2f} {ratio:6.2f}x",
+                  flush=True)
 
 
 def beside_peers(box: Sandbox, service: Service, rounds: int) -> None:
-    nginx_port, redis_port, pid = free_port(), free_port(), service.process.pid
+    def start(*command: object) -> int:
+        return int(box.start([*SERVER_CORE, *command], stdout=subprocess.DEVNULL).pid)
+
+    nginx_port, redis_port, http_port, resp_port = (free_port() for _ in range(4))
+    pid = service.process.pid
     (box.folder / "nginx.conf").write_text(NGINX % nginx_port)
-    nginx = box.start([*SERVER_CORE, "/usr/sbin/nginx", "-p", box.folder, "-c", "nginx.conf"])
-    redis = box.start([*SERVER_CORE, "redis-server", "--bind", "127.0.0.1", "--port", redis_port,
-                       "--save", ""], stdout=subprocess.DEVNULL)
+    nginx = start("/usr/sbin/nginx", "-p", box.folder, "-c", "nginx.conf")
+    redis = start("redis-server", "--bind", "127.0.0.1", "--port", redis_port, "--save", "")
+    # The bare servers send the same bytes as the service.
+    with service.connect() as connection:
+        connection.sendall(b"GET /v1/ids HTTP/1.1\r\n\r\n")
+        bare_http = start(BIN / "bench_bare_server", http_port, 0, connection.recv(4096).decode())
+    bare_resp = start(BIN / "bench_bare_server", resp_port, len("*1\r\n$7\r\nID.NEXT\r\n"),
+                      "$18\r\n394738593953742848\r\n")
     time.sleep(1)
     print(f"{'':44} {'oncely':>14} {'peer':>14}")
-    compare("HTTP beside nginx", rounds, lambda: wrk(pid, f"{service.url}/v1/ids", 3),
-            lambda: wrk(nginx.pid, f"http://127.0.0.1:{nginx_port}/", 3))
+    compare("HTTP", rounds, lambda: wrk(pid, f"{service.url}/v1/ids", 1),
+            {"nginx": lambda: wrk(nginx, f"http://127.0.0.1:{nginx_port}/v1/ids", 1),
+             "bare": lambda: wrk(bare_http, f"http://127.0.0.1:{http_port}/v1/ids", 1)})
     for depth in (1, 16):
-        compare(f"RESP beside INCR, pipeline {depth}", rounds,
+        compare(f"RESP in pipelines of {depth}", rounds,
                 lambda: redis_benchmark(pid, service.resp_port, depth, "ID.NEXT"),
-                lambda: redis_benchmark(redis.pid, redis_port, depth, "INCR", "n"))
+                {"INCR": lambda: redis_benchmark(redis, redis_port, depth, "INCR", "n"),
+                 "bare": lambda: redis_benchmark(bare_resp, resp_port, depth, "ID.NEXT")})
     batches = f"{service.url}/v1/ids?count=10000"
     wrk(pid, batches, 2, 4)  # uses up the one second that the generator may borrow
     rate = wrk(pid, batches, 5, 4)["requests/s"] * 10000
@@ -116,7 +135,8 @@ def soak(service: Service, seconds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="beside the peers; 0 leaves that out")
+    parser.add_argument("--rounds", type=int, default=15,
+                        help="beside the peers; 0 leaves that out")
     parser.add_argument("--soak", type=int, default=600, metavar="SECONDS")
     arguments = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

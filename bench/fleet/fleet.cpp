@@ -32,15 +32,17 @@ struct Sample {
   std::int64_t nanoseconds;
 };
 
-/// Memory that no other process shares.
-std::int64_t private_kib() {
+std::int64_t process_status(std::string_view label) {
   std::ifstream status("/proc/self/status");
-  std::int64_t kib = 0;
+  std::int64_t figure = 0;
   for (std::string word; status >> word;) {
-    if (word == "RssAnon:") status >> kib;
+    if (word == label) status >> figure;
   }
-  return kib;
+  return figure;
 }
+
+/// Memory that no other process shares.
+std::int64_t private_kib() { return process_status("RssAnon:"); }
 
 std::int64_t cpu_ns_while_sleeping(seconds span) {
   const auto before = os::read_clock(CLOCK_PROCESS_CPUTIME_ID);
@@ -78,6 +80,7 @@ void start(std::size_t count, seconds steady) {
 
   const std::uint64_t writes = total(&Snowflake::Stats::registry_writes);
   json.number("steady_cpu_ns", cpu_ns_while_sleeping(steady));
+  json.number("threads", process_status("Threads:") - 1);
   json.number("steady_writes", total(&Snowflake::Stats::registry_writes) - writes);
   json.number("registry_failures", total(&Snowflake::Stats::registry_failures));
   std::set<std::uint32_t> nodes;

@@ -46,22 +46,18 @@ def result_of(*words: object, env: dict[str, str] | None = None) -> Any:
 
 def start_on(backend: str, options: argparse.Namespace) -> bool:
     count = options.generators
-    # Each generator has a connection of its own. The test ZooKeeper has maxClientCnxns=0 already.
-    limit = {"postgresql": [f"max_connections={count + 50}"],
-             "mysql": [f"--max-connections={count + 50}", f"--back-log={count}"]
-             }.get(backend, [])
-    with NETWORK_BACKENDS[backend](*limit) as server:
+    with NETWORK_BACKENDS[backend]() as server:
         env = initialise(server.url, count, options.lease)
-        env["ONCELY_REGISTRY_TIMEOUT"] = f"{options.registry_timeout}s"
         try:
             result = result_of("start", count, options.steady, env=env)
         except subprocess.CalledProcessError:
             print(f"{backend}: not all of {count} generators got and kept a node", flush=True)
             return False
     cpu = result["steady_cpu_ns"] / options.steady / count
-    print(f"{backend}: {count} generators, a connection each {' '.join(limit)}\n"
+    print(f"{backend}: {count} generators with the default settings\n"
           f"  distinct nodes     {result['distinct_nodes']} in {result['start_ms'] / 1000:.1f} s\n"
           f"  writes a claim     {result['claim_writes'] / count:.2f}\n"
+          f"  threads afterwards {result['threads']}\n"
           f"  writes a second    {result['steady_writes'] / options.steady:.1f}\n"
           f"  failed calls       {result['registry_failures']}\n"
           f"  idle CPU of each   {cpu / 1e3:.0f} us/s\n"
@@ -175,7 +171,6 @@ def main() -> int:
     for command, flag, default, meaning in [
             (starting, "--generators", 1024, "how many; the namespace has as many nodes"),
             (starting, "--steady", 30, "seconds for which renewals are counted"),
-            (starting, "--registry-timeout", 30, "seconds that a first connection may take"),
             (starting, "--lease", 30, "seconds"),
             (crowding, "--processes", 256, "how many"),
             (soaking, "--processes", 256, "how many"),
@@ -188,7 +183,7 @@ def main() -> int:
                              help=f"{meaning} (default: {default})")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the servers are stopped
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # up to five for each generator
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # for the pipes of a crowd
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     return 0 if options.run(options) else 1
 

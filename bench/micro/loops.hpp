@@ -43,4 +43,31 @@ void time_formatting(benchmark::State& state, Make make, Write write) {
   });
 }
 
+/// Times `write(ids, out)` on a batch from `make`. It writes 37 bytes for each ID.
+template <typename Make, typename Write>
+void time_formatting_batches(benchmark::State& state, Make make, Write write) {
+  std::vector<decltype(make())> ids(samples);
+  for (auto& id : ids) id = make();
+  std::string text(37 * samples, ' ');
+  while (state.KeepRunningBatch(samples)) {
+    write(ids, text.data());
+    benchmark::ClobberMemory();
+  }
+  state.SetItemsProcessed(state.iterations());
+}
+
+/// Times `read(texts, ids)` on a batch of texts from `make`.
+template <typename Value, typename Make, typename Read>
+void time_parsing_batches(benchmark::State& state, Make make, Read read) {
+  std::vector<std::string> owners(samples);
+  for (std::string& text : owners) text = make();
+  const std::vector<std::string_view> texts(owners.begin(), owners.end());
+  std::vector<Value> ids(samples);
+  while (state.KeepRunningBatch(samples)) {
+    read(texts, ids);
+    benchmark::ClobberMemory();
+  }
+  state.SetItemsProcessed(state.iterations());
+}
+
 }  // namespace oncely::bench

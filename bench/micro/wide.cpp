@@ -34,6 +34,16 @@ void time_parse(benchmark::State& state) {
       [](const std::string& text) { return decltype(Mint())::parse(text).value(); });
 }
 
+void uuid_format_batch(benchmark::State& state) {
+  time_formatting_batches(state, uuid4, [](const auto& ids, char* out) { format_uuids(ids, out); });
+}
+
+void uuid_parse_batch(benchmark::State& state) {
+  time_parsing_batches<Uuid>(
+      state, [] { return uuid4().to_string(); },
+      [](const auto& texts, auto& ids) { detail::require_all(parse_uuids(texts, ids)); });
+}
+
 void mask(benchmark::State& state) {
   const Masker masker = Masker::parse(Masker::new_key()).value();
   std::uint64_t number = 0;
@@ -54,6 +64,8 @@ BENCHMARK(time_fill<Uuid, fill_uuid4>)->Name("uuid4_fill")->UseRealTime();
 BENCHMARK(time_fill<Uuid, fill_uuid7>)->Name("uuid7_fill")->UseRealTime();
 BENCHMARK(time_format<uuid4>)->Name("uuid_format")->UseRealTime();
 BENCHMARK(time_parse<uuid4>)->Name("uuid_parse")->UseRealTime();
+BENCHMARK(uuid_format_batch)->UseRealTime();
+BENCHMARK(uuid_parse_batch)->UseRealTime();
 BENCHMARK(time_new<ulid>)->Name("ulid_new")->UseRealTime();
 BENCHMARK(time_new<monotonic_ulid>)->Name("ulid_monotonic_new")->UseRealTime();
 BENCHMARK(time_format<ulid>)->Name("ulid_format")->UseRealTime();

@@ -47,6 +47,31 @@ void boost_uuid_parse(benchmark::State& state) {
   });
 }
 
+// Boost has no calls for a batch, so its calls for one UUID are inlined into a loop.
+
+void boost_uuid_format_batch(benchmark::State& state) {
+  boost::uuids::random_generator generator;
+  time_formatting_batches(
+      state, [&] { return generator(); },
+      [](const auto& ids, char* out) {
+        for (const boost::uuids::uuid& id : ids) {
+          out = to_chars(id, out);
+          *out++ = '\n';
+        }
+      });
+}
+
+void boost_uuid_parse_batch(benchmark::State& state) {
+  time_parsing_batches<boost::uuids::uuid>(state, any_text, [](const auto& texts, auto& ids) {
+    boost::uuids::uuid* id = ids.data();
+    for (const std::string_view text : texts) {
+      if (!from_chars(text.data(), text.data() + text.size(), *id++)) std::abort();
+    }
+  });
+}
+
+BENCHMARK(boost_uuid_format_batch)->UseRealTime();
+BENCHMARK(boost_uuid_parse_batch)->UseRealTime();
 BENCHMARK(boost_uuid4_new)->UseRealTime();
 BENCHMARK(boost_uuid7_new)->UseRealTime();
 BENCHMARK(boost_uuid_format)->UseRealTime();
