@@ -84,6 +84,14 @@ def test_a_pages_cpp_is_its_example_and_its_python_runs(box, page, printed):
         box.execute([sys.executable, "-B", "-c", block], env={"PYTHONPATH": f"{BIN.parent}/python"})
 
 
+def test_the_page_on_minting_faster_is_its_example(box):
+    source = (ROOT / "examples" / "faster.cpp").read_text()
+    code = "".join(blocks("cpp", (ROOT / "docs" / "faster.md").read_text()))
+    assert all(line.partition("//")[0].strip() in source for line in code.splitlines())
+    printed = box.execute([BIN / "example_faster"], env={"ONCELY_REGISTRY": "local"}).stdout
+    assert re.fullmatch(r"\d{18,19} \d{18,19}\n1 parsed, then: .*digits.*\n", printed)
+
+
 @pytest.mark.server
 def test_the_page_on_old_tables_works_on_postgresql(box, shared_server):
     server, page = shared_server("postgresql"), (ROOT / "docs" / "old-tables.md").read_text()
