@@ -38,6 +38,8 @@ inline constexpr std::chrono::microseconds reserve_turnover{400};
 inline constexpr std::chrono::seconds transfer{10};
 /// How long a request may wait for Snowflake IDs, for a block of tickets or for the fleet's status.
 inline constexpr std::chrono::seconds pending{5};
+/// The part of that time for which a large batch may wait for memory. The rest is left for its IDs.
+inline constexpr std::chrono::seconds wait_for_memory{3};
 /// How long a request may wait to learn the holder of an ID.
 inline constexpr std::chrono::seconds trace{1};
 /// The least time from one read of the holders' history to the next.

@@ -55,7 +55,7 @@ Result<void> MintRequest::start(std::string_view kind, std::string_view count,
 
 bool MintRequest::advance(std::chrono::nanoseconds waited) {
   const bool small = count_ <= small_request;
-  if (!small && waited < limits::pending && must_give_way()) return false;
+  if (!small && must_give_way(waited)) return false;
   if (kind_->needs == Needs::node) {
     error_ = take_from<Id>(thread_.generator);
     set_queued(small && error_ && waited < limits::pending && worth_waiting(*error_));
@@ -78,9 +78,10 @@ bool MintRequest::advance(std::chrono::nanoseconds waited) {
 
 /// A large request lets small ones have the next tick. Nor does it begin while half of the thread's
 /// memory for replies is in use, so that clients who do read are seldom closed for lack of it.
-bool MintRequest::must_give_way() const {
-  if (kind_->needs == Needs::node && thread_.small_requests_waiting > 0) return true;
-  return minted_ == 0 &&
+bool MintRequest::must_give_way(std::chrono::nanoseconds waited) const {
+  if (kind_->needs == Needs::node && thread_.small_requests_waiting > 0)
+    return waited < limits::pending;
+  return minted_ == 0 && waited < limits::wait_for_memory &&
          thread_.unread_bytes + thread_.unfinished_bytes > thread_.most_unread_bytes / 2;
 }
 

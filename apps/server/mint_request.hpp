@@ -51,7 +51,7 @@ class MintRequest {
   std::optional<Error> take_wide();
   void set_queued(bool queued);
   void set_aside(std::size_t bytes);
-  [[nodiscard]] bool must_give_way() const;
+  [[nodiscard]] bool must_give_way(std::chrono::nanoseconds waited) const;
   void append(std::string_view id);
   [[nodiscard]] bool worth_waiting(const Error& refusal) const;
 

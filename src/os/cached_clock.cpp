@@ -18,7 +18,8 @@ std::shared_ptr<CachedClock> CachedClock::open() {
       made->thread_ = start_quiet_thread([self = made.get()] { self->keep_time(); });
     return made;
   });
-  return clock->signal_ != nullptr ? clock : nullptr;
+  // The null pointer keeps the object too, so that the next generator need not try the timer again.
+  return {clock, clock->signal_ != nullptr ? clock.get() : nullptr};
 }
 
 CachedClock::~CachedClock() {

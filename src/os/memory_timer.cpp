@@ -34,7 +34,7 @@ struct Ring {
 };
 
 constexpr std::uint32_t ring_magic = 0xa10a10a1;
-constexpr std::uint16_t poll_command = 5;  // IOCB_CMD_POLL, which Linux has had since 4.18
+constexpr std::uint16_t poll_command = 5;  // IOCB_CMD_POLL, which Linux has had since 4.19
 
 }  // namespace
 

@@ -91,7 +91,7 @@ SqlFailure classify(unsigned int code, const std::string& why) {
     case ER_TOO_MANY_USER_CONNECTIONS:
     case ER_USER_LIMIT_REACHED:
       return {why, ErrorCode::registry_unavailable,
-              "each generator keeps a connection: raise max_connections"};
+              "each process that mints keeps a connection: raise max_connections"};
     case ER_LOCK_WAIT_TIMEOUT:
       return {why, ErrorCode::registry_unavailable,
               "look for an open transaction on oncely_records"};

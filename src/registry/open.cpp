@@ -8,6 +8,7 @@
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "registry/backends.hpp"
+#include "registry/outside_settings.hpp"
 #include "registry/url_mistakes.hpp"
 #include "text/strings.hpp"
 #include "url/percent.hpp"
@@ -51,23 +52,9 @@ std::string sharing_key(const Backend& backend, const std::string& url,
                         const NamespaceLocation& location) {
   // A program's own factory may make a different object each time.
   if (backend.locate == nullptr) return {};
-  std::vector<std::string> parts{url, location.registry, location.name};
-  for (const std::string& name : backend.variables) {
-    parts.push_back(os::environment(name).value_or(""));
-  }
-  // A further connection reads the password file again, which a pipe does not allow. A file that
-  // has been rewritten holds a password that the older connections lack.
-  bool rereadable = true;
-  with_parameters(url, [&](const std::string& name, const std::string& path) {
-    if (name.ends_with("password_file")) {
-      std::error_code failure;
-      rereadable = rereadable && std::filesystem::is_regular_file(path, failure);
-      const auto written = std::filesystem::last_write_time(path, failure).time_since_epoch();
-      parts.push_back(std::to_string(static_cast<std::int64_t>(written.count())));
-    }
-    return std::optional<std::string>();
-  });
-  return rereadable ? join(parts, "\n") : "";
+  const std::optional<std::string> outside = outside_settings(url);
+  return outside ? fmt::format("{}\n{}\n{}\n{}", url, location.registry, location.name, *outside)
+                 : "";
 }
 
 Result<RegistryAddress> locate_by_prefix(std::string_view url, std::string_view name) {
@@ -91,6 +78,28 @@ Result<RegistryAddress> locate_by_prefix(std::string_view url, std::string_view 
 }
 
 }  // namespace
+
+std::optional<std::string> outside_settings(const std::string& url) {
+  std::string settings;
+  for (const Backend& backend : backends()) {
+    const auto begins = [&url](const std::string& prefix) { return url.starts_with(prefix); };
+    if (std::ranges::none_of(backend.prefixes, begins)) continue;
+    for (const std::string& name : backend.variables) {
+      settings += os::environment(name).value_or("") + '\n';
+    }
+  }
+  bool rereadable = true;
+  with_parameters(url, [&](const std::string& name, const std::string& path) {
+    if (name.ends_with("password_file")) {
+      std::error_code failure;
+      rereadable = rereadable && std::filesystem::is_regular_file(path, failure);
+      const auto written = std::filesystem::last_write_time(path, failure).time_since_epoch();
+      settings += std::to_string(static_cast<std::int64_t>(written.count())) + '\n';
+    }
+    return std::optional<std::string>();
+  });
+  return rereadable ? std::optional(settings) : std::nullopt;
+}
 
 Result<std::string> locate_server(std::string_view url, const Backend& backend,
                                   NamespaceLocation& location) {

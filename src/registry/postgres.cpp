@@ -102,7 +102,7 @@ SqlFailure classify_login(const std::string& why) {
   const auto mentions = [&why](std::string_view words) { return why.find(words) != npos; };
   if (mentions("53300:") || mentions("max_client_conn")) {
     return {why, ErrorCode::registry_unavailable,
-            "each generator keeps a connection: raise max_connections, or use pgbouncer"};
+            "each process that mints keeps a connection: raise max_connections, or use pgbouncer"};
   }
   if (mentions("certificate") || mentions("does not support SSL") || mentions("private key")) {
     return {why, ErrorCode::registry_denied,

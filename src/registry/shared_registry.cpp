@@ -9,6 +9,7 @@
 #include "os/clocks.hpp"
 #include "os/shared_objects.hpp"
 #include "registry/network.hpp"
+#include "registry/outside_settings.hpp"
 
 namespace oncely {
 namespace {
@@ -17,6 +18,12 @@ namespace {
 /// stock server's connections to other programs. A store in this process has only one writer.
 std::size_t calls_at_once(const NamespaceLocation& location) {
   return traits_of(location).embedded ? 1 : 8;
+}
+
+Error too_slow(const NamespaceLocation& location) {
+  return {ErrorCode::registry_unavailable,
+          "cannot reach " + location.registry + ": " + no_answer +
+              "; check the address, and that the server is running"};
 }
 
 }  // namespace
@@ -34,6 +41,7 @@ Result<std::shared_ptr<SharedRegistry>> SharedRegistry::open(const RegistryAddre
 SharedRegistry::SharedRegistry(RegistryAddress address, int instances)
     : ServiceClient(address.location),
       address_(std::move(address)),
+      outside_settings_(outside_settings(address_.url)),
       instances_(instances),
       threads_(std::make_shared<os::SharedThreads>(calls_at_once(location()))) {}
 
@@ -46,17 +54,24 @@ void SharedRegistry::offer(std::unique_ptr<Registry> fresh) {
   idle_.push_back({std::move(fresh), now});
 }
 
-Result<SharedRegistry::Connection> SharedRegistry::borrow() {
-  std::unique_lock lock(mutex_);
+Result<SharedRegistry::Connection> SharedRegistry::borrow(const Deadline& deadline) {
   Connection connection;
-  if (idle_.empty()) {
+  std::unique_lock lock(mutex_);
+  while (idle_.empty()) {
     lock.unlock();
-    connection.registry = TRY(open_registry(address_));
+    if (outside_settings_ && outside_settings_ == outside_settings(address_.url)) {
+      connection.registry = TRY(open_registry(address_));
+      lock.lock();
+      ++borrowed_;
+      return connection;
+    }
+    const std::chrono::milliseconds slice = deadline.slice();
+    if (slice.count() == 0) return too_slow(location());
     lock.lock();
-  } else {
-    connection = std::move(idle_.back());
-    idle_.pop_back();
+    given_back_.wait_for(lock, slice, [this] { return !idle_.empty(); });
   }
+  connection = std::move(idle_.back());
+  idle_.pop_back();
   ++borrowed_;
   return connection;
 }
@@ -66,9 +81,10 @@ void SharedRegistry::give_back(Connection connection, bool worked) {
   const std::lock_guard lock(mutex_);
   --borrowed_;
   connection.has_worked = connection.has_worked || worked;
+  any_has_worked_ = any_has_worked_ || worked;
   // If the server takes no more connections, a new one must not stand in front of those that work.
   // Any other stays in front even after a failure, since it knows which server to try next.
-  if (!connection.has_worked && idle_.size() + borrowed_ > 0) return;
+  if (!connection.has_worked && any_has_worked_) return;
   connection.last_used = os::boot_now();
   const auto recent = std::ranges::find_if(idle_, [&](const Connection& other) {
     return !worked || connection.last_used - other.last_used < longest_idle;
@@ -76,11 +92,13 @@ void SharedRegistry::give_back(Connection connection, bool worked) {
   std::move(idle_.begin(), recent, std::back_inserter(unneeded));
   idle_.erase(idle_.begin(), recent);
   idle_.push_back(std::move(connection));
+  given_back_.notify_one();
 }
 
 template <typename Call>
-auto SharedRegistry::borrowing(Call call) -> decltype(call(std::declval<Registry&>())) {
-  Connection connection = TRY(borrow());
+auto SharedRegistry::borrowing(const Deadline& deadline, Call call)
+    -> decltype(call(std::declval<Registry&>())) {
+  Connection connection = TRY(borrow(deadline));
   auto result = without_throwing([&] { return call(*connection.registry); });
   give_back(std::move(connection), result.has_value());
   return result;
@@ -90,7 +108,7 @@ Result<Snapshot> SharedRegistry::read(const Read& request, const Deadline& deadl
   if (request.keys.size() == 1 && request.keys.front() == Namespace::key && !request.want_clock) {
     return read_namespace(request, deadline);
   }
-  return borrowing([&](Registry& registry) { return registry.read(request, deadline); });
+  return borrowing(deadline, [&](Registry& registry) { return registry.read(request, deadline); });
 }
 
 /// Every thread that opens a generator reads the namespace, and a thousand may do so at once. So
@@ -99,29 +117,27 @@ Result<Snapshot> SharedRegistry::read_namespace(const Read& request, const Deadl
   const BootTime came = os::boot_now();
   std::unique_lock lock(namespace_mutex_, std::defer_lock);
   while (!lock.try_lock_for(deadline.slice())) {
-    if (!deadline.passed()) continue;
-    return Error(ErrorCode::registry_unavailable,
-                 "cannot reach " + location().registry + ": " + no_answer +
-                     "; check the address, and that the server is running");
+    if (deadline.passed()) return too_slow(location());
   }
   if (namespace_asked_at_ <= came) {
     const BootTime asked = os::boot_now();
-    namespace_ = TRY(borrowing([&](Registry& one) { return one.read(request, deadline); }));
+    namespace_ =
+        TRY(borrowing(deadline, [&](Registry& one) { return one.read(request, deadline); }));
     namespace_asked_at_ = asked;
   }
   return namespace_;
 }
 
 Result<Written> SharedRegistry::cas(const Write& request, const Deadline& deadline) {
-  return borrowing([&](Registry& registry) { return registry.cas(request, deadline); });
+  return borrowing(deadline, [&](Registry& registry) { return registry.cas(request, deadline); });
 }
 
 Result<void> SharedRegistry::prepare(const Deadline& deadline) {
-  return borrowing([&](Registry& registry) { return registry.prepare(deadline); });
+  return borrowing(deadline, [&](Registry& registry) { return registry.prepare(deadline); });
 }
 
 std::optional<Usage> SharedRegistry::usage(const Deadline& deadline) {
-  Result<Connection> connection = borrow();
+  Result<Connection> connection = borrow(deadline);
   if (!connection) return std::nullopt;
   const auto answer = without_throwing(
       [&]() -> Result<std::optional<Usage>> { return connection->registry->usage(deadline); });
@@ -131,7 +147,7 @@ std::optional<Usage> SharedRegistry::usage(const Deadline& deadline) {
 
 Result<ServiceReply> SharedRegistry::ask(std::string_view route, const std::string& body,
                                          const std::string& nonce, const Deadline& deadline) {
-  return borrowing([&](Registry& registry) {
+  return borrowing(deadline, [&](Registry& registry) {
     return dynamic_cast<ServiceClient&>(registry).ask(route, body, nonce, deadline);
   });
 }

@@ -4,6 +4,7 @@
 // threads. That needs nothing new of the protocol, which never assumes that two calls of a
 // generator reach the same server or use the same connection.
 
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,7 +18,8 @@ namespace oncely {
 
 /// A Registry that any number of threads may call at once. Each call borrows the connection that
 /// was used last, or opens another if all are in use. So no call waits for a slow one, and there
-/// are no more connections than there have lately been calls at once.
+/// are no more connections than there have lately been calls at once. Only if a new
+/// connection would have another server or password than the first do calls wait for each other.
 class SharedRegistry final : public ServiceClient {
  public:
   /// A connection that has been idle for this long is closed after the next call that succeeds.
@@ -49,18 +51,21 @@ class SharedRegistry final : public ServiceClient {
 
   void offer(std::unique_ptr<Registry> fresh);
   template <typename Call>
-  auto borrowing(Call call) -> decltype(call(std::declval<Registry&>()));
-  Result<Connection> borrow();
+  auto borrowing(const Deadline& deadline, Call call) -> decltype(call(std::declval<Registry&>()));
+  Result<Connection> borrow(const Deadline& deadline);
   void give_back(Connection connection, bool worked);
   Result<Snapshot> read_namespace(const Read& request, const Deadline& deadline);
 
   const RegistryAddress address_;
+  const std::optional<std::string> outside_settings_;
   const int instances_;
   const std::shared_ptr<os::SharedThreads> threads_;
 
   std::mutex mutex_;
   std::vector<Connection> idle_;  // The one that was used last is at the end.
   std::size_t borrowed_ = 0;
+  bool any_has_worked_ = false;
+  std::condition_variable given_back_;
 
   std::timed_mutex namespace_mutex_;  // It is held during a read of the namespace.
   Snapshot namespace_;

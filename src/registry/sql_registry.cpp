@@ -43,7 +43,7 @@ std::optional<Finding> judge_connections(std::initializer_list<ConnectionLimit> 
     tightest = durability(
         "connections",
         fmt::format("{} of {} connections are left under {}", left, *most, limit.setting), few,
-        fmt::format("each generator keeps a connection; raise {}", limit.setting));
+        fmt::format("each process that mints keeps a connection; raise {}", limit.setting));
   }
   return tightest;
 }

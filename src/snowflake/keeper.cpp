@@ -51,7 +51,7 @@ void Keeper::start() {
   if (!sealed_) thread_.start([this] { return take_turn(); });
 }
 
-Result<void> Keeper::await_first_node() {
+Result<void> Keeper::await_first_node(const std::function<bool()>& cancelled) {
   auto lock = thread_.lock();
   const auto claimed = [this] { return status_.lease.claims > 0; };
   while (!claimed()) {
@@ -69,7 +69,7 @@ Result<void> Keeper::await_first_node() {
               format_duration(std::chrono::floor<std::chrono::milliseconds>(timeout - created_)),
               trouble ? trouble->what() : config_.address.location.registry + " is slow"));
     }
-    TRY(thread_.wait(lock, deadline, claimed, config_.options.cancelled));
+    TRY(thread_.wait(lock, deadline, claimed, cancelled));
   }
   return {};
 }
@@ -150,7 +150,7 @@ GrantSource::Actions Keeper::first_step() {
   if (config_.options.cached_clock && !clock_.manual && !cached_clock_) {
     actions.events.push_back({EventKind::clock_not_cached,
                               Severity::warning,
-                              "cached-clock has no effect here, since it needs Linux 4.18 or later "
+                              "cached-clock has no effect here, since it needs Linux 4.19 or later "
                               "and the call io_setup; minting reads the clock itself",
                               {}});
   }

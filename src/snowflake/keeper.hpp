@@ -33,8 +33,8 @@ class Keeper {
   void start();
 
   /// Waits for the first claim. It gives up at the start timeout, or after a failure that waiting
-  /// will not mend.
-  Result<void> await_first_node();
+  /// will not mend, or once `cancelled` returns true.
+  Result<void> await_first_node(const std::function<bool()>& cancelled);
 
   /// Wakes the lease to look at the clocks, as it must after a suspend or a step of the clock.
   void poke() noexcept;

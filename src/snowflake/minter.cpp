@@ -66,9 +66,15 @@ Result<void> Snowflake::Minter::start_claim(std::shared_ptr<SharedRegistry> regi
   return {};
 }
 
-Result<void> Snowflake::Minter::claim(std::shared_ptr<SharedRegistry> registry) {
+Result<void> Snowflake::Minter::claim(std::shared_ptr<SharedRegistry> registry,
+                                      const std::function<bool()>& needless) {
   TRY(start_claim(std::move(registry)));
-  return hot_.keeper.load()->await_first_node();
+  Keeper& keeper = *hot_.keeper;
+  const std::function<bool()>& cancelled = config_.options.cancelled;
+  if (!needless) return keeper.await_first_node(cancelled);
+  const auto claimed =
+      keeper.await_first_node([&] { return needless() || (cancelled && cancelled()); });
+  return needless() ? Result<void>() : claimed;
 }
 
 void Snowflake::Minter::start_closing() noexcept {

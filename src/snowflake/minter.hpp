@@ -22,8 +22,10 @@ class Snowflake::Minter {
 
   /// Starts to claim a node over `registry`, or over the process's own if that is null.
   Result<void> start_claim(std::shared_ptr<SharedRegistry> registry);
-  /// Does the same, and waits for the node.
-  Result<void> claim(std::shared_ptr<SharedRegistry> registry);
+  /// Does the same, and waits for the node. If there is a `needless`, the wait succeeds early once
+  /// that returns true.
+  Result<void> claim(std::shared_ptr<SharedRegistry> registry,
+                     const std::function<bool()>& needless = {});
 
   /// Takes up to `want` positions, with no wait or allocation. If it returns an empty run, the
   /// caller must go on to `take_or_refuse` or `take_or_wait`. With an `owner`, it leaves this
@@ -61,6 +63,7 @@ class Snowflake::Minter {
   Result<Run> attempt(std::uint64_t want) noexcept;
   Error counted(const Error& refusal) noexcept;
 
+  [[nodiscard]] bool has_node() const noexcept { return hot_.word.look().word != 0; }
   /// Returns whether `want` positions would reach beyond the clock's tick.
   [[nodiscard]] bool would_borrow(std::uint64_t want) const noexcept;
 

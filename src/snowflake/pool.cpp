@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -47,12 +48,13 @@ class SnowflakePool::Members {
 
   Result<Run> take_or_wait(std::uint64_t want, const Owner& owner,
                            std::optional<milliseconds> max_wait = {}) {
-    const Choice choice = choose(want, owner);
-    if (choice.run) return choice.run;
-    if (choice.run.error().code() == ErrorCode::not_ready) {
-      const auto registry = TRY(SharedRegistry::open(choice.minter->address()));
-      for (const Snowflake& generator : generators) TRY(generator.minter_->start_claim(registry));
+    Choice choice = choose(want, owner);
+    if (!choice.run && choice.run.error().code() == ErrorCode::not_ready) {
+      if (const auto claimed = claim_in_child(*choice.minter); !claimed)
+        return choice.minter->counted(claimed.error());
+      choice = choose(want, owner);
     }
+    if (choice.run) return choice.run;
     return choice.minter->take_or_wait(std::min(want, tick_size()), max_wait);
   }
 
@@ -70,6 +72,16 @@ class SnowflakePool::Members {
     Minter* minter;
     Result<Run> run;
   };
+
+  /// Starts every claim, and waits for any one, since the namespace may lack room for all.
+  Result<void> claim_in_child(Minter& own) {
+    const auto registry = TRY(SharedRegistry::open(own.address()));
+    for (const Snowflake& generator : generators) TRY(generator.minter_->start_claim(registry));
+    return own.claim(nullptr, [this] {
+      return std::ranges::any_of(generators,
+                                 [](const Snowflake& one) { return one.minter_->has_node(); });
+    });
+  }
 
   [[nodiscard]] Minter& minter(std::size_t turn) const noexcept {
     return *generators[turn % generators.size()].minter_;

@@ -163,7 +163,8 @@ Result<std::optional<TicketKeeper::Turn>> TicketKeeper::drive() {
     if (const auto* sleep = std::get_if<Sleep>(&actions.next)) {
       const Lock lock = thread_.lock();
       const bool has_work = closed_ || (sleep->until == BootTime::max() && block_wanted());
-      return std::optional(Turn{has_work ? BootTime() : sleep->until, true});
+      // It is not urgent, since a counter in constant demand would then keep out all claims.
+      return std::optional(Turn{has_work ? BootTime() : sleep->until});
     }
   }
   return std::optional<Turn>();

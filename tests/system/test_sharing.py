@@ -8,6 +8,7 @@ import pytest
 from harness import parts, wait_until
 from servers.oncely import Service
 from servers.postgres import Postgres
+from servers.redis import Redis
 from servers.shard import Connection, Shard
 
 CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE usename = 'oncely' AND state = 'idle'"
@@ -42,6 +43,18 @@ def test_a_pool_starts_beside_nodes_that_others_hold_and_on_the_service(box, lau
         ids = box.ids("--registry", registry, "--generators", 20, "-n", 200_000)
         nodes = {parts(number)[1] for number in ids}
         assert len(set(ids)) == len(ids) and min(nodes) >= lowest and len(nodes) > 1
+
+
+@pytest.mark.server
+def test_a_pool_reads_a_password_from_a_pipe_only_once(box, launch):
+    url = launch(Redis()).url
+    box.run("registry", "init", "--registry", url)
+    scheme, _, rest = url.partition("://")
+    login, _, host = rest.rpartition("@")
+    user, _, password = login.partition(":")
+    assert password
+    piped = f"{scheme}://{user}@{host}?password_file=/dev/stdin"
+    assert box.ids("--registry", piped, "--generators", 20, stdin=password)
 
 
 @pytest.mark.server

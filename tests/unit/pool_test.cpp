@@ -162,6 +162,20 @@ TEST(Pool, ItHoldsAllItsNodesOrNone) {
   EXPECT_EQ(held(registry), 0U);
 }
 
+TEST(Pool, AForkedChildMintsOnTheOneNodeThatIsLeft) {
+  NamespaceSettings request;
+  request.nodes = {0, 4};
+  const TestRegistry registry(request);
+  auto pool = SnowflakePool::open(registry.url(), 4);
+  static_cast<void>(pool.next());
+  std::vector<Id> ids(5000);
+  pool.fill(ids);  // This thread is now on another generator than the one that claims first.
+  in_child([&] {
+    EXPECT_EQ(pool.layout().decompose(pool.next()).node(), 4U);
+    return "";
+  });
+}
+
 TEST(Pool, AForkedChildClaimsAsManyNodesOfItsOwn) {
   const TestRegistry registry(with_layout("time:41,node:10,sequence:2"));
   auto pool = SnowflakePool::open(registry.url(), 2, {.max_drift = 0ms, .cached_clock = true});

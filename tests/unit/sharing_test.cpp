@@ -9,6 +9,7 @@
 #include <set>
 #include <thread>
 
+#include "admin/counters.hpp"
 #include "os/clocks.hpp"
 #include "registry/shared_registry.hpp"
 #include "unit/support.hpp"
@@ -113,6 +114,24 @@ TEST(Sharing, AHandlerThatHangsStopsNoOtherGeneratorsRenewals) {
   mended.count_down();
 }
 
+TEST(Sharing, CountersInConstantDemandKeepOutNoClaim) {
+  const TestRegistry registry;
+  std::deque<Tickets> counters;
+  std::vector<std::jthread> threads;
+  for (const char* name : {"a", "b"}) {
+    init_counter(*registry.connect(), name, {}, 5s).value();
+    counters.push_back(Tickets::open(registry.url(), name, {.block = 1}));
+  }
+  threads.reserve(6);
+  for (std::size_t i = 0; i < 6; ++i) {
+    threads.emplace_back([&tickets = counters[i % 2]](const std::stop_token& stop) {
+      while (!stop.stop_requested()) static_cast<void>(tickets.try_next_for(1s));
+    });
+  }
+  EXPECT_TRUE(soon([&] { return counters[0].stats().issued * counters[1].stats().issued > 100; }));
+  EXPECT_TRUE(Snowflake::try_open(registry.url(), {.start_timeout = 0s}));
+}
+
 TEST(Sharing, GeneratorsThatStartAtOnceRaceForNoNode) {
   const TestRegistry registry;
   auto early = Snowflake::open(registry.url());
@@ -191,12 +210,16 @@ class Numbered final : public Registry {
   int number_;
 };
 
-TEST(SharedRegistry, ACallNeverWaitsForAnotherAndSpareConnectionsGo) {
-  Numbered::World world;
-  const RegistryFactory factory = [&](std::string_view, NamespaceLocation location) {
+std::shared_ptr<SharedRegistry> open_numbered(const std::string& url, Numbered::World& world) {
+  const RegistryFactory factory = [&world](std::string_view, NamespaceLocation location) {
     return std::unique_ptr<Registry>(std::make_unique<Numbered>(std::move(location), world));
   };
-  const auto shared = SharedRegistry::open({"test://", {"test://", "a"}, factory}).value();
+  return SharedRegistry::open({url, {url, "a"}, factory}).value();
+}
+
+TEST(SharedRegistry, ACallNeverWaitsForAnotherAndSpareConnectionsGo) {
+  Numbered::World world;
+  const auto shared = open_numbered("test://", world);
   const auto call = [&] {
     const auto answer = shared->read({{"node-0"}}, Deadline(1s));
     return answer ? answer->store.server : "failed";
@@ -215,6 +238,29 @@ TEST(SharedRegistry, ACallNeverWaitsForAnotherAndSpareConnectionsGo) {
   std::this_thread::sleep_for(SharedRegistry::longest_idle);
   EXPECT_EQ(call(), "1");
   EXPECT_EQ(world.alive, 1);
+}
+
+TEST(SharedRegistry, NoFurtherConnectionIsOpenedOnceItWouldGoElsewhere) {
+  in_child([] {
+    Numbered::World world;
+    const auto shared = open_numbered("postgresql:///ids", world);
+    const auto call = [&] { return shared->read({{"node-0"}}, Deadline(60ms)); };
+    setenv("PGHOST", "elsewhere", 1);
+    world.during_call = [&] { EXPECT_TRUE(fails(call(), ErrorCode::registry_unavailable)); };
+    EXPECT_TRUE(call());
+    EXPECT_EQ(world.made, 1);
+    return "";
+  });
+}
+
+TEST(SharedRegistry, UntilOneConnectionHasWorkedNoneForgetsWhichServerToTryNext) {
+  Numbered::World world;
+  world.failing = {1, 2};
+  const auto shared = open_numbered("test://", world);
+  const auto call = [&] { return shared->read({{"node-0"}}, Deadline(1s)); };
+  world.during_call = [&] { EXPECT_FALSE(call()); };
+  EXPECT_FALSE(call());
+  EXPECT_EQ(world.alive, 2);
 }
 
 }  // namespace
