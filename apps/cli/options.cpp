@@ -108,7 +108,9 @@ TicketsOptions ticket_options(const Arguments& arguments) {
 void require_nodes_for(std::uint64_t generators, const SnowflakeOptions& options) {
   const auto nodes = options.node ? NodeRange{*options.node, *options.node} : options.nodes;
   if (nodes && generators - 1 > nodes->last - nodes->first) {
-    wrong_usage("each generator needs a node of its own; give --nodes a range that large");
+    wrong_usage(fmt::format(
+        "each generator or thread needs a node of its own; give --nodes a range of {} or more",
+        generators));
   }
 }
 

@@ -119,7 +119,7 @@ Command serve_command() {
     addresses.push_back(default_address(protocol).to_string());
   }
   const std::vector<Flag> flags{
-      {"threads", "K", "I/O threads, each with a node of its own (default: 1)", true},
+      {"threads", "K", "I/O threads, each with a node of its own (default: 1; at most 256)", true},
       {"token-file", "FILE", "Require this token, as a Bearer token or with AUTH", true},
       {"tls-cert", "FILE", "Serve every protocol over TLS with this PEM certificate chain", true},
       {"tls-key", "FILE", "Its key", true},

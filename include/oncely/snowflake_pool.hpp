@@ -68,7 +68,7 @@ class SnowflakePool {
   /// The namespace's layout.
   [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
 
-  /// Stops minting for good and releases the nodes, waiting 3 s at most for all of them together.
+  /// Stops minting for good and releases the nodes, waiting 3 s at most for every 64 of them.
   /// The destructor closes the pool too.
   void close() noexcept;
 

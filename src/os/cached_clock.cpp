@@ -12,14 +12,15 @@ namespace oncely::os {
 using namespace std::chrono_literals;
 
 std::shared_ptr<CachedClock> CachedClock::open() {
-  const auto clock = shared_object<CachedClock>("the only one", [] {
+  auto clock = shared_object<CachedClock>("the only one", [] {
     auto made = std::make_shared<CachedClock>();
     if (made->signal_ != nullptr)
       made->thread_ = start_quiet_thread([self = made.get()] { self->keep_time(); });
     return made;
   });
   // The null pointer keeps the object too, so that the next generator need not try the timer again.
-  return {clock, clock->signal_ != nullptr ? clock.get() : nullptr};
+  CachedClock* usable = clock->signal_ != nullptr ? clock.get() : nullptr;
+  return {std::move(clock), usable};
 }
 
 CachedClock::~CachedClock() {

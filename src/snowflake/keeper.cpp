@@ -13,7 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto release_time = 2500ms;
 constexpr auto closing_time = 3s;
 
 bool may_pass(const Error& error) {

@@ -18,6 +18,9 @@ namespace oncely {
 /// belongs to one process: a forked child abandons it without running its destructor.
 class Keeper {
  public:
+  /// How long after the sealing the keeper goes on trying to release its node.
+  static constexpr std::chrono::milliseconds release_time{2500};
+
   struct Status {
     Lease::Status lease;
     std::optional<double> space_used;

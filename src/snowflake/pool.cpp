@@ -36,7 +36,16 @@ class SnowflakePool::Members {
       generators.push_back(Snowflake(std::make_unique<Minter>(config), config.space.layout));
       TRY(generators.back().minter_->start_claim(registry));
     }
-    for (const Snowflake& generator : generators) TRY(generator.minter_->claim(registry));
+    for (const Snowflake& generator : generators) {
+      Result<void> claimed = generator.minter_->claim(registry);
+      if (claimed) continue;
+      const auto got = std::ranges::count_if(generators, has_node);
+      if (got == 0 || claimed.error().code() != ErrorCode::no_free_node) return claimed;
+      return Error(ErrorCode::no_free_node,
+                   fmt::format("only {} of the {} nodes that were asked for could be had, and they "
+                               "are given back; ask for fewer. The next one {}",
+                               got, nodes, claimed.error().message()));
+    }
     return {};
   }
 
@@ -60,9 +69,18 @@ class SnowflakePool::Members {
 
   [[nodiscard]] const WordFormat& format() const noexcept { return minter(0).format(); }
 
+  /// Closes the generators in groups, so that a slow registry has the time to release them all. If
+  /// a group takes all its time, the registry is not answering, and the rest close together.
   void close() noexcept {
-    for (const Snowflake& generator : generators) generator.minter_->start_closing();
-    for (Snowflake& generator : generators) generator.close();
+    std::size_t group_size = 64;
+    for (std::span<Snowflake> rest(generators); !rest.empty();) {
+      const std::span<Snowflake> group = rest.first(std::min(group_size, rest.size()));
+      const BootTime began = os::boot_now();
+      for (const Snowflake& generator : group) generator.minter_->start_closing();
+      for (Snowflake& generator : group) generator.close();
+      if (os::boot_now() - began >= Keeper::release_time) group_size = rest.size();
+      rest = rest.subspan(group.size());
+    }
   }
 
   std::vector<Snowflake> generators;
@@ -73,14 +91,15 @@ class SnowflakePool::Members {
     Result<Run> run;
   };
 
+  static bool has_node(const Snowflake& generator) noexcept {
+    return generator.minter_->has_node();
+  }
+
   /// Starts every claim, and waits for any one, since the namespace may lack room for all.
   Result<void> claim_in_child(Minter& own) {
     const auto registry = TRY(SharedRegistry::open(own.address()));
     for (const Snowflake& generator : generators) TRY(generator.minter_->start_claim(registry));
-    return own.claim(nullptr, [this] {
-      return std::ranges::any_of(generators,
-                                 [](const Snowflake& one) { return one.minter_->has_node(); });
-    });
+    return own.claim(nullptr, [this] { return std::ranges::any_of(generators, has_node); });
   }
 
   [[nodiscard]] Minter& minter(std::size_t turn) const noexcept {
@@ -130,11 +149,15 @@ Result<void> check_room(const SnowflakeConfig& config, std::size_t nodes) {
   const std::optional<NodeRange> chosen = wanted_nodes(config.options);
   const NodeRange range = chosen.value_or(config.space.nodes);
   if (nodes <= size_of(range)) return {};
+  const char* remedy = chosen ? "give a larger range of nodes"
+                       : nodes - 1 > config.space.layout.max_node()
+                           ? "use a layout with more node bits"
+                           : "give it more with `oncely registry set --nodes`";
   return bad_argument(fmt::format(
       "{} generators need a node each, but {} only {}; ask for fewer, or {}", nodes,
       chosen ? "the options allow" : config.address.location.describe() + " owns",
       size_of(range) == 1 ? fmt::format("node {}", range.first) : "the nodes " + describe(range),
-      chosen ? "give a larger range of nodes" : "give it more with `oncely registry set --nodes`"));
+      remedy));
 }
 
 }  // namespace

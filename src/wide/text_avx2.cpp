@@ -103,7 +103,9 @@ template <std::uint8_t Byte>
   return out + 36;
 }
 
-[[gnu::target("avx2"), gnu::always_inline]] static inline bool decode_uuid(const char* text, Bytes16& bytes) noexcept {
+namespace {
+
+[[gnu::target("avx2"), gnu::always_inline]] inline bool decode_uuid(const char* text, Bytes16& bytes) noexcept {
   // Each lane needs 18 characters, so it takes two overlapping loads of 16.
   const __m256i early = _mm256_set_m128i(load16(text + 18), load16(text));
   const __m256i late = _mm256_set_m128i(load16(text + 20), load16(text + 2));
@@ -125,6 +127,8 @@ template <std::uint8_t Byte>
   constexpr int expected = 1 << 8 | 1 << 13 | 1 << 16 | 1 << 21;
   return (foreigners(base16_tables, digits, rows) | (dashes ^ expected)) == 0;
 }
+
+}  // namespace
 
 [[gnu::target("avx2")]] bool read_uuid(const char* text, Bytes16& bytes) noexcept {
   return decode_uuid(text, bytes);

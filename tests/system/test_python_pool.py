@@ -27,6 +27,8 @@ def test_a_forked_child_gets_its_own_nodes_and_a_wrong_size_is_named(box):
         for size in 0, 1025:
             with raises(oncely.InvalidArgumentError, "size must be from 1 to 1,024"):
                 oncely.SnowflakePool("local", size)
+        with raises(TypeError, "cached_clock must be a bool"):
+            oncely.SnowflakePool("local", 2, cached_clock="false")
         with oncely.SnowflakePool.from_environment(2) as pool:
             if os.fork() == 0:
                 sys.exit(pool.layout.decompose(pool.next())[1])

@@ -20,17 +20,17 @@ def start_at_once(box, registry, count):
     ids = result.stdout.split()
     assert len(set(ids)) == 2 * count
     assert {int(number) >> 1 & 1023 for number in ids} == set(range(count))
-    return result.stderr
+    assert result.stderr == ""
+    assert box.json("registry", "status", "--registry", registry)["held"] == 0
 
 
 @pytest.mark.sanitize
 def test_a_pool_takes_its_nodes_and_gives_them_back(box, registry):
-    assert start_at_once(box, registry, 24) == ""
-    assert box.json("registry", "status", "--registry", registry)["held"] == 0
+    start_at_once(box, registry, 24)
 
 
 @pytest.mark.long
-def test_1024_generators_start_at_once_with_the_default_settings(box, registry):
+def test_1024_generators_start_at_once_and_close_with_the_default_settings(box, registry):
     start_at_once(box, registry, 1024)
 
 
@@ -39,10 +39,10 @@ def test_a_pool_starts_beside_nodes_that_others_hold_and_on_the_service(box, lau
     url = launch(Postgres()).url
     box.run("registry", "init", "--registry", url)
     service = Service(box, "--registry", url, "--threads", "150")  # PostgreSQL takes 100 clients
-    for registry, lowest in ((url, 150), (f"oncely://127.0.0.1:{service.http_port}", 150)):
+    for registry in (url, f"oncely://127.0.0.1:{service.http_port}"):
         ids = box.ids("--registry", registry, "--generators", 20, "-n", 200_000)
         nodes = {parts(number)[1] for number in ids}
-        assert len(set(ids)) == len(ids) and min(nodes) >= lowest and len(nodes) > 1
+        assert len(set(ids)) == len(ids) and min(nodes) >= 150 and len(nodes) > 1
 
 
 @pytest.mark.server

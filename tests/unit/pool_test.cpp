@@ -74,6 +74,12 @@ TEST_F(StillPool, AThreadThatFitsInOneNodeKeepsToItAndItsIdsRise) {
   EXPECT_EQ(nodes_of(layout_, ids).size(), 1U);
 }
 
+TEST_F(StillPool, MoreNodesThanTheLayoutHasAreBlamedOnTheLayout) {
+  const auto pool =
+      SnowflakePool::try_open(registry_.url(), 33, {.layout = *Layout::parse("js53")});
+  EXPECT_TRUE(fails(pool, ErrorCode::invalid_argument, "more node bits"));
+}
+
 TEST_F(StillPool, ItRefusesOnlyOnceNoNodeCanMint) {
   auto pool = open(3, 1s);
   for (Snowflake& one : pool.generators()) {
@@ -150,7 +156,8 @@ TEST(Pool, ItHoldsAllItsNodesOrNone) {
   EXPECT_TRUE(fails(open(5), ErrorCode::invalid_argument, "owns only the nodes 4-7"));
   EXPECT_TRUE(fails(open(2, {.node = 5}), ErrorCode::invalid_argument, "allow only node 5"));
   auto first = open(2).value();
-  EXPECT_TRUE(fails(open(3, {.start_timeout = 300ms}), ErrorCode::no_free_node));
+  EXPECT_TRUE(
+      fails(open(3, {.start_timeout = 2s}), ErrorCode::no_free_node, "only 2 of the 3 nodes"));
   EXPECT_EQ(held(registry), 2U);
 
   auto moved = std::move(first);

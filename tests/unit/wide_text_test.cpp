@@ -59,7 +59,7 @@ TEST(Uuid, ABatchGivesWhatSingleCallsGiveAndTouchesNothingElse) {
     for (const Uuid& id : ids) {
       std::string& one = owners.emplace_back(id.to_string());
       if (between(0, 3) == 0) one[static_cast<std::size_t>(between(0, 35))] = terminator;
-      if (between(0, 3) == 0) one = '{' + one + '}';
+      if (between(0, 3) == 0) one.insert(0, 1, '{').push_back('}');
     }
     const std::vector<std::string_view> texts(owners.begin(), owners.end());
     std::vector<Uuid> parsed(ids.size() + 1, Uuid::max());

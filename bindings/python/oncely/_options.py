@@ -57,6 +57,8 @@ def _texts(rows: list[_native._Row], options: dict[str, Any]) -> dict[str, str]:
         elif kind == "L":
             texts[name] = value.name if isinstance(value, Layout) else text(keyword, value)
         elif kind == "":
+            if isinstance(value, str) and keyword != "check_clock":  # which has always taken any
+                raise TypeError(f"{keyword} must be a bool, not str")
             texts[name] = str(bool(value) != name.startswith("no-"))
         elif choices and value not in choices:
             raise InvalidArgumentError(f"{keyword} must be one of {', '.join(choices)}")
