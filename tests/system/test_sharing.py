@@ -1,5 +1,6 @@
 """Many generators in one process, on real servers with their stock settings."""
 
+import json
 import pathlib
 import time
 
@@ -19,7 +20,8 @@ def start_at_once(box, registry, count):
     result = box.run("new", "--registry", registry, "--generators", count, "-n", 2 * count)
     ids = result.stdout.split()
     assert len(set(ids)) == 2 * count
-    assert {int(number) >> 1 & 1023 for number in ids} == set(range(count))
+    tenures = box.run("registry", "history", "--registry", registry, "--json").stdout.splitlines()
+    assert sorted(json.loads(line)["node"] for line in tenures) == list(range(count))
     assert result.stderr == ""
     assert box.json("registry", "status", "--registry", registry)["held"] == 0
 
