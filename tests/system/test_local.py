@@ -34,15 +34,14 @@ def test_processes_with_folders_of_their_own_never_repeat(box, options):
     assert_distinct([run.communicate(timeout=60)[0] for run in runs], 9000)
 
 
-@pytest.mark.parametrize("registry, count", [
-    ("sqlite:ids.db", 60), pytest.param("local", 300, marks=pytest.mark.long),
-    pytest.param("sqlite:ids.db", 300, marks=pytest.mark.long)])
-def test_a_crowd_of_commands_warns_of_nothing_and_leaves_no_node_held(box, registry, count):
+@pytest.mark.long
+@pytest.mark.parametrize("registry", ["local", "sqlite:ids.db"])
+def test_a_crowd_of_commands_warns_of_nothing_and_leaves_no_node_held(box, registry):
     box.env["ONCELY_REGISTRY"] = registry
     box.run("registry", "init")
     for _ in range(2):  # The second crowd also records who held its nodes before.
-        crowd = box.execute(["sh", "-c", f"for i in $(seq {count}); do oncely new & done; wait"])
-        assert_distinct([crowd.stdout], count)
+        crowd = box.execute(["sh", "-c", "for i in $(seq 300); do oncely new & done; wait"])
+        assert_distinct([crowd.stdout], 300)
         assert crowd.stderr == "" and box.json("registry", "status")["held"] == 0
     assert not list(box.folder.rglob("*-queue"))
 

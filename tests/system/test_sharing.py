@@ -66,27 +66,27 @@ def test_generators_share_a_connection_until_some_of_their_calls_hang(box, launc
     shard = Shard(box, postgres.url)
     box.run("registry", "init", "--registry", postgres.url, "--lease", "6s")
     box.run("counter", "init", "c", "--registry", postgres.url)
-    service = Service(box, "--registry", postgres.url, "--threads", "14")
+    service = Service(box, "--registry", postgres.url, "--threads", "30")
     assert service.ids("kind=ticket&counter=c")
 
     def few_are_left():
         tasks = pathlib.Path(f"/proc/{service.process.pid}/task").iterdir()
         # One more connection belongs to the service itself, and so do its other threads.
-        return int(shard.sql(CONNECTIONS)) <= 3 and len(list(tasks)) < 14 + 12
+        return int(shard.sql(CONNECTIONS)) <= 3 and len(list(tasks)) < 30 + 12
     wait_until(few_are_left, what="the end of the spare connections and threads")
 
     # More renewals hang than there are calls at once.
     locker = Connection(shard)
-    hung = ", ".join(f"'node-{node}'" for node in range(12))
+    hung = ", ".join(f"'node-{node}'" for node in range(28))
     assert locker.ask(f"BEGIN; SELECT count(*) FROM (SELECT FROM oncely_records "
-                      f"WHERE name IN ({hung}) FOR UPDATE) AS locked") == "12"
-    end = time.monotonic() + 7
+                      f"WHERE name IN ({hung}) FOR UPDATE) AS locked") == "28"
+    end = time.monotonic() + 9
     while time.monotonic() < end:
         generators = service.request("/v1/status").json()["generators"]
         ready = {one["node"] for one in generators if one["ready"]}
-        assert ready >= {12, 13}
+        assert ready >= {28, 29}
         time.sleep(0.2)
-    assert ready == {12, 13}
+    assert ready == {28, 29}
     assert all(one["registry_failures"] == 0 for one in generators if one["ready"])
     locker.ask("ROLLBACK; SELECT 1")
     wait_until(lambda: service.request("/readyz").status == 200)
