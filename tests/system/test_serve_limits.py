@@ -133,13 +133,16 @@ def test_batches_that_wait_for_their_ids_have_a_bound_too(box):
     service = Service(box, "--max-drift", "0s")
     before = resident_kib(service)
     with contextlib.ExitStack() as stack:
-        crowd = [stack.enter_context(service.connect()) for _ in range(700)]
+        files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(files[0], 2500), files[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, files)
+        crowd = [stack.enter_context(service.connect()) for _ in range(2000)]
         for client in crowd:
             client.sendall(b"GET /v1/ids?count=10000 HTTP/1.1\r\nConnection: close\r\n\r\n")
-        replies = [client.makefile("rb").read() for client in crowd]
+        replies = (client.makefile("rb").read() for client in crowd)
+        whole = [reply.count(b'","') for reply in replies if not reply.startswith(b"HTTP/1.1 503")]
     assert resident_kib(service, "VmHWM") < before + 60_000
-    whole = [reply for reply in replies if not reply.startswith(b"HTTP/1.1 503")]
-    assert len(whole) > 100 and all(reply.count(b'","') == 9999 for reply in whole)
+    assert len(whole) > 100 and set(whole) == {9999}
 
 
 @pytest.mark.parametrize("lowered_later", [False, True])

@@ -118,17 +118,17 @@ TEST(Sharing, CountersInConstantDemandKeepOutNoClaim) {
   const TestRegistry registry;
   std::deque<Tickets> counters;
   std::vector<std::jthread> threads;
-  for (const char* name : {"a", "b"}) {
+  for (const char* name : {"a", "b", "c", "d", "e", "f", "g", "h"}) {
     init_counter(*registry.connect(), name, {}, 5s).value();
     counters.push_back(Tickets::open(registry.url(), name, {.block = 1}));
   }
-  threads.reserve(6);
-  for (std::size_t i = 0; i < 6; ++i) {
-    threads.emplace_back([&tickets = counters[i % 2]](const std::stop_token& stop) {
+  threads.reserve(16);
+  for (std::size_t i = 0; i < 16; ++i) {
+    threads.emplace_back([&tickets = counters[i % 8]](const std::stop_token& stop) {
       while (!stop.stop_requested()) static_cast<void>(tickets.try_next_for(1s));
     });
   }
-  EXPECT_TRUE(soon([&] { return counters[0].stats().issued * counters[1].stats().issued > 100; }));
+  EXPECT_TRUE(soon([&] { return counters.back().stats().issued > 10; }));
   EXPECT_TRUE(Snowflake::try_open(registry.url(), {.start_timeout = 0s}));
 }
 
