@@ -21,6 +21,7 @@ MACHINES = {"armv8.0": ["-cpu", "cortex-a72"],
 LEFT_OUT = [
     # This build has no network registries.
     "Url.NeverShowsAPasswordEvenWhenMalformed",
+    "Sharing.OnlyTheSameServerLoginAndNamespaceShare",
     # qemu accepts MADV_WIPEONFORK and does nothing.
     "Fork.AForkThatSkipsTheHandlersStillGetsNoId",
     "Fork.AForkThatSkipsTheHandlersStillGetsNoTicket",
