@@ -20,7 +20,8 @@ pytestmark = pytest.mark.server
 def test_minting_goes_on_when_the_member_in_use_freezes_or_dies(box, launch):
     members = launch(etcd_cluster())
     url = "etcd://" + ",".join(member.endpoint for member in members) + "/team/ids"
-    box.run("registry", "init", "--registry", url, "--lease", "9s")
+    # The lease must outlast an election, which takes several rounds if the vote is split.
+    box.run("registry", "init", "--registry", url, "--lease", "15s")
     worker = box.worker(url)
     state = Probe(box, url).state()
     for member, fail in ((members[0], Etcd.pause), (members[1], Etcd.kill)):
